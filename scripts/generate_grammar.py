@@ -1,0 +1,220 @@
+"""Write the generated modules of spirvane.grammar from Khronos's JSON grammars.
+
+    python scripts/generate_grammar.py GRAMMAR_FOLDER [--check]
+
+GRAMMAR_FOLDER is include/spirv/unified1 of SPIRV-Headers. With --check nothing is written, and the
+exit status says whether the committed modules are current.
+"""
+
+import argparse
+import json
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+Json = dict[str, Any]
+TARGET = Path(__file__).resolve().parent.parent / "src/spirvane/grammar"
+
+# Import name (a prefix, if it ends with a dot) -> grammar file, and the class of its numbers.
+EXTENDED_SETS = {
+    "GLSL.std.450": ("glsl.std.450", "Glsl"),
+    "OpenCL.std": ("opencl.std.100", "OpenCl"),
+    "DebugInfo": ("debuginfo", "LegacyDebugInfo"),
+    "OpenCL.DebugInfo.100": ("opencl.debuginfo.100", "OpenClDebugInfo"),
+    "NonSemantic.Shader.DebugInfo.": ("nonsemantic.shader.debuginfo", "ShaderDebugInfo"),
+    "NonSemantic.ClspvReflection.": ("nonsemantic.clspvreflection", "ClspvReflection"),
+    "NonSemantic.VkspReflection.": ("nonsemantic.vkspreflection", "VkspReflection"),
+    "NonSemantic.DebugBreak": ("nonsemantic.debugbreak", "DebugBreak"),
+    "NonSemantic.DebugPrintf": ("nonsemantic.debugprintf", "DebugPrintf"),
+    "SPV_AMD_gcn_shader": ("spv-amd-gcn-shader", "AmdGcnShader"),
+    "SPV_AMD_shader_ballot": ("spv-amd-shader-ballot", "AmdShaderBallot"),
+    "SPV_AMD_shader_explicit_vertex_parameter": (
+        "spv-amd-shader-explicit-vertex-parameter",
+        "AmdExplicitVertexParameter",
+    ),
+    "SPV_AMD_shader_trinary_minmax": ("spv-amd-shader-trinary-minmax", "AmdTrinaryMinMax"),
+    "TOSA.001000.1": ("tosa.001000.1", "Tosa"),
+    "Arm.MotionEngine.100": ("arm.motion-engine.100", "ArmMotionEngine"),
+}
+ID_KINDS = ["IdRef", "IdScope", "IdMemorySemantics"]
+WORDS_KEPT_WHOLE = {
+    "NaN": "Nan", "OpenCL": "Opencl", "OpenCl": "Opencl", "DPd": "Dpd", "NDrange": "NdRange",
+    "sRGBA": "Srgba", "sRGB": "Srgb", "sBGRA": "Sbgra",
+}  # fmt: skip
+
+
+def constant_name(name: str, owner: str = "") -> str:
+    """FAdd becomes F_ADD. A name that starts with a digit gets its owner in front: DIM_2D."""
+    if name[0].isdigit():
+        return f"{constant_name(owner)}_{name.upper()}"
+    for word, replacement in WORDS_KEPT_WHOLE.items():
+        name = name.replace(word, replacement)
+    boundary = r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z0-9])(?=[A-Z][a-z])|(?<=[0-9])(?=[A-Z]{2})|(?<=[a-z])(?=\d+Bit|\dD)"
+    return re.sub(boundary, "_", name).replace(".", "_").upper()
+
+
+def value_of(enumerant: Json) -> int:
+    return int(str(enumerant["value"]), 0)
+
+
+class Generator:
+    def __init__(self, folder: Path) -> None:
+        self.core = json.loads((folder / "spirv.core.grammar.json").read_bytes())
+        self.sets = {
+            name: json.loads((folder / f"extinst.{file}.grammar.json").read_bytes())
+            for name, (file, _) in EXTENDED_SETS.items()
+        }
+        kinds = self.core["operand_kinds"]
+        self.enumerations = {kind["kind"]: kind for kind in kinds if "enumerants" in kind}
+        self.pairs = {kind["kind"]: kind["bases"] for kind in kinds if "bases" in kind}
+        for name, grammar in self.sets.items():
+            self._adopt_enumerations(EXTENDED_SETS[name][1], grammar)
+        literals = [kind["kind"] for kind in kinds if kind["category"] == "Literal"]
+        self.kinds = [*ID_KINDS, *literals, "Continuation", *self.enumerations]
+
+    def _adopt_enumerations(self, owner: str, grammar: Json) -> None:
+        """Extended sets reuse one another's kind names, so each gets its set's name in front."""
+        own = {kind["kind"]: kind for kind in grammar.get("operand_kinds", [])}
+        for instruction in grammar["instructions"]:
+            for operand in instruction.get("operands", []):
+                if operand["kind"] in own:
+                    renamed = owner + operand["kind"].removeprefix("Debug").removeprefix("Info")
+                    self.enumerations[renamed] = own[operand["kind"]]
+                    operand["kind"] = renamed
+
+    def operands(self, operands: list[Json]) -> str:
+        def one(operand: Json) -> str:
+            kinds = self.pairs.get(operand["kind"], [operand["kind"]])
+            if operand["kind"] == "PairLiteralIntegerIdRef":  # A case is as wide as its selector.
+                kinds = ["LiteralContextDependentNumber", "IdRef"]
+            name = re.split(r"[,\n;|]", operand.get("name", ""))[0]
+            name = re.sub(r"<<[^>]*>>|['\"~]", "", name).strip() or operand["kind"]
+            numbers = "+".join(str(self.kinds.index(kind)) for kind in kinds)
+            return f"{numbers}:{operand.get('quantifier', '')}:{name}"
+
+        return ";".join(one(operand) for operand in operands)
+
+    def requirements(self, entry: Json) -> str:
+        capabilities = {
+            name: value_of(enumerant)
+            for enumerant in self.enumerations["Capability"]["enumerants"]
+            for name in (enumerant["enumerant"], *enumerant.get("aliases", []))
+        }
+        needed = dict.fromkeys(capabilities[name] for name in entry.get("capabilities", []))
+        versions = entry.get("version", "1.0").replace("None", ""), entry.get("lastVersion", "")
+        return "|".join([*versions, " ".join(map(str, needed)), " ".join(entry.get("extensions", []))])
+
+    def instruction_row(self, instruction: Json, leading: list[Json]) -> str:
+        operands = leading + instruction.get("operands", [])
+        results = "".join({"IdResultType": "t", "IdResult": "r"}.get(o["kind"], "") for o in operands)
+        operands = operands[len(results) :]
+        if not leading and any(operand["kind"] == "LiteralExtInstInteger" for operand in operands):
+            operands = operands[:-1]  # The extended instruction says what follows.
+        names = " ".join([instruction["opname"], *instruction.get("aliases", [])])
+        fields = [names, instruction.get("class", ""), results, self.operands(operands)]
+        return "|".join([*fields, self.requirements(instruction)])
+
+    def enumerant_row(self, enumerant: Json) -> str:
+        names = " ".join([enumerant["enumerant"], *enumerant.get("aliases", [])])
+        return "|".join([names, self.operands(enumerant.get("parameters", [])), self.requirements(enumerant)])
+
+    def header(self, purpose: str) -> Iterator[str]:
+        yield f'"""{purpose}"""\n'
+        yield "# Written by scripts/generate_grammar.py from the grammars of SPIRV-Headers. Do not edit."
+        yield "# Their copyright and licence are in the NOTICE file."
+        yield from (f"# {line}".rstrip() for line in self.core["copyright"])
+        yield "\nfrom typing import Final\n"
+
+    def op_module(self) -> Iterator[str]:
+        yield from self.header("Opcodes.")
+        for instruction in self.core["instructions"]:
+            yield f"{constant_name(instruction['opname'][2:])}: Final = {instruction['opcode']}"
+
+    def kind_module(self) -> Iterator[str]:
+        yield from self.header("Operand kinds. CONTINUATION marks the later words of a long literal.")
+        yield from (f"{constant_name(name)}: Final = {number}" for number, name in enumerate(self.kinds))
+        yield f"\nLAST_ID: Final = {len(ID_KINDS) - 1}"
+        yield f"FIRST_ENUMERATION: Final = {self.kinds.index('Continuation') + 1}"
+
+    def classes(self, purpose: str, classes: dict[str, list[tuple[str, int]]]) -> Iterator[str]:
+        yield from self.header(purpose)
+        for owner, members in classes.items():
+            constants = {constant_name(name, owner): value for name, value in members}
+            assert len(constants) == len(members), f"two members of {owner} share a name"
+            yield f"\nclass {owner}:"
+            yield from (f"    {name}: Final = {value}" for name, value in constants.items())
+            yield ""
+
+    def enums_module(self) -> Iterator[str]:
+        classes = {
+            name: [(enumerant["enumerant"], value_of(enumerant)) for enumerant in kind["enumerants"]]
+            for name, kind in self.enumerations.items()
+        }
+        return self.classes("Enumerants, as plain integers that mypyc can inline.", classes)
+
+    def extended_module(self) -> Iterator[str]:
+        classes = {
+            EXTENDED_SETS[name][1]: [(row["opname"], row["opcode"]) for row in grammar["instructions"]]
+            for name, grammar in self.sets.items()
+        }
+        return self.classes("Instruction numbers of the extended instruction sets.", classes)
+
+    def tables_module(self) -> Iterator[str]:
+        def rows(entries: dict[int, str], indent: str) -> Iterator[str]:
+            return (f"{indent}{number}: {json.dumps(row)}," for number, row in entries.items())
+
+        core = self.core
+        yield from self.header("The grammar as rows of text, which lookup.py decodes on demand.")
+        yield f'REVISION: Final = "{core["major_version"]}.{core["minor_version"]} revision {core["revision"]}"'
+        yield f"MAGIC: Final = {core['magic_number']}"
+        yield "\n# names | class | t(ype) r(esult) | operands | first and last version | capabilities | extensions"
+        yield "# An operand is kind[+kind]:quantifier:name."
+        yield "INSTRUCTIONS: Final[dict[int, str]] = {"
+        yield from rows({i["opcode"]: self.instruction_row(i, []) for i in core["instructions"]}, "    ")
+        yield "}\n\n# Kind -> name, whether it is a mask, and rows of: names | parameters | requirements as above."
+        yield "ENUMERATIONS: Final[dict[int, tuple[str, bool, dict[int, str]]]] = {"
+        for name, kind in self.enumerations.items():
+            yield f'    {self.kinds.index(name)}: ("{name}", {kind["category"] == "BitEnum"}, {{'
+            yield from rows({value_of(e): self.enumerant_row(e) for e in kind["enumerants"]}, "        ")
+            yield "    }),"
+        yield "}\n\n# Import name, or its prefix if it ends with a dot -> rows as in INSTRUCTIONS."
+        yield "EXTENDED_SETS: Final[dict[str, dict[int, str]]] = {"
+        leading = next(i for i in core["instructions"] if i["opname"] == "OpExtInst")["operands"][:-1]
+        for name, grammar in self.sets.items():
+            yield f'    "{name}": {{'
+            entries = {i["opcode"]: self.instruction_row(i, leading) for i in grammar["instructions"]}
+            yield from rows(entries, "        ")
+            yield "    },"
+        yield "}"
+
+    def modules(self) -> dict[str, str]:
+        writers = {
+            "op.py": self.op_module,
+            "kind.py": self.kind_module,
+            "enums.py": self.enums_module,
+            "extended.py": self.extended_module,
+            "tables.py": self.tables_module,
+        }
+        return {name: "\n".join(write()).rstrip() + "\n" for name, write in writers.items()}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--check", action="store_true")
+    options = parser.parse_args()
+    stale = []
+    for name, text in Generator(options.folder).modules().items():
+        if not options.check:
+            (TARGET / name).write_text(text, encoding="utf-8")
+        elif (TARGET / name).read_text(encoding="utf-8") != text:
+            stale.append(name)
+    if stale:
+        print(f"out of date: {', '.join(stale)}", file=sys.stderr)
+    return 1 if stale else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

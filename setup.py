@@ -1,0 +1,52 @@
+"""Compile the hot packages with mypyc, unless SPIRVANE_PURE=1 or there is no C compiler."""
+
+import os
+import shlex
+import shutil
+import sys
+import sysconfig
+from pathlib import Path
+
+from setuptools import setup
+
+# Each group becomes one library. Groups build in parallel, and a command loads only those that it uses.
+GROUPS = {
+    "core": ["grammar/lookup.py", "grammar/environments.py", "ir", "formats", "analysis"],
+    "semantics": ["semantics"],
+    "validator": ["validator"],
+    "optimizer": ["optimizer"],
+    "wgsl": ["wgsl"],
+    "fuzzer": ["fuzzer"],
+}
+
+
+def sources(entries: list[str]) -> list[str]:
+    """Files named api.py stay interpreted, so that public functions keep their signatures and docstrings."""
+    paths = [Path("src/spirvane", entry) for entry in entries]
+    files = [file for path in paths for file in ([path] if path.is_file() else sorted(path.rglob("*.py")))]
+    return [file.as_posix() for file in files if file.name not in ("__init__.py", "api.py")]
+
+
+def has_compiler() -> bool:
+    if sys.platform == "win32":  # MSVC is not on the path, so ask for its installer's folder.
+        return Path(os.environ.get("PROGRAMFILES(X86)", ""), "Microsoft Visual Studio").is_dir()
+    command = shlex.split(os.environ.get("CC") or sysconfig.get_config_var("CC") or "cc")
+    return bool(shutil.which(command[0])) and Path(sysconfig.get_path("include"), "Python.h").is_file()
+
+
+def extensions() -> list:
+    if os.environ.get("SPIRVANE_PURE") == "1" or "editable_wheel" in sys.argv or not has_compiler():
+        return []
+    if not any(command.startswith(("bdist", "build", "install")) for command in sys.argv):
+        return []  # Only metadata is wanted, and generating C is slow.
+    from mypyc.build import mypycify
+
+    groups = [(sources(entries), f"spirvane._{name}") for name, entries in GROUPS.items() if sources(entries)]
+    files = [file for group, _ in groups for file in group]
+    # Missing imports are the optional and run-time packages, which only interpreted modules use.
+    flags = ["--config-file=", "--ignore-missing-imports", "--follow-imports=silent"]
+    return mypycify([*flags, *files], separate=groups, opt_level="2", debug_level="0")
+
+
+if __name__ == "__main__":
+    setup(ext_modules=extensions(), options={"build_ext": {"parallel": os.cpu_count()}})

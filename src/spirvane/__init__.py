@@ -1,0 +1,35 @@
+"""A SPIR-V toolchain. Each public name is imported when it is first used, so that starting is quick."""
+
+from importlib import import_module
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "errors": "Diagnostic InvalidModule SpirvError Unsupported UsageError",
+    "ir.module": "Module",
+    "formats.api": "dump load",
+}
+_HOME_OF = {name: home for home, names in _HOMES.items() for name in names.split()}
+__all__ = sorted(_HOME_OF)
+
+TYPE_CHECKING = False  # Type checkers take this name as true, and importing `typing` takes time.
+if TYPE_CHECKING:
+    from spirvane.errors import Diagnostic as Diagnostic
+    from spirvane.errors import InvalidModule as InvalidModule
+    from spirvane.errors import SpirvError as SpirvError
+    from spirvane.errors import Unsupported as Unsupported
+    from spirvane.errors import UsageError as UsageError
+    from spirvane.formats.api import dump as dump
+    from spirvane.formats.api import load as load
+    from spirvane.ir.module import Module as Module
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOME_OF:
+        raise AttributeError(f"module 'spirvane' has no attribute {name!r}")
+    value = globals()[name] = getattr(import_module(f"spirvane.{_HOME_OF[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,73 @@
+"""Which functions call which. A snapshot: build another after adding or removing calls."""
+
+from __future__ import annotations
+
+from typing import final
+
+from spirvane.grammar import op
+from spirvane.ir.code import Function, Instruction
+from spirvane.ir.module import Module
+
+
+def calls_to(module: Module, function: Function) -> list[Instruction]:
+    """From the use lists, so always current."""
+    return [
+        use.user
+        for use in module.uses(function.id)
+        if use.user.opcode == op.FUNCTION_CALL and use.index == 0 and use.user.in_block
+    ]
+
+
+@final
+class CallGraph:
+    def __init__(self, module: Module) -> None:
+        self.functions = module.functions()
+        self._callees: dict[Function, list[Function]] = {function: [] for function in self.functions}
+        for callee in self.functions:
+            for call in calls_to(module, callee):
+                callees = self._callees[call.block.function]
+                if not callees or callees[-1] is not callee:
+                    callees.append(callee)
+
+    def callees(self, function: Function) -> list[Function]:
+        """Each comes once."""
+        return self._callees[function]
+
+    def bottom_up(self, roots: list[Function]) -> list[Function]:
+        """The roots and all that they call. Recursion aside, a callee comes before its callers."""
+        order = []
+        visited: dict[Function, int] = {}  # How many callees of each function have been followed.
+        for root in roots:
+            stack = [] if root in visited else [root]
+            while stack:
+                function = stack[-1]
+                done = visited.get(function, 0)
+                visited[function] = done + 1
+                callees = self._callees[function]
+                if done == len(callees):
+                    order.append(stack.pop())
+                elif callees[done] not in visited:
+                    stack.append(callees[done])
+        return order
+
+    def reaching_recursion(self) -> set[Function]:
+        """The functions that are recursive, or call one that is."""
+        finite: set[Function] = set()
+        for function in self.bottom_up(self.functions):
+            if all(callee in finite for callee in self._callees[function]):
+                finite.add(function)
+        return set(self.functions) - finite
+
+    def path(self, root: Function, target: Function) -> list[Function]:
+        """A shortest chain of calls, with both ends, or [] if there is none."""
+        caller_of = {root: root}
+        queue = [root]
+        for function in queue:
+            for callee in self._callees[function]:
+                if callee not in caller_of:
+                    caller_of[callee] = function
+                    queue.append(callee)
+        path = [target] if target in caller_of else []
+        while path and path[-1] is not root:
+            path.append(caller_of[path[-1]])
+        return path[::-1]

@@ -1,0 +1,43 @@
+"""Flags that several commands share, so that they are spelled and behave alike."""
+
+import argparse
+
+from spirvane.cli.main import COMMANDS, version_line
+from spirvane.grammar.environments import ENVIRONMENTS
+
+
+def new_parser(command: str) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog=f"spirvane {command}",
+        description=f"{COMMANDS[command][1]}.",
+        allow_abbrev=False,
+        # With no width, argparse imports shutil to find one, and so slows every start.
+        formatter_class=lambda prog: argparse.HelpFormatter(prog, width=100, max_help_position=34),
+    )
+    parser.add_argument("--version", action="version", version=version_line())
+    return parser
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"expected a whole number above 0, found {text!r}")
+    return int(text)
+
+
+def add_inputs(parser: argparse.ArgumentParser) -> None:
+    """For a command that handles each of many files on its own."""
+    parser.add_argument("inputs", nargs="*", metavar="INPUT", help="files or folders; - or nothing for standard input")
+    parser.add_argument("-j", "--jobs", type=positive, default=1, metavar="N", help="use N processes for many files")
+
+
+def add_output(parser: argparse.ArgumentParser, default: str | None) -> None:
+    text = "a file, - for standard output, or with many inputs a folder"
+    parser.add_argument(
+        "-o", "--output", default=default, metavar="OUT", help=text + (" (default: %(default)s)" if default else "")
+    )
+
+
+def add_target_env(parser: argparse.ArgumentParser) -> None:
+    """The value is None if the flag is absent, which lets assembly text state its own version."""
+    names = sorted(ENVIRONMENTS)
+    parser.add_argument("--target-env", choices=names, metavar="ENV", help=f"default spv1.6; one of {' '.join(names)}")

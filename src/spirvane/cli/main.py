@@ -1,0 +1,64 @@
+"""Choose a command, run it, and turn errors into messages and an exit status."""
+
+import os
+import sys
+from importlib import import_module
+
+import spirvane
+from spirvane.errors import SpirvError, UsageError
+
+SUCCESS, REFUSED, WRONG_USAGE = 0, 1, 2
+_INTERRUPTED, _CLOSED_PIPE = 130, 141  # As shells report those signals.
+
+# Each command's module has `main(arguments: list[str]) -> int`.
+COMMANDS = {
+    "as": ("assemble", "Assemble text into a binary module"),
+    "dis": ("disassemble", "Print a module as assembly text"),
+}
+
+
+def version_line() -> str:
+    from spirvane.grammar import lookup, tables
+
+    build = "interpreted" if lookup.__file__.endswith(".py") else "compiled"
+    return f"spirvane {spirvane.__version__} (grammar: SPIR-V {tables.REVISION}; {build})"
+
+
+def describe(error: SpirvError | OSError) -> str:
+    if isinstance(error, SpirvError):
+        return error.report()
+    return f"{error.filename or 'spirvane'}: error: {error.strerror or error}"
+
+
+def _usage() -> str:
+    rows = [f"  {name:<9} {summary}" for name, (_, summary) in COMMANDS.items()]
+    ending = "`spirvane COMMAND --help` lists a command's flags; `spirvane --version` names this build."
+    return "\n".join(["usage: spirvane COMMAND [ARGUMENTS]", "", *rows, "", ending])
+
+
+def _dispatch(arguments: list[str]) -> int:
+    if not arguments:
+        print(_usage(), file=sys.stderr)
+        return WRONG_USAGE
+    command = arguments[0]
+    if command in ("-h", "--help", "--version"):
+        print(version_line() if command == "--version" else _usage())
+        return SUCCESS
+    if command not in COMMANDS:
+        raise UsageError(f"there is no command {command!r}; use one of: {' '.join(COMMANDS)}")
+    return int(import_module(f"spirvane.cli.{COMMANDS[command][0]}").main(arguments[1:]))
+
+
+def main(arguments: list[str] | None = None) -> int:
+    try:
+        status = _dispatch(sys.argv[1:] if arguments is None else arguments)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes again as it exits.
+        return _CLOSED_PIPE
+    except (SpirvError, OSError) as error:
+        print(describe(error), file=sys.stderr)
+        return WRONG_USAGE if isinstance(error, UsageError) else REFUSED
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    return status

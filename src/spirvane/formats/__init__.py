@@ -1,0 +1,1 @@
+"""SPIR-V as words and as assembly text."""

@@ -1,0 +1,1 @@
+"""What SPIR-V's grammars say: opcodes, operand kinds, enumerants and target environments."""

@@ -1,0 +1,197 @@
+"""Grammar entries as objects, decoded from tables.py the first time that each is asked for."""
+
+from __future__ import annotations
+
+from typing import Final, final
+
+from spirvane.grammar import kind, op, tables
+from spirvane.grammar.environments import parse_version
+
+NEVER: Final = 0xFFFFFFFF  # The version of what only an extension or a capability brings.
+MAX_WORDS: Final = 0xFFFF  # In one instruction.
+
+_TERMINATORS: Final = frozenset(
+    (
+        op.BRANCH, op.BRANCH_CONDITIONAL, op.SWITCH, op.RETURN, op.RETURN_VALUE, op.KILL, op.UNREACHABLE,
+        op.TERMINATE_INVOCATION, op.IGNORE_INTERSECTION_KHR, op.TERMINATE_RAY_KHR, op.EMIT_MESH_TASKS_EXT,
+        op.ABORT_KHR,
+    )
+)  # fmt: skip
+
+
+@final
+class Operand:
+    """One operand of a signature. The two halves of a pair are an operand and its partner."""
+
+    def __init__(self, operand_kind: int, quantifier: str, name: str, partner: Operand | None) -> None:
+        self.kind = operand_kind
+        self.is_required = not quantifier
+        self.repeats = quantifier == "*"
+        self.name = name
+        self.partner = partner
+
+
+def _parse_operands(text: str) -> list[Operand]:
+    operands = []
+    for item in text.split(";") if text else []:
+        kinds, quantifier, name = item.split(":", 2)
+        first, _, second = kinds.partition("+")
+        partner = Operand(int(second), "", name, None) if second else None
+        operands.append(Operand(int(first), quantifier, name, partner))
+    return operands
+
+
+class Entry:
+    """What opcodes and enumerants share: names, operands, and what a module needs to use them."""
+
+    def __init__(self, number: int, names: str, operands: str, needs: list[str]) -> None:
+        self.number = number
+        self.name = names.partition(" ")[0]
+        self.operands = _parse_operands(operands)
+        self.first_version = parse_version(needs[0]) if needs[0] else NEVER
+        self.last_version = parse_version(needs[1]) if needs[1] else NEVER
+        self.capabilities = [int(capability) for capability in needs[2].split()]  # Any one will do.
+        self.extensions = needs[3].split()
+
+
+@final
+class Enumerant(Entry):
+    pass
+
+
+@final
+class Opcode(Entry):
+    """A core or extended instruction. Its operands leave out the result and its type."""
+
+    def __init__(self, number: int, row: str) -> None:
+        fields = row.split("|")
+        super().__init__(number, fields[0], fields[3], fields[4:])
+        self.category = fields[1]  # The grammar's class: "Arithmetic", "Image", "Non-Uniform"...
+        self.has_type = "t" in fields[2]
+        self.has_result = "r" in fields[2]
+        self.is_type = self.has_result and self.name.startswith("OpType")
+        self.is_spec_constant = self.has_result and self.name.startswith("OpSpecConstant")
+        self.is_constant = self.is_spec_constant or (self.has_result and self.name.startswith("OpConstant"))
+        self.is_terminator = self.name.startswith("Op") and number in _TERMINATORS
+
+        # Most instructions hold only ids and one-word literals. Any count of operands from
+        # `fewest_plain` to len(plain_kinds), in steps of `plain_step`, then needs no decoding.
+        self.fewest_plain = sum(operand.is_required for operand in self.operands)
+        self.plain_step = 1
+        self.plain_kinds = b""
+        for operand in self.operands:
+            kinds = [operand.kind] if operand.partner is None else [operand.kind, operand.partner.kind]
+            if not all(one <= kind.LITERAL_INTEGER or one == kind.LITERAL_EXT_INST_INTEGER for one in kinds):
+                break
+            self.plain_step = len(kinds)
+            self.plain_kinds += bytes(kinds) * (MAX_WORDS // len(kinds) if operand.repeats else 1)
+
+
+def _numbers_by_name(rows: dict[int, str]) -> dict[str, int]:
+    return {name: number for number, row in rows.items() for name in row[: row.index("|")].split()}
+
+
+@final
+class Enumeration:
+    """An operand kind whose values have names. A mask's enumerants are its bits, and zero."""
+
+    def __init__(self, name: str, is_mask: bool, rows: dict[int, str]) -> None:
+        self.name = name
+        self.is_mask = is_mask
+        self._rows = rows
+        self._decoded: dict[int, Enumerant] = {}
+        self._numbers: dict[str, int] = {}
+
+    def find(self, value: int) -> Enumerant | None:
+        found = self._decoded.get(value)
+        if found is None and value in self._rows:
+            fields = self._rows[value].split("|")
+            found = self._decoded[value] = Enumerant(value, fields[0], fields[1], fields[2:])
+        return found
+
+    def parts(self, value: int) -> list[int]:
+        """The values of the enumerants that a word holds, in the order of their parameters."""
+        if not self.is_mask or value & (value - 1) == 0:
+            return [value]
+        return [1 << bit for bit in range(32) if value >> bit & 1]
+
+    def spell(self, value: int) -> str:
+        names = []
+        for part in self.parts(value):
+            found = self.find(part)
+            names.append(str(part) if found is None else found.name)
+        return "|".join(names)
+
+    def numbers(self) -> dict[str, int]:
+        """Every name and alias, with its value."""
+        if not self._numbers:
+            self._numbers = _numbers_by_name(self._rows)
+        return self._numbers
+
+
+@final
+class InstructionSet:
+    """The core instructions, or one extended set."""
+
+    def __init__(self, name: str, rows: dict[int, str]) -> None:
+        self.name = name  # Without the version that follows some import names.
+        self.is_glsl = name == "GLSL.std.450"
+        self.is_non_semantic = name.startswith("NonSemantic.")
+        self.is_debug_info = "DebugInfo" in name
+        self._rows = rows
+        self._decoded: list[Opcode | None] = [None] * (max(rows, default=0) + 1)
+        self._numbers: dict[str, int] = {}
+
+    def find(self, number: int) -> Opcode | None:
+        if number >= len(self._decoded):
+            return None
+        found = self._decoded[number]
+        if found is None and number in self._rows:
+            found = self._decoded[number] = Opcode(number, self._rows[number])
+        return found
+
+    def numbers(self) -> dict[str, int]:
+        """Every name and alias, with its number."""
+        if not self._numbers:
+            self._numbers = _numbers_by_name(self._rows)
+        return self._numbers
+
+
+CORE: Final = InstructionSet("core", tables.INSTRUCTIONS)
+NO_SET: Final = InstructionSet("", {})
+_OTHER_NON_SEMANTIC_SET: Final = InstructionSet("NonSemantic.", {})
+_EXTENDED_SETS: Final = {name: InstructionSet(name, rows) for name, rows in tables.EXTENDED_SETS.items()}
+_ENUMERATIONS: Final = [Enumeration(name, mask, rows) for name, mask, rows in tables.ENUMERATIONS.values()]
+
+# Non-semantic instructions take only ids, so those that we do not know can still be read.
+UNKNOWN_NON_SEMANTIC: Final = Opcode(
+    0,
+    f"Unknown||tr|{kind.ID_REF}::Set;{kind.LITERAL_EXT_INST_INTEGER}::Instruction;{kind.ID_REF}:*:Operand|1.0|||",
+)
+
+
+def opcode_info(opcode: int) -> Opcode:
+    """The entry of a core opcode that is known to exist."""
+    found = CORE.find(opcode)
+    assert found is not None, opcode
+    return found
+
+
+def enumeration(operand_kind: int) -> Enumeration:
+    return _ENUMERATIONS[operand_kind - kind.FIRST_ENUMERATION]
+
+
+def spell(operand_kind: int, value: int) -> str:
+    """The name of an enumerant, as in `spell(kind.STORAGE_CLASS, 2)`."""
+    return enumeration(operand_kind).spell(value)
+
+
+def find_extended_set(import_name: str) -> InstructionSet:
+    """The set that OpExtInstImport names, or NO_SET."""
+    found = _EXTENDED_SETS.get(import_name)
+    if found is not None:
+        return found
+    for name, candidate in _EXTENDED_SETS.items():
+        if name.endswith(".") and import_name.startswith(name):
+            return candidate
+    return _OTHER_NON_SEMANTIC_SET if import_name.startswith("NonSemantic.") else NO_SET

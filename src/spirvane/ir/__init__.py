@@ -1,0 +1,1 @@
+"""The representation that every SPIR-V tool here shares. docs/architecture.md introduces it."""

@@ -1,0 +1,165 @@
+"""The instruction that defines each id, and the kinds of operands, which depend on definitions."""
+
+from __future__ import annotations
+
+from typing import Final, final
+
+from librt.strings import BytesWriter
+
+from spirvane.grammar import kind, op, tables
+from spirvane.grammar.lookup import (
+    CORE,
+    NO_SET,
+    UNKNOWN_NON_SEMANTIC,
+    InstructionSet,
+    Opcode,
+    Operand,
+    enumeration,
+    find_extended_set,
+)
+from spirvane.ir.code import NO_INSTRUCTION, Instruction
+from spirvane.ir.strings import string_end
+
+ID_LIMIT: Final = 1 << 23  # Twice the specification's. It caps the tables that ids index.
+NOT_IN_GRAMMAR: Final = f"is invalid, or newer than our grammar (SPIR-V {tables.REVISION})"
+
+
+class Malformed(Exception):
+    """Words that do not fit their instruction's signature. The arguments are a code and a message."""
+
+
+@final
+class Definitions:
+    def __init__(self) -> None:
+        self._instructions: list[Instruction] = []
+        self._sets: dict[int, InstructionSet] = {}
+
+    def get(self, result_id: int) -> Instruction:
+        return self._instructions[result_id] if result_id < len(self._instructions) else NO_INSTRUCTION
+
+    def add(self, instruction: Instruction) -> None:
+        result_id = instruction.result_id
+        if result_id >= len(self._instructions):
+            self._instructions.extend([NO_INSTRUCTION] * (result_id + 256 - len(self._instructions)))
+        self._instructions[result_id] = instruction
+        if instruction.opcode == op.EXT_INST_IMPORT:
+            self._sets[result_id] = find_extended_set(instruction.string(0))
+
+    def remove(self, instruction: Instruction) -> None:
+        self._instructions[instruction.result_id] = NO_INSTRUCTION
+        if instruction.opcode == op.EXT_INST_IMPORT:
+            del self._sets[instruction.result_id]
+
+    def imported_set(self, import_id: int) -> InstructionSet:
+        return self._sets.get(import_id, NO_SET)
+
+    def extended_info(self, import_id: int, number: int) -> Opcode:
+        imported = self.imported_set(import_id)
+        found = imported.find(number)
+        if found is not None:
+            return found
+        if imported.is_non_semantic:
+            return UNKNOWN_NON_SEMANTIC
+        if imported is NO_SET:
+            raise Malformed("extended-set", f"%{import_id} is not the import of a known instruction set")
+        raise Malformed("unknown-opcode", f"instruction {number} of {imported.name} {NOT_IN_GRAMMAR}")
+
+    def number_type(self, info: Opcode, type_id: int, operands: list[int]) -> Instruction:
+        """The OpTypeInt or OpTypeFloat of a constant's value, or of a switch's cases."""
+        if info.number == op.SWITCH:
+            found = self.get(self.get(operands[0]).type_id)
+            if found.opcode != op.TYPE_INT:
+                raise Malformed("literal-type", f"the selector %{operands[0]} must be an integer scalar")
+            return found
+        found = self.get(type_id)
+        if found.opcode not in (op.TYPE_INT, op.TYPE_FLOAT):
+            raise Malformed("literal-type", f"%{type_id} must be an integer or float type, declared earlier")
+        return found
+
+    def classify(self, info: Opcode, type_id: int, operands: list[int]) -> bytes:
+        """The operand kind of each word. The result may be longer than `operands`."""
+        count = len(operands)
+        if is_extended(info.number) and count >= 2:
+            signature = self.extended_info(operands[0], operands[1])
+        else:
+            signature = info
+        spare = count - signature.fewest_plain
+        if spare >= 0 and count <= len(signature.plain_kinds) and not spare & (signature.plain_step - 1):
+            return signature.plain_kinds
+        return self._decode(info, signature, type_id, operands)
+
+    def _decode(self, info: Opcode, signature: Opcode, type_id: int, operands: list[int]) -> bytes:
+        kinds = BytesWriter()
+        expected = Expectations(signature)
+        at = 0
+        while at < len(operands):
+            operand = expected.take()
+            if operand is None:
+                raise Malformed("operand-count", f"{signature.name} has {len(operands) - at} word(s) too many")
+            end = at + 1
+            if operand.kind == kind.LITERAL_STRING:
+                end = string_end(operands, at)
+                if end < 0:
+                    raise Malformed("operand-count", f"{operand.name} of {signature.name} has no null at its end")
+            elif operand.kind == kind.LITERAL_CONTEXT_DEPENDENT_NUMBER:
+                end = at + max(1, (self.number_type(info, type_id, operands).operands[0] + 31) // 32)
+                if end > len(operands):
+                    raise Malformed("operand-count", f"{operand.name} of {signature.name} is shorter than its type")
+            else:
+                expected.follow(operand.kind, operands[at])
+            kinds.append(operand.kind)
+            for _ in range(at + 1, end):
+                kinds.append(kind.CONTINUATION)
+            at = end
+        missing = expected.missing()
+        if missing is not None:
+            raise Malformed("operand-count", f"{signature.name} lacks its operand {missing.name}")
+        return kinds.getvalue()
+
+
+def is_extended(opcode: int) -> bool:
+    return opcode in (op.EXT_INST, op.EXT_INST_WITH_FORWARD_REFS_KHR)
+
+
+@final
+class Expectations:
+    """The operands that may still come. Enumerants add their parameters as they are met."""
+
+    def __init__(self, signature: Opcode) -> None:
+        self._stack: list[Operand] = []
+        self.push(signature.operands)
+
+    def push(self, operands: list[Operand]) -> None:
+        for index in range(len(operands) - 1, -1, -1):
+            self._stack.append(operands[index])
+
+    def take(self) -> Operand | None:
+        if not self._stack:
+            return None
+        operand = self._stack[-1]
+        if not operand.repeats:
+            self._stack.pop()
+        if operand.partner is not None:
+            self._stack.append(operand.partner)
+        return operand
+
+    def missing(self) -> Operand | None:
+        """The next operand, if the instruction cannot end without it."""
+        return self._stack[-1] if self._stack and self._stack[-1].is_required else None
+
+    def follow(self, operand_kind: int, word: int) -> None:
+        """Expect whatever this value of the operand just taken brings with it."""
+        if operand_kind >= kind.FIRST_ENUMERATION:
+            names = enumeration(operand_kind)
+            if names.is_mask and word == 0:
+                return
+            for part in reversed(names.parts(word)):
+                enumerant = names.find(part)
+                if enumerant is None:
+                    raise Malformed("unknown-enumerant", f"{names.name} {part} {NOT_IN_GRAMMAR}")
+                self.push(enumerant.operands)
+        elif operand_kind == kind.LITERAL_SPEC_CONSTANT_OP_INTEGER:
+            inner = CORE.find(word)
+            if inner is None or not inner.has_type:
+                raise Malformed("unknown-opcode", f"opcode {word} is not an operation with a result")
+            self.push(inner.operands)

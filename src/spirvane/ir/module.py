@@ -1,0 +1,381 @@
+"""A module, and the edits that keep its indexes current.
+
+An edit takes time in proportion to the operands or uses that it changes, never to the module's size.
+"""
+
+from __future__ import annotations
+
+from typing import Final, final
+
+from spirvane.errors import Unsupported
+from spirvane.grammar import op
+from spirvane.grammar.lookup import NO_SET, InstructionSet, opcode_info
+from spirvane.ir.annotations import Annotations, has_target
+from spirvane.ir.code import NO_ID, NO_INSTRUCTION, TYPE_OPERAND, Block, Function, Instruction, InstructionList
+from spirvane.ir.constants import Constants
+from spirvane.ir.definitions import Definitions, is_extended
+from spirvane.ir.types import Type, Types
+from spirvane.ir.uses import Use, UseLists
+
+DEFAULT_MAX_BOUND: Final = 0x3FFFFF
+
+
+@final
+class Module:
+    def __init__(self, version: int, generator: int, bound: int, definitions: Definitions) -> None:
+        self.version = version
+        self.generator = generator
+        self.bound = bound
+        self.max_bound = DEFAULT_MAX_BOUND
+
+        self.capabilities = InstructionList()
+        self.extensions = InstructionList()
+        self.imports = InstructionList()
+        self.memory_model = InstructionList()
+        self.entry_points = InstructionList()
+        self.execution_modes = InstructionList()
+        self.sources = InstructionList()  # OpString and OpSource...
+        self.names = InstructionList()
+        self.processes = InstructionList()  # OpModuleProcessed
+        self.decorations = InstructionList()
+        self.globals = InstructionList()  # Types, constants, variables, and extended instructions.
+        self.graphs = InstructionList()  # Written after the functions.
+        self.markers = InstructionList()  # Those of all Locations. Written where they are needed.
+        self._functions: dict[Function, None] = {}
+
+        self.definitions = definitions
+        self.annotations = Annotations()
+        self._uses = UseLists()
+        self._interned: dict[tuple[int, ...], Instruction] | None = None
+        self._types: Types | None = None
+        self._constants: Constants | None = None
+        self._types = Types(self)
+        self._constants = Constants(self)
+
+    # Queries
+
+    @property
+    def types(self) -> Types:
+        assert self._types is not None
+        return self._types
+
+    @property
+    def constants(self) -> Constants:
+        assert self._constants is not None
+        return self._constants
+
+    def sections(self) -> list[InstructionList]:
+        """Those that come before the functions, in order."""
+        return [
+            self.capabilities, self.extensions, self.imports, self.memory_model, self.entry_points,
+            self.execution_modes, self.sources, self.names, self.processes, self.decorations, self.globals,
+        ]  # fmt: skip
+
+    def functions(self) -> list[Function]:
+        return list(self._functions)
+
+    def instructions(self) -> list[Instruction]:
+        """A snapshot of everything placed, OpFunction, OpLabel and (last) markers included."""
+        found = []
+        for section in self.sections():
+            found += section.instructions()
+        for function in self._functions:
+            found.append(function.definition)
+            found += function.parameters()
+            for block in function.blocks():
+                found.append(block.label)
+                found += block.instructions()
+            found += function.trailer.instructions()
+        return found + self.graphs.instructions() + self.markers.instructions()
+
+    def find_all(self, opcode: int) -> list[Instruction]:
+        """A snapshot, so erasing as you go is safe."""
+        return [instruction for instruction in self.instructions() if instruction.opcode == opcode]
+
+    def definition(self, result_id: int) -> Instruction:
+        """NO_INSTRUCTION if there is none."""
+        return self.definitions.get(result_id)
+
+    def type_of(self, value: int) -> Type:
+        """NO_TYPE if the id is not a value."""
+        return self.types.get(self.definitions.get(value).type_id)
+
+    def block(self, label: int) -> Block:
+        return self.definitions.get(label).block
+
+    def function(self, function_id: int) -> Function:
+        function = self.definitions.get(function_id).parent
+        assert isinstance(function, Function)
+        return function
+
+    def extended_set(self, instruction: Instruction) -> InstructionSet:
+        """NO_SET unless it is an extended instruction, whose number is then operand 1."""
+        return self.definitions.imported_set(instruction.operands[0]) if is_extended(instruction.opcode) else NO_SET
+
+    def use_count(self, used: int) -> int:
+        return self._uses.count(used)
+
+    def uses(self, used: int) -> list[Use]:
+        """A snapshot, oldest first. Being named or decorated is not a use."""
+        return self._uses.uses(used)
+
+    def users(self, used: int) -> list[Instruction]:
+        """As `uses`, with each instruction once."""
+        return self._uses.users(used)
+
+    # New instructions
+
+    def fresh_id(self) -> int:
+        if self.bound >= self.max_bound:
+            raise Unsupported("a result with too many ids", f"the limit is {self.max_bound}", "raise --max-id-bound")
+        self.bound += 1
+        return self.bound - 1
+
+    def create(self, opcode: int, type_id: int, operands: list[int], result_id: int = NO_ID) -> Instruction:
+        """An instruction that is not yet placed. It owns `operands`, and gets a fresh id if it needs one."""
+        info = opcode_info(opcode)
+        if info.has_result and not result_id:
+            result_id = self.fresh_id()
+        return Instruction(info, type_id, result_id, operands, self.definitions.classify(info, type_id, operands))
+
+    def intern(self, opcode: int, type_id: int, operands: list[int]) -> int:
+        """The id of a type, constant or OpUndef, which is declared now if it is missing."""
+        found = self.find_interned(opcode, type_id, operands)
+        return found or self.append(self.globals, self.create(opcode, type_id, operands.copy())).result_id
+
+    def find_interned(self, opcode: int, type_id: int, operands: list[int]) -> int:
+        """NO_ID if there is no such declaration. A decorated aggregate, pointer or constant does not count."""
+        if self._interned is None:
+            self._interned = {}
+            for instruction in self.globals.instructions():
+                self._offer(self._interned, instruction)
+        found = self._interned.get(_key(opcode, type_id, operands), NO_INSTRUCTION)
+        return found.result_id if self._is_shareable(found) else NO_ID
+
+    # Placing, moving and erasing
+
+    def append(self, container: InstructionList, instruction: Instruction) -> Instruction:
+        """Place an instruction last. One that is placed already moves, as with the two methods below."""
+        return self._place(container, instruction, None)
+
+    def insert_before(self, anchor: Instruction, instruction: Instruction) -> Instruction:
+        assert anchor.parent is not None
+        return self._place(anchor.parent, instruction, anchor)
+
+    def insert_after(self, anchor: Instruction, instruction: Instruction) -> Instruction:
+        """After a label is first in its block, and after an OpFunction is first among its parameters."""
+        container = anchor.parent
+        assert container is not None
+        following = container.first if anchor.opcode in (op.LABEL, op.FUNCTION) else anchor.next
+        return instruction if following is instruction else self._place(container, instruction, following)
+
+    def erase(self, instruction: Instruction) -> None:
+        """Remove an instruction with its names and decorations. Its uses are the caller's concern."""
+        assert instruction.parent is not None
+        _note_edit(instruction)
+        instruction.parent.unlink(instruction)
+        self._forget(instruction)
+
+    def add_block(self, function: Function, after: Block | None, label_id: int = NO_ID) -> Block:
+        """An empty block, placed first if `after` is None."""
+        return self.adopt_block(function, after, self.create(op.LABEL, NO_ID, [], label_id))
+
+    def adopt_block(self, function: Function, after: Block | None, label: Instruction) -> Block:
+        block = Block(label, function)
+        label.parent = block
+        function.link_block(block, after)
+        self._register(label)
+        return block
+
+    def move_block(self, block: Block, after: Block) -> None:
+        """Within its function."""
+        block.function.unlink_block(block)
+        block.function.link_block(block, after)
+
+    def erase_block(self, block: Block) -> None:
+        for instruction in block.instructions():
+            self.erase(instruction)
+        block.function.unlink_block(block)
+        block.label.parent = None
+        self._forget(block.label)
+
+    def add_function(self, definition: Instruction) -> Function:
+        """Place an OpFunction last, as yet without parameters or blocks."""
+        function = Function(definition)
+        definition.parent = function
+        self._functions[function] = None
+        self._register(definition)
+        return function
+
+    def move_function_last(self, function: Function) -> None:
+        self._functions[function] = self._functions.pop(function)
+
+    def erase_function(self, function: Function) -> None:
+        """Its trailer goes with it."""
+        for block in function.blocks():
+            self.erase_block(block)
+        for instruction in function.parameters() + function.trailer.instructions():
+            self.erase(instruction)
+        del self._functions[function]
+        function.definition.parent = None
+        self._forget(function.definition)
+
+    # Changing placed instructions
+
+    def set_operand(self, instruction: Instruction, index: int, word: int) -> None:
+        """Change one word, or with TYPE_OPERAND the type. The word must leave the operands' kinds as they are."""
+        needs_reindexing = _is_annotation(instruction.opcode) or _is_internable(instruction)
+        if needs_reindexing:
+            self._unindex(instruction)
+        elif index == TYPE_OPERAND or instruction.is_id(index):
+            old = instruction.type_id if index == TYPE_OPERAND else instruction.operands[index]
+            self._uses.remove(instruction, index, old)
+            self._uses.add(instruction, index, word)
+        if index == TYPE_OPERAND:
+            instruction.type_id = word
+        else:
+            instruction.operands[index] = word
+        if needs_reindexing:
+            self._index(instruction)
+        elif index > 0 or instruction.opcode not in (op.BRANCH_CONDITIONAL, op.SWITCH):
+            _note_edit(instruction)
+
+    def set_operands(self, instruction: Instruction, operands: list[int]) -> None:
+        self.rewrite(instruction, instruction.opcode, operands)
+
+    def rewrite(self, instruction: Instruction, opcode: int, operands: list[int]) -> None:
+        """Make it another operation with the same result, type, place and decorations."""
+        _note_edit(instruction)
+        self._unindex(instruction)
+        instruction.info = opcode_info(opcode)
+        instruction.opcode = opcode
+        instruction.operands = operands
+        instruction.kinds = self.definitions.classify(instruction.info, instruction.type_id, operands)
+        self._index(instruction)
+        _note_edit(instruction)
+
+    def add_incoming(self, phi: Instruction, value: int, label: int) -> None:
+        count = len(phi.operands)
+        if count + 2 >= phi.slot_count:
+            self.set_operands(phi, [*phi.operands, value, label])
+            return
+        phi.operands += [value, label]
+        self._uses.add(phi, count, value)
+        self._uses.add(phi, count + 1, label)
+
+    def remove_incoming(self, phi: Instruction, index: int) -> None:
+        """Drop the pair whose value is operand `index`. The last pair takes its place."""
+        for half in (1, 0):
+            last = len(phi.operands) - 1
+            self.set_operand(phi, index + half, phi.operands[last])
+            self._uses.remove(phi, last, phi.operands.pop())
+
+    def replace_uses(self, old: int, new: int) -> None:
+        for use in self._uses.uses(old):
+            self.set_operand(use.user, use.index, new)
+
+    def replace_and_erase(self, instruction: Instruction, new: int) -> None:
+        self.replace_uses(instruction.result_id, new)
+        self.erase(instruction)
+
+    def release(self) -> None:
+        """Break the module's reference cycles, so that it is freed at once. It is unusable afterwards."""
+        for function in self._functions:
+            for block in function.blocks():
+                block.release()
+                block.label.parent = None
+                function.unlink_block(block)
+            function.release()
+            function.trailer.release()
+            function.definition.parent = None
+            function.cached_flow = None
+        for section in [*self.sections(), self.graphs, self.markers]:
+            section.release()
+        self._types = None
+        self._constants = None
+
+    # Bookkeeping
+
+    def _place(
+        self, container: InstructionList, instruction: Instruction, following: Instruction | None
+    ) -> Instruction:
+        if instruction.parent is None:
+            container.link(instruction, following)
+            self._register(instruction)
+        else:
+            _note_edit(instruction)
+            instruction.parent.unlink(instruction)
+            container.link(instruction, following)
+        _note_edit(instruction)
+        return instruction
+
+    def _register(self, instruction: Instruction) -> None:
+        if instruction.result_id:
+            self.definitions.add(instruction)
+            if instruction.result_id >= self.bound:
+                self.bound = instruction.result_id + 1
+        self._index(instruction)
+
+    def _forget(self, instruction: Instruction) -> None:
+        self._unindex(instruction)
+        if instruction.result_id:
+            self.definitions.remove(instruction)
+            if instruction.info.is_type:
+                self.types.remove(instruction)
+            for annotation in self.annotations.about(instruction.result_id):
+                self.erase(annotation)
+
+    def _index(self, instruction: Instruction) -> None:
+        if instruction.in_block:
+            self._uses.add_all(instruction, 0)
+            return
+        self._uses.add_all(instruction, int(has_target(instruction.opcode)))
+        if _is_annotation(instruction.opcode):
+            self.annotations.add(instruction)
+        elif instruction.info.is_type or instruction.opcode == op.TYPE_FORWARD_POINTER:
+            self.types.add(instruction)
+        if self._interned is not None:
+            self._offer(self._interned, instruction)
+
+    def _unindex(self, instruction: Instruction) -> None:
+        self._uses.remove_all(instruction, int(has_target(instruction.opcode)))
+        if _is_annotation(instruction.opcode):
+            self.annotations.remove(instruction)
+        elif self._interned is not None and _is_internable(instruction):
+            key = _key(instruction.opcode, instruction.type_id, instruction.operands)
+            if self._interned.get(key) is instruction:
+                del self._interned[key]
+
+    def _offer(self, interned: dict[tuple[int, ...], Instruction], instruction: Instruction) -> None:
+        if self._is_shareable(instruction):
+            key = _key(instruction.opcode, instruction.type_id, instruction.operands)
+            if not self._is_shareable(interned.get(key, NO_INSTRUCTION)):
+                interned[key] = instruction
+
+    def _is_shareable(self, instruction: Instruction) -> bool:
+        if instruction.parent is not self.globals or not _is_internable(instruction):
+            return False
+        may_repeat = not instruction.info.is_type or instruction.opcode in (
+            op.TYPE_STRUCT, op.TYPE_ARRAY, op.TYPE_RUNTIME_ARRAY, op.TYPE_POINTER, op.TYPE_UNTYPED_POINTER_KHR,
+        )  # fmt: skip
+        return not (may_repeat and self.annotations.is_decorated(instruction.result_id))
+
+
+def _key(opcode: int, type_id: int, operands: list[int]) -> tuple[int, ...]:
+    return (opcode, type_id, *operands)
+
+
+def _is_annotation(opcode: int) -> bool:
+    return has_target(opcode) or opcode in (op.GROUP_DECORATE, op.GROUP_MEMBER_DECORATE)
+
+
+def _is_internable(instruction: Instruction) -> bool:
+    info = instruction.info
+    return info.is_type or (info.is_constant and not info.is_spec_constant) or instruction.opcode == op.UNDEF
+
+
+def _note_edit(instruction: Instruction) -> None:
+    if instruction.info.is_terminator or instruction.opcode in (op.SELECTION_MERGE, op.LOOP_MERGE):
+        parent = instruction.parent
+        if isinstance(parent, Block):
+            parent.function.cached_flow = None
