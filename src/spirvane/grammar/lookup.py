@@ -116,11 +116,11 @@ class Enumeration:
         return [1 << bit for bit in range(32) if value >> bit & 1]
 
     def spell(self, value: int) -> str:
-        names = []
-        for part in self.parts(value):
-            found = self.find(part)
-            names.append(str(part) if found is None else found.name)
-        return "|".join(names)
+        found = self.find(value)
+        if found is not None:
+            return found.name
+        parts = self.parts(value)
+        return str(value) if len(parts) == 1 else "|".join([self.spell(part) for part in parts])
 
     def numbers(self) -> dict[str, int]:
         """Every name and alias, with its value."""

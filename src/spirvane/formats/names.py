@@ -1,0 +1,122 @@
+"""Names for ids, the same as spirv-dis chooses: from OpName, BuiltIn, or what a type or constant is."""
+
+from __future__ import annotations
+
+import re
+from typing import Final, final
+
+from spirvane.formats.numbers import NumberType, join_words, number_type
+from spirvane.grammar import kind, op
+from spirvane.grammar.enums import Decoration, FPEncoding
+from spirvane.grammar.lookup import spell
+from spirvane.ir.code import Instruction
+
+_LONGEST_DERIVED: Final = 1000  # Each level of a nested type repeats the name of the one inside.
+_FIXED: Final = {
+    op.TYPE_VOID: "void", op.TYPE_BOOL: "bool", op.TYPE_EVENT: "Event", op.TYPE_DEVICE_EVENT: "DeviceEvent",
+    op.TYPE_RESERVE_ID: "ReserveId", op.TYPE_QUEUE: "Queue", op.TYPE_PIPE_STORAGE: "PipeStorage",
+    op.TYPE_NAMED_BARRIER: "NamedBarrier", op.CONSTANT_TRUE: "true", op.CONSTANT_FALSE: "false",
+}  # fmt: skip
+# {n} stands for operand n: the name of an id or enumerant, a number or a string.
+_PATTERNS: Final = {
+    op.TYPE_VECTOR: "v{1}{0}", op.TYPE_MATRIX: "mat{1}{0}", op.TYPE_ARRAY: "_arr_{0}_{1}",
+    op.TYPE_RUNTIME_ARRAY: "_runtimearr_{0}", op.TYPE_NODE_PAYLOAD_ARRAY_AMDX: "_payloadarr_{0}",
+    op.TYPE_POINTER: "_ptr_{0}_{1}", op.TYPE_UNTYPED_POINTER_KHR: "_ptr_{0}", op.TYPE_PIPE: "Pipe{0}",
+    op.TYPE_OPAQUE: "Opaque_{0}",
+}  # fmt: skip
+_INTEGERS: Final = {8: "char", 16: "short", 32: "int", 64: "long"}
+_FLOATS: Final = {16: "half", 32: "float", 64: "double"}
+_ENCODINGS: Final = {
+    FPEncoding.B_FLOAT16_KHR: "bfloat16", FPEncoding.FLOAT8E4M3_EXT: "fp8e4m3", FPEncoding.FLOAT8E5M2_EXT: "fp8e5m2",
+}  # fmt: skip
+# By the grammar's name in lower case, without any gl_ or KHR. Other built-ins give no name.
+_BUILT_INS: Final = {
+    name.removeprefix("gl_").removesuffix("KHR").lower(): name
+    for name in """
+        gl_Position gl_PointSize gl_ClipDistance gl_CullDistance gl_VertexID gl_InstanceID gl_PrimitiveID
+        gl_InvocationID gl_Layer gl_ViewportIndex gl_TessLevelOuter gl_TessLevelInner gl_TessCoord gl_PatchVertices
+        gl_FragCoord gl_PointCoord gl_FrontFacing gl_SampleID gl_SamplePosition gl_SampleMask gl_FragDepth
+        gl_HelperInvocation gl_NumWorkGroups gl_WorkGroupSize gl_WorkGroupID gl_LocalInvocationID
+        gl_GlobalInvocationID gl_LocalInvocationIndex gl_VertexIndex gl_InstanceIndex gl_BaseInstance WorkDim
+        GlobalSize EnqueuedWorkgroupSize GlobalOffset GlobalLinearId SubgroupSize SubgroupMaxSize NumSubgroups
+        NumEnqueuedSubgroups SubgroupId SubgroupLocalInvocationId SubgroupEqMaskKHR SubgroupGeMaskKHR
+        SubgroupGtMaskKHR SubgroupLeMaskKHR SubgroupLtMaskKHR
+    """.split()  # noqa: SIM905
+}
+
+
+@final
+class FriendlyNames:
+    """Distinct, and legal in assembly. With no instructions, every id is named by its number."""
+
+    def __init__(self, instructions: list[Instruction]) -> None:
+        self._names: dict[int, str] = {}
+        self._next_suffix: dict[str, int] = {}  # Has every name that is taken.
+        self._number_types: dict[int, NumberType] = {}
+        for instruction in instructions:
+            self._take(instruction)
+
+    def name(self, named: int) -> str:
+        """Without the %."""
+        found = self._names.get(named)
+        return str(named) if found is None else found
+
+    def _take(self, instruction: Instruction) -> None:
+        opcode, operands, result_id = instruction.opcode, instruction.operands, instruction.result_id
+        if result_id:
+            if opcode in (op.TYPE_INT, op.TYPE_FLOAT):
+                self._number_types[result_id] = number_type(opcode, operands)
+            if result_id not in self._names:
+                name = self._derive(instruction) if instruction.info.is_type or instruction.info.is_constant else ""
+                self._claim(result_id, _legal(name) if 0 < len(name) <= _LONGEST_DERIVED else str(result_id))
+        elif opcode == op.NAME and operands[0] not in self._names:
+            self._claim(operands[0], _legal(instruction.string(1)))
+        elif opcode == op.DECORATE and operands[1] == Decoration.BUILT_IN and operands[0] not in self._names:
+            built_in = _BUILT_INS.get(spell(kind.BUILT_IN, operands[2]).lower())
+            if built_in is not None:
+                self._claim(operands[0], built_in)
+
+    def _derive(self, instruction: Instruction) -> str:
+        opcode, operands = instruction.opcode, instruction.operands
+        if opcode == op.CONSTANT and instruction.type_id in self._number_types:
+            literal = self._number_types[instruction.type_id].format(join_words(operands, 0, len(operands)))
+            return f"{self.name(instruction.type_id)}_{literal.replace('-', 'n')}"
+        if opcode == op.TYPE_INT:
+            width = operands[0]
+            return ("" if operands[1] else "u") + _INTEGERS.get(width, f"i{width}" if operands[1] else str(width))
+        if opcode == op.TYPE_FLOAT:
+            by_width = _FLOATS.get(operands[0], f"fp{operands[0]}")
+            return _ENCODINGS.get(operands[1], by_width) if len(operands) > 1 else by_width
+        if opcode == op.TYPE_STRUCT:
+            return f"_struct_{instruction.result_id}"
+        if opcode in _PATTERNS:
+            return _PATTERNS[opcode].format(self._operand(instruction, 0), self._operand(instruction, 1))
+        return _FIXED.get(opcode, "")
+
+    def _operand(self, instruction: Instruction, index: int) -> str:
+        if index >= len(instruction.operands):
+            return ""
+        word, operand_kind = instruction.operands[index], instruction.kinds[index]
+        if operand_kind <= kind.LAST_ID:
+            return self.name(word)
+        if operand_kind >= kind.FIRST_ENUMERATION:
+            return spell(operand_kind, word)
+        return instruction.string(index) if operand_kind == kind.LITERAL_STRING else str(word)
+
+    def _claim(self, named: int, wanted: str) -> None:
+        name = wanted
+        while name in self._next_suffix:
+            suffix = self._next_suffix[wanted]
+            self._next_suffix[wanted] = suffix + 1
+            name = f"{wanted}_{suffix}"
+        self._next_suffix[name] = 0
+        self._names[named] = name
+
+
+_ILLEGAL: Final = re.compile(rb"[^A-Za-z0-9_]")
+
+
+def _legal(name: str) -> str:
+    if name.isascii() and name.isidentifier():
+        return name
+    return _ILLEGAL.sub(b"_", name.encode("utf-8", "surrogateescape")).decode() or "_"

@@ -1,0 +1,180 @@
+"""Number literals as assembly text. Values are unsigned bit patterns."""
+
+from __future__ import annotations
+
+import math
+import re
+import struct
+from typing import Final, final
+
+from spirvane.grammar import op
+from spirvane.grammar.enums import FPEncoding
+from spirvane.ir.constants import to_signed
+
+_INTEGER: Final = r"([+-]?)(?:0[xX]([0-9a-fA-F]+)|(0[0-7]*)|([1-9][0-9]{0,999}))"
+_DECIMAL_FLOAT: Final = r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
+_HEX_FLOAT: Final = r"([+-]?)0[xX]([0-9a-fA-F]*)(?:\.([0-9a-fA-F]*))?[pP]([+-]?[0-9]{1,12})"
+
+
+class NumberType:
+    """How the literals of one type are written. `parse` raises ValueError, saying what it expected."""
+
+    def __init__(self, width: int, is_signed: bool) -> None:
+        self.width = width
+        self.is_signed = is_signed
+        self.word_count = max(1, (width + 31) // 32)
+
+    def format(self, words: int) -> str:
+        """From all the bits of the literal's words. Empty if no literal would give those back."""
+        if self.width > 64:
+            return f"0x{words:0{8 * self.word_count}x}"
+        value = to_signed(words, 32 * self.word_count) if self.is_signed else words
+        return str(value) if self._holds(value) else ""
+
+    def parse(self, text: str) -> int:
+        """All the bits of the literal's words: a negative integer's sign fills the last."""
+        if len(text) < 10 and text.isascii() and text.isdigit() and not text.startswith("0"):
+            value = int(text)
+        else:
+            value = self._parse_integer(text)
+        if not self._holds(value):
+            raise ValueError(f"a number that fits in a {self._describe()}")
+        return value if value >= 0 else value + (1 << 32 * self.word_count)
+
+    def _parse_integer(self, text: str) -> int:
+        if text == "0":
+            return 0
+        match = re.fullmatch(_INTEGER, text)
+        if match is None:
+            raise ValueError(f"a {self._describe()}")
+        sign, hexadecimal, octal, decimal = match.groups("")
+        value = int(hexadecimal, 16) if hexadecimal else int(octal, 8) if octal else int(decimal)
+        if sign == "-":
+            return -value
+        is_bit_pattern = self.is_signed and bool(hexadecimal) and value.bit_length() <= self.width
+        return to_signed(value, self.width) if is_bit_pattern else value
+
+    def _holds(self, value: int) -> bool:
+        if self.is_signed:
+            return (value if value >= 0 else ~value).bit_length() < self.width
+        return value >= 0 and value.bit_length() <= self.width
+
+    def _describe(self) -> str:
+        return f"{self.width}-bit {'signed' if self.is_signed else 'unsigned'} integer"
+
+
+@final
+class FloatType(NumberType):
+    """Infinities and NaNs are hex floats whose exponent is one more than any finite value's."""
+
+    def __init__(self, width: int, fraction_bits: int, has_infinity: bool = True) -> None:
+        super().__init__(width, False)
+        self._fraction_bits = fraction_bits
+        self._sign = 1 << (width - 1)
+        self._bias = (1 << (width - fraction_bits - 2)) - 1
+        # The least pattern that is not a finite number. With no infinity, that is the only NaN.
+        self._overflow = self._sign - (1 << fraction_bits if has_infinity else 1)
+
+    def format(self, words: int) -> str:
+        if words >> self.width:
+            return ""
+        magnitude = words & (self._sign - 1)
+        if self.width < 32 or magnitude >= self._overflow or 0 < magnitude < 1 << self._fraction_bits:
+            return ("-" if words & self._sign else "") + self._format_hex(magnitude)
+        if self.width == 32:
+            return format(struct.unpack("<f", words.to_bytes(4, "little"))[0], ".9g")
+        return format(struct.unpack("<d", words.to_bytes(8, "little"))[0], ".17g")
+
+    def _format_hex(self, magnitude: int) -> str:
+        if magnitude == 0:
+            return "0x0p+0"
+        fraction_bits = self._fraction_bits
+        exponent = (magnitude >> fraction_bits) - self._bias
+        if magnitude >> fraction_bits == 0:
+            shift = fraction_bits + 1 - magnitude.bit_length()
+            magnitude <<= shift
+            exponent += 1 - shift
+        digits = (fraction_bits + 3) // 4
+        fraction = (magnitude & ((1 << fraction_bits) - 1)) << (4 * digits - fraction_bits)
+        return f"0x1.{fraction:0{digits}x}".rstrip("0").rstrip(".") + f"p{exponent:+}"
+
+    def parse(self, text: str) -> int:
+        sign = self._sign if text.startswith("-") else 0
+        if re.fullmatch(_DECIMAL_FLOAT, text):
+            magnitude = self._parse_decimal(text.lstrip("+-"))
+            if magnitude >= self._overflow:
+                raise ValueError(f"a number within the range of a {self.width}-bit float")
+            return sign | magnitude
+        match = re.fullmatch(_HEX_FLOAT, text)
+        if match is None or not (match[2] or match[3]):
+            raise ValueError("a decimal or hex float, such as 1.5 or 0x1.8p+0")
+        _, whole, fraction, exponent = match.groups("")
+        magnitude = self._truncate(int(whole + fraction, 16), int(exponent) - 4 * len(fraction))
+        return sign | (magnitude if magnitude < self._sign else self._overflow)
+
+    def _parse_decimal(self, text: str) -> int:
+        """Types under 32 bits are cut from the nearest 32-bit float, as spirv-as has it."""
+        if self.width == 64:
+            return int.from_bytes(struct.pack("<d", float(text)), "little")
+        single = _nearest_single(text)
+        if self.width == 32:
+            return single
+        exponent = single >> 23
+        return self._truncate(single & 0x7FFFFF | (0x800000 if exponent else 0), max(exponent, 1) - 150)
+
+    def _truncate(self, significand: int, exponent: int) -> int:
+        """The pattern of significand * 2**exponent, rounded towards zero. It may be too large for the type."""
+        if significand == 0:
+            return 0
+        biased = max(1, significand.bit_length() - 1 + exponent + self._bias)
+        shift = exponent + self._fraction_bits + self._bias - biased
+        return ((biased - 1) << self._fraction_bits) + (significand << shift if shift >= 0 else significand >> -shift)
+
+
+def _nearest_single(text: str) -> int:
+    """Going through a double would round twice, which is wrong just beside a tie."""
+    value = float(text)
+    if value >= 2.0**128:
+        return 0x7F800000
+    exponent = max(math.frexp(value)[1], -125) if value else -125
+    steps = math.ldexp(value, 24 - exponent)
+    rounded = round(steps)
+    if steps % 1.0 == 0.5:
+        from decimal import Decimal
+
+        side = int(Decimal(text).compare(Decimal(value)))
+        rounded = math.floor(steps) + int(side > 0) if side else rounded
+    return ((exponent + 125) << 23) + rounded
+
+
+WORD: Final = NumberType(32, False)
+SIGNED_WORD: Final = NumberType(32, True)
+SINGLE: Final = FloatType(32, 23)
+_NO_ENCODING: Final = -1
+_FLOAT_TYPES: Final = {
+    (16, _NO_ENCODING): FloatType(16, 10),
+    (32, _NO_ENCODING): SINGLE,
+    (64, _NO_ENCODING): FloatType(64, 52),
+    (16, FPEncoding.B_FLOAT16_KHR): FloatType(16, 7),
+    (8, FPEncoding.FLOAT8E4M3_EXT): FloatType(8, 3, has_infinity=False),
+    (8, FPEncoding.FLOAT8E5M2_EXT): FloatType(8, 2),
+}
+
+
+def number_type(opcode: int, operands: list[int]) -> NumberType:
+    """For an OpTypeInt or OpTypeFloat. A float of no known format is written as its bits."""
+    width = operands[0]
+    if opcode == op.TYPE_INT:
+        return NumberType(width, operands[1] != 0)
+    found = _FLOAT_TYPES.get((width, operands[1] if len(operands) > 1 else _NO_ENCODING))
+    return NumberType(width, False) if found is None else found
+
+
+def join_words(words: list[int], start: int, count: int) -> int:
+    if count == 1:
+        return words[start]
+    return int.from_bytes(struct.pack(f"<{count}I", *words[start : start + count]), "little")
+
+
+def split_words(bits: int, count: int) -> list[int]:
+    return [bits] if count == 1 else list(struct.unpack(f"<{count}I", bits.to_bytes(4 * count, "little")))
