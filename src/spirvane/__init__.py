@@ -8,6 +8,7 @@ _HOMES = {
     "errors": "Diagnostic InvalidModule SpirvError Unsupported UsageError",
     "ir.module": "Module",
     "formats.api": "dump load",
+    "optimizer.api": "optimize",
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names.split()}
 __all__ = sorted(_HOME_OF)
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from spirvane.formats.api import dump as dump
     from spirvane.formats.api import load as load
     from spirvane.ir.module import Module as Module
+    from spirvane.optimizer.api import optimize as optimize
 
 
 def __getattr__(name: str) -> object:

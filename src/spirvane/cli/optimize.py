@@ -1,0 +1,88 @@
+"""spirvane opt"""
+
+import argparse
+import sys
+from functools import partial
+
+from spirvane.cli import flags
+from spirvane.cli.batch import Batch, Task
+from spirvane.errors import UsageError
+from spirvane.files import write_file
+from spirvane.formats.api import read_source
+from spirvane.formats.reader import read_stream
+from spirvane.grammar import op
+from spirvane.optimizer.api import optimize
+from spirvane.optimizer.plan import CONFIG_FLAG, SWITCHES, VALIDATOR_SWITCHES, Plan, takes_next_word
+from spirvane.optimizer.recipes import RECIPES
+from spirvane.optimizer.table import PASSES
+
+_COMMANDS_OWN = ("-o", "--output", "-j", "--jobs", "--stats", "-h", "--help", "--version", "--target-env")
+
+
+def main(arguments: list[str]) -> int:
+    passes, others = _separate(arguments)
+    options = _parser("-h" in others or "--help" in others).parse_intermixed_args(others)
+    target_env = Plan(passes).settings.get("target_env", options.target_env)
+    if options.output is None:
+        raise UsageError("name an output with -o FILE, or -o - for standard output")
+    batch = Batch(options.inputs)
+    batch.send_to(options.output, ".spv")
+    return batch.run(partial(_optimize_file, passes, target_env, options.stats), options.jobs, "optimized")
+
+
+def _separate(arguments: list[str]) -> tuple[list[str], list[str]]:
+    """The flags that `optimize` takes, whose order matters, and the rest."""
+    passes: list[str] = []
+    others: list[str] = []
+    words = iter(arguments)
+    for word in words:
+        if word == "--":
+            others += [word, *words]
+        elif (
+            word == "-" or not word.startswith("-") or word[:2] in _COMMANDS_OWN or word.split("=")[0] in _COMMANDS_OWN
+        ):
+            others.append(word)
+        else:
+            value = next(words, None) if takes_next_word(word) else None
+            passes.append(word if value is None else f"{word}={value}")
+    return passes, others
+
+
+def _parser(for_help: bool) -> argparse.ArgumentParser:
+    parser = flags.new_parser("opt")
+    parser.usage = "%(prog)s [PASS ...] [OPTION ...] [INPUT ...] -o OUT"
+    flags.add_inputs(parser)
+    flags.add_output(parser, None)
+    flags.add_target_env(parser)
+    parser.add_argument("--stats", action="store_true", help="print sizes before and after to standard error")
+    if not for_help:
+        return parser
+    parser.add_argument("--max-id-bound", metavar="N", help="the largest id bound allowed (default 4194303)")
+    for flag, summary in SWITCHES.items():
+        parser.add_argument(flag, action="store_true", help=summary[0].lower() + summary[1:])
+    for flag in VALIDATOR_SWITCHES:
+        parser.add_argument(flag, action="store_true", help="as for `spirvane val`")
+    group = parser.add_argument_group("recipes and passes, applied in the order given")
+    for flag, recipe in RECIPES.items():
+        group.add_argument(flag, action="store_true", help=recipe.summary)
+    group.add_argument(f"{CONFIG_FLAG}=FILE", action="store_true", help="Read flags from a file; # starts a comment")
+    for row in PASSES:
+        value = "" if row.value is None else f"={row.value.placeholder}"
+        value = f"[{value}]" if row.value is not None and row.value.default is not None else value
+        group.add_argument(*[flag + value for flag in row.flags], action="store_true", help=row.summary)
+    return parser
+
+
+def _optimize_file(passes: list[str], target_env: str | None, stats: bool, task: Task) -> None:
+    source = read_source(task.path, target_env)
+    with source as binary:
+        result = optimize(binary, passes if target_env is None else [f"--target-env={target_env}", *passes])
+    write_file(task.output, result)
+    if stats:
+        pairs = zip(("bytes", "instructions", "functions", "blocks"), _sizes(binary), _sizes(result), strict=True)
+        print(f"{source.name}: " + ", ".join(f"{old} -> {new} {unit}" for unit, old, new in pairs), file=sys.stderr)
+
+
+def _sizes(binary: bytes) -> list[int]:
+    opcodes = [instruction.opcode for instruction in read_stream(binary).instructions]
+    return [len(binary), len(opcodes), opcodes.count(op.FUNCTION), opcodes.count(op.LABEL)]

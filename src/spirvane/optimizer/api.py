@@ -1,0 +1,88 @@
+"""The optimizer's public function."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any
+
+import spirvane
+from spirvane.collector import PausedCollector
+from spirvane.errors import Diagnostic, InvalidModule, UsageError
+from spirvane.formats.loader import load_module
+from spirvane.formats.writer import write_module
+from spirvane.grammar.environments import DEFAULT_ENVIRONMENT
+from spirvane.ir.module import DEFAULT_MAX_BOUND, Module
+from spirvane.optimizer.driver import Driver, time_table
+from spirvane.optimizer.options import Options
+from spirvane.optimizer.plan import Plan, Step
+
+
+def optimize(
+    binary: bytes,
+    passes: Iterable[str | Callable[[Module], object]] = ("-O",),
+    *,
+    target_env: str = DEFAULT_ENVIRONMENT,
+    **options: bool | int,
+) -> bytes:
+    """Apply passes to a module, in the order given, and return the result.
+
+    Each of `passes` is one of spirv-opt's flags, such as "-O" or "--scalar-replacement=8", or a function
+    that edits a Module. `options` are the other flags of `spirvane opt`, with underscores:
+    `preserve_bindings=True`, `max_id_bound=100_000`, `scalar_block_layout=True`.
+
+    Raises InvalidModule if the input is invalid or a function leaves it so, and UsageError for a wrong flag.
+    """
+    if isinstance(passes, str):
+        raise UsageError(f"passes must be a list of flags, such as {passes.split()}")
+    plan = Plan(passes)
+    with PausedCollector():
+        return _run(bytes(binary), plan, **{"target_env": target_env, **options, **plan.settings})
+
+
+def _run(
+    binary: bytes,
+    plan: Plan,
+    *,
+    preserve_bindings: bool = False,
+    preserve_interface: bool = False,
+    preserve_spec_constants: bool = False,
+    skip_validation: bool = False,
+    validate_after_all: bool = False,
+    print_all: bool = False,
+    time_report: bool = False,
+    **rules: Any,
+) -> bytes:
+    """`rules` are for the validator."""
+    options = Options(rules["target_env"], preserve_bindings, preserve_interface, preserve_spec_constants)
+    module = load_module(binary)
+    try:
+        module.max_bound = rules.get("max_id_bound", DEFAULT_MAX_BOUND)
+        driver = Driver(module, options)
+        if print_all:
+            driver.before_step.append(lambda step, _: _print(f"before {step.name}", module))
+        if validate_after_all or not skip_validation:
+            driver.after_change.append(partial(_validate, validate_after_all, rules))
+        if time_report:
+            driver.timings = {}
+        driver.run(plan)
+        if print_all:
+            _print("after the last pass", module)
+        if driver.timings is not None:
+            print(time_table(driver.timings), file=sys.stderr)
+        return write_module(module)
+    finally:
+        module.release()
+
+
+def _print(moment: str, module: Module) -> None:
+    print(f"; The module {moment}\n{spirvane.disassemble(write_module(module))}", file=sys.stderr)
+
+
+def _validate(after_all: bool, rules: dict[str, Any], step: Step, module: Module) -> None:
+    """A user's own pass is always checked, because the passes after it rely on a valid module."""
+    if after_all or step.is_users:
+        faults = spirvane.validate(write_module(module), **rules)
+        if faults:
+            raise InvalidModule([Diagnostic("broken-by-pass", f"{step.name} left the module invalid"), *faults])

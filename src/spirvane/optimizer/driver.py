@@ -1,0 +1,88 @@
+"""Run the steps of a plan. Only the driver times, prints and validates between passes."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from typing import final
+
+from spirvane.ir.module import Module
+from spirvane.optimizer.options import Options
+from spirvane.optimizer.plan import Plan, Step, make_step
+from spirvane.optimizer.recipes import Recipe, While
+
+Watcher = Callable[[Step, Module], None]
+
+
+@final
+class Timing:
+    def __init__(self) -> None:
+        self.runs = 0
+        self.changes = 0
+        self.seconds = 0.0
+
+
+@final
+class Driver:
+    def __init__(self, module: Module, options: Options) -> None:
+        self.module = module
+        self.options = options
+        self.before_step: list[Watcher] = []
+        self.after_change: list[Watcher] = []
+        self.timings: dict[str, Timing] | None = None
+        self._steps: dict[str, Step] = {}
+        self._settled: set[str] = set()  # The passes that have found nothing to do in the module as it is now.
+
+    def run(self, plan: Plan) -> None:
+        for item in plan.items:
+            if isinstance(item, Recipe):
+                self._run_recipe(item)
+            else:
+                self._run_step(item)
+
+    def _run_recipe(self, recipe: Recipe) -> None:
+        for stage in recipe.stages:
+            if isinstance(stage, While):
+                for _ in range(stage.rounds):
+                    if not self._run_flags(stage.probes):
+                        break
+                    self._run_flags(stage.body)
+            else:
+                self._run_flags(stage.split())
+
+    def _run_flags(self, flags: list[str]) -> bool:
+        changed = False
+        for flag in flags:
+            if flag not in self._steps:
+                self._steps[flag] = make_step(flag)
+            if flag not in self._settled and self._run_step(self._steps[flag]):
+                changed = True
+        return changed
+
+    def _run_step(self, step: Step) -> bool:
+        for watcher in self.before_step:
+            watcher(step, self.module)
+        if self.timings is None:
+            changed = step.run(self.module, self.options)
+        else:
+            timing = self.timings.setdefault(step.name, Timing())
+            start = time.process_time()
+            changed = step.run(self.module, self.options)
+            timing.seconds += time.process_time() - start
+            timing.runs += 1
+            timing.changes += int(changed)
+        if changed:
+            self._settled.clear()
+            for watcher in self.after_change:
+                watcher(step, self.module)
+        else:
+            self._settled.add(step.name)
+        return changed
+
+
+def time_table(timings: dict[str, Timing]) -> str:
+    rows = [f"{'pass':<44} {'runs':>5} {'changes':>8} {'CPU ms':>9}"]
+    for name, timing in timings.items():
+        rows.append(f"{name:<44} {timing.runs:>5} {timing.changes:>8} {timing.seconds * 1000:>9.2f}")
+    total = sum([timing.seconds for timing in timings.values()])
+    return "\n".join([*rows, f"{'all passes':<59} {total * 1000:>9.2f}"])

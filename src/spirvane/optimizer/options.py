@@ -1,0 +1,28 @@
+"""What a user may ask of all passes at once, and the parsers of the values that single passes take."""
+
+from __future__ import annotations
+
+from typing import final
+
+from spirvane.grammar.environments import DEFAULT_ENVIRONMENT, find_environment
+
+
+@final
+class Options:
+    def __init__(
+        self,
+        target_env: str = DEFAULT_ENVIRONMENT,
+        preserve_bindings: bool = False,
+        preserve_interface: bool = False,
+        preserve_spec_constants: bool = False,
+    ) -> None:
+        self.environment = find_environment(target_env)
+        self.preserve_bindings = preserve_bindings  # Keep unused variables that have a descriptor set or binding.
+        self.preserve_interface = preserve_interface  # Keep the interface lists of entry points as they are.
+        self.preserve_spec_constants = preserve_spec_constants  # Keep unused constants that have a SpecId.
+
+
+def whole_number(text: str) -> int:
+    if not (text.isascii() and text.isdecimal()):
+        raise ValueError("expected a whole number")
+    return int(text)

@@ -1,0 +1,143 @@
+"""Turn a user's flags into steps and settings, so that a wrong flag is refused before any work is done."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Callable, Iterable
+from difflib import get_close_matches
+from importlib import import_module
+from typing import Any, Final, final
+
+from spirvane.errors import UsageError
+from spirvane.files import decode_text, read_file
+from spirvane.ir.module import Module
+from spirvane.optimizer.options import Options, whole_number
+from spirvane.optimizer.recipes import RECIPES, Recipe
+from spirvane.optimizer.table import PASS_OF_FLAG, PASSES, Pass
+
+UserPass = Callable[[Module], object]
+CONFIG_FLAG: Final = "-Oconfig"
+
+# Each is also a keyword of `optimize`, with underscores.
+SWITCHES: Final = {
+    "--preserve-bindings": "Keep unused variables that have a descriptor set or binding",
+    "--preserve-interface": "Keep unused variables in the interfaces of entry points",
+    "--preserve-spec-constants": "Keep unused specialization constants",
+    "--skip-validation": "Do not validate the input, which must be valid all the same",
+    "--validate-after-all": "Validate after each pass, and name the pass that broke the module",
+    "--print-all": "Print the module to standard error before each pass and after the last",
+    "--time-report": "Print the CPU time of each pass to standard error",
+    "--verify": "Run the input and the result on random inputs, and name the first pass that changed behaviour",
+}
+VALIDATOR_SWITCHES: Final = [
+    "--before-hlsl-legalization", "--relax-block-layout", "--relax-logical-pointer", "--relax-struct-store",
+    "--scalar-block-layout", "--skip-block-layout", "--uniform-buffer-standard-layout",
+    "--workgroup-scalar-block-layout", "--allow-localsizeid", "--allow-offset-texture-operand",
+    "--allow-vulkan-32-bit-bitwise",
+]  # fmt: skip
+
+
+@final
+class Step:
+    """One pass, ready to run."""
+
+    def __init__(self, name: str, function: Callable[..., object], row: Pass | None, values: list[object]) -> None:
+        self.name = name
+        self.is_users = row is None
+        self._function = function
+        self._takes_options = row is not None and row.takes_options
+        self._values = values
+
+    def run(self, module: Module, options: Options) -> bool:
+        if self._takes_options:
+            return bool(self._function(module, options, *self._values))
+        return bool(self._function(module, *self._values)) or self.is_users
+
+
+@final
+class Plan:
+    def __init__(self, passes: Iterable[str | UserPass]) -> None:
+        self.items: list[Step | Recipe] = []
+        self.settings: dict[str, Any] = {}
+        self._add_all(list(passes), "")
+
+    def _add_all(self, words: list[str | UserPass], config: str) -> None:
+        words.reverse()
+        while words:
+            word = words.pop()
+            if not isinstance(word, str):
+                self.items.append(Step(getattr(word, "__name__", repr(word)), word, None, []))
+            elif takes_next_word(word) and words and isinstance(words[-1], str):
+                self._add_flag(f"{word}={words.pop()}", config)
+            else:
+                self._add_flag(word, config)
+
+    def _add_flag(self, word: str, config: str) -> None:
+        flag, _, text = word.partition("=")
+        if word in RECIPES:
+            self.items.append(RECIPES[word])
+            if word == "--legalize-hlsl":  # Its input is not legal yet.
+                self.settings["before_hlsl_legalization"] = True
+        elif word in SWITCHES or word in VALIDATOR_SWITCHES:
+            self.settings[keyword(word)] = True
+        elif flag == "--target-env":
+            self.settings["target_env"] = text
+        elif flag == "--max-id-bound":
+            self.settings["max_id_bound"] = _parse(flag, whole_number, text)
+        elif flag != CONFIG_FLAG:
+            self.items.append(make_step(word))
+        elif config or not text:
+            raise UsageError(f"{config} must not use {flag} itself" if config else f"write {flag}=FILE")
+        else:
+            self._add_all(_read_config(text), text)
+
+
+def keyword(flag: str) -> str:
+    return flag.removeprefix("--").replace("-", "_")
+
+
+def takes_next_word(flag: str) -> bool:
+    row = PASS_OF_FLAG.get(flag)
+    if row is None:
+        return flag in ("--target-env", "--max-id-bound")
+    return row.value is not None and row.value.default is None
+
+
+def make_step(word: str) -> Step:
+    flag, equals, text = word.partition("=")
+    row = PASS_OF_FLAG.get(flag)
+    if row is None:
+        known = [*RECIPES, *SWITCHES, *[name for known_row in PASSES for name in known_row.flags]]
+        guesses = get_close_matches(flag, known, 1, 0.85)
+        advice = f"did you mean {guesses[0]}?" if guesses else "`spirvane opt --help` lists those that it has"
+        raise UsageError(f"the optimizer has no flag {word}; {advice}")
+    value = row.value
+    if value is None:
+        if equals:
+            raise UsageError(f"{flag} takes no value, found {text!r}")
+        return Step(word, _find(row.function), row, [])
+    given = text if equals else value.default
+    if given is None:
+        raise UsageError(f"{flag} needs a value: {flag}={value.placeholder}")
+    return Step(word, _find(row.function), row, [_parse(flag, _find(value.parser), given)])
+
+
+def _find(name: str) -> Callable[..., object]:
+    file, _, function = name.rpartition(".")
+    found: Callable[..., object] = getattr(import_module(f"spirvane.optimizer.{file}"), function)
+    return found
+
+
+def _parse(flag: str, parser: Callable[..., object], text: str) -> object:
+    try:
+        return parser(text)
+    except ValueError as error:
+        raise UsageError(f"{flag} cannot take {text!r}: {error}") from None
+
+
+def _read_config(path: str) -> list[str | UserPass]:
+    """Flags are set apart by white space, may be quoted, and # starts a comment."""
+    try:
+        return [*shlex.split(decode_text(read_file(path)), comments=True)]
+    except ValueError as error:
+        raise UsageError(f"{path}: {str(error).lower()}") from None
