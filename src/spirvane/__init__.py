@@ -8,6 +8,7 @@ _HOMES = {
     "errors": "Diagnostic InvalidModule SpirvError Unsupported UsageError",
     "ir.module": "Module",
     "formats.api": "dump load",
+    "validator.api": "validate",
     "optimizer.api": "optimize",
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names.split()}
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from spirvane.formats.api import dump as dump
     from spirvane.formats.api import load as load
     from spirvane.ir.module import Module as Module
+    from spirvane.validator.api import validate as validate
     from spirvane.optimizer.api import optimize as optimize
 
 

@@ -1,0 +1,213 @@
+"""What a rule can ask about the module, and how it reports a fault."""
+
+from __future__ import annotations
+
+from typing import Final, final
+
+from spirvane.analysis.calls import CallGraph
+from spirvane.analysis.entry_points import EntryPoint, enabled_capabilities, entry_points
+from spirvane.grammar import kind, op
+from spirvane.grammar.enums import AddressingModel, Capability, MemoryModel
+from spirvane.grammar.environments import Environment
+from spirvane.grammar.lookup import spell
+from spirvane.ir.code import Function, Instruction
+from spirvane.ir.constants import NOT_CONSTANT
+from spirvane.ir.definitions import is_extended
+from spirvane.ir.module import Module
+from spirvane.ir.types import Type
+from spirvane.validator.faults import Fault, either, quoted
+from spirvane.validator.options import Options
+
+_NO_ENTRY_POINTS: Final[list[EntryPoint]] = []
+_LONGEST_PATH: Final = 12
+
+
+@final
+class Checker:
+    def __init__(self, module: Module, instructions: list[Instruction], env: Environment, options: Options) -> None:
+        self.module = module
+        self.instructions = instructions  # In the order of the binary, markers and OpFunctionEnd included.
+        self.env = env
+        self.options = options
+        self.faults: list[Fault] = []
+
+        self.version = module.version
+        self.types = module.types
+        self.constants = module.constants
+        self.annotations = module.annotations
+        self.entry_points = entry_points(module)
+        self.capabilities = enabled_capabilities(module)
+        self.extensions = {
+            extension.string(int(extension.opcode != op.EXTENSION)) for extension in module.extensions.instructions()
+        }
+        self.is_vulkan = env.is_vulkan
+        self.is_shader = Capability.SHADER in self.capabilities
+        self.is_kernel = Capability.KERNEL in self.capabilities
+        self.addressing_model = AddressingModel.LOGICAL
+        self.memory_model = MemoryModel.SIMPLE
+        for instruction in module.memory_model.instructions():
+            if instruction.opcode == op.MEMORY_MODEL:
+                self.addressing_model = instruction.operands[0]
+                self.memory_model = instruction.operands[1]
+
+        self._definitions = module.definitions
+        self._calls: CallGraph | None = None
+        self._reaching: dict[Function, list[EntryPoint]] | None = None
+        self._paths: dict[tuple[int, int], str] = {}
+        self._contained: dict[int, set[int]] = {}
+
+    # Ids and types
+
+    def definition(self, result_id: int) -> Instruction:
+        return self._definitions.get(result_id)
+
+    def type_of(self, value: int) -> Type:
+        """NO_TYPE if the id is not a value."""
+        return self.types.get(self._definitions.get(value).type_id)
+
+    def result_type(self, instruction: Instruction) -> Type:
+        return self.types.get(instruction.type_id)
+
+    def operand_type(self, instruction: Instruction, index: int) -> Type:
+        """The type of the value that an operand names."""
+        return self.type_of(instruction.operands[index])
+
+    def integer_value(self, value: int) -> int:
+        """The unsigned bits of an integer constant that specialization cannot change, or NOT_CONSTANT."""
+        return self.constants.bits(value) if self.type_of(value).is_int else NOT_CONSTANT
+
+    def operand_name(self, instruction: Instruction, index: int) -> str:
+        """What the grammar calls an operand. Right for those that no string or enumerant's parameter precedes."""
+        info = instruction.info
+        if is_extended(instruction.opcode):
+            info = self._definitions.extended_info(instruction.operands[0], instruction.operands[1])
+        return info.operands[min(index, len(info.operands) - 1)].name
+
+    def operation_name(self, instruction: Instruction) -> str:
+        """As "OpIAdd", or for an extended instruction as "FAbs"."""
+        if is_extended(instruction.opcode):
+            return self._definitions.extended_info(instruction.operands[0], instruction.operands[1]).name
+        return instruction.info.name
+
+    def contains(self, outer: Type, opcode: int, width: int = 0) -> bool:
+        """Whether a type is or holds, at any depth but not through a pointer, one of this opcode (and width)."""
+        key = opcode << 32 | width
+        holders = self._contained.get(key)
+        if holders is None:
+            holders = self._contained[key] = self._find_holders(opcode, width)
+        return outer.id in holders
+
+    def _find_holders(self, opcode: int, width: int) -> set[int]:
+        holders: set[int] = set()
+        for instruction in self.module.globals.instructions():
+            if instruction.info.is_type:
+                declared = self.types.get(instruction.result_id)
+                found = declared.opcode == opcode and width in (0, declared.width)
+                if not found and not declared.is_pointer and holders:
+                    found = declared.element.id in holders or any(member.id in holders for member in declared.members)
+                if found:
+                    holders.add(declared.id)
+        return holders
+
+    # What the module declares
+
+    def has_capability(self, capability: int) -> bool:
+        """Declared or implied."""
+        return capability in self.capabilities
+
+    def has_extension(self, name: str) -> bool:
+        return name in self.extensions
+
+    # Entry points and the code that they reach
+
+    @property
+    def calls(self) -> CallGraph:
+        if self._calls is None:
+            self._calls = CallGraph(self.module)
+        return self._calls
+
+    def entry_points_reaching(self, instruction: Instruction) -> list[EntryPoint]:
+        """Those whose call tree holds the instruction; none if it is outside functions. Do not change the list."""
+        if self._reaching is None:
+            self._reaching = {}
+            for entry in self.entry_points:
+                for function in self.calls.bottom_up([self.module.function(entry.function_id)]):
+                    self._reaching.setdefault(function, []).append(entry)
+        owner = instruction.owner
+        return _NO_ENTRY_POINTS if owner is None else self._reaching.get(owner, _NO_ENTRY_POINTS)
+
+    def require_models(self, instruction: Instruction, models: tuple[int, ...], what: str = "", vuid: str = "") -> bool:
+        """Only entry points of these execution models may reach the instruction. `what` defaults to its name."""
+        for entry in self.entry_points_reaching(instruction):
+            if entry.model not in models:
+                wanted = either([spell(kind.EXECUTION_MODEL, model) for model in models])
+                found = spell(kind.EXECUTION_MODEL, entry.model)
+                message = f"{what or self.operation_name(instruction)} needs execution model {wanted}, found {found}"
+                self.entry_error("execution-model", instruction, entry, message, vuid)
+                return False
+        return True
+
+    def forbid_models(self, instruction: Instruction, models: tuple[int, ...], what: str = "", vuid: str = "") -> bool:
+        """No entry point of these execution models may reach the instruction."""
+        for entry in self.entry_points_reaching(instruction):
+            if entry.model in models:
+                found = spell(kind.EXECUTION_MODEL, entry.model)
+                message = f"{what or self.operation_name(instruction)} cannot be used in execution model {found}"
+                self.entry_error("execution-model", instruction, entry, message, vuid)
+                return False
+        return True
+
+    def require_modes(self, instruction: Instruction, modes: tuple[int, ...], what: str = "", vuid: str = "") -> bool:
+        """Each entry point that reaches the instruction must have one of these execution modes."""
+        for entry in self.entry_points_reaching(instruction):
+            if not any(entry.has_mode(mode) for mode in modes):
+                wanted = either([spell(kind.EXECUTION_MODE, mode) for mode in modes])
+                message = f"{what or self.operation_name(instruction)} needs execution mode {wanted}"
+                self.entry_error("execution-mode", instruction, entry, message, vuid)
+                return False
+        return True
+
+    def call_path(self, entry: EntryPoint, function: Function) -> str:
+        """As "%main -> %shade -> %noise"."""
+        key = (entry.function_id, function.id)
+        if key not in self._paths:
+            steps = [f"%{step.id}" for step in self.calls.path(self.module.function(entry.function_id), function)]
+            if len(steps) > _LONGEST_PATH:
+                steps[_LONGEST_PATH // 2 : -_LONGEST_PATH // 2] = ["..."]
+            self._paths[key] = " -> ".join(steps)
+        return self._paths[key]
+
+    # Reporting
+
+    def error(self, code: str, instruction: Instruction, message: str, vuid: str = "") -> Fault:
+        """`code` is a key of codes.CODES. The rule id is cited only when the target is Vulkan."""
+        fault = Fault(code, instruction, message, vuid if self.is_vulkan else "")
+        self.faults.append(fault)
+        return fault
+
+    def entry_error(
+        self, code: str, instruction: Instruction, entry: EntryPoint, message: str, vuid: str = ""
+    ) -> Fault:
+        """A fault only because of the entry point that reaches the instruction, which a note then names."""
+        owner = instruction.owner
+        is_indirect = owner is not None and owner.id != entry.function_id
+        path = f", through {self.call_path(entry, owner)}" if owner is not None and is_indirect else ""
+        fault = self.error(code, instruction, message, vuid)
+        return fault.note(entry.instruction, f"it is used by entry point {quoted(entry.name)}{path}")
+
+    def wrong_result(self, instruction: Instruction, expected: str, vuid: str = "") -> Fault:
+        """As in "the result type of OpIAdd must be {expected}, found f32"."""
+        found = self.result_type(instruction)
+        message = f"the result type of {self.operation_name(instruction)} must be {expected}, found {found}"
+        return self.error("result-type", instruction, message, vuid)
+
+    def wrong_operand(
+        self, instruction: Instruction, index: int, expected: str, vuid: str = "", role: str = ""
+    ) -> Fault:
+        """As in "Base of OpBitCount must be {expected}, found f32", with a note of where the operand is defined."""
+        operand = self.definition(instruction.operands[index])
+        found = self.types.get(operand.type_id or operand.result_id)
+        shown = str(found) if found.id else operand.info.name
+        subject = f"{role or self.operand_name(instruction, index)} of {self.operation_name(instruction)}"
+        fault = self.error("operand-type", instruction, f"{subject} must be {expected}, found {shown}", vuid)
+        return fault.note(operand, f"%{operand.result_id} is defined here")

@@ -1,0 +1,55 @@
+"""The stable code of each kind of diagnostic. A code may be added, but never changed or removed."""
+
+from typing import Final
+
+CODES: Final = {
+    # Reading
+    "header": "The header has the wrong magic number, version or bound",
+    "truncated": "The module ends too early",
+    "word-count": "An instruction has no length",
+    "unknown-opcode": "An opcode is invalid, or newer than the grammar",
+    "unknown-enumerant": "An enumerant is invalid, or newer than the grammar",
+    "operand-count": "An instruction has too few or too many operands",
+    "literal-type": "A number has no type that gives its width",
+    "extended-set": "An extended instruction set is unknown or misused",
+    # Structure
+    "layout": "An instruction is out of place, missing or repeated",
+    "id-range": "An id is 0, or not below the bound",
+    "duplicate-id": "An id is defined twice",
+    "undefined-id": "An id is never defined",
+    "forward-reference": "An id is used before its definition",
+    "id-kind": "An id names the wrong kind of thing, such as a type in place of a value",
+    "dominance": "A value is used where its definition may not have run",
+    "capability": "A capability is missing, or not allowed",
+    "extension": "An extension is missing, or not allowed",
+    "version": "A feature is not in the module's version of SPIR-V",
+    "environment": "The client API does not allow a feature",
+    "limit": "A universal limit is exceeded",
+    "type": "A type is malformed or declared twice",
+    "constant": "A constant is malformed",
+    "function": "A function or call does not match its type",
+    "control-flow": "A branch, merge or phi does not fit the function's blocks",
+    "structured-control-flow": "A selection, loop or switch is not properly nested",
+    "entry-point": "An entry point is missing or malformed",
+    "execution-mode": "An execution mode is missing, misplaced or in conflict",
+    "execution-model": "An entry point reaches something that its stage cannot use",
+    "float-controls": "Floating-point modes or decorations are in conflict",
+    # Operations
+    "result-type": "The result type does not suit the operation",
+    "operand-type": "An operand's type does not suit the operation",
+    "operand-value": "An operand must be a constant, or has a value that is not allowed",
+    "index": "An index is out of range, or steps into what has no parts",
+    "image": "An image does not suit the operation or its image operands",
+    "scope": "A scope is not allowed",
+    "memory-semantics": "Memory semantics are not allowed",
+    # Memory and interfaces
+    "decoration": "A decoration is missing, misplaced or in conflict",
+    "block-layout": "A member's offset or stride breaks the layout rules",
+    "built-in": "A built-in has the wrong type, storage class or stage",
+    "interface": "An entry point's interface is incomplete or malformed",
+    "location": "Locations or components are missing or overlap",
+    "storage-class": "A storage class does not suit its use",
+    "variable": "A variable is malformed",
+    "memory-access": "The memory operands of an access are not allowed",
+    "pointer": "A pointer is made or used in a way that the addressing model does not allow",
+}

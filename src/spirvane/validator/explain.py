@@ -1,0 +1,71 @@
+"""Turn faults into diagnostics that use the module's own names and show the instruction and its source line."""
+
+from __future__ import annotations
+
+import re
+from typing import Final, final
+
+from spirvane.errors import Diagnostic
+from spirvane.formats.names import FriendlyNames
+from spirvane.formats.printer import InstructionPrinter
+from spirvane.formats.reader import Stream
+from spirvane.grammar import op
+from spirvane.grammar.extended import ShaderDebugInfo
+from spirvane.ir.code import NO_INSTRUCTION, Instruction
+from spirvane.ir.definitions import is_extended
+from spirvane.validator.faults import Fault, quoted
+
+_LONGEST_EXCERPT: Final = 200
+
+
+def explain(faults: list[Fault], stream: Stream, max_errors: int) -> list[Diagnostic]:
+    """In the order of the module, each once. A `max_errors` of 0 is no limit."""
+    distinct = {(fault.instruction.offset, fault.message, fault.vuid): fault for fault in faults}
+    ordered = sorted(distinct.values(), key=lambda fault: fault.instruction.offset)
+    explainer = _Explainer(stream)
+    return [explainer.diagnostic(fault) for fault in ordered[: max_errors or len(ordered)]]
+
+
+@final
+class _Explainer:
+    def __init__(self, stream: Stream) -> None:
+        self._definitions = stream.definitions
+        self._names = FriendlyNames(stream.instructions)
+        self._printer = InstructionPrinter(stream.definitions, self._names)
+
+    def diagnostic(self, fault: Fault) -> Diagnostic:
+        message = re.sub(r'"[^"]*"|%(\d+)', self._rename, fault.message)
+        diagnostic = Diagnostic(fault.code, message, vuid=fault.vuid or None)
+        if fault.instruction is not NO_INSTRUCTION:
+            diagnostic.offset = fault.instruction.offset
+            diagnostic.excerpt = self._excerpt(fault.instruction)
+            diagnostic.source = self._source(fault.instruction)
+        diagnostic.notes = [self.diagnostic(note) for note in fault.notes]
+        return diagnostic
+
+    def _rename(self, match: re.Match[str]) -> str:
+        return f"%{self._names.name(int(match[1]))}" if match[1] else match[0]
+
+    def _excerpt(self, instruction: Instruction) -> str:
+        text = self._printer.format(instruction).strip()
+        shown = "".join(letter if letter.isprintable() else "?" for letter in text[:_LONGEST_EXCERPT])
+        return shown + " ..." if len(text) > _LONGEST_EXCERPT else shown
+
+    def _source(self, instruction: Instruction) -> str | None:
+        location = instruction.location
+        if location is None:
+            return None
+        if location.line is not NO_INSTRUCTION:
+            return self._place(location.line.operands[0], location.line.operands[1])
+        if location.debug_line is NO_INSTRUCTION:
+            return None
+        source = self._definitions.get(location.debug_line.operands[2])
+        line = self._definitions.get(location.debug_line.operands[3])
+        is_source = is_extended(source.opcode) and source.operands[1] == ShaderDebugInfo.DEBUG_SOURCE
+        if is_source and len(source.operands) > 2 and line.opcode == op.CONSTANT:
+            return self._place(source.operands[2], line.operands[0])
+        return None
+
+    def _place(self, file_id: int, line: int) -> str | None:
+        file = self._definitions.get(file_id)
+        return f"{quoted(file.string(0))[1:-1]}:{line}" if file.opcode == op.STRING else None
