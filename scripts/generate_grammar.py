@@ -13,6 +13,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
 Json = dict[str, Any]
 TARGET = Path(__file__).resolve().parent.parent / "src/spirvane/grammar"
@@ -66,6 +67,7 @@ class Generator:
             name: json.loads((folder / f"extinst.{file}.grammar.json").read_bytes())
             for name, (file, _) in EXTENDED_SETS.items()
         }
+        self.registry = ElementTree.parse(folder.parent / "spir-v.xml")
         kinds = self.core["operand_kinds"]
         self.enumerations = {kind["kind"]: kind for kind in kinds if "enumerants" in kind}
         self.pairs = {kind["kind"]: kind["bases"] for kind in kinds if "bases" in kind}
@@ -187,6 +189,10 @@ class Generator:
             entries = {i["opcode"]: self.instruction_row(i, leading) for i in grammar["instructions"]}
             yield from rows(entries, "        ")
             yield "    },"
+        yield "}\n\n# The tools that a header can name as its generator."
+        yield "GENERATORS: Final[dict[int, str]] = {"
+        tools = [row.attrib for row in self.registry.iterfind("ids[@type='vendor']/id")]
+        yield from rows({int(row["value"]): f"{row['vendor']} {row.get('tool', '')}".strip() for row in tools}, "    ")
         yield "}"
 
     def modules(self) -> dict[str, str]:

@@ -7,9 +7,9 @@ __version__ = "0.1.0"
 _HOMES = {
     "errors": "Diagnostic InvalidModule SpirvError Unsupported UsageError",
     "ir.module": "Module",
-    "formats.api": "dump load",
     "validator.api": "validate",
     "optimizer.api": "optimize",
+    "formats.api": "assemble disassemble dump load",
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names.split()}
 __all__ = sorted(_HOME_OF)
@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from spirvane.errors import SpirvError as SpirvError
     from spirvane.errors import Unsupported as Unsupported
     from spirvane.errors import UsageError as UsageError
+    from spirvane.formats.api import assemble as assemble
+    from spirvane.formats.api import disassemble as disassemble
     from spirvane.formats.api import dump as dump
     from spirvane.formats.api import load as load
     from spirvane.ir.module import Module as Module

@@ -1,6 +1,8 @@
 """Flags that several commands share, so that they are spelled and behave alike."""
 
 import argparse
+import os
+import sys
 
 from spirvane.cli.main import COMMANDS, version_line
 from spirvane.grammar.environments import ENVIRONMENTS
@@ -41,3 +43,11 @@ def add_target_env(parser: argparse.ArgumentParser) -> None:
     """The value is None if the flag is absent, which lets assembly text state its own version."""
     names = sorted(ENVIRONMENTS)
     parser.add_argument("--target-env", choices=names, metavar="ENV", help=f"default spv1.6; one of {' '.join(names)}")
+
+
+def add_color(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--color", action=argparse.BooleanOptionalAction, help="by default, only on a terminal")
+
+
+def wants_color(choice: bool | None, output: str = "-") -> bool:
+    return (output == "-" and sys.stdout.isatty() and not os.environ.get("NO_COLOR")) if choice is None else choice

@@ -5,44 +5,47 @@ from __future__ import annotations
 import os
 
 from spirvane.collector import PausedCollector
-from spirvane.errors import Diagnostic, SpirvError
-from spirvane.files import read_file
 from spirvane.formats.loader import load_module
+from spirvane.formats.source import Source as Source
+from spirvane.formats.source import read_source as read_source
 from spirvane.formats.writer import write_module
+from spirvane.grammar.environments import DEFAULT_ENVIRONMENT, find_environment
 from spirvane.ir.module import Module
 
 
-class Source:
-    """A module that came from a file, as a binary whatever the file held."""
+def assemble(text: str, *, target_env: str = DEFAULT_ENVIRONMENT, preserve_numeric_ids: bool = False) -> bytes:
+    """Assemble text into a binary with the newest version that `target_env` takes. It is not validated.
 
-    def __init__(self, name: str, binary: bytes, lines: dict[int, int] | None = None) -> None:
-        self.name = name
-        self.binary = binary
-        self.lines = lines or {}  # For assembly text: the line of the instruction at each word offset.
+    With `preserve_numeric_ids`, %12 gets the id 12. Raises InvalidModule, with the line and column.
+    """
+    from spirvane.formats.assembler import Assembler
 
-    def locate(self, diagnostics: list[Diagnostic]) -> list[Diagnostic]:
-        """Give diagnostics and their notes the lines of the assembly text."""
-        for diagnostic in diagnostics:
-            for part in (diagnostic, *diagnostic.notes):
-                if part.line is None and part.offset is not None:
-                    part.line = self.lines.get(part.offset)
-        return diagnostics
-
-    def __enter__(self) -> bytes:
-        """An error inside `with source as binary:` is reported as being about this file."""
-        return self.binary
-
-    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
-        if isinstance(error, SpirvError):
-            error.file = error.file or self.name
-            self.locate(getattr(error, "diagnostics", []))
+    version = find_environment(target_env).spirv_version
+    with PausedCollector():
+        return Assembler(text, preserve_numeric_ids).binary(version)
 
 
-def read_source(path: str | os.PathLike[str], target_env: str | None = None) -> Source:
-    """Read a binary, a hex dump of one, or assembly text, which is assembled for `target_env`."""
-    name = "<stdin>" if path == "-" else os.fspath(path)
-    with Source(name, b""):
-        return Source(name, read_file(path))
+def disassemble(
+    binary: bytes,
+    *,
+    raw_id: bool = False,
+    header: bool = True,
+    indent: bool = True,
+    nested_indent: bool = False,
+    reorder_blocks: bool = False,
+    offsets: bool = False,
+    comment: bool = False,
+    color: bool = False,
+) -> str:
+    """The binary as assembly text. The options are the flags of `spirvane dis`.
+
+    Instructions that cannot be read are printed as OpUnknown. Raises InvalidModule only if there is no header.
+    """
+    from spirvane.formats.disassembler import Disassembler, Style
+
+    style = Style(raw_id, header, indent, nested_indent, reorder_blocks, offsets, comment, color)
+    with PausedCollector():
+        return Disassembler(bytes(binary), style).text()
 
 
 def load(source: str | os.PathLike[str] | bytes) -> Module:

@@ -1,0 +1,56 @@
+"""spirvane dis"""
+
+import argparse
+from functools import partial
+
+from spirvane.cli import flags
+from spirvane.cli.batch import Batch, Task
+from spirvane.errors import InvalidModule
+from spirvane.files import write_file
+from spirvane.formats.disassembler import Disassembler, Style
+from spirvane.formats.source import read_source
+
+_SWITCHES = {
+    "--raw-id": "show ids as numbers",
+    "--no-header": "leave out the header comment",
+    "--no-indent": "start every line in the first column",
+    "--nested-indent": "indent blocks by their depth in structured control flow",
+    "--reorder-blocks": "show blocks in the order that source code would have",
+    "--offsets": "show each instruction's offset in bytes",
+    "--comment": "add headings, and each id's decorations",
+    "--handle-unknown-opcodes": "exit with 0 even if an opcode or enumerant is unknown",
+}
+
+
+def main(arguments: list[str]) -> int:
+    parser = flags.new_parser("dis")
+    flags.add_inputs(parser)
+    flags.add_output(parser, "-")
+    flags.add_color(parser)
+    for flag, text in _SWITCHES.items():
+        parser.add_argument(flag, action="store_true", help=text)
+    options = parser.parse_intermixed_args(arguments)
+
+    batch = Batch(options.inputs)
+    batch.send_to(options.output, ".spvasm")
+    return batch.run(partial(_disassemble, options), options.jobs, "disassembled")
+
+
+def _disassemble(options: argparse.Namespace, task: Task) -> None:
+    """The text is written even where some of it could not be read."""
+    style = Style(
+        options.raw_id,
+        not options.no_header,
+        not options.no_indent,
+        options.nested_indent,
+        options.reorder_blocks,
+        options.offsets,
+        options.comment,
+        flags.wants_color(options.color, task.output),
+    )
+    with read_source(task.path) as binary:
+        disassembler = Disassembler(binary, style)
+        write_file(task.output, disassembler.text())
+        excused = ("unknown-opcode", "unknown-enumerant") if options.handle_unknown_opcodes else ()
+        if faults := [fault for fault in disassembler.faults if fault.code not in excused]:
+            raise InvalidModule(faults[:20])

@@ -1,0 +1,73 @@
+"""Read a module from a file that holds a binary, assembly text or a hex dump."""
+
+from __future__ import annotations
+
+import os
+from typing import TYPE_CHECKING
+
+from spirvane.errors import Diagnostic, InvalidModule, SpirvError
+from spirvane.files import decode_text, read_file
+from spirvane.formats.reader import has_magic_number
+from spirvane.grammar.environments import find_environment
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+
+class Source:
+    """A module that came from a file, as a binary whatever the file held."""
+
+    def __init__(self, name: str, binary: bytes, find_lines: Callable[[], dict[int, int]] | None = None) -> None:
+        self.name = name
+        self.binary = binary
+        self._find_lines = find_lines
+
+    @property
+    def lines(self) -> dict[int, int]:
+        """For assembly text: the line of the instruction at each word offset. Worked out on each call."""
+        return {} if self._find_lines is None else self._find_lines()
+
+    def locate(self, diagnostics: list[Diagnostic]) -> list[Diagnostic]:
+        """Give diagnostics and their notes the lines of the assembly text."""
+        lines = self.lines if diagnostics else {}
+        for diagnostic in diagnostics:
+            for part in [diagnostic, *diagnostic.notes]:
+                if part.line is None and part.offset is not None:
+                    part.line = lines.get(part.offset)
+        return diagnostics
+
+    def __enter__(self) -> bytes:
+        """An error inside `with source as binary:` is reported as being about this file."""
+        return self.binary
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, SpirvError):
+            error.file = error.file or self.name
+        if isinstance(error, InvalidModule) and error.file == self.name:
+            self.locate(error.diagnostics)
+
+
+def read_source(
+    path: str | os.PathLike[str], target_env: str | None = None, preserve_numeric_ids: bool = False
+) -> Source:
+    """Assembly text gets the version of `target_env`, or with None the one that its header comment states."""
+    name = "<stdin>" if path == "-" else os.fspath(path)
+    with Source(name, b""):
+        data = read_file(path)
+        if has_magic_number(data):
+            return Source(name, data)
+        return _from_text(name, decode_text(data), target_env, preserve_numeric_ids)
+
+
+def _from_text(name: str, text: str, target_env: str | None, preserve_numeric_ids: bool) -> Source:
+    from spirvane.formats.assembler import Assembler
+    from spirvane.formats.text import is_assembly, read_hex_dump, refuse_other_content, stated_version
+
+    if not is_assembly(text):
+        dumped = read_hex_dump(text)
+        if dumped is not None:
+            return Source(name, dumped)
+        refuse_other_content(text)
+    version = stated_version(text) if target_env is None else find_environment(target_env).spirv_version
+    assembler = Assembler(text, preserve_numeric_ids)
+    return Source(name, assembler.binary(version), assembler.lines)
