@@ -1,0 +1,1 @@
+"""What each operation computes, for the constant folder, specialization and the interpreter."""
