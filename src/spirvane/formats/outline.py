@@ -24,11 +24,8 @@ class ShownBlock:
             self.successors.append((instruction.operands[0], 0))
         if instruction.opcode == op.LOOP_MERGE:
             self.successors.append((instruction.operands[1], 1))
-        targets = instruction.targets()
-        if instruction.opcode == op.SWITCH:
-            targets = targets[1:] + targets[:1]
         step = 0 if instruction.opcode == op.BRANCH and previous.opcode != op.LOOP_MERGE else 2
-        self.successors += [(target, step) for target in reversed(targets)]
+        self.successors += [(target, step) for target in reversed(instruction.targets())]
 
 
 def split_blocks(instructions: list[Instruction]) -> list[ShownBlock]:

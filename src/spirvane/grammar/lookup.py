@@ -116,11 +116,10 @@ class Enumeration:
         return [1 << bit for bit in range(32) if value >> bit & 1]
 
     def spell(self, value: int) -> str:
+        if self.is_mask and value & (value - 1):
+            return "|".join([self.spell(part) for part in self.parts(value)])
         found = self.find(value)
-        if found is not None:
-            return found.name
-        parts = self.parts(value)
-        return str(value) if len(parts) == 1 else "|".join([self.spell(part) for part in parts])
+        return str(value) if found is None else found.name
 
     def numbers(self) -> dict[str, int]:
         """Every name and alias, with its value."""
