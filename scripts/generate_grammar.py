@@ -60,6 +60,14 @@ def value_of(enumerant: Json) -> int:
     return int(str(enumerant["value"]), 0)
 
 
+def allow_later_operands(grammar: Json) -> None:
+    """A later version of a non-semantic set may give an instruction more operands, which are always ids."""
+    for instruction in grammar["instructions"]:
+        operands = instruction.setdefault("operands", [])
+        if not any(operand.get("quantifier") == "*" for operand in operands):
+            operands.append({"kind": "IdRef", "quantifier": "*", "name": "Later"})
+
+
 class Generator:
     def __init__(self, folder: Path) -> None:
         self.core = json.loads((folder / "spirv.core.grammar.json").read_bytes())
@@ -73,6 +81,8 @@ class Generator:
         self.pairs = {kind["kind"]: kind["bases"] for kind in kinds if "bases" in kind}
         for name, grammar in self.sets.items():
             self._adopt_enumerations(EXTENDED_SETS[name][1], grammar)
+            if name.startswith("NonSemantic."):
+                allow_later_operands(grammar)
         literals = [kind["kind"] for kind in kinds if kind["category"] == "Literal"]
         self.kinds = [*ID_KINDS, *literals, "Continuation", *self.enumerations]
 
