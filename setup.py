@@ -18,6 +18,8 @@ GROUPS = {
     "wgsl": ["wgsl"],
     "fuzzer": ["fuzzer"],
 }
+# With hidden symbols, calls inside a library are direct and can be inlined.
+C_FLAGS = {"linux": ["-fvisibility=hidden", "-fno-plt"], "darwin": ["-fvisibility=hidden"]}.get(sys.platform, [])
 
 
 def sources(entries: list[str]) -> list[str]:
@@ -45,7 +47,10 @@ def extensions() -> list:
     files = [file for group, _ in groups for file in group]
     # Missing imports are the optional and run-time packages, which only interpreted modules use.
     flags = ["--config-file=", "--ignore-missing-imports", "--follow-imports=silent"]
-    return mypycify([*flags, *files], separate=groups, opt_level="2", debug_level="0")
+    compiled = mypycify([*flags, *files], separate=groups, opt_level="2", debug_level="0")
+    for extension in compiled:
+        extension.extra_compile_args = [*extension.extra_compile_args, *C_FLAGS]
+    return compiled
 
 
 if __name__ == "__main__":

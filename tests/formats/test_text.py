@@ -56,7 +56,7 @@ def test_as_writes_what_spirv_as_writes(flags):
         ('OpSourceExtension "open\nOpNop', "1:19", "no closing quote"),
         ("%c = OpConstant %t 1", "1:20", "declared earlier"),
         ("%c = OpSpecConstantOp %t Store %a %b", "1:26", "not an operation with a result"),
-        ("OpUnknown(9999, 3) 1", "1:17", "expected 3 words, found 2"),
+        ("OpUnknown(9999, 3) 1", "1:1", "expected 3 words, found 2"),
         ("OpUnknown 9999", "1:1", "expected OpUnknown(opcode, word count)"),
     ],
 )

@@ -10,6 +10,8 @@ import re
 from typing import Final, final
 
 from librt.strings import BytesWriter, write_u32_le
+from librt.vecs import append, vec
+from mypy_extensions import i64, u32
 
 from spirvane.errors import InvalidModule
 from spirvane.formats.numbers import SIGNED_WORD, SINGLE, WORD, NumberType, number_type, split_words
@@ -22,22 +24,35 @@ from spirvane.grammar.lookup import (
     MAX_WORDS,
     NO_SET,
     UNKNOWN_NON_SEMANTIC,
-    InstructionSet,
     Opcode,
     Operand,
     enumeration,
     find_extended_set,
     opcode_info,
 )
-from spirvane.ir.definitions import Expectations, Malformed
+from spirvane.ir.definitions import Expectations
 from spirvane.ir.strings import read_string, string_words
 from spirvane.spelling import suggestion
 
 _GENERATOR: Final = 0  # The specification allows 0 for a tool that has no registered number.
-_ID: Final = re.compile(r"%[A-Za-z0-9_.-]+")
-_NUMERIC_ID: Final = re.compile(r"%(?:0|[1-9][0-9]{0,9})")
+_UNKNOWN: Final = r"OpUnknown\((\w+),(!?)(\w+)\)"
+_NUMERIC_ID: Final = r"%(?:0|[1-9][0-9]{0,9})"
 _LARGEST_ID: Final = 0xFFFFFFFE
-_NO_RESULT: Final = -1
+_HALF_WORD: Final = NumberType(16, False)
+
+
+@final
+class _Id:
+    """An id, with what later literals need to know of it."""
+
+    def __init__(self, number: int) -> None:
+        self.number = number
+        self.declares: NumberType | None = None  # If it is a number type.
+        self.holds: NumberType | None = None  # If it is a value of one.
+        self.imports = NO_SET
+
+
+_NO_ID: Final = _Id(0)
 
 
 @final
@@ -46,109 +61,108 @@ class Assembler:
         self._tokens = Tokens(text)
         self._items = self._tokens.items
         self._at = 0
-        self._words: list[int] = []  # Those of the instruction in hand.
-        self._data = BytesWriter()
-        self._starts: list[int] = []  # The first token of each instruction, then its offset in words.
+        self._token = self._items[0]
+        self._words = vec[i64]()
+        self._start = 0  # Among the words, of the instruction in hand.
+        self._starts = vec[i64]()  # Of each instruction: its first token, then its first word.
+        self._opcodes = CORE.numbers()
+        self._type = self._last_id = _NO_ID  # In the instruction in hand.
+        self._selector_type: NumberType | None = None
 
-        self._ids: dict[str, int] = {}
+        self._ids: dict[str, _Id] = {}
         self._next_id = 1
         if preserve_numeric_ids:
-            numeric = [token for token in dict.fromkeys(self._items) if _NUMERIC_ID.fullmatch(token)]
-            self._ids = {token: int(token[1:]) for token in numeric if int(token[1:]) <= _LARGEST_ID}
-        self._preserved = set(self._ids.values())
-
-        self._opcodes = CORE.numbers()
-        self._number_types: dict[int, NumberType] = {}
-        self._value_types: dict[int, int] = {}
-        self._sets: dict[int, InstructionSet] = {}
+            numeric = [token for token in dict.fromkeys(self._items) if re.fullmatch(_NUMERIC_ID, token)]
+            self._ids = {token: _Id(int(token[1:])) for token in numeric if int(token[1:]) <= _LARGEST_ID}
+        self._preserved = {preserved.number for preserved in self._ids.values()}
 
     def binary(self, version: int) -> bytes:
-        while self._items[self._at] != END:
-            self._starts.append(self._at)
-            self._starts.append(HEADER_WORDS + len(self._data) // 4)
-            self._words = []
+        while self._token != END:
+            self._start = len(self._words)
+            self._starts = append(append(self._starts, self._at), self._start)
             self._instruction()
-            for word in self._words:
-                write_u32_le(self._data, word)
-        bound = max(self._next_id, max(self._preserved, default=0) + 1)
-        return write_header(version, _GENERATOR, bound) + self._data.getvalue()
+        data = BytesWriter()
+        data.write(write_header(version, _GENERATOR, max(self._next_id, max(self._preserved, default=0) + 1)))
+        for word in self._words:
+            write_u32_le(data, u32(word))
+        return data.getvalue()
 
     def lines(self) -> dict[int, int]:
         """After `binary`: the line of the instruction at each word offset."""
-        lines, starts = self._tokens.lines(), self._starts
-        return {starts[index + 1]: lines[starts[index]] for index in range(0, len(starts), 2)}
+        lines, starts = self._tokens.lines(), list(self._starts)
+        return {HEADER_WORDS + starts[index + 1]: lines[starts[index]] for index in range(0, len(starts), 2)}
 
     # Instructions
 
     def _instruction(self) -> None:
-        items, first = self._items, self._at
-        if items[first].startswith("!"):
+        first, names_result = self._at, self._items[self._at + 1] == "="
+        if self._at_immediate():
             self._unchecked_operands()
             return
-        result = first if items[first + 1] == "=" else _NO_RESULT
-        self._at = first if result == _NO_RESULT else first + 2
-        if items[self._at] == "OpUnknown" and result == _NO_RESULT:
+        if names_result:
+            self._advance(2)
+        elif self._token.startswith("OpUnknown"):
             self._unknown_instruction()
             return
-        info = self._opcode(result)
-        words = self._words
-        words.append(0)
+        info = self._opcode(names_result)
+        self._emit(info.number)
+        self._type, self._selector_type = _NO_ID, None
         is_checked = not info.has_type or self._result_type(info)
-        if info.has_result:
-            words.append(self._id(result))
-        is_checked = is_checked and self._operands(info)
-        if not is_checked:
+        result = self._id(first) if names_result else _NO_ID
+        if not (is_checked and self._operands(info)):
             self._unchecked_operands()
-        if len(words) > MAX_WORDS:
-            raise self._tokens.error(
-                first, "word-count", f"{info.name} has {len(words)} words; at most {MAX_WORDS} fit"
-            )
-        words[0] = len(words) << 16 | info.number
-        if info.has_result:
-            self._remember(info, first)
+        count = len(self._words) - self._start
+        if count > MAX_WORDS:
+            raise self._tokens.error(first, "word-count", f"{info.name} has {count} words; at most {MAX_WORDS} fit")
+        self._words[self._start] |= count << 16
+        if names_result:
+            self._describe(result, info, count - 2)
 
-    def _opcode(self, result: int) -> Opcode:
-        name = self._items[self._at]
+    def _opcode(self, names_result: bool) -> Opcode:
+        name = self._token
         number = self._opcodes.get(name)
         if number is None:
-            if name.startswith("%") and result == _NO_RESULT:
+            if name.startswith("%") and not names_result:
                 raise self._error("syntax", f"expected an instruction, found {quoted(name)} with no ' = ' after it")
             hint = suggestion(name, self._opcodes)
             raise self._error("unknown-opcode", f"expected an opcode, found {quoted(name)}{hint}")
         info = opcode_info(number)
-        if info.has_result and result == _NO_RESULT:
+        if info.has_result and not names_result:
             raise self._error("syntax", f"{name} needs a result: write '%name = {name}'")
-        if not info.has_result and result != _NO_RESULT:
-            raise self._tokens.error(result, "syntax", f"{name} has no result")
-        self._at += 1
+        if names_result and not info.has_result:
+            raise self._tokens.error(self._at - 2, "syntax", f"{name} has no result")
+        self._advance()
         return info
 
     def _result_type(self, info: Opcode) -> bool:
         """False if it is an immediate."""
         if self._at_boundary():
             raise self._missing(info, "Result Type")
-        is_immediate = self._items[self._at].startswith("!")
-        self._words.append(self._immediate() if is_immediate else self._id(self._at))
-        self._at += 1
-        return not is_immediate
+        if self._at_immediate():
+            self._emit(self._number(WORD, self._token[1:]))
+        else:
+            self._type = self._id(self._at)
+        self._advance()
+        return self._type is not _NO_ID
 
     def _operands(self, info: Opcode) -> bool:
         """False if it stops at an immediate."""
         expected = Expectations(info)
         while not self._at_boundary():
             operand = expected.take()
-            token = self._items[self._at]
-            if token.startswith("!"):
+            if self._at_immediate():
                 return operand is None
             if operand is None:
-                if token[:2].lower() == "op" or self._starts_line():
+                if self._starts_line():
                     return True  # More likely a misspelt instruction, which the caller reports.
-                raise self._error("operand-count", f"{info.name} takes no more operands, found {quoted(token)}")
+                raise self._error("operand-count", f"{info.name} takes no more operands, found {quoted(self._token)}")
             if operand.kind <= kind.LAST_ID:
-                self._words.append(self._id(self._at))
+                self._last_id = self._id(self._at)
+                if info.number == op.SWITCH and len(self._words) == self._start + 2:
+                    self._selector_type = self._last_id.holds
             else:
                 self._literal(info, operand, expected)
-            self._at += 1
+            self._advance()
         missing = expected.missing()
         if missing is not None:
             raise self._missing(info, missing.name)
@@ -157,122 +171,113 @@ class Assembler:
     def _unknown_instruction(self) -> None:
         """OpUnknown(opcode, word count) and the other words. After a !, the count need not be right."""
         first = self._at
-        if self._items[first + 1 : first + 6 : 2] != ["(", ",", ")"]:
+        ends = [index for index, token in enumerate(self._items[first : first + 6]) if token.endswith(")")]
+        match = re.fullmatch(_UNKNOWN, "".join(self._items[first : first + ends[0] + 1])) if ends else None
+        if match is None:
             raise self._error("syntax", "expected OpUnknown(opcode, word count)")
-        half = NumberType(16, False)
-        self._at = first + 2
-        opcode = self._number(half, self._items[self._at])
-        self._at = first + 4
-        count = self._number(half, self._items[self._at].removeprefix("!"))
-        self._words.append(count << 16 | opcode)
-        self._at = first + 6
+        count = self._number(_HALF_WORD, match[3])
+        self._emit(count << 16 | self._number(_HALF_WORD, match[1]))
+        self._advance(ends[0] + 1)
         self._unchecked_operands()
-        if len(self._words) != count and not self._items[first + 4].startswith("!"):
-            raise self._tokens.error(first + 4, "word-count", f"expected {count} words, found {len(self._words)}")
+        found = len(self._words) - self._start
+        if found != count and not match[2]:
+            raise self._tokens.error(first, "word-count", f"expected {count} words, found {found}")
 
-    def _remember(self, info: Opcode, first: int) -> None:
-        """Keep what later literals depend on."""
-        words = self._words
+    def _describe(self, result: _Id, info: Opcode, operand_count: int) -> None:
         if info.has_type:
-            self._value_types[words[2]] = words[1]
-        elif (info.number == op.TYPE_INT and len(words) > 3) or (info.number == op.TYPE_FLOAT and len(words) > 2):
-            self._number_types[words[1]] = number_type(info.number, words[2:])
-        elif info.number == op.EXT_INST_IMPORT:
-            self._sets[words[1]] = find_extended_set(read_string(words, 2))
-
-    def _at_boundary(self) -> bool:
-        token = self._items[self._at]
-        if token.startswith("Op"):
-            return len(token) > 2 and token[2].isupper()
-        return token == END or self._items[self._at + 1] == "="
+            result.holds = self._type.declares
+        elif info.number in (op.TYPE_INT, op.TYPE_FLOAT, op.EXT_INST_IMPORT) and operand_count >= info.fewest_plain:
+            operands = [int(word) for word in self._words[self._start + 2 :]]
+            if info.is_type:
+                result.declares = number_type(info.number, operands)
+            else:
+                result.imports = find_extended_set(read_string(operands, 0))
 
     # Operands
 
-    def _id(self, index: int) -> int:
+    def _id(self, index: int) -> _Id:
         token = self._items[index]
         found = self._ids.get(token)
-        if found is not None:
-            return found
-        if not _ID.fullmatch(token):
-            rule = ", made of letters, digits and _" if token.startswith("%") else " such as %name"
-            raise self._tokens.error(index, "syntax", f"expected an id{rule}, found {quoted(token)}")
-        while self._next_id in self._preserved:
+        if found is None:
+            if not _is_id(token):
+                rule = ", made of letters, digits and _" if token.startswith("%") else " such as %name"
+                raise self._tokens.error(index, "syntax", f"expected an id{rule}, found {quoted(token)}")
+            while self._preserved and self._next_id in self._preserved:
+                self._next_id += 1
+            found = self._ids[token] = _Id(self._next_id)
             self._next_id += 1
-        self._ids[token] = self._next_id
-        self._next_id += 1
-        return self._next_id - 1
+        self._emit(found.number)
+        return found
 
     def _literal(self, info: Opcode, operand: Operand, expected: Expectations) -> None:
-        token, words = self._items[self._at], self._words
+        token = self._token
         if operand.kind >= kind.FIRST_ENUMERATION:
             names = enumeration(operand.kind)
             value = 0
             for part in token.split("|") if names.is_mask else [token]:
                 value |= self._named(names.numbers(), part, "unknown-enumerant", names.name)
-            words.append(value)
+            self._emit(value)
             expected.follow(operand.kind, value)
-        elif operand.kind == kind.LITERAL_INTEGER:
-            words.append(self._number(WORD, token))
         elif operand.kind == kind.LITERAL_STRING:
-            if not token.startswith('"'):
-                raise self._error("syntax", f"expected a string in double quotes, found {quoted(token)}")
-            words += string_words(self._tokens.string(self._at))
+            self._string()
         elif operand.kind == kind.LITERAL_CONTEXT_DEPENDENT_NUMBER:
             number = self._context_type(info)
-            words += split_words(self._number(number, token), number.word_count)
+            for word in split_words(self._number(number, token), number.word_count):
+                self._emit(word)
         elif operand.kind == kind.LITERAL_EXT_INST_INTEGER:
             expected.push(self._extended_instruction().operands[2:])
         elif operand.kind == kind.LITERAL_SPEC_CONSTANT_OP_INTEGER:
-            words.append(self._named(self._opcodes, f"Op{token}", "unknown-opcode", "operation"))
-            try:
-                expected.follow(operand.kind, words[-1])
-            except Malformed:
-                raise self._error("unknown-opcode", f"{token} is not an operation with a result") from None
+            inner = opcode_info(self._named(self._opcodes, f"Op{token}", "unknown-opcode", "operation"))
+            if not inner.has_type:
+                raise self._error("unknown-opcode", f"{token} is not an operation with a result")
+            self._emit(inner.number)
+            expected.push(inner.operands)
         else:
-            words.append(self._number(SINGLE, token))
+            self._emit(self._number(SINGLE if operand.kind == kind.LITERAL_FLOAT else WORD, token))
 
     def _context_type(self, info: Opcode) -> NumberType:
         is_switch = info.number == op.SWITCH
-        number = self._number_types.get(self._value_types.get(self._words[1], 0) if is_switch else self._words[1])
+        number = self._selector_type if is_switch else self._type.declares
         if number is None or number.word_count > MAX_WORDS:
             subject = "the selector must have an integer type" if is_switch else "the type must be an integer or float"
             raise self._error("literal-type", f"this number cannot be encoded: {subject}, declared earlier")
         return number
 
     def _extended_instruction(self) -> Opcode:
-        token, imported = self._items[self._at], self._sets.get(self._words[-1], NO_SET)
+        imported = self._last_id.imports
         if imported is NO_SET:
             message = f"{self._items[self._at - 1]} must be an earlier import of a known instruction set"
             raise self._tokens.error(self._at - 1, "extended-set", message)
-        if imported.is_non_semantic and token[0].isdigit():
-            self._words.append(self._number(WORD, token))
+        if imported.is_non_semantic and self._token[0].isdigit():
+            self._emit(self._number(WORD, self._token))
             return UNKNOWN_NON_SEMANTIC
-        self._words.append(self._named(imported.numbers(), token, "unknown-opcode", f"{imported.name} instruction"))
-        return imported.find(self._words[-1]) or UNKNOWN_NON_SEMANTIC
+        number = self._named(imported.numbers(), self._token, "unknown-opcode", f"{imported.name} instruction")
+        self._emit(number)
+        return imported.find(number) or UNKNOWN_NON_SEMANTIC
 
     def _unchecked_operands(self) -> None:
         """With no signature to go by, a token's own form says what it is."""
         while not self._at_boundary():
-            token = self._items[self._at]
-            if token.startswith("!"):
-                self._words.append(self._immediate())
-            elif token.startswith("%"):
-                self._words.append(self._id(self._at))
+            token = self._token
+            if token.startswith("%"):
+                self._id(self._at)
             elif token.startswith('"'):
-                self._words += string_words(self._tokens.string(self._at))
+                self._string()
+            elif self._at_immediate():
+                self._emit(self._number(WORD, token[1:]))
             else:
-                number = SINGLE if "." in token else SIGNED_WORD if token.startswith("-") else WORD
-                self._words.append(self._number(number, token))
-            self._at += 1
+                self._emit(self._number(SINGLE if "." in token else SIGNED_WORD if token[0] == "-" else WORD, token))
+            self._advance()
 
-    def _immediate(self) -> int:
-        return self._number(WORD, self._items[self._at][1:])
+    def _string(self) -> None:
+        for word in string_words(self._tokens.string(self._at)):
+            self._emit(word)
 
     def _number(self, number: NumberType, text: str) -> int:
         try:
             return number.parse(text)
         except ValueError as wanted:
-            raise self._error("literal", f"expected {wanted}, found {quoted(self._items[self._at])}") from None
+            raise self._error("literal", f"expected {wanted}, found {quoted(self._token)}") from None
 
     def _named(self, numbers: dict[str, int], name: str, code: str, what: str) -> int:
         found = numbers.get(name)
@@ -280,7 +285,27 @@ class Assembler:
             raise self._error(code, f"no {what} is called {quoted(name)}{suggestion(name, numbers)}")
         return found
 
-    # Errors
+    def _emit(self, word: int) -> None:
+        self._words = append(self._words, word)
+
+    # The place in the text
+
+    def _advance(self, count: int = 1) -> None:
+        self._at += count
+        self._token = self._items[self._at]
+
+    def _at_boundary(self) -> bool:
+        token = self._token
+        if len(token) > 2 and ord(token[0]) == ord("O") and ord(token[1]) == ord("p"):
+            return ord("A") <= ord(token[2]) <= ord("Z")
+        return not token or self._items[self._at + 1] == "="
+
+    def _at_immediate(self) -> bool:
+        return ord(self._token[0]) == ord("!")
+
+    def _starts_line(self) -> bool:
+        lines = self._tokens.lines()
+        return lines[self._at] != lines[self._at - 1]
 
     def _error(self, code: str, message: str) -> InvalidModule:
         return self._tokens.error(self._at, code, message)
@@ -289,6 +314,10 @@ class Assembler:
         message = f"{info.name} lacks its operand {operand}, after {quoted(self._items[self._at - 1])}"
         return self._tokens.error(self._at - 1, "operand-count", message)
 
-    def _starts_line(self) -> bool:
-        lines = self._tokens.lines()
-        return lines[self._at] != lines[self._at - 1]
+
+def _is_id(token: str) -> bool:
+    for index in range(1, len(token)):
+        code = ord(token[index])
+        if not (ord("0") <= code <= ord("9") or ord("a") <= code | 0x20 <= ord("z") or code == ord("_")):
+            return False
+    return len(token) > 1 and ord(token[0]) == ord("%")

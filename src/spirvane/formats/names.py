@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from typing import Final, final
 
 from spirvane.formats.numbers import NumberType, join_words, number_type
@@ -12,6 +11,7 @@ from spirvane.grammar.lookup import spell
 from spirvane.ir.code import Instruction
 
 _LONGEST_DERIVED: Final = 1000  # Each level of a nested type repeats the name of the one inside.
+_LEGAL_BYTES: Final = bytes(byte if bytes([byte]).isalnum() else ord("_") for byte in range(256))
 _FIXED: Final = {
     op.TYPE_VOID: "void", op.TYPE_BOOL: "bool", op.TYPE_EVENT: "Event", op.TYPE_DEVICE_EVENT: "DeviceEvent",
     op.TYPE_RESERVE_ID: "ReserveId", op.TYPE_QUEUE: "Queue", op.TYPE_PIPE_STORAGE: "PipeStorage",
@@ -50,28 +50,37 @@ class FriendlyNames:
     """Distinct, and legal in assembly. With no instructions, every id is named by its number."""
 
     def __init__(self, instructions: list[Instruction]) -> None:
-        self._names: dict[int, str] = {}
+        self._names: list[str] = []  # By id; empty for one that has none yet.
         self._next_suffix: dict[str, int] = {}  # Has every name that is taken.
+        # Only then can an id's own number be taken.
+        self._has_numeric_names = any(_gives_numeric_name(instruction) for instruction in instructions)
         self._number_types: dict[int, NumberType] = {}
         for instruction in instructions:
             self._take(instruction)
 
     def name(self, named: int) -> str:
         """Without the %."""
-        found = self._names.get(named)
-        return str(named) if found is None else found
+        return self._names[named] if self._is_named(named) else str(named)
+
+    def _is_named(self, named: int) -> bool:
+        return named < len(self._names) and len(self._names[named]) > 0
 
     def _take(self, instruction: Instruction) -> None:
         opcode, operands, result_id = instruction.opcode, instruction.operands, instruction.result_id
         if result_id:
             if opcode in (op.TYPE_INT, op.TYPE_FLOAT):
                 self._number_types[result_id] = number_type(opcode, operands)
-            if result_id not in self._names:
+            if not self._is_named(result_id):
                 name = self._derive(instruction) if instruction.info.is_type or instruction.info.is_constant else ""
-                self._claim(result_id, _legal(name) if 0 < len(name) <= _LONGEST_DERIVED else str(result_id))
-        elif opcode == op.NAME and operands[0] not in self._names:
+                if 0 < len(name) <= _LONGEST_DERIVED:
+                    self._claim(result_id, _legal(name))
+                elif self._has_numeric_names:
+                    self._claim(result_id, str(result_id))
+                else:
+                    self._set(result_id, str(result_id))
+        elif opcode == op.NAME and not self._is_named(operands[0]):
             self._claim(operands[0], _legal(instruction.string(1)))
-        elif opcode == op.DECORATE and operands[1] == Decoration.BUILT_IN and operands[0] not in self._names:
+        elif opcode == op.DECORATE and operands[1] == Decoration.BUILT_IN and not self._is_named(operands[0]):
             built_in = _BUILT_INS.get(spell(kind.BUILT_IN, operands[2]).lower())
             if built_in is not None:
                 self._claim(operands[0], built_in)
@@ -110,13 +119,17 @@ class FriendlyNames:
             self._next_suffix[wanted] = suffix + 1
             name = f"{wanted}_{suffix}"
         self._next_suffix[name] = 0
+        self._set(named, name)
+
+    def _set(self, named: int, name: str) -> None:
+        if named >= len(self._names):
+            self._names.extend([""] * (named + 256 - len(self._names)))
         self._names[named] = name
 
 
-_ILLEGAL: Final = re.compile(rb"[^A-Za-z0-9_]")
+def _gives_numeric_name(instruction: Instruction) -> bool:
+    return instruction.opcode == op.NAME and ord("0") <= instruction.operands[1] & 0xFF <= ord("9")
 
 
 def _legal(name: str) -> str:
-    if name.isascii() and name.isidentifier():
-        return name
-    return _ILLEGAL.sub(b"_", name.encode("utf-8", "surrogateescape")).decode() or "_"
+    return name.encode("utf-8", "surrogateescape").translate(_LEGAL_BYTES).decode() or "_"

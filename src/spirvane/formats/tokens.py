@@ -7,11 +7,7 @@ from typing import Final, final
 
 from spirvane.errors import Diagnostic, InvalidModule
 
-# A comment matches too, with an empty group. A string may lack its closing quote.
-_TOKEN: Final = re.compile(
-    r"""[ \t\n\r\f\v]*(?:([^ \t\n\r\f\v;"(),]+|"[^"\\]*(?:\\.[^"\\]*)*"?|[(),])|;[^\n]*|$)""", re.DOTALL
-)
-_STRING: Final = re.compile(r'"([^"\\]*(?:\\.[^"\\]*)*)"', re.DOTALL)
+_WORD: Final = re.compile(r"\S+")
 _ESCAPE: Final = re.compile(r"\\(.)", re.DOTALL)
 _WIDEST_EXCERPT: Final = 160
 END: Final = ""
@@ -24,14 +20,19 @@ class Tokens:
         if "\r" in text and text.count("\r\n") == text.count("\n"):
             text = text.replace("\r\n", "\n")
         self._text = text.removeprefix("\ufeff")
-        self.items: list[str] = list(filter(None, _TOKEN.findall(self._text)))
+        self._spans = _spans(self._text)
+        self.items: list[str] = []
+        for start, end, is_string in self._spans:
+            self.items += [self._text[start:end]] if is_string else self._text[start:end].split()
         self.items += [END, END, END]  # So that looking ahead is always safe.
 
     def string(self, index: int) -> str:
-        match = _STRING.fullmatch(self.items[index])
-        if match is None:
+        token = self.items[index]
+        if not token.startswith('"'):
+            raise self.error(index, "syntax", f"expected a string in double quotes, found {quoted(token)}")
+        if _closing_quote(token, 0) == len(token):
             raise self.error(index, "syntax", "this string has no closing quote")
-        content: str = match[1]
+        content = token[1:-1]
         if "\0" in content:
             raise self.error(index, "syntax", "a string cannot hold a null character")
         return _ESCAPE.sub(r"\1", content) if "\\" in content else content
@@ -57,7 +58,39 @@ class Tokens:
         return InvalidModule([Diagnostic(code, message, line=line, column=column, excerpt=excerpt)])
 
     def _starts(self) -> list[int]:
-        return [match.start(1) for match in _TOKEN.finditer(self._text) if match[1]]
+        starts = []
+        for start, end, is_string in self._spans:
+            starts += [start] if is_string else [word.start() for word in _WORD.finditer(self._text, start, end)]
+        return starts
+
+
+def _spans(text: str) -> list[tuple[int, int, bool]]:
+    """The start and end of each string, and of each run of plain words. Comments are left out."""
+    spans = []
+    at, quote, comment = 0, _find(text, '"', 0), _find(text, ";", 0)
+    while at < len(text):
+        spans.append((at, min(quote, comment), False))
+        if quote < comment:
+            at = _closing_quote(text, quote) + 1
+            spans.append((quote, at, True))
+        else:
+            at = _find(text, "\n", comment)
+        quote = _find(text, '"', at) if quote < at else quote
+        comment = _find(text, ";", at) if comment < at else comment
+    return spans
+
+
+def _closing_quote(text: str, opening: int) -> int:
+    """The length of the text if there is none."""
+    at = opening + 1
+    while at < len(text) and ord(text[at]) != ord('"'):
+        at += 2 if ord(text[at]) == ord("\\") else 1
+    return min(at, len(text))
+
+
+def _find(text: str, character: str, start: int) -> int:
+    found = text.find(character, start)
+    return len(text) if found < 0 else found
 
 
 def quoted(token: str) -> str:

@@ -126,26 +126,37 @@ class Expectations:
     """The operands that may still come. Enumerants add their parameters as they are met."""
 
     def __init__(self, signature: Opcode) -> None:
-        self._stack: list[Operand] = []
-        self.push(signature.operands)
+        self._operands = signature.operands
+        self._index = 0
+        self._inserted: list[Operand] | None = None  # A stack of those that come before `_index`.
 
     def push(self, operands: list[Operand]) -> None:
-        for index in range(len(operands) - 1, -1, -1):
-            self._stack.append(operands[index])
+        if operands:
+            self._inserted = (self._inserted or []) + operands[::-1]
 
     def take(self) -> Operand | None:
-        if not self._stack:
+        operand = self._peek()
+        if operand is None:
             return None
-        operand = self._stack[-1]
         if not operand.repeats:
-            self._stack.pop()
+            if self._inserted:
+                self._inserted.pop()
+            else:
+                self._index += 1
         if operand.partner is not None:
-            self._stack.append(operand.partner)
+            self.push([operand.partner])
         return operand
 
     def missing(self) -> Operand | None:
         """The next operand, if the instruction cannot end without it."""
-        return self._stack[-1] if self._stack and self._stack[-1].is_required else None
+        operand = self._peek()
+        return operand if operand is not None and operand.is_required else None
+
+    def _peek(self) -> Operand | None:
+        inserted = self._inserted
+        if inserted is not None and len(inserted):
+            return inserted[-1]
+        return self._operands[self._index] if self._index < len(self._operands) else None
 
     def follow(self, operand_kind: int, word: int) -> None:
         """Expect whatever this value of the operand just taken brings with it."""
