@@ -116,6 +116,13 @@ class DominatorTree:
             return False
         return self._start[upper.number] <= self._start[lower.number] < self._end[upper.number]
 
+    def start(self, block: Block) -> int:
+        """The block's position in preorder. It dominates the positions from there up to `end`."""
+        return self._start[block.number]
+
+    def end(self, block: Block) -> int:
+        return self._end[block.number]
+
     def parent(self, block: Block) -> Block | None:
         return self._parents[block.number] if block.number < len(self._parents) else None
 

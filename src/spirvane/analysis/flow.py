@@ -51,6 +51,7 @@ class ControlFlow:
         self._structural_dominators: DominatorTree | None = None
         self._post_dominators: DominatorTree | None = None
         self._constructs: Constructs | None = None
+        self._frontiers: list[list[Block]] = []
 
     def _add_edges(self, module: Module, block: Block) -> None:
         successors = []
@@ -104,6 +105,27 @@ class ControlFlow:
         if self._dominators is None:
             self._dominators = self._tree(self._successors)
         return self._dominators
+
+    def frontier(self, block: Block) -> list[Block]:
+        """The dominance frontier: the blocks where paths through this one first meet paths that avoid it."""
+        if not self._frontiers:
+            self._frontiers = [[] for _ in range(self._limit)]
+            for join in self.blocks:
+                if len(self._predecessors[join.number]) > 1:
+                    self._add_to_frontiers(join)
+        return self._frontiers[block.number]
+
+    def _add_to_frontiers(self, join: Block) -> None:
+        tree = self.dominators()
+        dominator = tree.parent(join)
+        for predecessor in self._predecessors[join.number]:
+            climber = predecessor if tree.contains(predecessor) else None
+            while climber is not None and climber is not dominator:
+                frontier = self._frontiers[climber.number]
+                if frontier and frontier[-1] is join:
+                    break
+                frontier.append(join)
+                climber = tree.parent(climber)
 
     def structural_dominators(self) -> DominatorTree:
         if self._structural_dominators is None:

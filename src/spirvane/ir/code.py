@@ -202,7 +202,7 @@ class Block(InstructionList):
         self.label = label
         self.id = label.result_id
         self.function = function
-        self.number = function.block_limit  # Never changes, and indexes side tables.
+        self.number = function.block_limit  # Fixed within a function, and indexes side tables.
         function.block_limit += 1
         self.previous_block: Block | None = None
         self.next_block: Block | None = None

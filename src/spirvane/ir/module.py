@@ -188,9 +188,14 @@ class Module:
         return block
 
     def move_block(self, block: Block, after: Block) -> None:
-        """Within its function."""
+        """A block that moves to another function takes a new number there."""
+        function = after.function
         block.function.unlink_block(block)
-        block.function.link_block(block, after)
+        if block.function is not function:
+            block.function = function
+            block.number = function.block_limit
+            function.block_limit += 1
+        function.link_block(block, after)
 
     def erase_block(self, block: Block) -> None:
         for instruction in block.instructions():
