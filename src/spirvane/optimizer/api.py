@@ -17,6 +17,7 @@ from spirvane.ir.module import DEFAULT_MAX_BOUND, Module
 from spirvane.optimizer.driver import Driver, time_table
 from spirvane.optimizer.options import Options
 from spirvane.optimizer.plan import Plan, Step
+from spirvane.validator.api import load_valid, validate
 
 
 def optimize(
@@ -56,7 +57,7 @@ def _run(
 ) -> bytes:
     """`rules` are for the validator."""
     options = Options(rules["target_env"], preserve_bindings, preserve_interface, preserve_spec_constants)
-    module = load_module(binary)
+    module = load_module(binary) if skip_validation else load_valid(binary, **rules)
     try:
         module.max_bound = rules.get("max_id_bound", DEFAULT_MAX_BOUND)
         driver = Driver(module, options)
@@ -83,6 +84,6 @@ def _print(moment: str, module: Module) -> None:
 def _validate(after_all: bool, rules: dict[str, Any], step: Step, module: Module) -> None:
     """A user's own pass is always checked, because the passes after it rely on a valid module."""
     if after_all or step.is_users:
-        faults = spirvane.validate(write_module(module), **rules)
+        faults = validate(write_module(module), **rules)
         if faults:
             raise InvalidModule([Diagnostic("broken-by-pass", f"{step.name} left the module invalid"), *faults])

@@ -23,5 +23,11 @@ class Recipe:
 
 
 RECIPES: Final = {
-    "-O": Recipe("Optimize for speed", ["--eliminate-dead-functions"]),
+    "-O": Recipe(
+        "Optimize for speed",
+        [
+            "--inline --private-to-local --scalar-replacement=0 --ssa-rewrite",
+            "--eliminate-dead-branches --eliminate-dead-code-aggressive --cfg-cleanup",
+        ],
+    ),
 }

@@ -39,12 +39,43 @@ class Pass:
 # fmt: off
 PASSES: Final[list[Pass]] = [
     # Calls and control flow
+    Pass("--inline-entry-points-exhaustive", "inline.inline_all",
+         "Inline every call that can be inlined"),
+    Pass("--inline-entry-points-opaque", "inline.inline_opaque",
+         "Inline the functions that take or return images, samplers and the like"),
+    Pass("--inline", "inline.inline_within",
+         "Inline each function whose extra copies come to at most GROWTH instructions (default 50000)",
+         value=Value("GROWTH", "options.whole_number", "50000")),
+    Pass("--merge-return", "merge_returns.merge_returns",
+         "Give each function one return, at its end"),
+    Pass("--eliminate-dead-branches", "dead_branches.remove_dead_branches",
+         "Fold branches on constants, and remove the blocks and constructs that this leaves idle"),
+    Pass("--merge-blocks", "merge_blocks.merge_blocks",
+         "Join each block with its only successor"),
+    Pass("--cfg-cleanup", "merge_blocks.clean_flow",
+         "Remove unreachable and empty blocks, and join the rest where possible"),
 
     # Memory
+    Pass("--private-to-local", "private_to_local.localize_privates",
+         "Make Private variables local, where no value lasts from one call to the next"),
+    Pass("--scalar-replacement", "split_locals.split_locals",
+         "Split local structs and arrays of up to N members (default 100; 0 for any number)",
+         value=Value("N", "options.whole_number", "100")),
+    Pass("--ssa-rewrite --eliminate-local-multi-store --eliminate-local-single-store --convert-local-access-chains",
+         "promote.promote_locals",
+         "Turn local variables into values and phis, and their access chains into inserts and extracts"),
 
     # Dead code
     Pass("--eliminate-dead-functions", "dead_globals.remove_dead_functions",
          "Remove functions that no entry point or export reaches"),
+    Pass("--eliminate-dead-code", "dead_code.remove_dead_code",
+         "Remove values, stores, selections and loops that nothing observable depends on"),
+    Pass("--eliminate-dead-code-aggressive", "dead_code.remove_all_that_is_dead",
+         "Remove dead code, and then unused functions, variables, constants and types", options=True),
+    Pass("--eliminate-dead-variables", "dead_globals.remove_dead_variables",
+         "Remove unused variables at module scope", options=True),
+    Pass("--eliminate-dead-const", "dead_globals.remove_dead_constants",
+         "Remove unused constants", options=True),
 
     # Values
 

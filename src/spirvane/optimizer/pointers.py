@@ -1,0 +1,106 @@
+"""What the passes over variables share: which accesses are ordinary, and which values may live in a phi."""
+
+from __future__ import annotations
+
+from spirvane.analysis.effects import is_access_chain
+from spirvane.grammar import op
+from spirvane.grammar.enums import Decoration, MemoryAccess, StorageClass
+from spirvane.ir.builder import Builder
+from spirvane.ir.code import TYPE_OPERAND, Function, Instruction
+from spirvane.ir.edits import clone, copy_decorations
+from spirvane.ir.module import Module
+from spirvane.ir.types import Type
+
+
+def is_plain_access(instruction: Instruction, pointer: int) -> bool:
+    """Whether it loads, stores or copies through the pointer, and may be merged, split or left out."""
+    operands = instruction.operands
+    if instruction.opcode == op.COPY_MEMORY:
+        return len(operands) == 2
+    if instruction.opcode == op.LOAD:
+        count = 1
+    elif instruction.opcode == op.STORE and operands[1] != pointer:
+        count = 2
+    else:
+        return False
+    return len(operands) == count or not operands[count] & ~(MemoryAccess.ALIGNED | MemoryAccess.NONTEMPORAL)
+
+
+def derives_pointer(opcode: int) -> bool:
+    """Whether the operands are a base and then its indices, if any."""
+    return is_access_chain(opcode) or opcode == op.COPY_OBJECT
+
+
+def is_plain_variable(module: Module, variable: Instruction) -> bool:
+    return variable.opcode == op.VARIABLE and not module.annotations.has(variable.result_id, Decoration.VOLATILE)
+
+
+def expand_copy(module: Module, copy: Instruction, pointee: Type) -> list[Instruction]:
+    """Turn an OpCopyMemory into a load and a store, and return the two."""
+    target, source = copy.operands
+    value = Builder.before(module, copy).value(op.LOAD, pointee, [source])
+    module.rewrite(copy, op.STORE, [target, value])
+    return [module.definition(value), copy]
+
+
+def replace_result(module: Module, instruction: Instruction, value: int) -> None:
+    """Replace it with a value, or with a copy of the value if there is a NonUniform decoration to keep."""
+    if module.annotations.has(instruction.result_id, Decoration.NON_UNIFORM):
+        module.rewrite(instruction, op.COPY_OBJECT, [value])
+    else:
+        module.replace_and_erase(instruction, value)
+
+
+def is_handle(value_type: Type) -> bool:
+    """Whether values of the type must be traceable to their source, and so cannot pass through a phi."""
+    pending = [value_type]
+    seen: set[int] = set()
+    while pending:
+        part = pending.pop().without_arrays()
+        if part.is_struct:
+            if part.id not in seen:
+                seen.add(part.id)
+                pending += part.members
+        elif part.is_pointer:
+            if part.storage_class != StorageClass.PHYSICAL_STORAGE_BUFFER:
+                return True
+        elif not (part.scalar.is_scalar or part.element.is_scalar) or part.opcode == op.TYPE_IMAGE:
+            return True
+    return False
+
+
+def recompute_before(module: Module, anchor: Instruction, original: Instruction) -> Instruction:
+    copy = module.insert_before(anchor, clone(original, {original.result_id: module.fresh_id()}))
+    copy_decorations(module, original.result_id, copy.result_id)
+    return copy
+
+
+def localize_sampled_images(module: Module, function: Function) -> None:
+    """An OpSampledImage must be in the block of each instruction that uses it."""
+    for instruction in function.code():
+        if instruction.opcode == op.SAMPLED_IMAGE:
+            for use in module.uses(instruction.result_id):
+                if use.user.in_block and use.user.parent is not instruction.parent and use.user.opcode != op.PHI:
+                    module.set_operand(use.user, use.index, recompute_before(module, use.user, instruction).result_id)
+
+
+def retype_derived(module: Module, root: int) -> bool:
+    """Give the pointers that derive from one its storage class, and the types that their indices lead to."""
+    changed = False
+    pending = [root]
+    while pending:
+        base = pending.pop()
+        pointer = module.type_of(base)
+        for user in module.users(base):
+            if derives_pointer(user.opcode) and user.operands[0] == base:
+                pointee = pointer.element
+                for index in user.operands[1:]:
+                    pointee = pointee.child(module.constants.bits(index))
+                old = module.types.get(user.type_id)
+                if pointee.id and (old.storage_class != pointer.storage_class or old.element is not pointee):
+                    is_copy = user.opcode == op.COPY_OBJECT
+                    new = pointer if is_copy else module.types.pointer(pointer.storage_class, pointee)
+                    module.set_operand(user, TYPE_OPERAND, new.id)
+                    changed = True
+                pending.append(user.result_id)
+    return changed
