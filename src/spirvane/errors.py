@@ -99,3 +99,7 @@ class Unsupported(SpirvError):
 
 class UsageError(SpirvError, ValueError):
     """An option or argument is wrong, whatever the module."""
+
+
+def missing_extra(extra: str, error: ImportError) -> str:
+    return f"the package {error.name} is not installed; in spirvane's source folder, run: pip install '.[{extra}]'"

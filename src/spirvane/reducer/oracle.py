@@ -6,7 +6,6 @@ import contextlib
 import hashlib
 import itertools
 import os
-import signal
 import subprocess
 import tempfile
 from collections.abc import Callable, Iterable, Sequence
@@ -15,6 +14,7 @@ from typing import TypeVar
 
 from spirvane.errors import SpirvError, UsageError
 from spirvane.files import write_file
+from spirvane.processes import kill_group
 
 Key = TypeVar("Key")
 
@@ -94,7 +94,7 @@ class CommandTest:
 
     def __exit__(self, *_: object) -> None:
         for process in self._running.copy():
-            _stop(process)
+            kill_group(process)
         self._scratch.cleanup()
 
     def __call__(self, binary: bytes) -> bool:
@@ -111,18 +111,8 @@ class CommandTest:
         except subprocess.TimeoutExpired:
             return False
         finally:
-            _stop(process)
+            kill_group(process)
             self._running.discard(process)
             if self._keep_prefix is None:
                 with contextlib.suppress(FileNotFoundError):
                     os.unlink(path)
-
-
-def _stop(process: subprocess.Popen[bytes]) -> None:
-    if process.poll() is None:
-        with contextlib.suppress(ProcessLookupError):
-            if os.name == "posix":
-                os.killpg(process.pid, signal.SIGKILL)
-            else:
-                process.kill()
-        process.wait()

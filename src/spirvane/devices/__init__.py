@@ -1,0 +1,1 @@
+"""Run shaders on real drivers, through Vulkan or WebGPU."""

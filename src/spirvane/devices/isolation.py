@@ -1,0 +1,141 @@
+"""Call functions in a child process with limits, so that a crash or a hang costs one call."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import weakref
+from collections.abc import Callable, Mapping
+from typing import IO, Any, TypeVar
+
+from spirvane.errors import SpirvError
+from spirvane.processes import kill_group
+
+Result = TypeVar("Result")
+_LOG_BYTES = 4000
+
+
+class Crashed(SpirvError):
+    """The message has how the process ended, and what it printed last."""
+
+
+class TimedOut(SpirvError):
+    pass
+
+
+class Isolated:
+    """The child starts on the first call and again after it dies. One call at a time."""
+
+    def __init__(self, seconds: float, megabytes: int, environment: Mapping[str, str] | None = None) -> None:
+        self._seconds = seconds
+        self._megabytes = megabytes
+        self._environment = {**os.environ, **(environment or {}), "PYTHONPATH": os.pathsep.join(sys.path)}
+        self._child: _Child | None = None
+
+    def call(self, function: Callable[..., Result], *arguments: object, seconds: float | None = None) -> Result:
+        """The function, its arguments and its result must pickle. Its SpirvError is raised here."""
+        seconds = seconds or self._seconds
+        child = self._child = self._child or _Child(self._megabytes, self._environment)
+        timer = threading.Timer(seconds, child.kill)
+        timer.start()
+        try:
+            result: Result | SpirvError = child.ask((function, arguments, seconds))
+        except (EOFError, OSError, pickle.UnpicklingError):
+            self._child = None
+            raise (
+                TimedOut(f"no answer in {seconds:g} s") if child.was_killed else Crashed(child.last_words())
+            ) from None
+        except BaseException:
+            child.kill()
+            raise
+        finally:
+            timer.cancel()
+            timer.join()
+            if child.was_killed:
+                self._child = None
+        if isinstance(result, SpirvError):
+            raise result
+        return result
+
+    def close(self) -> None:
+        self._child = None
+
+
+class _Child:
+    """It ends when nothing refers to it."""
+
+    def __init__(self, megabytes: int, environment: Mapping[str, str]) -> None:
+        self.was_killed = False
+        self._log = tempfile.TemporaryFile("a+b")  # noqa: SIM115
+        # In a process group of its own, Ctrl-C does not reach it and pass for a crash.
+        self._process = subprocess.Popen(
+            [sys.executable, "-c", f"from {__name__} import serve; serve({megabytes})"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._log,
+            env=environment,
+            start_new_session=True,
+        )
+        weakref.finalize(self, _dispose, self._process, self._log)
+
+    def ask(self, request: object) -> Any:
+        assert self._process.stdin and self._process.stdout
+        self._log.truncate(0)
+        pickle.dump(request, self._process.stdin)
+        self._process.stdin.flush()
+        return pickle.load(self._process.stdout)
+
+    def kill(self) -> None:
+        self.was_killed = True
+        kill_group(self._process)
+
+    def last_words(self) -> str:
+        status = self._process.wait()
+        self._log.seek(0)
+        return describe_exit(status, self._log.read())
+
+
+def describe_exit(status: int, output: bytes) -> str:
+    ending = f"exit status {status}" if status >= 0 else signal.strsignal(-status) or f"signal {-status}"
+    return f"{ending}\n{output[-_LOG_BYTES:].decode(errors='replace')}".strip()
+
+
+def _dispose(process: subprocess.Popen[bytes], log: IO[bytes]) -> None:
+    kill_group(process)
+    for stream in (process.stdin, process.stdout, log):
+        with contextlib.suppress(OSError):
+            assert stream is not None
+            stream.close()
+
+
+def serve(megabytes: int) -> None:
+    """The child's side. Any exception but a SpirvError ends it with a traceback, which counts as a crash."""
+    requests, replies = os.fdopen(0, "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # Drivers print.
+    if sys.platform == "linux":
+        import resource
+
+        # Drivers reserve far more address space than they use, so the limit is on data.
+        resource.setrlimit(resource.RLIMIT_DATA, (megabytes << 20, resource.getrlimit(resource.RLIMIT_DATA)[1]))
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    while requests.peek(1):
+        function, arguments, seconds = pickle.load(requests)
+        _set_alarm(int(seconds) + 5)  # Ends a hang even if the parent has been killed.
+        try:
+            result = function(*arguments)
+        except SpirvError as error:
+            result = error
+        _set_alarm(0)
+        pickle.dump(result, replies)
+        replies.flush()
+
+
+def _set_alarm(seconds: int) -> None:
+    if sys.platform != "win32":
+        signal.alarm(seconds)

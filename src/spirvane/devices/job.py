@@ -1,0 +1,147 @@
+"""One dispatch or draw, described alike for every API."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spirvane.errors import SpirvError
+
+Slot = tuple[int, int]  # (descriptor set, binding)
+Array = NDArray[Any]  # Of float32, int32 or uint32. The last axis has four channels.
+
+
+class DeviceMissing(SpirvError):
+    """There is no driver, or no package to reach it with."""
+
+
+class DeviceError(SpirvError):
+    """The driver refused or failed the job."""
+
+
+class Format(NamedTuple):
+    vulkan: str
+    webgpu: str
+    dtype: str
+    channels: int
+
+    @property
+    def scale(self) -> int:
+        """The stored value that stands for 1.0, or 0 if the format is not normalized."""
+        return int(np.iinfo(self.dtype).max) if self.webgpu.endswith("norm") else 0
+
+    def encode(self, texels: Array) -> bytes:
+        values = texels[..., : self.channels]
+        if self.scale:
+            values = np.rint(np.clip(values, -1 if self.dtype[0] == "i" else 0, 1) * self.scale)
+        return values.astype(self.dtype).tobytes()
+
+    def decode(self, data: bytes, like: Array) -> Array:
+        values = np.frombuffer(data, self.dtype).reshape(*like.shape[:-1], self.channels)
+        texels = np.zeros_like(like)
+        texels[..., 3] = 1
+        texels[..., : self.channels] = np.maximum(values / self.scale, -1) if self.scale else values
+        return texels
+
+
+def _formats() -> dict[str, Format]:
+    kinds = {
+        "32f": ("SFLOAT", "float", "f4"), "32i": ("SINT", "sint", "i4"), "32ui": ("UINT", "uint", "u4"),
+        "16f": ("SFLOAT", "float", "f2"), "16i": ("SINT", "sint", "i2"), "16ui": ("UINT", "uint", "u2"),
+        "8i": ("SINT", "sint", "i1"), "8ui": ("UINT", "uint", "u1"),
+        "16": ("UNORM", "unorm", "u2"), "16Snorm": ("SNORM", "snorm", "i2"),
+        "8": ("UNORM", "unorm", "u1"), "8Snorm": ("SNORM", "snorm", "i1"),
+    }  # fmt: skip
+    formats = {}
+    for channels in ("r", "rg", "rgba"):
+        for suffix, (vulkan, webgpu, dtype) in kinds.items():
+            bits = 8 * int(dtype[1])
+            layout = "".join(f"{channel.upper()}{bits}" for channel in channels)
+            row = Format(f"VK_FORMAT_{layout}_{vulkan}", f"{channels}{bits}{webgpu}", dtype, len(channels))
+            formats[channels.capitalize() + suffix] = row
+    return formats
+
+
+FORMATS = _formats()  # By SPIR-V's names.
+
+
+def widest_format(values: Array) -> Format:
+    return FORMATS[{"f": "Rgba32f", "i": "Rgba32i", "u": "Rgba32ui"}[values.dtype.kind]]
+
+
+@dataclass(frozen=True)
+class Shader:
+    code: bytes | str  # SPIR-V or WGSL.
+    entry_point: str = "main"
+    constants: Mapping[int, np.generic] = field(default_factory=dict)  # By SpecId.
+
+
+@dataclass(frozen=True)
+class Buffer:
+    data: bytes
+    kind: str = "storage"  # Or uniform, or read-only-storage.
+
+
+@dataclass(frozen=True)
+class Sampler:
+    filter: str = "nearest"  # Or linear.
+    address_mode: str = "repeat"  # Or clamp-to-edge, or mirror-repeat.
+
+
+@dataclass(frozen=True)
+class Texture:
+    texels: Array  # (layers, height, width, 4)
+    is_arrayed: bool = False
+    sampler: Sampler | None = None  # Makes it a combined image sampler, which only Vulkan has.
+    storage_access: str = ""  # read-only, write-only or read-write makes it a storage image.
+    format_name: str = "Unknown"
+
+    @property
+    def format(self) -> Format:
+        return FORMATS.get(self.format_name) or widest_format(self.texels)
+
+    @property
+    def extent(self) -> tuple[int, int, int]:
+        """Width, height and layers."""
+        return self.texels.shape[2], self.texels.shape[1], self.texels.shape[0]
+
+
+Resource = Buffer | Sampler | Texture
+
+
+@dataclass(frozen=True)
+class Job:
+    """`shaders` has "compute", or "vertex" and "fragment". A draw is a list of triangles, with no culling."""
+
+    shaders: Mapping[str, Shader]
+    resources: Mapping[Slot, Resource] = field(default_factory=dict)
+    push_constants: bytes = b""
+    workgroups: tuple[int, int, int] = (1, 1, 1)
+    size: tuple[int, int] = (8, 8)  # Width and height.
+    vertex_count: int = 3
+    attributes: Mapping[int, Array] = field(default_factory=dict)  # By location: (vertices, 4).
+    targets: Mapping[int, str] = field(default_factory=lambda: {0: "float32"})  # By location. They start as zeros.
+
+    def groups(self) -> list[dict[int, Resource]]:
+        """The resources of each descriptor set from 0 on, by binding."""
+        groups: list[dict[int, Resource]] = [
+            {} for _ in range(1 + max((slot[0] for slot in self.resources), default=-1))
+        ]
+        for (group, binding), resource in self.resources.items():
+            groups[group][binding] = resource
+        return groups
+
+    def blank_targets(self) -> dict[int, Texture]:
+        shape = (1, self.size[1], self.size[0], 4)
+        return {location: Texture(np.zeros(shape, dtype)) for location, dtype in sorted(self.targets.items())}
+
+
+@dataclass
+class Outputs:
+    buffers: dict[Slot, bytes] = field(default_factory=dict)
+    images: dict[Slot, Array] = field(default_factory=dict)  # Storage images.
+    colors: dict[int, Array] = field(default_factory=dict)  # By location: (height, width, 4).

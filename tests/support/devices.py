@@ -1,0 +1,52 @@
+"""Real compilers and drivers as judges: Tint, naga, lavapipe and wgpu. Each is started once and kept."""
+
+import json
+import subprocess
+from functools import cache
+from pathlib import Path
+
+from spirvane.devices import drivers
+from spirvane.devices.isolation import Isolated
+from spirvane.devices.job import DeviceError
+from support import peers
+
+
+def environment():
+    """The variables that lead a process to lavapipe."""
+    drivers_folder = peers.need("share/vulkan/icd.d")
+    return {"VK_DRIVER_FILES": str(next(drivers_folder.glob("lvp_*.json"))), "LD_LIBRARY_PATH": str(peers.need("lib"))}
+
+
+@cache
+def _child():
+    return Isolated(120, 4096, environment())
+
+
+def on_vulkan(job):
+    return _child().call(drivers.run_job, "vulkan", "", job)
+
+
+def on_webgpu(job):
+    return _child().call(drivers.run_job, "webgpu", "", job)
+
+
+def naga_complaint(wgsl):
+    """'' if naga accepts it."""
+    try:
+        _child().call(drivers.compile_on_wgpu, wgsl)
+    except DeviceError as error:
+        return str(error)
+    return ""
+
+
+@cache
+def _tint():
+    peers.need("node_modules/webgpu")
+    command = ["node", Path(__file__).with_name("tint.mjs"), peers.FOLDER]
+    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, encoding="utf-8")
+
+
+def tint_complaint(wgsl):
+    """'' if Tint accepts it."""
+    print(json.dumps(wgsl), file=_tint().stdin, flush=True)
+    return json.loads(next(line for line in _tint().stdout if line.startswith("= "))[2:])
