@@ -32,6 +32,13 @@ def add_branch(module: Module, block: Block, target: Block) -> None:
     builder.branch(target)
 
 
+def make_return(module: Module, terminator: Instruction) -> None:
+    """Turn a terminator into a return, of an undefined value if one is needed."""
+    result = module.types.get(terminator.block.function.definition.type_id)
+    operands = [] if result.is_void else [module.constants.undefined(result)]
+    module.rewrite(terminator, op.RETURN_VALUE if operands else op.RETURN, operands)
+
+
 def open_breakable(module: Module, block: Block, body: int, merge: int) -> None:
     """End a block with a switch that has only a default, so that code in `body` can break to `merge`."""
     builder = Builder(module, block)
@@ -52,9 +59,12 @@ def split_loop_header(module: Module, header: Block) -> list[Block]:
     return added
 
 
-def funnel(module: Module, sources: list[Block], target: Block) -> Block:
-    """Make some predecessors reach a block through a new one, which has phis for what they bring."""
-    block = module.add_block(target.function, target.previous_block)
+def add_block_before(module: Module, following: Block) -> Block:
+    return module.add_block(following.function, following.previous_block)
+
+
+def funnel(module: Module, sources: list[Block], block: Block, target: Block) -> None:
+    """Make some predecessors reach `target` through a new block, which gains phis for what they bring."""
     labels = {source.id for source in sources}
     for phi in target.phis():
         brought: list[int] = []
@@ -70,7 +80,6 @@ def funnel(module: Module, sources: list[Block], target: Block) -> Block:
     for source in sources:
         retarget(module, source.terminator, target, block)
     add_branch(module, block, target)
-    return block
 
 
 def copy_blocks(module: Module, blocks: list[Block], after: Block, renamed: dict[int, int]) -> list[Block]:

@@ -2,7 +2,7 @@
 
 Everything is dead until an effect is shown to need it, so cycles of phis go too. A store to a variable that only
 the module can see is needed once something else needs the variable. A construct is needed once anything in it
-is, or a phi tells its paths apart. A loop that has a way out is taken to end.
+is, or a phi tells its paths apart. A loop without effects is taken to end.
 """
 
 from __future__ import annotations
@@ -16,7 +16,7 @@ from spirvane.grammar import op
 from spirvane.grammar.enums import Decoration, StorageClass
 from spirvane.ir.code import NO_ID, Block, Function, Instruction
 from spirvane.ir.module import Module
-from spirvane.optimizer.blocks import bodies, is_structured, prune_blocks
+from spirvane.optimizer.blocks import bodies, is_structured, make_return, prune_blocks
 from spirvane.optimizer.dead_globals import remove_dead_functions, remove_dead_globals
 from spirvane.optimizer.debug import erase_all, is_debug
 from spirvane.optimizer.options import Options
@@ -100,7 +100,7 @@ class _Liveness:
         flow = control_flow(self._module, function)
         nesting = self._nestings[function] = _Nesting(flow, flow.constructs())
         for construct in nesting.constructs.all:
-            if construct.kind == LOOP and not flow.is_reachable(self._module.block(construct.merge_id)):
+            if construct.in_continue and not flow.is_reachable(self._module.block(construct.merge_id)):
                 self._need_construct(nesting, construct)
         return nesting
 
@@ -199,9 +199,12 @@ class _Liveness:
         return bool(dead or bypassed)
 
     def _bypass(self, construct: Construct) -> None:
-        header = construct.header
-        self._module.erase(header.body_end)
-        self._module.rewrite(header.terminator, op.BRANCH, [construct.merge_id])
+        module, header = self._module, construct.header
+        module.erase(header.body_end)
+        module.rewrite(header.terminator, op.BRANCH, [construct.merge_id])
+        merge = module.block(construct.merge_id)
+        if merge.first is merge.terminator and merge.terminator.opcode == op.UNREACHABLE and not construct.in_continue:
+            make_return(module, merge.terminator)  # After an endless loop.
 
 
 def _continue_construct(nesting: _Nesting, target: Block) -> Construct | None:

@@ -19,7 +19,7 @@ from spirvane.ir.builder import Builder
 from spirvane.ir.code import NO_ID, NO_INSTRUCTION, Block, Function, Instruction, is_block_prefix
 from spirvane.ir.edits import decorate, split_block
 from spirvane.ir.module import Module
-from spirvane.optimizer.blocks import copy_blocks, is_structured, prune_blocks, split_loop_header
+from spirvane.optimizer.blocks import copy_blocks, is_structured, make_return, prune_blocks, split_loop_header
 from spirvane.optimizer.dead_globals import erase_function, is_pinned, remove_dead_functions
 from spirvane.optimizer.debug import InlinedScopes, debug_number, erase_all, real_users, repair_declare
 from spirvane.optimizer.merge_returns import MAX_NESTING, has_early_return, merge_returns_of
@@ -158,10 +158,8 @@ class _Inliner:
             body = self._merge_returns(callee)
         if in_continue and body.dead_ends and all(end.opcode == op.UNREACHABLE for end in body.dead_ends):
             # Every path through a continue construct must lead to its back edge, even one that is never taken.
-            result = module.types.get(callee.definition.type_id)
             for end in body.dead_ends:
-                operands = [] if result.is_void else [module.constants.undefined(result)]
-                module.rewrite(end, op.RETURN_VALUE if operands else op.RETURN, operands)
+                make_return(module, end)
             body = self._merge_returns(callee)
         return body
 

@@ -21,6 +21,7 @@ from spirvane.ir.code import NO_ID, Block, Function, Instruction
 from spirvane.ir.edits import add_local, predecessors, split_block
 from spirvane.ir.module import Module
 from spirvane.optimizer.blocks import (
+    add_block_before,
     branching_bodies,
     funnel,
     is_structured,
@@ -111,7 +112,8 @@ class _Merger:
         rest = module.block(construct.merge_id)
         # The merge block may head the next loop, whose back edge must stay as it is.
         others = [source for source in predecessors(module, rest) if not self._tree.dominates(rest, source)]
-        guard = funnel(module, others, rest)
+        guard = add_block_before(module, rest)
+        funnel(module, others, guard, rest)
         module.set_operand(construct.header.body_end, 0, guard.id)
         for phi in guard.phis():
             for _, source in leaving:

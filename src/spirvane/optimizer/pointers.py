@@ -84,23 +84,26 @@ def localize_sampled_images(module: Module, function: Function) -> None:
                     module.set_operand(use.user, use.index, recompute_before(module, use.user, instruction).result_id)
 
 
-def retype_derived(module: Module, root: int) -> bool:
-    """Give the pointers that derive from one its storage class, and the types that their indices lead to."""
-    changed = False
-    pending = [root]
+def retype(module: Module, derived: Instruction) -> bool:
+    """Give a chain or copy the storage class of its base, and the type that its indices lead to."""
+    base, old = module.type_of(derived.operands[0]), module.types.get(derived.type_id)
+    pointee = base.element
+    for index in derived.operands[1:]:
+        pointee = pointee.child(module.constants.bits(index))
+    is_copy = derived.opcode == op.COPY_OBJECT
+    is_right = old is base if is_copy else old.storage_class == base.storage_class and old.element is pointee
+    if is_right or not (base.is_pointer and pointee.id):
+        return False
+    module.set_operand(
+        derived, TYPE_OPERAND, (base if is_copy else module.types.pointer(base.storage_class, pointee)).id
+    )
+    return True
+
+
+def retype_derived(module: Module, users: list[Instruction]) -> None:
+    """Retype the users of a pointer that was replaced, and all that derives from them."""
+    pending = users.copy()
     while pending:
-        base = pending.pop()
-        pointer = module.type_of(base)
-        for user in module.users(base):
-            if derives_pointer(user.opcode) and user.operands[0] == base:
-                pointee = pointer.element
-                for index in user.operands[1:]:
-                    pointee = pointee.child(module.constants.bits(index))
-                old = module.types.get(user.type_id)
-                if pointee.id and (old.storage_class != pointer.storage_class or old.element is not pointee):
-                    is_copy = user.opcode == op.COPY_OBJECT
-                    new = pointer if is_copy else module.types.pointer(pointer.storage_class, pointee)
-                    module.set_operand(user, TYPE_OPERAND, new.id)
-                    changed = True
-                pending.append(user.result_id)
-    return changed
+        user = pending.pop()
+        if derives_pointer(user.opcode) and retype(module, user):
+            pending += module.users(user.result_id)

@@ -95,7 +95,7 @@ def _add_local_copy(module: Module, variable: Instruction, function: Function, u
         add_name(module, local.result_id, name)
     for use in uses:
         module.set_operand(use.user, use.index, local.result_id)
-    retype_derived(module, local.result_id)
+    retype_derived(module, module.users(local.result_id))
     for user in module.users(variable.result_id):
         if debug_number(module, user) == ShaderDebugInfo.DEBUG_GLOBAL_VARIABLE:
             declare_local(module, user, local)
