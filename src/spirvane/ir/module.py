@@ -283,6 +283,26 @@ class Module:
         self.replace_uses(instruction.result_id, new)
         self.erase(instruction)
 
+    def renumber(self, new_ids: dict[int, int]) -> None:
+        """Give every id the number that it maps to. Types and analyses obtained earlier are void."""
+        instructions = self.instructions()
+        self.bound = 1
+        self.definitions = Definitions()
+        self.annotations = Annotations()
+        self._uses = UseLists()
+        self._interned = None
+        self._types = Types(self)
+        for instruction in instructions:
+            instruction.type_id = new_ids.get(instruction.type_id, NO_ID)
+            instruction.result_id = new_ids.get(instruction.result_id, NO_ID)
+            for index, word in enumerate(instruction.operands):
+                if instruction.is_id(index):
+                    instruction.operands[index] = new_ids[word]
+            if instruction.opcode == op.LABEL:
+                instruction.block.id = instruction.result_id
+            instruction.slot_count = instruction.last_visit = 0
+            self._register(instruction)
+
     def release(self) -> None:
         """Break the module's reference cycles, so that it is freed at once. It is unusable afterwards."""
         for function in self._functions:

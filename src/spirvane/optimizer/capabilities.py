@@ -1,0 +1,173 @@
+"""Remove the capabilities that a module does not need, and the extensions that only they needed.
+
+The grammar says which capabilities enable each instruction and enumerant, but some are also needed for
+reasons that it leaves out. So only those listed here, whose every reason is known, are ever removed.
+"""
+
+from __future__ import annotations
+
+from typing import Final, final
+
+from spirvane.grammar import kind, op
+from spirvane.grammar.enums import Capability, Dim, ImageFormat, Scope, StorageClass
+from spirvane.grammar.lookup import Entry, enumeration, opcode_info
+from spirvane.ir.code import Instruction
+from spirvane.ir.definitions import is_extended
+from spirvane.ir.module import Module
+
+_BY_GRAMMAR: Final = (
+    Capability.CLIP_DISTANCE, Capability.CULL_DISTANCE, Capability.DERIVATIVE_CONTROL, Capability.DEVICE_GROUP,
+    Capability.COMPUTE_DERIVATIVE_GROUP_LINEAR_KHR, Capability.COMPUTE_DERIVATIVE_GROUP_QUADS_KHR,
+    Capability.DEMOTE_TO_HELPER_INVOCATION, Capability.DRAW_PARAMETERS, Capability.GEOMETRY,
+    Capability.FRAGMENT_SHADER_PIXEL_INTERLOCK_EXT, Capability.FRAGMENT_SHADER_SAMPLE_INTERLOCK_EXT,
+    Capability.FRAGMENT_SHADER_SHADING_RATE_INTERLOCK_EXT, Capability.GEOMETRY_STREAMS, Capability.GROUPS,
+    Capability.GROUP_NON_UNIFORM, Capability.GROUP_NON_UNIFORM_ARITHMETIC, Capability.GROUP_NON_UNIFORM_BALLOT,
+    Capability.GROUP_NON_UNIFORM_CLUSTERED, Capability.GROUP_NON_UNIFORM_PARTITIONED_EXT,
+    Capability.GROUP_NON_UNIFORM_QUAD, Capability.GROUP_NON_UNIFORM_SHUFFLE, Capability.GROUP_NON_UNIFORM_VOTE,
+    Capability.GROUP_NON_UNIFORM_SHUFFLE_RELATIVE, Capability.IMAGE_QUERY, Capability.INPUT_ATTACHMENT,
+    Capability.INTERPOLATION_FUNCTION, Capability.MIN_LOD, Capability.MULTI_VIEW, Capability.QUAD_CONTROL_KHR,
+    Capability.RAY_QUERY_KHR, Capability.RAY_TRACING_KHR, Capability.SAMPLE_RATE_SHADING, Capability.SHADER_CLOCK_KHR,
+    Capability.SPARSE_RESIDENCY, Capability.STENCIL_EXPORT_EXT, Capability.STORAGE_IMAGE_EXTENDED_FORMATS,
+    Capability.SUBGROUP_BALLOT_KHR, Capability.SUBGROUP_VOTE_KHR, Capability.TESSELLATION,
+    Capability.TRANSFORM_FEEDBACK, Capability.PHYSICAL_STORAGE_BUFFER_ADDRESSES,
+)  # fmt: skip
+
+_BY_SCALAR: Final = {
+    (op.TYPE_INT, 8): Capability.INT8,
+    (op.TYPE_INT, 16): Capability.INT16,
+    (op.TYPE_INT, 64): Capability.INT64,
+    (op.TYPE_FLOAT, 16): Capability.FLOAT16,
+    (op.TYPE_FLOAT, 64): Capability.FLOAT64,
+}
+
+# What it takes to keep scalars of a width in a storage class.
+_BUFFERS: Final = (StorageClass.STORAGE_BUFFER, StorageClass.PHYSICAL_STORAGE_BUFFER, StorageClass.UNIFORM)
+_BY_STORAGE: Final[dict[int, tuple[int, tuple[int, ...]]]] = {
+    Capability.STORAGE_BUFFER_16_BIT_ACCESS: (16, _BUFFERS),
+    Capability.UNIFORM_AND_STORAGE_BUFFER_16_BIT_ACCESS: (16, (StorageClass.UNIFORM,)),
+    Capability.STORAGE_PUSH_CONSTANT16: (16, (StorageClass.PUSH_CONSTANT,)),
+    Capability.STORAGE_INPUT_OUTPUT16: (16, (StorageClass.INPUT, StorageClass.OUTPUT)),
+    Capability.STORAGE_BUFFER_8_BIT_ACCESS: (8, _BUFFERS),
+    Capability.UNIFORM_AND_STORAGE_BUFFER_8_BIT_ACCESS: (8, (StorageClass.UNIFORM,)),
+    Capability.STORAGE_PUSH_CONSTANT8: (8, (StorageClass.PUSH_CONSTANT,)),
+}
+
+_BY_CODE: Final = (
+    Capability.IMAGE_MS_ARRAY, Capability.STORAGE_IMAGE_READ_WITHOUT_FORMAT,
+    Capability.STORAGE_IMAGE_WRITE_WITHOUT_FORMAT, Capability.VULKAN_MEMORY_MODEL_DEVICE_SCOPE,
+)  # fmt: skip
+_REMOVABLE: Final = frozenset([*_BY_GRAMMAR, *_BY_SCALAR.values(), *_BY_STORAGE, *_BY_CODE])
+
+
+def trim_capabilities(module: Module) -> bool:
+    declarations = [one for one in module.capabilities.instructions() if one.opcode == op.CAPABILITY]
+    declared = [declaration.operands[0] for declaration in declarations]
+    if Capability.LINKAGE in declared:
+        return False  # What it is linked with may need them.
+    needs = _Needs(module, declared)
+    kept = {one for one in declared if one in needs.capabilities or one not in _REMOVABLE}
+    for capability in declared:
+        # It may be the only source of another that it implies, as Geometry is of Shader.
+        if capability not in kept and (_implied({capability}) & needs.capabilities) - _implied(kept):
+            kept.add(capability)
+    orphans: set[str] = set()
+    for declaration in declarations:
+        if declaration.operands[0] not in kept:
+            orphans.update(_entry(declaration.operands[0]).extensions)
+            module.erase(declaration)
+    for capability in _implied(kept):
+        needs.extensions.update(_entry(capability).extensions)
+    for extension in module.extensions.instructions():
+        if extension.opcode == op.EXTENSION and extension.string(0) in orphans - needs.extensions:
+            module.erase(extension)
+    return len(kept) < len(set(declared))
+
+
+def _entry(capability: int) -> Entry:
+    found = enumeration(kind.CAPABILITY).find(capability)
+    assert found is not None
+    return found
+
+
+def _implied(capabilities: set[int]) -> set[int]:
+    """With the capabilities themselves."""
+    found = sorted(capabilities)
+    for capability in found:
+        found += [other for other in _entry(capability).capabilities if other not in found]
+    return set(found)
+
+
+@final
+class _Needs:
+    """Where any of several capabilities would do, all count as needed."""
+
+    def __init__(self, module: Module, declared: list[int]) -> None:
+        self.module = module
+        self.capabilities: set[int] = {Capability.SHADER, Capability.MATRIX}
+        self.extensions: set[str] = set()
+        self._declared = declared
+        self._widths: dict[int, int] = {}  # For each type, 8 and 16 ored together if it holds scalars so wide.
+        for instruction in module.instructions():
+            if instruction.opcode != op.CAPABILITY:
+                self._add_grammar(instruction)
+                self._add_rules(instruction)
+        for declaration in module.globals.instructions():
+            if declaration.opcode in (op.TYPE_POINTER, op.TYPE_UNTYPED_POINTER_KHR):
+                is_typed = declaration.opcode == op.TYPE_POINTER
+                widths = self._widths.get(declaration.operands[1], 0) if is_typed else 8 | 16
+                for capability, (width, classes) in _BY_STORAGE.items():
+                    if widths & width and declaration.operands[0] in classes:
+                        self.capabilities.add(capability)
+
+    def _add(self, entry: Entry | None) -> None:
+        if entry is not None:
+            self.capabilities.update(entry.capabilities)
+            self.extensions.update(entry.extensions)
+
+    def _add_grammar(self, instruction: Instruction) -> None:
+        self._add(instruction.info)
+        operands = instruction.operands
+        if is_extended(instruction.opcode):
+            instructions = self.module.extended_set(instruction)
+            self._add(instructions.find(operands[1]))
+            self.extensions.add(instructions.name)  # A vendor's set is named after its extension.
+        for index, word in enumerate(operands):
+            operand_kind = instruction.kinds[index]
+            if operand_kind >= kind.FIRST_ENUMERATION:
+                names = enumeration(operand_kind)
+                for part in names.parts(word):
+                    self._add(names.find(part))
+            elif operand_kind == kind.LITERAL_SPEC_CONSTANT_OP_INTEGER:
+                self._add(opcode_info(word))
+            elif operand_kind == kind.ID_SCOPE and self.module.constants.bits(word) <= Scope.DEVICE:
+                self.capabilities.add(Capability.VULKAN_MEMORY_MODEL_DEVICE_SCOPE)
+
+    def _add_rules(self, instruction: Instruction) -> None:
+        opcode, operands = instruction.opcode, instruction.operands
+        if opcode in (op.TYPE_INT, op.TYPE_FLOAT):
+            self._add_scalar(instruction)
+        elif opcode == op.TYPE_IMAGE:
+            if operands[3] and operands[4] and operands[5] != 1:
+                self.capabilities.add(Capability.IMAGE_MS_ARRAY)
+        elif instruction.info.is_type and opcode != op.TYPE_POINTER:
+            widths = 0
+            for part in instruction.ids():
+                widths |= self._widths.get(part, 0)
+            self._widths[instruction.result_id] = widths
+        elif opcode in (op.IMAGE_READ, op.IMAGE_SPARSE_READ, op.IMAGE_WRITE):
+            image = self.module.type_of(operands[0]).definition.operands
+            if image[6] == ImageFormat.UNKNOWN and image[1] != Dim.SUBPASS_DATA:
+                self.capabilities.add(
+                    Capability.STORAGE_IMAGE_WRITE_WITHOUT_FORMAT
+                    if opcode == op.IMAGE_WRITE
+                    else Capability.STORAGE_IMAGE_READ_WITHOUT_FORMAT
+                )
+
+    def _add_scalar(self, scalar: Instruction) -> None:
+        width = scalar.operands[0]
+        self._widths[scalar.result_id] = width & (8 | 16)
+        arithmetic = _BY_SCALAR.get((scalar.opcode, width))
+        if arithmetic in self._declared and arithmetic is not None:
+            self.capabilities.add(arithmetic)
+        else:  # Then it is a capability for storage that allows the type at all.
+            self.capabilities.update([one for one, (stored, _) in _BY_STORAGE.items() if stored == width])
