@@ -60,12 +60,14 @@ def is_description(module: Module, user: Instruction) -> bool:
 
 
 def erase_described(module: Module, instruction: Instruction) -> None:
-    """Erase what only descriptions still mention. A debugger will say that it was optimized out."""
+    """Erase an instruction and its descriptions. A debugger will say that it was optimized out."""
     for use in module.uses(instruction.result_id):
         user = use.user
+        if not user.is_placed or not is_description(module, user):
+            continue
         if user.parent is module.globals:
             nothing = module.create(op.EXT_INST, user.type_id, [user.operands[0], ShaderDebugInfo.DEBUG_INFO_NONE])
             module.set_operand(user, use.index, module.insert_before(user, nothing).result_id)
-        elif user.is_placed:
+        else:
             module.erase(user)
     module.erase(instruction)

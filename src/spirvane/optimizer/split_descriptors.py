@@ -1,0 +1,101 @@
+"""Replace an array or struct of descriptors with one variable for each that is used.
+
+    layout(binding = 4) uniform sampler2D maps[3];    =>    maps[i] at binding 4 + i
+
+An array that is indexed dynamically, or whose length is not fixed, stays whole.
+"""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Final
+
+from spirvane.grammar import op
+from spirvane.grammar.enums import Decoration
+from spirvane.ir.code import Instruction
+from spirvane.ir.edits import add_name, decorate, undecorate
+from spirvane.ir.module import Module
+from spirvane.ir.types import Type
+from spirvane.optimizer.declarations import add_sibling, erase_described, replace_in_interfaces
+from spirvane.optimizer.leaves import UNCOUNTABLE, Shapes
+from spirvane.optimizer.simplify import simplify_uses
+from spirvane.optimizer.splitting import Splitter
+
+_MOST_LOADED_WHOLE: Final = 4096
+_COUNTED_ON: Final = (Decoration.BINDING, Decoration.INPUT_ATTACHMENT_INDEX)
+
+
+def split_descriptors(module: Module) -> bool:
+    return _split_all(module, op.NOP)
+
+
+def split_descriptor_arrays(module: Module) -> bool:
+    return _split_all(module, op.TYPE_ARRAY)
+
+
+def split_descriptor_structs(module: Module) -> bool:
+    return _split_all(module, op.TYPE_STRUCT)
+
+
+def _holds_descriptors(module: Module, whole: Type) -> bool:
+    """A buffer is a struct too, but one descriptor."""
+    annotations = module.annotations
+    is_buffer = annotations.has(whole.id, Decoration.BLOCK) or annotations.has(whole.id, Decoration.BUFFER_BLOCK)
+    has_layout = annotations.has(whole.id, Decoration.OFFSET, 0)
+    return whole.is_array or (whole.is_struct and not is_buffer and not has_layout)
+
+
+def _split_all(module: Module, only: int) -> bool:
+    """Unless `only` is OpNop, split just the levels that have this opcode, from the outside in."""
+    bindings = Shapes(module, partial(_holds_descriptors, module))
+    shapes = Shapes(module, lambda whole: _holds_descriptors(module, whole) and only in (op.NOP, whole.opcode))
+    successors: dict[int, list[int]] = {}
+    for variable in module.globals.instructions():
+        pointee = module.types.get(variable.type_id).element
+        if not _is_bound(module, variable) or shapes.is_leaf(pointee) or bindings.count(pointee) == UNCOUNTABLE:
+            continue
+        splitter = Splitter(module, shapes, variable, False)
+        is_too_large = bool(splitter.indirect) and shapes.count(pointee) > _MOST_LOADED_WHOLE
+        if splitter.is_possible() and not splitter.has_dynamic_index() and not is_too_large:
+            leaves: dict[int, int] = {}
+            splitter.split(partial(_declare_leaf, splitter, bindings, leaves))
+            simplify_uses(module, splitter.rebuilt)
+            successors[variable.result_id] = []
+            for _, leaf in sorted(leaves.items()):
+                if module.use_count(leaf):
+                    successors[variable.result_id].append(leaf)
+                else:
+                    module.erase(module.definition(leaf))
+    replace_in_interfaces(module, successors)
+    for original in successors:
+        erase_described(module, module.definition(original))
+    return bool(successors)
+
+
+def _is_bound(module: Module, variable: Instruction) -> bool:
+    has = module.annotations.has
+    is_plain = variable.opcode == op.VARIABLE and len(variable.operands) == 1
+    return is_plain and has(variable.result_id, Decoration.DESCRIPTOR_SET) and has(variable.result_id, Decoration.BINDING)
+
+
+def _declare_leaf(splitter: Splitter, bindings: Shapes, leaves: dict[int, int], position: int, leaf: Type) -> int:
+    module, shapes, original = splitter.module, splitter.shapes, splitter.variable.result_id
+    variable = leaves[position] = add_sibling(module, splitter.variable, leaf)
+    name = module.annotations.name(original)
+    part, skipped = splitter.whole, 0
+    while not shapes.is_leaf(part):
+        index = shapes.index_at(part, position)
+        name += f".{module.annotations.name(part.id, index) or index}" if part.is_struct else f"[{index}]"
+        position -= shapes.offset(part, index)
+        skipped += bindings.offset(part, index)
+        part = part.child(index)
+    for decoration in _COUNTED_ON:
+        if module.annotations.has(original, decoration):
+            undecorate(module, variable, decoration)
+            decorate(module, variable, decoration, [(module.annotations.value(original, decoration) + skipped) & 0xFFFFFFFF])
+    for annotation in module.annotations.about(variable):
+        if annotation.opcode == op.NAME:
+            module.erase(annotation)
+    if module.annotations.name(original):
+        add_name(module, variable, name)
+    return variable
