@@ -18,7 +18,7 @@ from spirvane.ir.code import NO_ID, Instruction
 from spirvane.ir.edits import decorate, undecorate
 from spirvane.ir.module import Module
 from spirvane.ir.types import Type
-from spirvane.optimizer.composites import constant_part
+from spirvane.optimizer.folding import constant_part
 from spirvane.optimizer.declarations import add_sibling, erase_described, replace_in_interfaces
 from spirvane.optimizer.leaves import Leaf, Shapes
 from spirvane.optimizer.simplify import simplify_uses

@@ -1,0 +1,35 @@
+"""Multiply, and divide unsigned integers, by powers of two with shifts and masks."""
+
+from __future__ import annotations
+
+from spirvane.grammar import op
+from spirvane.grammar.enums import Decoration
+from spirvane.ir.code import Instruction
+from spirvane.ir.edits import undecorate
+from spirvane.ir.module import Module
+from spirvane.optimizer.folding import splat_bits
+
+
+def reduce_strength(module: Module) -> bool:
+    changed = False
+    for function in module.functions():
+        for instruction in function.code():
+            if instruction.opcode in (op.I_MUL, op.U_DIV, op.U_MOD):
+                if _reduce(module, instruction, 1) or (instruction.opcode == op.I_MUL and _reduce(module, instruction, 0)):
+                    changed = True
+    return changed
+
+
+def _reduce(module: Module, instruction: Instruction, side: int) -> bool:
+    power = splat_bits(module, instruction.operands[side])
+    if power < 2 or power & (power - 1):
+        return False
+    if instruction.opcode == op.U_MOD:
+        opcode, bits = op.BITWISE_AND, power - 1
+    else:
+        opcode = op.SHIFT_LEFT_LOGICAL if instruction.opcode == op.I_MUL else op.SHIFT_RIGHT_LOGICAL
+        bits = power.bit_length() - 1
+    undecorate(module, instruction.result_id, Decoration.NO_SIGNED_WRAP)  # The factor may have been negative.
+    constant = module.constants.splat(module.types.get(instruction.type_id), bits)
+    module.rewrite(instruction, opcode, [instruction.operands[1 - side], constant])
+    return True
