@@ -136,7 +136,8 @@ def _gather_insertions(module: Module, insert: Instruction) -> int:
 def simplify_construct(module: Module, construct: Instruction) -> int:
     """Putting together the parts of one composite, in order, gives it back, or with one exception inserts into it."""
     operands = construct.operands
-    if not module.types.get(construct.type_id).is_composite:
+    composite = module.types.get(construct.type_id)
+    if not composite.is_composite or len(operands) != composite.count:
         return NO_ID
     origin: list[int] = []  # A value, and the path to the composite within it.
     exceptions = []

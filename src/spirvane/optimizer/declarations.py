@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from spirvane.analysis.entry_points import entry_points
 from spirvane.grammar import op
-from spirvane.grammar.extended import ShaderDebugInfo
 from spirvane.ir.code import NO_ID, Instruction
 from spirvane.ir.edits import clone
 from spirvane.ir.module import Module
@@ -51,23 +50,3 @@ def replace_in_interfaces(module: Module, successors: dict[int, list[int]]) -> N
         listed = [new for old in entry.interface() for new in successors.get(old, [old])]
         if listed != entry.interface():
             module.set_operands(entry.instruction, entry.instruction.operands[: entry.interface_start] + listed)
-
-
-def is_description(module: Module, user: Instruction) -> bool:
-    """Whether an instruction only tells a debugger or another tool about what it mentions."""
-    instructions = module.extended_set(user)
-    return instructions.is_debug_info or user.opcode == op.DECORATE_ID
-
-
-def erase_described(module: Module, instruction: Instruction) -> None:
-    """Erase an instruction and its descriptions. A debugger will say that it was optimized out."""
-    for use in module.uses(instruction.result_id):
-        user = use.user
-        if not user.is_placed or not is_description(module, user):
-            continue
-        if user.parent is module.globals:
-            nothing = module.create(op.EXT_INST, user.type_id, [user.operands[0], ShaderDebugInfo.DEBUG_INFO_NONE])
-            module.set_operand(user, use.index, module.insert_before(user, nothing).result_id)
-        else:
-            module.erase(user)
-    module.erase(instruction)

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import final
 
 from spirvane.ir.module import Module
+from spirvane.optimizer.decorations import flatten_decorations
 from spirvane.optimizer.options import Options
 from spirvane.optimizer.plan import Plan, Step, make_step
 from spirvane.optimizer.recipes import Recipe, While
@@ -34,6 +35,8 @@ class Driver:
         self._settled: set[str] = set()  # The passes that have found nothing to do in the module as it is now.
 
     def run(self, plan: Plan) -> None:
+        if plan.items:
+            flatten_decorations(self.module)  # So that no pass has to know of decoration groups.
         for item in plan.items:
             if isinstance(item, Recipe):
                 self._run_recipe(item)

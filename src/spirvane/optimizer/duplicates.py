@@ -9,7 +9,13 @@ from spirvane.grammar.enums import Decoration
 from spirvane.ir.code import Instruction
 from spirvane.ir.module import Module
 
-_MAY_REPEAT: Final = (op.TYPE_STRUCT, op.TYPE_ARRAY, op.TYPE_RUNTIME_ARRAY, op.TYPE_POINTER, op.TYPE_UNTYPED_POINTER_KHR)
+_MAY_REPEAT: Final = (
+    op.TYPE_STRUCT,
+    op.TYPE_ARRAY,
+    op.TYPE_RUNTIME_ARRAY,
+    op.TYPE_POINTER,
+    op.TYPE_UNTYPED_POINTER_KHR,
+)
 _CONTINUATIONS: Final = (
     op.TYPE_STRUCT_CONTINUED_INTEL, op.CONSTANT_COMPOSITE_CONTINUED_INTEL, op.SPEC_CONSTANT_COMPOSITE_CONTINUED_INTEL,
 )  # fmt: skip

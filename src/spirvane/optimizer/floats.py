@@ -57,7 +57,8 @@ def _allowed_by(module: Module, entry: EntryPoint, width: int) -> int:
         elif mode in (ExecutionMode.DENORM_FLUSH_TO_ZERO, ExecutionMode.ROUNDING_MODE_RTZ) and parameters[0] == width:
             return 0
         elif mode == ExecutionMode.CONTRACTION_OFF or (
-            mode in (ExecutionMode.SIGNED_ZERO_INF_NAN_PRESERVE, ExecutionMode.DENORM_PRESERVE) and parameters[0] == width
+            mode in (ExecutionMode.SIGNED_ZERO_INF_NAN_PRESERVE, ExecutionMode.DENORM_PRESERVE)
+            and parameters[0] == width
         ):
             allowed = PLAIN
     return allowed & (PLAIN | _from_mask(stated.get(width, 0))) if stated else allowed

@@ -18,6 +18,8 @@ from spirvane.grammar.extended import ShaderDebugInfo
 from spirvane.ir.builder import Builder
 from spirvane.ir.code import NO_ID, Block, Instruction
 from spirvane.ir.module import Module
+from spirvane.optimizer.blocks import branching_bodies
+from spirvane.optimizer.debug import debug_number
 
 _LONGEST_ARM: Final = 8  # In instructions, which will now run whichever way the branch would have gone.
 _LONGEST_FLATTENED_ARM: Final = 256
@@ -25,9 +27,7 @@ _LONGEST_FLATTENED_ARM: Final = 256
 
 def convert_ifs(module: Module) -> bool:
     changed = False
-    for function in module.functions():
-        if function.is_declaration:
-            continue
+    for function in branching_bodies(module):
         flow = control_flow(module, function)
         for header in reversed(flow.order()):  # Inner first. What is erased has been visited.
             merge = header.merge
@@ -89,7 +89,7 @@ def _arm(module: Module, header: Block, label: int, join: Block, limit: int) -> 
 
 def _describes_value(module: Module, instruction: Instruction) -> bool:
     """Outside its arm, a DebugValue would say what may be false."""
-    return module.extended_set(instruction).is_debug_info and instruction.operands[1] == ShaderDebugInfo.DEBUG_VALUE
+    return debug_number(module, instruction) == ShaderDebugInfo.DEBUG_VALUE
 
 
 def _select_in_place(module: Module, flow: ControlFlow, header: Block, join: Block) -> bool:
@@ -100,9 +100,9 @@ def _select_in_place(module: Module, flow: ControlFlow, header: Block, join: Blo
     phis = []
     for phi in join.phis():
         result = module.types.get(phi.type_id)
-        if result.is_scalar or (result.is_vector and module.version >= SPIRV_1_4):
-            if all(flow.is_available(module.definition(value), branch) for value, _ in phi.incoming()):
-                phis.append(phi)
+        is_free = result.is_scalar or (result.is_vector and module.version >= SPIRV_1_4)
+        if is_free and all(flow.is_available(module.definition(value), branch) for value, _ in phi.incoming()):
+            phis.append(phi)
     for side in range(2 if phis else 0):
         is_true = _is_only_way(module, flow, header, branch.operands[1], sources[side], join)
         if is_true and _is_only_way(module, flow, header, branch.operands[2], sources[1 - side], join):

@@ -12,6 +12,7 @@ from spirvane.grammar.enums import Decoration, ExecutionModel, StorageClass
 from spirvane.ir.code import TYPE_OPERAND, Instruction
 from spirvane.ir.constants import NOT_CONSTANT
 from spirvane.ir.module import Module
+from spirvane.optimizer.debug import is_debug
 from spirvane.optimizer.declarations import declare_before
 
 _FOUND_BY_LOCATION: Final = (StorageClass.RAY_PAYLOAD_KHR, StorageClass.CALLABLE_DATA_KHR)
@@ -55,7 +56,9 @@ def remove_dead_input_components(module: Module) -> bool:
     for listed, may_change in is_for_vertices.items():
         variable = module.definition(listed)
         array = module.type_of(listed).element
-        is_attribute = variable.operands[0] == StorageClass.INPUT and module.annotations.has(listed, Decoration.LOCATION)
+        is_attribute = variable.operands[0] == StorageClass.INPUT and module.annotations.has(
+            listed, Decoration.LOCATION
+        )
         if may_change and is_attribute and array.is_array:
             needed = _elements_needed(module, variable)
             if needed != NOT_CONSTANT and needed < array.count:
@@ -75,6 +78,6 @@ def _elements_needed(module: Module, variable: Instruction) -> int:
             if index == NOT_CONSTANT:
                 return NOT_CONSTANT
             needed = max(needed, index + 1)
-        elif user.opcode != op.ENTRY_POINT and not module.extended_set(user).is_debug_info:
+        elif user.opcode != op.ENTRY_POINT and not is_debug(module, user):
             return NOT_CONSTANT
     return needed

@@ -209,7 +209,9 @@ class Matcher:
             number = self._compute(node, module.types.get(root.type_id), False)
             assert number is not None
             return self.folder.constant(number.type, number.scalars)
-        value = Builder.before(module, root).value(_opcode(node), module.types.get(root.type_id), self._operands(node, root))
+        value = Builder.before(module, root).value(
+            _opcode(node), module.types.get(root.type_id), self._operands(node, root)
+        )
         copy_decorations(module, root.result_id, value)
         self.created.append(module.definition(value))
         return value

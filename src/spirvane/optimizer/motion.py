@@ -13,14 +13,17 @@ from spirvane.analysis.flow import ControlFlow, control_flow
 from spirvane.grammar import op
 from spirvane.ir.code import Block, Instruction
 from spirvane.ir.module import Module
+from spirvane.optimizer.blocks import branching_bodies
 
 _LONGEST_CLIMB: Final = 64  # Up the loop nest or the dominator tree. Going any way would be quadratic.
 
 
 def hoist_invariants(module: Module) -> bool:
     changed = False
-    for function in module.functions():
-        if any(block.is_loop_header for block in function.blocks()) and _hoist_in(module, control_flow(module, function)):
+    for function in branching_bodies(module):
+        if any(block.is_loop_header for block in function.blocks()) and _hoist_in(
+            module, control_flow(module, function)
+        ):
             changed = True
     return changed
 
@@ -100,9 +103,7 @@ def _certain_code(module: Module, flow: ControlFlow) -> set[Instruction]:
 
 def sink_code(module: Module) -> bool:
     changed = False
-    for function in module.functions():
-        if function.is_declaration:
-            continue
+    for function in branching_bodies(module):
         flow = control_flow(module, function)
         for block in reversed(flow.order()):  # Users first, so that their operands can follow them.
             for instruction in reversed(block.instructions()):

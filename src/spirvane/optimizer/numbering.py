@@ -15,6 +15,7 @@ from spirvane.analysis.flow import ControlFlow, control_flow
 from spirvane.grammar import op
 from spirvane.ir.code import Function, Instruction
 from spirvane.ir.module import Module
+from spirvane.optimizer.blocks import bodies
 from spirvane.optimizer.patterns import COMMUTATIVE
 
 _DIGEST_MASK: Final = (1 << 40) - 1
@@ -31,8 +32,8 @@ def number_values_locally(module: Module) -> bool:
 
 def _number_all(module: Module, is_local: bool) -> bool:
     changed = False
-    for function in module.functions():
-        if not function.is_declaration and _number_function(module, function, is_local):
+    for function in bodies(module):
+        if _number_function(module, function, is_local):
             changed = True
     return changed
 

@@ -13,6 +13,7 @@ from spirvane.grammar import op
 from spirvane.ir.code import NO_ID, Block, Function, Instruction
 from spirvane.ir.constants import NOT_CONSTANT
 from spirvane.ir.module import Module
+from spirvane.optimizer.blocks import bodies
 from spirvane.optimizer.folding import Folder
 from spirvane.optimizer.simplify import can_replace
 
@@ -25,8 +26,8 @@ def propagate_constants(module: Module) -> bool:
     folder, first_new = Folder(module), module.bound
     known = [_UNSEEN] * module.bound
     changed = False
-    for function in module.functions():
-        if not function.is_declaration and _Propagator(folder, known).run(function):
+    for function in bodies(module):
+        if _Propagator(folder, known).run(function):
             changed = True
     declaration = module.globals.last
     while declaration is not None and declaration.result_id >= first_new:
@@ -109,7 +110,9 @@ class _Propagator:
         for at in range(start, len(given)):
             if instruction.is_id(at) and self._value(given[at]) <= _UNSEEN:
                 return _VARYING
-        operands = [self._value(word) if at >= start and instruction.is_id(at) else word for at, word in enumerate(given)]
+        operands = [
+            self._value(word) if at >= start and instruction.is_id(at) else word for at, word in enumerate(given)
+        ]
         if not is_pure(module, instruction):
             return _VARYING
         constant = self.folder.fold(instruction, instruction.opcode, operands)

@@ -133,7 +133,9 @@ def _widen(builder: Builder, value: int, wide: Type, opcode: int) -> int:
 
 def _clamp_below(builder: Builder, index: int, length: int) -> int:
     counted = builder.module.type_of(length)
-    return _clamp(builder, index, builder.value(op.I_SUB, counted, [length, builder.module.constants.splat(counted, 1)]))
+    return _clamp(
+        builder, index, builder.value(op.I_SUB, counted, [length, builder.module.constants.splat(counted, 1)])
+    )
 
 
 def _clamp(builder: Builder, index: int, last: int) -> int:

@@ -166,7 +166,11 @@ RULES: Final = [
     ],
     *[
         # A mask that keeps all, or none, of the bits that a shift can leave set.
-        Rule(f"(BitwiseAnd ({shift} x #a) #b)", result, when=f"(IEqual (BitwiseAnd ({shift} (Not (ISub #b #b)) #a) {mask}) 0)")
+        Rule(
+            f"(BitwiseAnd ({shift} x #a) #b)",
+            result,
+            when=f"(IEqual (BitwiseAnd ({shift} (Not (ISub #b #b)) #a) {mask}) 0)",
+        )
         for shift in ["ShiftLeftLogical", "ShiftRightLogical"]
         for result, mask in [(f"({shift} x #a)", "(Not #b)"), ("0", "#b")]
     ],

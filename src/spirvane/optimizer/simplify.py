@@ -17,6 +17,7 @@ from spirvane.ir.constants import NOT_CONSTANT
 from spirvane.ir.module import Module
 from spirvane.ir.types import IEEE
 from spirvane.optimizer import composites
+from spirvane.optimizer.blocks import bodies
 from spirvane.optimizer.floats import FINITE, NO_SIGNED_ZERO, PLAIN
 from spirvane.optimizer.folding import Folder, is_known, splat_bits
 from spirvane.optimizer.matcher import ALL_RULES, Matcher
@@ -30,8 +31,8 @@ _IGNORES_ZERO_TERMS: Final = PLAIN | FINITE | NO_SIGNED_ZERO
 def simplify(module: Module) -> bool:
     folder = Folder(module)
     changed = False
-    for function in module.functions():
-        if not function.is_declaration and _Simplifier(folder, function).sweep():
+    for function in bodies(module):
+        if _Simplifier(folder, function).sweep():
             changed = True
     return changed
 
@@ -64,14 +65,21 @@ def can_replace(module: Module, instruction: Instruction, value: int) -> bool:
     """Whether a value that is equal to the instruction's result may also take its place."""
     source, annotations = module.definition(value), module.annotations
     if source.opcode == op.SAMPLED_IMAGE:
-        return all(user.parent is source.parent and user.opcode != op.PHI for user in module.users(instruction.result_id))
+        return all(
+            user.parent is source.parent and user.opcode != op.PHI for user in module.users(instruction.result_id)
+        )
     if source.info.is_constant:
         index = module.types.get(source.type_id)
         if index.is_int and module.constants.default_bits(source) >> (index.width - 1) > 0:
             # A negative index is an error if it is constant, even in code that never runs.
-            return all(user.info.category != "Memory" or user.opcode == op.STORE for user in module.users(instruction.result_id))
+            return all(
+                user.info.category != "Memory" or user.opcode == op.STORE
+                for user in module.users(instruction.result_id)
+            )
         return True
-    return not annotations.has(instruction.result_id, Decoration.NON_UNIFORM) or annotations.has(value, Decoration.NON_UNIFORM)
+    return not annotations.has(instruction.result_id, Decoration.NON_UNIFORM) or annotations.has(
+        value, Decoration.NON_UNIFORM
+    )
 
 
 @final
@@ -118,7 +126,9 @@ class _Simplifier:
                 self._again[self.matcher.created.pop()] = None
             if value != instruction.result_id:
                 module.replace_and_erase(instruction, value)
-            erase_unused(module, [module.definition(word) for at, word in enumerate(operands) if kinds[at] <= kind.LAST_ID])
+            erase_unused(
+                module, [module.definition(word) for at, word in enumerate(operands) if kinds[at] <= kind.LAST_ID]
+            )
 
     def _simplify(self, instruction: Instruction) -> int:
         """The value to use in its place, its own id if it was rewritten, or NO_ID."""
@@ -171,8 +181,7 @@ class _Simplifier:
         if value == NO_ID and is_vector:
             value = simplify_vector(module, instruction)
         if value == NO_ID and instruction.opcode == op.COMPOSITE_CONSTRUCT:
-            if len(instruction.operands) == module.types.get(instruction.type_id).count:
-                value = composites.simplify_construct(module, instruction)
+            value = composites.simplify_construct(module, instruction)
         return value
 
     def _simplify_phi(self, phi: Instruction) -> int:
@@ -251,7 +260,8 @@ class _Simplifier:
                 erase_unused(module, [negation])
                 self.changed = True
         elif statement.opcode == op.STORE and module.definition(operands[1]).opcode == op.UNDEF:
-            if len(operands) == 2 and not is_volatile(module, operands[0]):
+            is_volatile_store = len(operands) > 2 or is_volatile(module, operands[0])
+            if not is_volatile_store:
                 module.erase(statement)  # What was there before will do as an undefined value.
                 erase_unused(module, [module.definition(operands[0])])
                 self.changed = True

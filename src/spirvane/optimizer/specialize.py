@@ -32,7 +32,11 @@ def set_defaults(module: Module, defaults: dict[int, str]) -> bool:
     changed = False
     for constant in module.globals.instructions():
         spec_id = module.annotations.value(constant.result_id, Decoration.SPEC_ID)
-        if spec_id not in defaults or constant.opcode not in (op.SPEC_CONSTANT, op.SPEC_CONSTANT_TRUE, op.SPEC_CONSTANT_FALSE):
+        if spec_id not in defaults or constant.opcode not in (
+            op.SPEC_CONSTANT,
+            op.SPEC_CONSTANT_TRUE,
+            op.SPEC_CONSTANT_FALSE,
+        ):
             continue
         try:
             opcode, operands = _parse_default(module, constant, defaults[spec_id])
@@ -55,7 +59,11 @@ def _parse_default(module: Module, constant: Instruction, text: str) -> tuple[in
 
 
 def freeze_constants(module: Module) -> bool:
-    frozen = {op.SPEC_CONSTANT: op.CONSTANT, op.SPEC_CONSTANT_TRUE: op.CONSTANT_TRUE, op.SPEC_CONSTANT_FALSE: op.CONSTANT_FALSE}
+    frozen = {
+        op.SPEC_CONSTANT: op.CONSTANT,
+        op.SPEC_CONSTANT_TRUE: op.CONSTANT_TRUE,
+        op.SPEC_CONSTANT_FALSE: op.CONSTANT_FALSE,
+    }
     changed = False
     for constant in module.globals.instructions():
         if constant.opcode in frozen and _can_fix(module, constant, module.constants.default_bits(constant)):

@@ -16,7 +16,8 @@ from spirvane.ir.code import Instruction
 from spirvane.ir.edits import add_name, decorate, undecorate
 from spirvane.ir.module import Module
 from spirvane.ir.types import Type
-from spirvane.optimizer.declarations import add_sibling, erase_described, replace_in_interfaces
+from spirvane.optimizer.debug import erase_all
+from spirvane.optimizer.declarations import add_sibling, replace_in_interfaces
 from spirvane.optimizer.leaves import UNCOUNTABLE, Shapes
 from spirvane.optimizer.simplify import simplify_uses
 from spirvane.optimizer.splitting import Splitter
@@ -67,15 +68,16 @@ def _split_all(module: Module, only: int) -> bool:
                 else:
                     module.erase(module.definition(leaf))
     replace_in_interfaces(module, successors)
-    for original in successors:
-        erase_described(module, module.definition(original))
+    erase_all(module, [module.definition(original) for original in successors])
     return bool(successors)
 
 
 def _is_bound(module: Module, variable: Instruction) -> bool:
     has = module.annotations.has
     is_plain = variable.opcode == op.VARIABLE and len(variable.operands) == 1
-    return is_plain and has(variable.result_id, Decoration.DESCRIPTOR_SET) and has(variable.result_id, Decoration.BINDING)
+    return (
+        is_plain and has(variable.result_id, Decoration.DESCRIPTOR_SET) and has(variable.result_id, Decoration.BINDING)
+    )
 
 
 def _declare_leaf(splitter: Splitter, bindings: Shapes, leaves: dict[int, int], position: int, leaf: Type) -> int:
@@ -92,7 +94,9 @@ def _declare_leaf(splitter: Splitter, bindings: Shapes, leaves: dict[int, int], 
     for decoration in _COUNTED_ON:
         if module.annotations.has(original, decoration):
             undecorate(module, variable, decoration)
-            decorate(module, variable, decoration, [(module.annotations.value(original, decoration) + skipped) & 0xFFFFFFFF])
+            decorate(
+                module, variable, decoration, [(module.annotations.value(original, decoration) + skipped) & 0xFFFFFFFF]
+            )
     for annotation in module.annotations.about(variable):
         if annotation.opcode == op.NAME:
             module.erase(annotation)

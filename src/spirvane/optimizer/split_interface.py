@@ -18,8 +18,9 @@ from spirvane.ir.code import NO_ID, Instruction
 from spirvane.ir.edits import decorate, undecorate
 from spirvane.ir.module import Module
 from spirvane.ir.types import Type
+from spirvane.optimizer.debug import erase_all
+from spirvane.optimizer.declarations import add_sibling, replace_in_interfaces
 from spirvane.optimizer.folding import constant_part
-from spirvane.optimizer.declarations import add_sibling, erase_described, replace_in_interfaces
 from spirvane.optimizer.leaves import Leaf, Shapes
 from spirvane.optimizer.simplify import simplify_uses
 from spirvane.optimizer.splitting import Splitter
@@ -47,8 +48,7 @@ def split_interface_variables(module: Module) -> bool:
         if _can_split(splitter, capabilities):
             successors[listed] = _split(splitter)
     replace_in_interfaces(module, successors)
-    for listed in successors:
-        erase_described(module, module.definition(listed))
+    erase_all(module, [module.definition(listed) for listed in successors])
     return bool(successors)
 
 

@@ -17,7 +17,8 @@ from spirvane.ir.code import Function, Instruction
 from spirvane.ir.edits import add_name, clone, copy_decorations
 from spirvane.ir.module import Module
 from spirvane.ir.types import Type
-from spirvane.optimizer.declarations import erase_described, is_description, replace_in_interfaces
+from spirvane.optimizer.debug import erase_all, is_debug
+from spirvane.optimizer.declarations import replace_in_interfaces
 
 # Each of these does to an image and to a sampler what it does to their combination.
 _DUPLICATED: Final = (
@@ -56,13 +57,14 @@ class _SamplerSplitter:
         replace_in_interfaces(module, self._halves)
         for original in duplicated:
             for user in module.users(original.result_id):
-                if user not in duplicated and user.is_placed and not is_description(module, user):
+                if user not in duplicated and user.is_placed and not is_debug(module, user):
                     self._adapt(user, original)
-        functions = [one for one in module.functions() if any(parameter in duplicated for parameter in one.parameters())]
+        functions = [
+            one for one in module.functions() if any(parameter in duplicated for parameter in one.parameters())
+        ]
         for function in functions:
             self._expand_calls(function)
-        for original in duplicated:
-            erase_described(module, original)
+        erase_all(module, list(duplicated))
         for function in functions:
             self._retype(function)
         return bool(duplicated)

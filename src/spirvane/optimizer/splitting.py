@@ -20,7 +20,7 @@ from spirvane.ir.constants import NOT_CONSTANT
 from spirvane.ir.edits import add_local, clone, copy_decorations
 from spirvane.ir.module import Module
 from spirvane.ir.types import Type
-from spirvane.optimizer.declarations import erase_described, is_description
+from spirvane.optimizer.debug import erase_all, is_debug
 from spirvane.optimizer.leaves import Shapes
 
 _INTERPOLATIONS: Final = (Glsl.INTERPOLATE_AT_CENTROID, Glsl.INTERPOLATE_AT_SAMPLE, Glsl.INTERPOLATE_AT_OFFSET)
@@ -91,8 +91,7 @@ class Splitter:
                 self._store(access, declare_leaf)
             else:
                 self._read(access, declare_leaf)
-        for pointer in reversed(self._pointers):
-            erase_described(self.module, pointer)
+        erase_all(self.module, self._pointers)
 
     def _survey(self) -> None:
         self.direct, self.indirect, self._pointers = [], [], []
@@ -101,7 +100,7 @@ class Splitter:
             pointer, path = pending.pop()
             for use in self.module.uses(pointer):
                 user = use.user
-                if user.opcode == op.ENTRY_POINT or is_description(self.module, user):
+                if user.opcode == op.ENTRY_POINT or is_debug(self.module, user):
                     continue
                 is_derived = is_access_chain(user.opcode) or user.opcode == op.COPY_OBJECT
                 access = Access(user, use.index, path + user.operands[1:] if is_derived else path)
@@ -125,7 +124,9 @@ class Splitter:
 
     def _is_read(self, access: Access) -> bool:
         user = access.user
-        return user.opcode == op.LOAD or (self.module.extended_set(user).is_glsl and user.operands[1] in _INTERPOLATIONS)
+        return user.opcode == op.LOAD or (
+            self.module.extended_set(user).is_glsl and user.operands[1] in _INTERPOLATIONS
+        )
 
     def _is_store(self, access: Access) -> bool:
         return access.user.opcode == op.STORE and access.index == 0
@@ -248,7 +249,9 @@ def _select(builder: Builder, condition: int, chosen: int, otherwise: int) -> in
     module = builder.module
     result = module.type_of(chosen)
     if result.is_vector:
-        condition = builder.construct(module.types.vector(module.type_of(condition), result.count), [condition] * result.count)
+        condition = builder.construct(
+            module.types.vector(module.type_of(condition), result.count), [condition] * result.count
+        )
     return builder.value(op.SELECT, result, [condition, chosen, otherwise])
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Final
+
 from spirvane.grammar import op
 from spirvane.grammar.enums import Decoration
 from spirvane.ir.code import Instruction
@@ -9,14 +11,17 @@ from spirvane.ir.edits import undecorate
 from spirvane.ir.module import Module
 from spirvane.optimizer.folding import splat_bits
 
+_SIDES: Final = {op.I_MUL: 2, op.U_DIV: 1, op.U_MOD: 1}  # On how many the power of two may be.
+
 
 def reduce_strength(module: Module) -> bool:
     changed = False
     for function in module.functions():
         for instruction in function.code():
-            if instruction.opcode in (op.I_MUL, op.U_DIV, op.U_MOD):
-                if _reduce(module, instruction, 1) or (instruction.opcode == op.I_MUL and _reduce(module, instruction, 0)):
+            for side in range(_SIDES.get(instruction.opcode, 0)):
+                if _reduce(module, instruction, 1 - side):
                     changed = True
+                    break
     return changed
 
 
