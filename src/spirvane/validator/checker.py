@@ -54,6 +54,7 @@ class Checker:
         self._calls: CallGraph | None = None
         self._reaching: dict[Function, list[EntryPoint]] | None = None
         self._paths: dict[tuple[int, int], str] = {}
+        self._declarations: dict[tuple[int, ...], Instruction] = {}
         self._contained: dict[int, set[int]] = {}
 
     # Ids and types
@@ -108,6 +109,17 @@ class Checker:
                 if found:
                     holders.add(declared.id)
         return holders
+
+    def first_declaration(self, declaration: Instruction) -> Instruction:
+        """Of the types asked about so far, the first with this opcode and these operands."""
+        return self._declarations.setdefault((declaration.opcode, *declaration.operands), declaration)
+
+    def only_describes(self, instruction: Instruction) -> bool:
+        """Whether it is an annotation or debug information, which may mention any id."""
+        imported = self.module.extended_set(instruction)
+        return (
+            imported.is_non_semantic or imported.is_debug_info or instruction.info.category in ("Debug", "Annotation")
+        )
 
     # What the module declares
 

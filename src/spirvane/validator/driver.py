@@ -5,22 +5,26 @@ from __future__ import annotations
 from importlib import import_module
 from typing import Final, final
 
-from spirvane.errors import Diagnostic, InvalidModule
+from spirvane.errors import InvalidModule
 from spirvane.formats.loader import build_module
 from spirvane.formats.reader import read_stream
+from spirvane.grammar import op
 from spirvane.grammar.environments import Environment
+from spirvane.grammar.lookup import opcode_info
 from spirvane.ir.code import Instruction
 from spirvane.ir.module import Module
+from spirvane.validator.availability import check_availability
 from spirvane.validator.checker import Checker
-from spirvane.validator.explain import explain
+from spirvane.validator.explain import adopt, explain
 from spirvane.validator.ids import check_ids
+from spirvane.validator.layout import check_header, check_layout
 from spirvane.validator.options import Options
 from spirvane.validator.rulebook import Rulebook
 
 # The files under rules/.
 FAMILIES: Final = (
     # The structure of a module.
-    "",
+    "preamble modes float_controls types constants small_types functions branches control_flow limits miscellaneous",
     # Operations.
     "",
     # Memory and interfaces.
@@ -36,18 +40,28 @@ def _collect_rules() -> Rulebook:
 
 
 _RULES: Final = _collect_rules()
+_HARMLESS: Final = ("capability", "extension", "version", "limit")  # What has these faults is still well formed.
 
 
 def check_binary(binary: bytes, env: Environment, options: Options, max_errors: int) -> Module:
     """The module, if it is valid. Otherwise this raises InvalidModule. A `max_errors` of 0 is no limit."""
     stream = read_stream(binary)
-    module = build_module(stream)
+    faults = check_header(stream, env, options)
+    misplaced = check_layout(stream)
+    if misplaced:
+        raise InvalidModule(explain(faults + misplaced, stream, max_errors))
+    try:
+        module = build_module(stream)
+    except InvalidModule as error:
+        raise InvalidModule(explain(faults + adopt(error.diagnostics, stream), stream, max_errors)) from None
     cx = Checker(module, stream.instructions, env, options)
     check_ids(cx)
-    if not cx.faults:
+    are_ids_sound = not cx.faults
+    check_availability(cx)
+    if are_ids_sound:
         _Run(cx).apply_rules()
-    if cx.faults:
-        diagnostics: list[Diagnostic] = explain(cx.faults, stream, max_errors)
+    if faults or cx.faults:
+        diagnostics = explain(faults + cx.faults, stream, max_errors)
         module.release()
         raise InvalidModule(diagnostics)
     return module
@@ -75,17 +89,32 @@ class _Run:
     def _check(self, instruction: Instruction) -> None:
         cx = self._cx
         before = len(cx.faults)
-        if before and self._is_in_doubt(instruction):
+        if self._doubtful and self._is_in_doubt(instruction):
             if instruction.result_id and (not instruction.in_block or instruction.type_id in self._doubtful):
                 self._doubtful.add(instruction.result_id)
             return
         for rule in _RULES.for_opcode(instruction.opcode):
             rule(cx, instruction)
-        if len(cx.faults) > before:
-            if instruction.result_id:
-                self._doubtful.add(instruction.result_id)
-            if instruction.info.category == "Type-Declaration":
+        if instruction.opcode == op.SPEC_CONSTANT_OP and len(cx.faults) == before:
+            self._check_inner_operation(instruction)
+        if len(cx.faults) > before and any(fault.code not in _HARMLESS for fault in cx.faults[before:]):
+            is_announcement = instruction.opcode == op.TYPE_FORWARD_POINTER
+            if instruction.result_id or is_announcement:
+                self._doubtful.add(instruction.result_id or instruction.operands[0])
+            if instruction.info.is_type or is_announcement:
                 self._types_are_sound = False
+
+    def _check_inner_operation(self, constant: Instruction) -> None:
+        """The operation of an OpSpecConstantOp follows the rules that it would in a function."""
+        cx = self._cx
+        before = len(cx.faults)
+        info = opcode_info(constant.operands[0])
+        inner = Instruction(info, constant.type_id, constant.result_id, constant.operands[1:], constant.kinds[1:])
+        for rule in _RULES.for_opcode(inner.opcode):
+            rule(cx, inner)
+        for fault in cx.faults[before:]:
+            if fault.instruction is inner:
+                fault.instruction = constant
 
     def _is_in_doubt(self, instruction: Instruction) -> bool:
         return instruction.type_id in self._doubtful or not self._doubtful.isdisjoint(instruction.ids())

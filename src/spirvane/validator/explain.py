@@ -26,6 +26,12 @@ def explain(faults: list[Fault], stream: Stream, max_errors: int) -> list[Diagno
     return [explainer.diagnostic(fault) for fault in ordered[: max_errors or len(ordered)]]
 
 
+def adopt(diagnostics: list[Diagnostic], stream: Stream) -> list[Fault]:
+    """The loader's diagnostics, to be explained like any other fault."""
+    by_offset = {instruction.offset: instruction for instruction in stream.instructions}
+    return [Fault(found.code, by_offset[found.offset or 0], found.message, "") for found in diagnostics]
+
+
 @final
 class _Explainer:
     def __init__(self, stream: Stream) -> None:
