@@ -146,26 +146,26 @@ def needed_blocks(module: Module, flow: ControlFlow) -> list[bool]:
     needed = [False] * flow.function.block_limit
     for block in flow.order():
         needed[block.number] = True
-    pending = [block for block in flow.order() if _has_unreachable_exit(flow, block)]
+    pending = [block for block in flow.order() if _has_unreachable_merge(module, flow, block)]
     while pending:
         block = pending.pop()
-        is_held = flow.constructs().innermost(block).in_continue
-        for successor in flow.structural_successors(block) if is_held else flow.successors(block):
+        following, merge = flow.successors(block), block.merge
+        if merge is not None and flow.constructs().innermost(block).in_continue:
+            following = [*following, module.block(merge.operands[0])]
+        for successor in following:
             if not needed[successor.number]:
                 needed[successor.number] = True
                 pending.append(successor)
     return needed
 
 
-def _has_unreachable_exit(flow: ControlFlow, block: Block) -> bool:
-    for successor in flow.structural_successors(block):
-        if not flow.is_reachable(successor):
-            return True
-    return False
+def _has_unreachable_merge(module: Module, flow: ControlFlow, block: Block) -> bool:
+    merge = block.merge
+    return merge is not None and not flow.is_reachable(module.block(merge.operands[0]))
 
 
 def prune_blocks(module: Module, function: Function) -> bool:
-    """Remove unreachable blocks. A merge block or continue target that must stay is left without code."""
+    """Remove unreachable blocks. Those that structured control flow cannot do without are left without code."""
     if function.first_block is function.last_block:
         return False
     flow = control_flow(module, function)
@@ -182,11 +182,18 @@ def prune_blocks(module: Module, function: Function) -> bool:
     dead = [
         block for block in flow.blocks if not needed[block.number] and not _is_stub(module, block, stubs.get(block))
     ]
-    if not dead:
+    idle = [
+        instruction
+        for block in flow.blocks
+        if needed[block.number] and not flow.is_reachable(block)
+        for instruction in block.instructions()
+        if instruction is not block.terminator and instruction is not block.merge
+    ]
+    if not dead and not idle:
         return False
 
     phis = [phi for block in dead for phi in forget_edges(module, block)]
-    erase_all(module, [instruction for block in dead for instruction in block.instructions()])
+    erase_all(module, idle + [instruction for block in dead for instruction in block.instructions()])
     for block in dead:
         if block not in stubs:
             module.erase_block(block)

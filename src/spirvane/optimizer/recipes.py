@@ -27,7 +27,7 @@ RECIPES: Final = {
         "Optimize for speed",
         [
             "--inline --private-to-local --scalar-replacement=0 --ssa-rewrite",
-            "--eliminate-dead-branches --eliminate-dead-code-aggressive --cfg-cleanup",
+            "--eliminate-dead-branches --loop-unroll --eliminate-dead-code-aggressive --cfg-cleanup",
         ],
     ),
 }
