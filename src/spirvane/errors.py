@@ -30,9 +30,9 @@ class Diagnostic:
         self.source = source  # "file:line" of the shader's own source, from its debug information.
         self.notes: list[Diagnostic] = []
 
-    def render(self, file: str = "") -> str:
+    def render(self, file: str = "", severity: str = "error") -> str:
         """The diagnostic as a compiler prints it, with its excerpt and notes."""
-        lines = self._lines(file, f"error[{self.code}]")
+        lines = self._lines(file, f"{severity}[{self.code}]")
         for note in self.notes:
             lines += note._lines(file, "note")
         return "\n".join(lines)

@@ -26,6 +26,12 @@ def positive(text: str) -> int:
     return int(text)
 
 
+def whole(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"expected a whole number, found {text!r}")
+    return int(text)
+
+
 def add_inputs(parser: argparse.ArgumentParser) -> None:
     """For a command that handles each of many files on its own."""
     parser.add_argument("inputs", nargs="*", metavar="INPUT", help="files or folders; - or nothing for standard input")

@@ -14,6 +14,7 @@ _INTERRUPTED, _CLOSED_PIPE = 130, 141  # As shells report those signals.
 COMMANDS = {
     "as": ("assemble", "Assemble text into a binary module"),
     "dis": ("disassemble", "Print a module as assembly text"),
+    "val": ("validate", "Check modules against the rules of SPIR-V and of a client API"),
     "opt": ("optimize", "Optimize modules"),
 }
 

@@ -92,6 +92,10 @@ class Assembler:
         lines, starts = self._tokens.lines(), list(self._starts)
         return {HEADER_WORDS + starts[index + 1]: lines[starts[index]] for index in range(0, len(starts), 2)}
 
+    def names(self) -> dict[int, str]:
+        """After `binary`: what the text calls each id, without the %."""
+        return {found.number: token[1:] for token, found in self._ids.items()}
+
     # Instructions
 
     def _instruction(self) -> None:

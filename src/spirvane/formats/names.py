@@ -62,6 +62,11 @@ class FriendlyNames:
         """Without the %."""
         return self._names[named] if self._is_named(named) else str(named)
 
+    def override(self, names: dict[int, str]) -> None:
+        """Use the names of the text that the module was assembled from."""
+        for named, name in names.items():
+            self._set(named, name)
+
     def _is_named(self, named: int) -> bool:
         return named < len(self._names) and len(self._names[named]) > 0
 

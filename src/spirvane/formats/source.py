@@ -11,21 +11,26 @@ from spirvane.formats.reader import has_magic_number
 from spirvane.grammar.environments import find_environment
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from spirvane.formats.assembler import Assembler
 
 
 class Source:
     """A module that came from a file, as a binary whatever the file held."""
 
-    def __init__(self, name: str, binary: bytes, find_lines: Callable[[], dict[int, int]] | None = None) -> None:
+    def __init__(self, name: str, binary: bytes, assembler: Assembler | None = None) -> None:
         self.name = name
         self.binary = binary
-        self._find_lines = find_lines
+        self._assembler = assembler
 
     @property
     def lines(self) -> dict[int, int]:
         """For assembly text: the line of the instruction at each word offset. Worked out on each call."""
-        return {} if self._find_lines is None else self._find_lines()
+        return {} if self._assembler is None else self._assembler.lines()
+
+    @property
+    def names(self) -> dict[int, str]:
+        """For assembly text: what it calls each id. Worked out on each call."""
+        return {} if self._assembler is None else self._assembler.names()
 
     def locate(self, diagnostics: list[Diagnostic]) -> list[Diagnostic]:
         """Give diagnostics and their notes the lines of the assembly text."""
@@ -70,4 +75,4 @@ def _from_text(name: str, text: str, target_env: str | None, preserve_numeric_id
         refuse_other_content(text)
     version = stated_version(text) if target_env is None else find_environment(target_env).spirv_version
     assembler = Assembler(text, preserve_numeric_ids)
-    return Source(name, assembler.binary(version), assembler.lines)
+    return Source(name, assembler.binary(version), assembler)

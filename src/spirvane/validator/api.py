@@ -33,4 +33,4 @@ def load_valid(
     if not isinstance(max_errors, int) or max_errors < 0:
         raise UsageError(f"max_errors must be a whole number, found {max_errors!r}")
     with PausedCollector():
-        return check_binary(bytes(binary), find_environment(target_env), Options(options), max_errors)
+        return check_binary(bytes(binary), find_environment(target_env), Options(options), max_errors, {})

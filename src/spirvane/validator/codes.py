@@ -9,6 +9,7 @@ CODES: Final = {
     "word-count": "An instruction has no length",
     "unknown-opcode": "An opcode is invalid, or newer than the grammar",
     "unknown-enumerant": "An enumerant is invalid, or newer than the grammar",
+    "unknown-extension": "An extension is newer than the grammar; only ever a warning or a note",
     "operand-count": "An instruction has too few or too many operands",
     "literal-type": "A number has no type that gives its width",
     "extended-set": "An extended instruction set is unknown or misused",

@@ -7,7 +7,7 @@ from typing import Final, final
 
 from spirvane.errors import InvalidModule
 from spirvane.formats.loader import build_module
-from spirvane.formats.reader import read_stream
+from spirvane.formats.reader import Stream, read_stream
 from spirvane.grammar import op
 from spirvane.grammar.environments import Environment
 from spirvane.grammar.lookup import opcode_info
@@ -15,9 +15,10 @@ from spirvane.ir.code import Instruction
 from spirvane.ir.module import Module
 from spirvane.validator.availability import check_availability
 from spirvane.validator.checker import Checker
-from spirvane.validator.explain import adopt, explain
+from spirvane.validator.faults import Fault
 from spirvane.validator.ids import check_ids
 from spirvane.validator.layout import check_header, check_layout
+from spirvane.validator.newer import unknown_extensions
 from spirvane.validator.options import Options
 from spirvane.validator.rulebook import Rulebook
 
@@ -43,28 +44,54 @@ _RULES: Final = _collect_rules()
 _HARMLESS: Final = ("capability", "extension", "version", "limit")  # What has these faults is still well formed.
 
 
-def check_binary(binary: bytes, env: Environment, options: Options, max_errors: int) -> Module:
-    """The module, if it is valid. Otherwise this raises InvalidModule. A `max_errors` of 0 is no limit."""
-    stream = read_stream(binary)
+def check_binary(binary: bytes, env: Environment, options: Options, max_errors: int, names: dict[int, str]) -> Module:
+    """The module if it is valid, or else raise InvalidModule. `max_errors` and `names` are as for `explain`."""
+    stream = _read(binary)
     faults = check_header(stream, env, options)
+    module = _lay_out(stream, faults)
+    if module is not None:
+        faults += _find_faults(Checker(module, stream.instructions, env, options))
+        if not faults:
+            return module
+    from spirvane.validator.explain import explain  # Only a fault needs it, and it is slow to import.
+
+    diagnostics = explain(faults, stream, max_errors, names)
+    if module is not None:
+        module.release()
+    raise InvalidModule(diagnostics)
+
+
+def _read(binary: bytes) -> Stream:
+    try:
+        return read_stream(binary)
+    except InvalidModule as error:
+        if error.diagnostics[0].code in ("unknown-opcode", "unknown-enumerant"):
+            error.diagnostics[0].notes += unknown_extensions(binary)
+        raise
+
+
+def _lay_out(stream: Stream, faults: list[Fault]) -> Module | None:
+    """None, with more faults, if the instructions do not make sections, functions and blocks."""
     misplaced = check_layout(stream)
     if misplaced:
-        raise InvalidModule(explain(faults + misplaced, stream, max_errors))
+        faults += misplaced
+        return None
     try:
-        module = build_module(stream)
+        return build_module(stream)
     except InvalidModule as error:
-        raise InvalidModule(explain(faults + adopt(error.diagnostics, stream), stream, max_errors)) from None
-    cx = Checker(module, stream.instructions, env, options)
+        found = error.diagnostics[0]
+        place = next(instruction for instruction in stream.instructions if instruction.offset == found.offset)
+        faults.append(Fault(found.code, place, found.message, ""))
+        return None
+
+
+def _find_faults(cx: Checker) -> list[Fault]:
     check_ids(cx)
     are_ids_sound = not cx.faults
     check_availability(cx)
     if are_ids_sound:
         _Run(cx).apply_rules()
-    if faults or cx.faults:
-        diagnostics = explain(faults + cx.faults, stream, max_errors)
-        module.release()
-        raise InvalidModule(diagnostics)
-    return module
+    return cx.faults
 
 
 @final

@@ -18,25 +18,20 @@ from spirvane.validator.faults import Fault, quoted
 _LONGEST_EXCERPT: Final = 200
 
 
-def explain(faults: list[Fault], stream: Stream, max_errors: int) -> list[Diagnostic]:
-    """In the order of the module, each once. A `max_errors` of 0 is no limit."""
+def explain(faults: list[Fault], stream: Stream, max_errors: int, names: dict[int, str]) -> list[Diagnostic]:
+    """In the order of the module, each once. A `max_errors` of 0 is no limit, and `names` go before the binary's own."""
     distinct = {(fault.instruction.offset, fault.message, fault.vuid): fault for fault in faults}
     ordered = sorted(distinct.values(), key=lambda fault: fault.instruction.offset)
-    explainer = _Explainer(stream)
+    explainer = _Explainer(stream, names)
     return [explainer.diagnostic(fault) for fault in ordered[: max_errors or len(ordered)]]
-
-
-def adopt(diagnostics: list[Diagnostic], stream: Stream) -> list[Fault]:
-    """The loader's diagnostics, to be explained like any other fault."""
-    by_offset = {instruction.offset: instruction for instruction in stream.instructions}
-    return [Fault(found.code, by_offset[found.offset or 0], found.message, "") for found in diagnostics]
 
 
 @final
 class _Explainer:
-    def __init__(self, stream: Stream) -> None:
+    def __init__(self, stream: Stream, names: dict[int, str]) -> None:
         self._definitions = stream.definitions
         self._names = FriendlyNames(stream.instructions)
+        self._names.override(names)
         self._printer = InstructionPrinter(stream.definitions, self._names)
 
     def diagnostic(self, fault: Fault) -> Diagnostic:

@@ -1,0 +1,63 @@
+"""spirvane val"""
+
+import sys
+from functools import partial
+
+from spirvane.cli import flags
+from spirvane.cli.batch import Batch, Outcome, Task
+from spirvane.collector import PausedCollector
+from spirvane.errors import Diagnostic
+from spirvane.files import write_file
+from spirvane.formats.source import read_source
+from spirvane.grammar.environments import DEFAULT_ENVIRONMENT, find_environment
+from spirvane.validator.driver import check_binary
+from spirvane.validator.newer import unknown_extensions
+from spirvane.validator.options import LIMITS, SWITCHES, Options
+
+
+def main(arguments: list[str]) -> int:
+    parser = flags.new_parser("val")
+    flags.add_inputs(parser)
+    flags.add_target_env(parser)
+    parser.add_argument(
+        "--format", choices=("text", "json", "sarif"), default="text", help="json and sarif go to standard output"
+    )
+    parser.add_argument(
+        "--max-errors", type=flags.positive, default=0, metavar="N", help="show only the first N errors of each file"
+    )
+    for name, text in SWITCHES.items():
+        parser.add_argument("--" + name.replace("_", "-"), action="store_true", help=text)
+    for name, (limit, what) in LIMITS.items():
+        text = f"allow this many {what} (default: {limit})"
+        parser.add_argument("--" + name.replace("_", "-"), type=flags.whole, default=limit, metavar="N", help=text)
+    options = parser.parse_intermixed_args(arguments)
+
+    rules: dict[str, object] = {name: getattr(options, name) for name in [*SWITCHES, *LIMITS]}
+    batch = Batch(options.inputs)
+    outcomes = batch.outcomes(partial(_validate, options.target_env, rules, options.max_errors), options.jobs)
+    if options.format == "text":
+        return batch.summarize(sum(not _print(batch, outcome) for outcome in outcomes), "are valid")
+
+    from spirvane.cli.reports import write_report
+
+    finished = list(outcomes)
+    write_file("-", write_report(options.format, finished))
+    return batch.summarize(sum(outcome.error is not None for outcome in finished), "are valid")
+
+
+def _validate(target_env: str | None, rules: dict[str, object], max_errors: int, task: Task) -> list[Diagnostic]:
+    """The warnings about a valid file. An invalid one raises InvalidModule."""
+    source = read_source(task.path, target_env)
+    environment = find_environment(target_env or DEFAULT_ENVIRONMENT)
+    with source as binary, PausedCollector():
+        check_binary(binary, environment, Options(rules), max_errors, source.names).release()
+    return source.locate(unknown_extensions(source.binary))
+
+
+def _print(batch: Batch, outcome: Outcome[list[Diagnostic]]) -> bool:
+    """Whether the file is valid."""
+    for warning in outcome.result or []:
+        print(warning.render(outcome.task.path, "warning"), file=sys.stderr)
+    if outcome.error is not None:
+        batch.report(outcome.error)
+    return outcome.error is None
