@@ -130,6 +130,13 @@ class Checker:
     def has_extension(self, name: str) -> bool:
         return name in self.extensions
 
+    def require_capability(self, instruction: Instruction, capability: int, what: str) -> bool:
+        """For a need that the grammar does not record."""
+        if capability in self.capabilities:
+            return True
+        self.error("capability", instruction, f"{what} needs capability {spell(kind.CAPABILITY, capability)}")
+        return False
+
     # Entry points and the code that they reach
 
     @property

@@ -27,7 +27,8 @@ FAMILIES: Final = (
     # The structure of a module.
     "preamble modes float_controls types constants small_types functions branches control_flow limits miscellaneous",
     # Operations.
-    "",
+    "arithmetic bitwise logical conversions composites derivatives atomics barriers groups primitives pipes",
+    "image_types images sampled_images rays cooperative tensors graphs extended",
     # Memory and interfaces.
     "",
 )
