@@ -62,6 +62,17 @@ class Loop:
     def control(self) -> int:
         return self.merge.operands[2]
 
+    def nest(self) -> list[Construct]:
+        """Its construct and those of the loops around it, as far as `find_loops` gives any."""
+        found = [self.construct]
+        while len(found) < TALLEST_NEST:
+            parent = found[-1].parent
+            outer = None if parent is None else parent.loop
+            if outer is None:
+                break
+            found.append(outer)
+        return found
+
     def size(self) -> int:
         return sum([len(block.instructions()) + 1 for block in self.blocks])
 

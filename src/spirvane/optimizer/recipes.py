@@ -22,12 +22,33 @@ class Recipe:
         self.stages = stages  # A string is flags, to run once in that order.
 
 
+_PROMOTE: Final = "--scalar-replacement=0 --ssa-rewrite --simplify-instructions"
+
+
+def _expose_values(inline: str, unroll: str) -> list[str | While]:
+    """Get values out of calls and memory. Each branch or loop that then folds may make more indices constant."""
+    return [
+        f"{inline} --private-to-local {_PROMOTE}",
+        While(f"--eliminate-dead-branches {unroll}", f"--simplify-instructions {_PROMOTE}", 6),
+    ]
+
+
+_REDUCE: Final[list[str | While]] = [
+    "--merge-blocks --copy-propagate-arrays --combine-access-chains --redundancy-elimination",
+    While("--eliminate-local-single-block", _PROMOTE, 1),
+    "--vector-dce --eliminate-dead-code --if-conversion --cfg-cleanup",
+    "--simplify-instructions --eliminate-dead-branches --redundancy-elimination --eliminate-dead-code-aggressive --cfg-cleanup",
+]
+
 RECIPES: Final = {
-    "-O": Recipe(
-        "Optimize for speed",
+    "-O": Recipe("Optimize for speed", _expose_values("--inline", "--loop-unroll") + _REDUCE),
+    "-Os": Recipe("Optimize for size", _expose_values("--inline=100", "--loop-unroll-short") + _REDUCE),
+    "--legalize-hlsl": Recipe(
+        "Make what an HLSL compiler emits legal for Vulkan",
         [
-            "--inline --private-to-local --scalar-replacement=0 --ssa-rewrite",
-            "--eliminate-dead-branches --loop-unroll --eliminate-dead-code-aggressive --cfg-cleanup",
+            *_expose_values("--wrap-opkill --inline-entry-points-exhaustive --fix-storage-class", "--loop-unroll"),
+            "--fix-storage-class --copy-propagate-arrays --vector-dce --reduce-load-size",
+            "--eliminate-dead-code-aggressive --remove-unused-interface-variables",
         ],
     ),
 }

@@ -68,11 +68,10 @@ def _unroll(module: Module, factor: int) -> bool:
 
 
 def _unroll_innermost(module: Module, function: Function, factor: int) -> bool:
-    outdated: set[Construct | None] = set()  # The loops that hold one that has changed.
+    outdated: set[Construct] = set()  # The loops that have changed, and those around them.
     for loop in find_loops(module, function):
-        if loop.construct in outdated or _unroll_loop(module, loop, factor):
-            assert loop.construct.parent is not None
-            outdated.add(loop.construct.parent.loop)
+        if loop.construct not in outdated and _unroll_loop(module, loop, factor):
+            outdated.update(loop.nest())
     return bool(outdated)
 
 
