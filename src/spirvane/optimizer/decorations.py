@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from spirvane.grammar import op
+from spirvane.ir.annotations import WHOLE
 from spirvane.ir.code import NO_ID, Instruction
 from spirvane.ir.module import Module
 
@@ -34,5 +35,8 @@ def _spread(module: Module, application: Instruction, decoration: Instruction) -
     else:
         opcode, step = _FOR_MEMBERS[decoration.opcode], 2
     for at in range(1, len(operands), step):
-        copy = module.create(opcode, NO_ID, operands[at : at + step] + decoration.operands[1:])
-        module.insert_before(application, copy)
+        place = operands[at : at + step]
+        # Through groups a target may get one decoration twice, which it may not directly.
+        present = module.annotations.decorations(place[0], place[1] if step == 2 else WHOLE)
+        if not any(applied.source.operands == place + decoration.operands[1:] for applied in present):
+            module.insert_before(application, module.create(opcode, NO_ID, place + decoration.operands[1:]))

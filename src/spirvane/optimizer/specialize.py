@@ -2,17 +2,32 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from typing import Final
+
 from spirvane.errors import UsageError
 from spirvane.formats.numbers import number_type, split_words
+from spirvane.formats.writer import write_module
 from spirvane.grammar import op
 from spirvane.grammar.enums import Decoration
 from spirvane.ir.code import NO_ID, Instruction
-from spirvane.ir.constants import to_signed
-from spirvane.ir.edits import undecorate
 from spirvane.ir.module import Module
 from spirvane.optimizer.declarations import declare_before
 from spirvane.optimizer.folding import Folder, is_known
-from spirvane.optimizer.options import whole_number
+from spirvane.optimizer.options import Options, whole_number
+from spirvane.validator.api import validate
+
+_FROZEN: Final = {
+    op.SPEC_CONSTANT: op.CONSTANT,
+    op.SPEC_CONSTANT_TRUE: op.CONSTANT_TRUE,
+    op.SPEC_CONSTANT_FALSE: op.CONSTANT_FALSE,
+}
+_FIXED_COMPOSITES: Final = {
+    op.SPEC_CONSTANT_COMPOSITE: op.CONSTANT_COMPOSITE,
+    op.SPEC_CONSTANT_COMPOSITE_REPLICATE_EXT: op.CONSTANT_COMPOSITE_REPLICATE_EXT,
+}
+_ARITHMETIC: Final = ("Arithmetic", "Bit", "Composite", "Constant-Creation", "Conversion", "Relational_and_Logical")
+_PASSING_ON: Final = (op.STORE, op.PHI, op.BRANCH_CONDITIONAL, op.SWITCH, op.RETURN_VALUE, op.FUNCTION_CALL)
 
 
 def parse_defaults(text: str) -> dict[int, str]:
@@ -32,11 +47,7 @@ def set_defaults(module: Module, defaults: dict[int, str]) -> bool:
     changed = False
     for constant in module.globals.instructions():
         spec_id = module.annotations.value(constant.result_id, Decoration.SPEC_ID)
-        if spec_id not in defaults or constant.opcode not in (
-            op.SPEC_CONSTANT,
-            op.SPEC_CONSTANT_TRUE,
-            op.SPEC_CONSTANT_FALSE,
-        ):
+        if spec_id not in defaults or constant.opcode not in _FROZEN:
             continue
         try:
             opcode, operands = _parse_default(module, constant, defaults[spec_id])
@@ -58,39 +69,76 @@ def _parse_default(module: Module, constant: Instruction, text: str) -> tuple[in
     return op.SPEC_CONSTANT, split_words(literal.parse(text), literal.word_count)
 
 
-def freeze_constants(module: Module) -> bool:
-    frozen = {
-        op.SPEC_CONSTANT: op.CONSTANT,
-        op.SPEC_CONSTANT_TRUE: op.CONSTANT_TRUE,
-        op.SPEC_CONSTANT_FALSE: op.CONSTANT_FALSE,
-    }
-    changed = False
-    for constant in module.globals.instructions():
-        if constant.opcode in frozen and _can_fix(module, constant, module.constants.default_bits(constant)):
-            undecorate(module, constant.result_id, Decoration.SPEC_ID)
-            _fix(module, constant, frozen[constant.opcode], constant.operands)
-            changed = True
-    return changed
+def freeze_constants(module: Module, options: Options) -> bool:
+    return _fix_if_valid(module, options, _freeze)
 
 
-def fold_specialized(module: Module) -> bool:
+def fold_specialized(module: Module, options: Options) -> bool:
     """Operations and composites whose operands are all fixed become ordinary constants."""
-    folder = Folder(module)
-    changed = False
-    for constant in module.globals.instructions():
-        if not constant.info.is_spec_constant or not all(is_known(module.definition(part)) for part in constant.ids()):
-            continue
-        following = constant.next
-        if following is not None and following.opcode == op.SPEC_CONSTANT_COMPOSITE_CONTINUED_INTEL:
-            continue
-        if constant.opcode == op.SPEC_CONSTANT_COMPOSITE:
-            _fix(module, constant, op.CONSTANT_COMPOSITE, constant.operands)
-        elif constant.opcode == op.SPEC_CONSTANT_COMPOSITE_REPLICATE_EXT:
-            _fix(module, constant, op.CONSTANT_COMPOSITE_REPLICATE_EXT, constant.operands)
-        elif constant.opcode != op.SPEC_CONSTANT_OP or not _fold_operation(folder, constant):
-            continue
-        changed = True
-    return changed
+    return _fix_if_valid(module, options, _fold)
+
+
+def _fix_if_valid(module: Module, options: Options, fix: Callable[[Folder, Instruction], bool]) -> bool:
+    """Defaults need not make a valid module, as with a workgroup size of 1 that the application must replace.
+
+    Then the constants that shape the module stay as they are, or if that is not enough, all do.
+    """
+    constants = [constant for constant in module.globals.instructions() if constant.info.is_spec_constant]
+    if not constants:
+        return False
+    before, folder = write_module(module), Folder(module)
+    for spared in [set(), _shaping(module, constants)]:
+        originals = [(one, one.opcode, one.operands) for one in constants if one not in spared]
+        fixed = [original for original in originals if fix(folder, original[0])]
+        spec_ids = [module.annotations.find(constant.result_id, Decoration.SPEC_ID) for constant, _, _ in fixed]
+        decorations = [applied.instruction for applied in spec_ids if applied is not None]
+        for decoration in decorations:
+            module.erase(decoration)
+        if not fixed or _is_valid(write_module(module), options) or not _is_valid(before, options):
+            return bool(fixed)
+        for constant, opcode, operands in fixed:
+            _redefine(module, constant, opcode, operands)
+        for decoration in decorations:
+            module.append(module.decorations, decoration)
+    return False
+
+
+def _is_valid(binary: bytes, options: Options) -> bool:
+    """By the laxest rules, since the user may have relaxed any."""
+    environment = options.environment.name
+    return not validate(
+        binary, target_env=environment, max_errors=1, before_hlsl_legalization=True, scalar_block_layout=True
+    )
+
+
+def _shaping(module: Module, constants: list[Instruction]) -> set[Instruction]:
+    """Those that end up in anything but arithmetic, such as a type, a mode, a built-in or an index."""
+    shaping: set[Instruction] = set()
+    for constant in reversed(constants):
+        if module.annotations.has(constant.result_id, Decoration.BUILT_IN):
+            shaping.add(constant)
+        for user in module.users(constant.result_id):
+            if user in shaping or not (user.info.category in _ARITHMETIC or user.opcode in _PASSING_ON):
+                shaping.add(constant)
+    return shaping
+
+
+def _freeze(folder: Folder, constant: Instruction) -> bool:
+    if constant.opcode not in _FROZEN:
+        return False
+    _redefine(folder.module, constant, _FROZEN[constant.opcode], constant.operands)
+    return True
+
+
+def _fold(folder: Folder, constant: Instruction) -> bool:
+    module, following = folder.module, constant.next
+    is_continued = following is not None and following.opcode == op.SPEC_CONSTANT_COMPOSITE_CONTINUED_INTEL
+    if is_continued or not all(is_known(module.definition(part)) for part in constant.ids()):
+        return False
+    if constant.opcode in _FIXED_COMPOSITES:
+        _redefine(module, constant, _FIXED_COMPOSITES[constant.opcode], constant.operands)
+        return True
+    return constant.opcode == op.SPEC_CONSTANT_OP and _fold_operation(folder, constant)
 
 
 def _fold_operation(folder: Folder, constant: Instruction) -> bool:
@@ -100,33 +148,18 @@ def _fold_operation(folder: Folder, constant: Instruction) -> bool:
     except (TypeError, IndexError, ValueError):
         value = NO_ID  # The validator does not look into these operations, so their operands may be anything.
     result = module.definition(value)
-    is_usable = module.constants.is_fixed(value) and result.type_id == constant.type_id
-    if not is_usable or not _can_fix(module, constant, module.constants.bits(value)):
+    if not module.constants.is_fixed(value) or result.type_id != constant.type_id:
         return False
     for part in result.ids():
         declare_before(module, constant, part)
     if value >= first_new:
         module.erase(result)
-    _fix(module, constant, result.opcode, result.operands.copy())
+    _redefine(module, constant, result.opcode, result.operands.copy())
     return True
 
 
-def _can_fix(module: Module, constant: Instruction, bits: int) -> bool:
-    """Some values are tolerated as defaults, and invalid as constants: they have to be specialized."""
-    scalar = module.types.get(constant.type_id)
-    if not scalar.is_int:
-        return True
-    number = to_signed(bits, scalar.width)
-    for user in module.users(constant.result_id):
-        if user.info.is_type and number == 0 and user.opcode in (op.TYPE_ARRAY, op.TYPE_VECTOR_ID_EXT):
-            return False
-        if number < 0 and (user.info.is_type or (user.info.category == "Memory" and user.opcode != op.STORE)):
-            return False
-    return True
-
-
-def _fix(module: Module, constant: Instruction, opcode: int, operands: list[int]) -> None:
+def _redefine(module: Module, constant: Instruction, opcode: int, operands: list[int]) -> None:
     module.rewrite(constant, opcode, operands)
     for user in module.users(constant.result_id):
         if user.info.is_type:
-            module.types.add(user)  # Its length is now known.
+            module.types.add(user)  # Its length may depend on the constant.

@@ -133,7 +133,7 @@ class _SamplerSplitter:
         if user.opcode == op.IMAGE:
             module.replace_and_erase(user, halves[0])
         elif user.opcode != op.FUNCTION_CALL:
-            if combined.opcode != op.TYPE_SAMPLED_IMAGE or not user.in_block or user.opcode == op.RETURN_VALUE:
+            if combined.opcode != op.TYPE_SAMPLED_IMAGE or user.info.category != "Image":
                 raise _refusal(user, f"it uses %{original.result_id}")
             joined = Builder.before(module, user).value(op.SAMPLED_IMAGE, combined, halves.copy())
             copy_decorations(module, original.result_id, joined)

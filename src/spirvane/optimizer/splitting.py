@@ -184,7 +184,8 @@ class Splitter:
         chain = access.user  # Only an access chain gets from above a leaf to one.
         target = self._resolve(Builder.before(self.module, chain), access.path)
         leaf = self._leaf(target.candidates[0][1], target.part, declare_leaf)
-        if target.indices or self.module.definition(leaf).type_id != chain.type_id:
+        is_decorated = self.module.annotations.is_decorated(chain.result_id)
+        if target.indices or is_decorated or self.module.definition(leaf).type_id != chain.type_id:
             self.module.set_operands(chain, [leaf, *target.indices])
         else:
             self.module.replace_and_erase(chain, leaf)

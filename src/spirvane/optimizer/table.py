@@ -121,9 +121,9 @@ PASSES: Final[list[Pass]] = [
          "Change the defaults of specialization constants",
          value=Value('"ID:VALUE ..."', "specialize.parse_defaults")),
     Pass("--freeze-spec-const", "specialize.freeze_constants",
-         "Make specialization constants ordinary ones, with their default values"),
+         "Make specialization constants ordinary ones, with their default values", options=True),
     Pass("--fold-spec-const-op-composite", "specialize.fold_specialized",
-         "Fold the specialization constant operations and composites whose operands are fixed"),
+         "Fold the specialization constant operations and composites whose operands are fixed", options=True),
 
     # Interfaces and descriptors
     Pass("--interface-variable-scalar-replacement", "split_interface.split_interface_variables",
