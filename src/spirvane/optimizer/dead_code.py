@@ -100,7 +100,8 @@ class _Liveness:
         flow = control_flow(self._module, function)
         nesting = self._nestings[function] = _Nesting(flow, flow.constructs())
         for construct in nesting.constructs.all:
-            if construct.in_continue and not flow.is_reachable(self._module.block(construct.merge_id)):
+            is_endless = construct.kind != CONTINUE and not flow.is_reachable(self._module.block(construct.merge_id))
+            if is_endless and construct.in_continue:  # It cannot give way to a return there.
                 self._need_construct(nesting, construct)
         return nesting
 
