@@ -10,6 +10,8 @@ _HOMES = {
     "validator.api": "validate",
     "optimizer.api": "optimize",
     "formats.api": "assemble disassemble dump load",
+    "tools.reflect.api": "reflect",
+    "tools.reflect.model": "Reflection",
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names.split()}
 __all__ = sorted(_HOME_OF)
@@ -26,8 +28,10 @@ if TYPE_CHECKING:
     from spirvane.formats.api import dump as dump
     from spirvane.formats.api import load as load
     from spirvane.ir.module import Module as Module
-    from spirvane.validator.api import validate as validate
     from spirvane.optimizer.api import optimize as optimize
+    from spirvane.tools.reflect.api import reflect as reflect
+    from spirvane.tools.reflect.model import Reflection as Reflection
+    from spirvane.validator.api import validate as validate
 
 
 def __getattr__(name: str) -> object:

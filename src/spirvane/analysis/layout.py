@@ -14,6 +14,10 @@ from spirvane.ir.annotations import ABSENT
 from spirvane.ir.module import Module
 from spirvane.ir.types import Type
 
+DECORATED: Final = 0
+PACKED: Final = 1  # Decorations are ignored.
+IN_SCALARS: Final = 2  # Packed, and each scalar has size 1.
+
 _POINTER_BYTES: Final = 8
 _BOOL_BYTES: Final = 4
 
@@ -76,14 +80,14 @@ class Layout:
 class Layouts:
     """In bytes, as decorated; what has no decoration is packed tightly.
 
-    With `in_scalars`, decorations are ignored and each scalar has size 1. `lengths` maps the ids of
-    array types to their lengths, for those that specialization decides; others of those are empty.
+    `lengths` maps the ids of array types to their lengths, for those that specialization decides;
+    others of those are empty.
     """
 
-    def __init__(self, module: Module, lengths: dict[int, int] | None = None, in_scalars: bool = False) -> None:
+    def __init__(self, module: Module, lengths: dict[int, int] | None = None, measure: int = DECORATED) -> None:
         self._module = module
         self._lengths = {} if lengths is None else lengths
-        self._in_scalars = in_scalars
+        self._measure = measure
         self._known: dict[_Key, Layout] = {}
 
     def of(self, of_type: Type) -> Layout:
@@ -101,7 +105,7 @@ class Layouts:
         return self._known[wanted]
 
     def _decoration(self, target: int, decoration: int, member: int = -1) -> int:
-        return ABSENT if self._in_scalars else self._module.annotations.value(target, decoration, member)
+        return self._module.annotations.value(target, decoration, member) if self._measure == DECORATED else ABSENT
 
     def _parts(self, key: _Key) -> list[_Key]:
         type_id, matrix_stride, is_row_major = key
@@ -144,7 +148,7 @@ class Layouts:
             layout.scalars = layout.count * element.scalars
         else:
             layout.scalars = 1
-            layout.size = 1 if self._in_scalars else _scalar_bytes(whole)
+            layout.size = 1 if self._measure == IN_SCALARS else _scalar_bytes(whole)
         return layout
 
 

@@ -57,3 +57,19 @@ def add_color(parser: argparse.ArgumentParser) -> None:
 
 def wants_color(choice: bool | None, output: str = "-") -> bool:
     return (output == "-" and sys.stdout.isatty() and not os.environ.get("NO_COLOR")) if choice is None else choice
+
+
+def add_spec_constants(parser: argparse.ArgumentParser) -> None:
+    """The value is a list of (name or id, number) pairs."""
+    text = "set a specialization constant, by its name or id; may be repeated"
+    parser.add_argument("--spec", type=_setting, action="append", default=[], metavar="NAME=VALUE", help=text)
+
+
+def _setting(text: str) -> tuple[str | int, float]:
+    name, _, value = text.rpartition("=")
+    for parse in ({"true": True, "false": False}.__getitem__, lambda digits: int(digits, 0), float):
+        try:
+            return int(name) if name.isdecimal() else name, parse(value)
+        except (KeyError, ValueError):
+            continue
+    raise argparse.ArgumentTypeError(f"expected NAME=VALUE with a number, true or false, found {text!r}")

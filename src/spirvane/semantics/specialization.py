@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from spirvane.analysis.layout import Layouts
+from spirvane.analysis.layout import IN_SCALARS, PACKED, Layouts
 from spirvane.errors import Unsupported, UsageError
 from spirvane.grammar import op
 from spirvane.grammar.enums import Decoration
@@ -30,7 +30,8 @@ class Specialization:
         self._values: dict[int, list[Scalar]] = {}
         lengths: dict[int, int] = {}
         self.in_bytes = Layouts(module, lengths)
-        self.in_scalars = Layouts(module, lengths, True)
+        self.packed = Layouts(module, lengths, PACKED)
+        self.in_scalars = Layouts(module, lengths, IN_SCALARS)
         for instruction in module.globals.instructions():
             if instruction.opcode == op.TYPE_ARRAY and not module.types.get(instruction.result_id).count:
                 lengths[instruction.result_id] = self.positive(instruction.operands[1], "the length of an array")

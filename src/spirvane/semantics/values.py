@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 import struct
 from collections.abc import Sequence
-from typing import Any, Final, NoReturn, final
+from typing import Any, Final, final
 
 from spirvane.grammar.enums import FPRoundingMode
 from spirvane.ir.types import IEEE, Type
@@ -43,7 +43,7 @@ class Undefined:
     def __ne__(self, other: object) -> bool:
         raise UndefinedUse(self)
 
-    def __getitem__(self, index: int) -> NoReturn:
+    def __hash__(self) -> int:
         raise UndefinedUse(self)
 
 

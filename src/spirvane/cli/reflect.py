@@ -1,0 +1,46 @@
+"""spirvane reflect"""
+
+import json
+from functools import partial
+from typing import Any
+
+from spirvane.cli import flags
+from spirvane.cli.batch import Batch, Task
+from spirvane.files import write_file
+from spirvane.formats.source import read_source
+from spirvane.tools.reflect.api import reflect
+from spirvane.tools.reflect.report import printable, reflection_json, reflection_tables
+
+
+def main(arguments: list[str]) -> int:
+    parser = flags.new_parser("reflect")
+    flags.add_inputs(parser)
+    flags.add_output(parser, "-")
+    flags.add_spec_constants(parser)
+    parser.add_argument(
+        "--json", action="store_true", help="write JSON; for many inputs on standard output, a line each"
+    )
+    options = parser.parse_intermixed_args(arguments)
+
+    batch = Batch(options.inputs)
+    is_listing = options.output == "-" and not batch.is_single
+    if not is_listing:
+        batch.send_to(options.output, ".json" if options.json else ".txt")
+    failures = 0
+    for outcome in batch.outcomes(partial(_describe, dict(options.spec), options.json, is_listing), options.jobs):
+        if outcome.error is not None:
+            failures += 1
+            batch.report(outcome.error)
+        elif outcome.result is not None:
+            write_file(outcome.task.output, outcome.result)
+    return batch.summarize(failures, "reflected")
+
+
+def _describe(spec_constants: dict[Any, Any], as_json: bool, is_listing: bool, task: Task) -> str:
+    with read_source(task.path) as binary:
+        reflection = reflect(binary, spec_constants=spec_constants)
+    if not as_json:
+        tables = reflection_tables(reflection)
+        return f"{printable(task.path)}:\n{tables}\n" if is_listing else tables
+    found = reflection_json(reflection)
+    return (json.dumps({"file": task.path, **found}) if is_listing else json.dumps(found, indent=2)) + "\n"

@@ -1,0 +1,1 @@
+"""Small tools that work on whole modules."""

@@ -1,0 +1,1 @@
+"""What a module expects of the program that uses it."""
