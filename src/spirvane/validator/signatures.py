@@ -7,6 +7,7 @@ absent or past the row's end are not checked, and `...` repeats the last. Each i
 
     floats              Its type fits a pattern; see patterns.py. `_` fits anything.
     element:uints       So does a part of its type. A path has the steps element, scalar, 0 and 1.
+                        What an untyped pointer points to passes every clause.
     =R                  It has the result's type. A, B, C... stand for the operands before it.
     scalar=A.element    These parts of the two types are the same.
     ~R                  They are the same, or may be after specialization.
@@ -251,6 +252,8 @@ def _check_term(cx: Checker, instruction: Instruction, index: int, clauses: list
     for clause in clauses:
         if clause.relies_on & failed:
             return False
+        if found.opcode == op.TYPE_UNTYPED_POINTER_KHR and clause.path:
+            continue
         complaint = clause.complaint(cx, instruction, index, _follow(found, clause.path))
         if complaint:
             subject = f"{_name_at(cx, instruction, index, clause.path)} of {cx.operation_name(instruction)}"

@@ -51,7 +51,7 @@ GLSL_STD: Final = ExtendedTable(
         Row("IMix", "_", _refuse_reserved),
         Row("Determinant", "float <- mat scalar=R element.count=A"),
         Row("MatrixInverse", "mat element.count=R <- =R"),
-        Row("Modf", "floats <- =R, ptr element=R"),
+        Row("Modf", "floats <- =R, Pointer element=R"),
         Row("ModfStruct", "struct2 0:floats 1=R.0 <- =R.0"),
         Row("Frexp", "floats <- =R, ptr<ints16/32> element.shape=R", _check_exponent),
         Row("FrexpStruct", "struct2 0:floats 1:ints16/32 1.shape=R.0 <- =R.0", _check_exponent),

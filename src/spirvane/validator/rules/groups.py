@@ -86,7 +86,7 @@ UNIFORM_ROWS: Final = (
         f"Event <- _, ptr<ints|fps> {_SHARED}, ptr {_SHARED} element=B.element, _, _, Event",
         _check_async_copy,
     ),
-    Row("GroupWaitEvents", "_, int32, ptr<Event>|UntypedPointerKHR"),
+    Row("GroupWaitEvents", "_, int32, ptr<Event>"),
 )
 
 # The first operand of each is its execution scope.

@@ -85,7 +85,7 @@ OPENCL_STD: Final = ExtendedTable(
         Row("normalize fast_normalize", f"{_SHORT} <- =R"),
         Row("bitselect", "numbers <- =R ..."),
         Row("select", "numbers <- =R, =R, ints shape=R width=R"),
-        Row("vloadn", f"vec<number> <- _, {_READABLE} element=R.element", _check_load),
+        Row("vloadn", f"vec<number> <- _, Pointer {_READABLE} element=R.element", _check_load),
         Row("vload_half", f"float <- _, {_READABLE} element:float16", _check_load),
         Row("vload_halfn vloada_halfn", f"vec<float> <- _, {_READABLE} element:float16", _check_load),
         Row("vstoren", f"Void <- vec<int|fp>, _, {_WRITABLE} element=A.element", _check_second_offset),

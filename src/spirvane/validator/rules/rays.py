@@ -59,14 +59,13 @@ _POINT: Final = "vec3<float32>"
 _TRANSFORM: Final = f"mat4<{_POINT}>"
 _RAY: Final = f"{_POINT}, float32, {_POINT}, float32"  # Origin, start, direction and end.
 _SCENE: Final = "AccelerationStructureKHR"
-_TRACE: Final = f"{_SCENE}, int32, int32, int32, int32, int32, {_RAY}"  # With flags, mask and three table indexes.
 _PAYLOAD: Final = "variable in:RayPayloadKHR/IncomingRayPayloadKHR"
 _ATTRIBUTES: Final = "variable in:HitObjectAttributeNV/HitObjectAttributeEXT"
 _HINT: Final = "int32, int32"
 _QUERY: Final = "ptr<RayQueryKHR>"
 
 PIPELINE_ROWS: Final = (
-    Row("TraceRayKHR", f"{_TRACE}, {_PAYLOAD}", _check_tracing),
+    Row("TraceRayKHR", f"{_SCENE}, int32, int32, int32, int32, int32, {_RAY}, {_PAYLOAD}", _check_tracing),
     Row("ExecuteCallableKHR", "uint32, variable in:CallableDataKHR/IncomingCallableDataKHR", _check_calling),
     Row("ReportIntersectionKHR", "bool <- float32, uint32", _check_reporting),
     Row("IgnoreIntersectionKHR TerminateRayKHR", "_", _check_any_hit),
@@ -117,6 +116,7 @@ def _hit(vendors: str, names: str, result: str, operands: str = "") -> list[Row]
 
 
 _HIT: Final = f"{_SCENE}, int32, int32, int32, uint32"  # With instance, primitive, geometry and kind.
+_TRACE: Final = f"{_SCENE}, int32, uint32, uint32, uint32, uint32, {_RAY}"  # With flags, mask and table indexes.
 
 HIT_OBJECT_ROWS: Final = (
     *_hit("NV EXT", "IsEmpty IsHit IsMiss", "bool"),
@@ -126,10 +126,11 @@ HIT_OBJECT_ROWS: Final = (
     *_hit("NV EXT", "GetCurrentTime GetRayTMin GetRayTMax", "float32"),
     *_hit("NV EXT", "GetObjectRayOrigin GetObjectRayDirection GetWorldRayOrigin GetWorldRayDirection", _POINT),
     *_hit("NV EXT", "GetObjectToWorld GetWorldToObject", _TRANSFORM),
-    *_hit("NV EXT", "GetAttributes", "_", _ATTRIBUTES),
-    *_hit("NV EXT", "RecordEmpty ExecuteShader", "_", _PAYLOAD),
+    *_hit("NV EXT", "RecordEmpty", "_"),
     *_hit("NV EXT", "TraceRay", "_", f"{_TRACE}, {_PAYLOAD}"),
     *_hit("NV EXT", "TraceRayMotion", "_", f"{_TRACE}, float32, {_PAYLOAD}"),
+    *_hit("NV", "GetAttributes", "_", "variable in:HitObjectAttributeNV"),
+    *_hit("NV", "ExecuteShader", "_", "variable in:RayPayloadKHR"),
     *_hit("NV", "RecordHit", "_", f"{_HIT}, uint32, uint32, {_RAY}, {_ATTRIBUTES}"),
     *_hit("NV", "RecordHitMotion", "_", f"{_HIT}, uint32, uint32, {_RAY}, float32, {_ATTRIBUTES}"),
     *_hit("NV", "RecordHitWithIndex", "_", f"{_HIT}, uint32, {_RAY}, {_ATTRIBUTES}"),
@@ -141,11 +142,13 @@ HIT_OBJECT_ROWS: Final = (
     *_hit("NV", "GetSpherePosition", _POINT),
     *_hit("NV", "GetLSSPositions", f"array2<{_POINT}>"),
     *_hit("NV", "GetLSSRadii", "array2<float32>"),
+    *_hit("EXT", "GetAttributes", "_", "variable in:HitObjectAttributeEXT"),
+    *_hit("EXT", "ExecuteShader", "_", _PAYLOAD),
     *_hit("EXT", "GetRayFlags", "int32"),
     *_hit("EXT", "GetIntersectionTriangleVertexPositions", f"array3<{_POINT}>"),
     *_hit("EXT", "SetShaderBindingTableRecordIndex", "_", "int32"),
-    *_hit("EXT", "RecordFromQuery", "_", f"{_QUERY}, int32, {_ATTRIBUTES}"),
-    *_hit("EXT", "RecordMiss RecordMissMotion", "_", f"int32, int32, {_RAY}, float32"),
+    *_hit("EXT", "RecordFromQuery", "_", f"{_QUERY}, int32, variable in:HitObjectAttributeEXT"),
+    *_hit("EXT", "RecordMiss RecordMissMotion", "_", f"int32, uint32, {_RAY}, float32"),
     *_hit("EXT", "ReorderExecuteShader", "_", f"{_PAYLOAD}, {_HINT}"),
     *_hit("EXT", "TraceReorderExecute", "_", f"{_TRACE}, {_PAYLOAD}, {_HINT}"),
     *_hit("EXT", "TraceMotionReorderExecute", "_", f"{_TRACE}, float32, {_PAYLOAD}, {_HINT}"),
