@@ -19,7 +19,7 @@ _LONGEST_EXCERPT: Final = 200
 
 
 def explain(faults: list[Fault], stream: Stream, max_errors: int, names: dict[int, str]) -> list[Diagnostic]:
-    """In the order of the module, each once. A `max_errors` of 0 is no limit, and `names` go before the binary's own."""
+    """In the order of the module, each once. A `max_errors` of 0 is no limit. `names` outrank those of OpName."""
     distinct = {(fault.instruction.offset, fault.message, fault.vuid): fault for fault in faults}
     ordered = sorted(distinct.values(), key=lambda fault: fault.instruction.offset)
     explainer = _Explainer(stream, names)
