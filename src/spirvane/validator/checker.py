@@ -50,6 +50,8 @@ class Checker:
                 self.addressing_model = instruction.operands[0]
                 self.memory_model = instruction.operands[1]
 
+        self.origins: dict[int, int] = {}  # For the pointers traced so far, the id that each derives from.
+
         self._definitions = module.definitions
         self._calls: CallGraph | None = None
         self._reaching: dict[Function, list[EntryPoint]] | None = None

@@ -30,7 +30,8 @@ FAMILIES: Final = (
     "arithmetic bitwise logical conversions composites derivatives atomics barriers groups primitives pipes",
     "image_types images sampled_images rays cooperative tensors graphs extended",
     # Memory and interfaces.
-    "",
+    "annotations decorations variables resources block_layout storage_classes built_ins interfaces locations",
+    "memory access_chains cooperative_memory logical_pointers mesh",
 )
 
 
@@ -117,7 +118,8 @@ class _Run:
     def _check(self, instruction: Instruction) -> None:
         cx = self._cx
         before = len(cx.faults)
-        if self._doubtful and self._is_in_doubt(instruction):
+        # A misplaced decoration is a fault of its own, whatever else is wrong with its target.
+        if self._doubtful and instruction.info.category != "Annotation" and self._is_in_doubt(instruction):
             if instruction.result_id and (not instruction.in_block or instruction.type_id in self._doubtful):
                 self._doubtful.add(instruction.result_id)
             return
@@ -138,7 +140,8 @@ class _Run:
         before = len(cx.faults)
         info = opcode_info(constant.operands[0])
         inner = Instruction(info, constant.type_id, constant.result_id, constant.operands[1:], constant.kinds[1:])
-        for rule in _RULES.for_opcode(inner.opcode):
+        # spirv-val takes any indexes in a constant access chain.
+        for rule in [] if info.category == "Memory" else _RULES.for_opcode(inner.opcode):
             rule(cx, inner)
         for fault in cx.faults[before:]:
             if fault.instruction is inner:

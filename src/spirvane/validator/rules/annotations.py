@@ -1,0 +1,223 @@
+"""The instructions that decorate: which form each decoration takes, and what it may be put on."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from spirvane.grammar import kind, op
+from spirvane.grammar.enums import BuiltIn, Decoration, FPFastMathMode, StorageClass
+from spirvane.grammar.lookup import spell
+from spirvane.ir.code import Instruction
+from spirvane.validator.checker import Checker
+from spirvane.validator.rulebook import Rulebook
+from spirvane.validator.rules.pointers import VARIABLES, spell_classes
+
+_MEMORY_OBJECTS: Final = (*VARIABLES, op.FUNCTION_PARAMETER, op.RAW_ACCESS_CHAIN_NV, op.BUFFER_POINTER_EXT)
+_MEMORY_OBJECT: Final = "a variable or a pointer parameter"
+
+# Decorations, the opcodes of what they may decorate, and those in words.
+_TARGET_ROWS: Final[list[tuple[tuple[int, ...], tuple[int, ...], str]]] = [
+    (
+        (Decoration.SPEC_ID,),
+        (op.SPEC_CONSTANT, op.SPEC_CONSTANT_TRUE, op.SPEC_CONSTANT_FALSE, op.SPEC_CONSTANT_DATA_KHR),
+        "a scalar specialization constant",
+    ),
+    (
+        (
+            Decoration.BLOCK, Decoration.BUFFER_BLOCK, Decoration.GLSL_SHARED, Decoration.GLSL_PACKED,
+            Decoration.C_PACKED,
+        ),
+        (op.TYPE_STRUCT,),
+        "a struct type",
+    ),
+    (
+        (Decoration.ARRAY_STRIDE,),
+        (op.TYPE_ARRAY, op.TYPE_RUNTIME_ARRAY, op.TYPE_POINTER, op.TYPE_UNTYPED_POINTER_KHR),
+        "an array or pointer type",
+    ),
+    ((Decoration.ARRAY_STRIDE_ID_EXT,), (op.TYPE_ARRAY, op.TYPE_RUNTIME_ARRAY), "an array type"),
+    (
+        (
+            Decoration.NO_PERSPECTIVE, Decoration.FLAT, Decoration.PATCH, Decoration.CENTROID, Decoration.SAMPLE,
+            Decoration.RESTRICT, Decoration.ALIASED, Decoration.VOLATILE, Decoration.COHERENT, Decoration.NON_WRITABLE,
+            Decoration.NON_READABLE, Decoration.XFB_BUFFER, Decoration.XFB_STRIDE, Decoration.COMPONENT,
+            Decoration.STREAM, Decoration.RESTRICT_POINTER, Decoration.ALIASED_POINTER, Decoration.PER_PRIMITIVE_EXT,
+        ),
+        _MEMORY_OBJECTS,
+        _MEMORY_OBJECT,
+    ),
+    (
+        (
+            Decoration.INVARIANT, Decoration.CONSTANT, Decoration.LOCATION, Decoration.INDEX, Decoration.BINDING,
+            Decoration.DESCRIPTOR_SET, Decoration.INPUT_ATTACHMENT_INDEX, Decoration.BUILT_IN,
+        ),
+        VARIABLES,
+        "a variable",
+    ),
+    ((Decoration.ROW_MAJOR, Decoration.COL_MAJOR, Decoration.MATRIX_STRIDE), (), "a member of a struct"),
+]  # fmt: skip
+_TARGETS: Final = {decoration: row for row in _TARGET_ROWS for decoration in row[0]}
+
+# Vulkan ties these decorations to storage classes.
+_CLASS_ROWS: Final[list[tuple[tuple[int, ...], tuple[int, ...], str]]] = [
+    (
+        (Decoration.LOCATION, Decoration.COMPONENT),
+        (
+            StorageClass.INPUT, StorageClass.OUTPUT, StorageClass.RAY_PAYLOAD_KHR,
+            StorageClass.INCOMING_RAY_PAYLOAD_KHR, StorageClass.HIT_ATTRIBUTE_KHR, StorageClass.CALLABLE_DATA_KHR,
+            StorageClass.INCOMING_CALLABLE_DATA_KHR, StorageClass.SHADER_RECORD_BUFFER_KHR,
+            StorageClass.HIT_OBJECT_ATTRIBUTE_NV, StorageClass.HIT_OBJECT_ATTRIBUTE_EXT, StorageClass.TILE_IMAGE_EXT,
+        ),
+        "VUID-StandaloneSpirv-Location-06672",
+    ),
+    ((Decoration.INDEX,), (StorageClass.OUTPUT,), ""),
+    (
+        (Decoration.BINDING, Decoration.DESCRIPTOR_SET),
+        (
+            StorageClass.STORAGE_BUFFER, StorageClass.UNIFORM, StorageClass.UNIFORM_CONSTANT,
+            StorageClass.TILE_ATTACHMENT_QCOM,
+        ),
+        "VUID-StandaloneSpirv-DescriptorSet-06491",
+    ),
+    (
+        (Decoration.INPUT_ATTACHMENT_INDEX,),
+        (StorageClass.UNIFORM_CONSTANT,),
+        "VUID-StandaloneSpirv-InputAttachmentIndex-06678",
+    ),
+    (
+        (Decoration.FLAT, Decoration.NO_PERSPECTIVE, Decoration.CENTROID, Decoration.SAMPLE),
+        (StorageClass.INPUT, StorageClass.OUTPUT),
+        "VUID-StandaloneSpirv-Flat-04670",
+    ),
+    ((Decoration.PER_VERTEX_KHR,), (StorageClass.INPUT,), "VUID-StandaloneSpirv-PerVertexKHR-06777"),
+]  # fmt: skip
+_CLASSES: Final = {decoration: row for row in _CLASS_ROWS for decoration in row[0]}
+
+_NOT_ON_MEMBERS: Final = frozenset(
+    (
+        Decoration.SPEC_ID, Decoration.BLOCK, Decoration.BUFFER_BLOCK, Decoration.ARRAY_STRIDE, Decoration.GLSL_SHARED,
+        Decoration.GLSL_PACKED, Decoration.C_PACKED, Decoration.ALIASED, Decoration.CONSTANT, Decoration.UNIFORM,
+        Decoration.UNIFORM_ID, Decoration.SATURATED_CONVERSION, Decoration.INDEX, Decoration.BINDING,
+        Decoration.DESCRIPTOR_SET, Decoration.FUNC_PARAM_ATTR, Decoration.FP_ROUNDING_MODE,
+        Decoration.FP_FAST_MATH_MODE, Decoration.LINKAGE_ATTRIBUTES, Decoration.NO_CONTRACTION,
+        Decoration.INPUT_ATTACHMENT_INDEX, Decoration.ALIGNMENT, Decoration.MAX_BYTE_OFFSET, Decoration.ALIGNMENT_ID,
+        Decoration.MAX_BYTE_OFFSET_ID, Decoration.NO_SIGNED_WRAP, Decoration.NO_UNSIGNED_WRAP, Decoration.NON_UNIFORM,
+        Decoration.RESTRICT_POINTER, Decoration.ALIASED_POINTER, Decoration.COUNTER_BUFFER,
+        Decoration.ARRAY_STRIDE_ID_EXT,
+    )
+)  # fmt: skip
+
+_GROUP_USERS: Final = (op.GROUP_DECORATE, op.GROUP_MEMBER_DECORATE)
+
+
+def register(rules: Rulebook) -> None:
+    rules.on([op.DECORATE, op.DECORATE_ID], check_decorate)
+    rules.on([op.MEMBER_DECORATE, op.MEMBER_DECORATE_ID_EXT], check_member_decorate)
+    rules.on([op.DECORATION_GROUP], check_group)
+    rules.on(_GROUP_USERS, check_group_decorate)
+
+
+def check_decorate(cx: Checker, instruction: Instruction) -> None:
+    target, decoration = cx.definition(instruction.operands[0]), instruction.operands[1]
+    takes_ids = len(instruction.operands) > 2 and instruction.is_id(2)
+    if takes_ids != (instruction.opcode == op.DECORATE_ID):
+        _refuse(cx, instruction, decoration, f"must be applied with {'OpDecorateId' if takes_ids else 'OpDecorate'}")
+    elif takes_ids:
+        _check_parameters(cx, instruction, target, 1)
+    elif cx.is_vulkan and decoration in (Decoration.GLSL_SHARED, Decoration.GLSL_PACKED):
+        _refuse(cx, instruction, decoration, "is not allowed in Vulkan", "VUID-StandaloneSpirv-GLSLShared-04669")
+    elif decoration == Decoration.FP_FAST_MATH_MODE:
+        _check_fast_math(cx, instruction)
+    if target.opcode != op.DECORATION_GROUP and _check_target(cx, instruction, target) and cx.is_vulkan:
+        _check_storage_class(cx, instruction, target)
+
+
+def check_member_decorate(cx: Checker, instruction: Instruction) -> None:
+    decoration = instruction.operands[2]
+    if not _check_member(cx, instruction, 0):
+        return
+    if decoration in _NOT_ON_MEMBERS:
+        _refuse(cx, instruction, decoration, "cannot decorate a member of a struct")
+    elif (decoration == Decoration.OFFSET_ID_EXT) != (instruction.opcode == op.MEMBER_DECORATE_ID_EXT):
+        wanted = "OpMemberDecorateIdEXT" if decoration == Decoration.OFFSET_ID_EXT else "OpMemberDecorate"
+        _refuse(cx, instruction, decoration, f"must be applied with {wanted}")
+    elif instruction.opcode == op.MEMBER_DECORATE_ID_EXT:
+        _check_parameters(cx, instruction, cx.definition(instruction.operands[0]), 2)
+
+
+def check_group(cx: Checker, group: Instruction) -> None:
+    for user in cx.module.users(group.result_id) + cx.annotations.about(group.result_id):
+        may_use = user.opcode in (*_GROUP_USERS, op.NAME, op.DECORATE, op.DECORATE_ID)
+        if not may_use and not cx.module.extended_set(user).is_non_semantic:
+            cx.error("id-kind", user, f"{user.info.name} cannot use %{group.result_id}, which is a decoration group")
+
+
+def check_group_decorate(cx: Checker, instruction: Instruction) -> None:
+    group = cx.definition(instruction.operands[0])
+    if group.opcode != op.DECORATION_GROUP:
+        cx.error("id-kind", instruction, f"%{group.result_id} must be a decoration group, found {group.info.name}")
+    elif instruction.opcode == op.GROUP_MEMBER_DECORATE:
+        for index in range(1, len(instruction.operands), 2):
+            _check_member(cx, instruction, index)
+    else:
+        for target in instruction.operands[1:]:
+            if cx.definition(target).opcode == op.DECORATION_GROUP:
+                cx.error("decoration", instruction, f"a group cannot decorate %{target}, which is a group too")
+
+
+def _refuse(cx: Checker, instruction: Instruction, decoration: int, problem: str, vuid: str = "") -> None:
+    cx.error("decoration", instruction, f"{spell(kind.DECORATION, decoration)} {problem}", vuid)
+
+
+def _check_member(cx: Checker, instruction: Instruction, index: int) -> bool:
+    target, member = cx.definition(instruction.operands[index]), instruction.operands[index + 1]
+    if target.opcode != op.TYPE_STRUCT:
+        cx.error("decoration", instruction, f"%{target.result_id} must be a struct type, found {target.info.name}")
+    elif member >= len(target.operands):
+        cx.error("index", instruction, f"%{target.result_id} has no member {member}; it has {len(target.operands)}")
+    else:
+        return True
+    return False
+
+
+def _check_parameters(cx: Checker, instruction: Instruction, target: Instruction, index: int) -> None:
+    decoration = instruction.operands[index]
+    if target.opcode == op.DECORATION_GROUP:
+        _refuse(cx, instruction, decoration, "takes ids, so it cannot be part of a decoration group")
+        return
+    for parameter in instruction.operands[index + 1 :]:
+        if cx.definition(parameter).offset >= target.offset:
+            _refuse(cx, instruction, decoration, f"needs %{parameter} to be defined before %{target.result_id}")
+
+
+def _check_fast_math(cx: Checker, instruction: Instruction) -> None:
+    mask = instruction.operands[2]
+    needed = FPFastMathMode.ALLOW_CONTRACT | FPFastMathMode.ALLOW_REASSOC
+    if cx.annotations.has(instruction.operands[0], Decoration.NO_CONTRACTION):
+        message = f"%{instruction.operands[0]} cannot have both FPFastMathMode and NoContraction"
+        cx.error("float-controls", instruction, message)
+    elif mask & FPFastMathMode.ALLOW_TRANSFORM and mask & needed != needed:
+        cx.error("float-controls", instruction, "AllowTransform needs both AllowContract and AllowReassoc")
+
+
+def _check_target(cx: Checker, instruction: Instruction, target: Instruction) -> bool:
+    decoration = instruction.operands[1]
+    if decoration not in _TARGETS:
+        return True
+    _, opcodes, wanted = _TARGETS[decoration]
+    fits = target.opcode in opcodes and (wanted != _MEMORY_OBJECT or cx.result_type(target).is_pointer)
+    if decoration == Decoration.BUILT_IN and instruction.operands[2] == BuiltIn.WORKGROUP_SIZE and cx.is_shader:
+        fits, wanted = target.info.is_constant, "a constant, when it is WorkgroupSize"
+    if not fits:
+        _refuse(cx, instruction, decoration, f"must decorate {wanted}, but %{target.result_id} is {target.info.name}")
+    return fits
+
+
+def _check_storage_class(cx: Checker, instruction: Instruction, target: Instruction) -> None:
+    decoration = instruction.operands[1]
+    if decoration in _CLASSES:
+        _, allowed, vuid = _CLASSES[decoration]
+        pointer = cx.result_type(target)
+        if pointer.storage_class not in allowed:
+            found = spell_classes(pointer.storage_class) if pointer.is_pointer else target.info.name
+            _refuse(cx, instruction, decoration, f"needs storage class {spell_classes(*allowed)}, found {found}", vuid)

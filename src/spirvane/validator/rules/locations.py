@@ -1,0 +1,149 @@
+"""Vulkan's assignment of locations and components: each input and output has a place, and no two share one."""
+
+from __future__ import annotations
+
+from typing import Final, final
+
+from spirvane.analysis.entry_points import EntryPoint
+from spirvane.grammar import op
+from spirvane.grammar.enums import Capability, Decoration, ExecutionModel, StorageClass
+from spirvane.ir.annotations import ABSENT, WHOLE
+from spirvane.ir.code import Instruction
+from spirvane.ir.types import Type
+from spirvane.validator.checker import Checker
+from spirvane.validator.rulebook import Rulebook
+from spirvane.validator.rules.pointers import any_member_has, data_type, is_variable, parts
+
+_MOST_LOCATIONS: Final = 4096  # Far above any device's limit. It bounds the work on huge arrays.
+_RULE: Final = "VUID-StandaloneSpirv-"
+
+
+def register(rules: Rulebook) -> None:
+    rules.on_module(check_locations)
+
+
+def check_locations(cx: Checker) -> None:
+    for entry in cx.entry_points if cx.is_vulkan else []:
+        if entry.model <= ExecutionModel.FRAGMENT:
+            places = _Places(cx, entry)
+            for listed in dict.fromkeys(entry.interface()):
+                variable = cx.definition(listed)
+                if is_variable(variable) and variable.operands[0] in (StorageClass.INPUT, StorageClass.OUTPUT):
+                    places.add(variable)
+
+
+@final
+class _Places:
+    def __init__(self, cx: Checker, entry: EntryPoint) -> None:
+        self._cx = cx
+        self._entry = entry
+        self._owners: dict[tuple[int, int], str] = {}  # By space, and by component from the first location on.
+
+    def add(self, variable: Instruction) -> None:
+        cx, target = self._cx, variable.result_id
+        if cx.annotations.has(target, Decoration.BUILT_IN) or not self._check_qualifiers(variable):
+            return
+        held = data_type(cx, variable)
+        if held.is_array and self._is_per_vertex(variable):
+            held = held.element
+        if held.is_struct and any_member_has(cx, held, Decoration.BUILT_IN):
+            return
+        if cx.annotations.has(target, Decoration.LOCATION):
+            self._place(variable, held, target, WHOLE)
+        elif not cx.annotations.has(held.id, Decoration.BLOCK):
+            self._refuse(
+                variable, f"%{target} needs a Location", "Location-04917" if held.is_struct else "Location-04916"
+            )
+        else:
+            for index, member in enumerate(held.members):
+                if cx.annotations.has(held.id, Decoration.LOCATION, index):
+                    self._place(variable, member, held.id, index)
+                else:
+                    self._refuse(
+                        variable, f"%{target} has no Location, so its member {index} needs one", "Location-04919"
+                    )
+
+    def _refuse(self, variable: Instruction, message: str, rule: str) -> None:
+        self._cx.entry_error("location", variable, self._entry, message, rule and _RULE + rule)
+
+    def _check_qualifiers(self, variable: Instruction) -> bool:
+        cx, is_fragment = self._cx, self._entry.model == ExecutionModel.FRAGMENT
+        is_per_vertex = cx.annotations.has(variable.result_id, Decoration.PER_VERTEX_KHR)
+        if not is_fragment and cx.annotations.has(variable.result_id, Decoration.INDEX):
+            self._refuse(variable, "only a fragment output can have an Index", "")
+        elif is_per_vertex and not is_fragment:
+            self._refuse(variable, "only a fragment input can be PerVertexKHR", "PerVertexKHR-06777")
+        elif is_per_vertex and not data_type(cx, variable).is_array:
+            self._refuse(
+                variable, f"a PerVertexKHR input must be an array, found {data_type(cx, variable)}", "Input-06778"
+            )
+        else:
+            return True
+        return False
+
+    def _is_per_vertex(self, variable: Instruction) -> bool:
+        """Whether its outermost array counts vertices, and so takes no locations."""
+        annotations, model = self._cx.annotations, self._entry.model
+        if variable.operands[0] == StorageClass.OUTPUT and model != ExecutionModel.TESSELLATION_CONTROL:
+            return False
+        if model in (ExecutionModel.TESSELLATION_CONTROL, ExecutionModel.TESSELLATION_EVALUATION):
+            return not annotations.has(variable.result_id, Decoration.PATCH)
+        return model == ExecutionModel.GEOMETRY or annotations.has(variable.result_id, Decoration.PER_VERTEX_KHR)
+
+    def _place(self, variable: Instruction, held: Type, target: int, member: int) -> None:
+        annotations = self._cx.annotations
+        location = annotations.value(target, Decoration.LOCATION, member)
+        component = max(annotations.value(target, Decoration.COMPONENT, member), 0)
+        leaf, count = held, 1
+        while leaf.opcode == op.TYPE_ARRAY:
+            leaf, count = leaf.element, min(count * max(leaf.count, 1), _MOST_LOCATIONS)
+        span = self._span(variable, leaf)
+        if span == ABSENT:
+            return
+        # Scalars and vectors leave the rest of their location to others. Anything else takes all of it.
+        words = 4 * span if leaf.is_matrix or leaf.is_struct else leaf.lanes * (2 if leaf.width == 64 else 1)
+        is_output = variable.operands[0] == StorageClass.OUTPUT
+        # Inputs, outputs, patches, each blend index and each stream count their locations separately.
+        space = int(is_output) | 2 * annotations.has(variable.result_id, Decoration.PATCH)
+        space |= 4 * (annotations.value(variable.result_id, Decoration.INDEX) == 1)
+        if (
+            is_output
+            and self._entry.model == ExecutionModel.GEOMETRY
+            and self._cx.has_capability(Capability.GEOMETRY_STREAMS)
+        ):
+            space |= 8 * max(annotations.value(variable.result_id, Decoration.STREAM), 0)
+        owner = f"%{variable.result_id}" if member == WHOLE else f"member {member} of %{variable.result_id}"
+        for first in range(location, min(location + count * span, _MOST_LOCATIONS), max(span, 1)):
+            for word in range(4 * first + component, 4 * first + component + words):
+                if (space, word) in self._owners:
+                    place = f"{'output' if is_output else 'input'} location {word // 4}, component {word % 4}"
+                    message = f"{owner} and {self._owners[space, word]} both take {place}"
+                    self._refuse(variable, message, "OpEntryPoint-08722" if is_output else "OpEntryPoint-08721")
+                    return
+                self._owners[space, word] = owner
+
+    def _span(self, variable: Instruction, outer: Type) -> int:
+        """How many locations a type takes, or ABSENT after a fault."""
+        spans: dict[int, int] = {}
+        for part in parts(outer):
+            if part.is_struct and any_member_has(self._cx, part, Decoration.LOCATION):
+                self._refuse(
+                    variable, f"%{part.id} has a place already, so its members cannot have a Location", "Location-04918"
+                )
+                return ABSENT
+            if part.is_struct:
+                span = sum(spans[member.id] for member in part.members)
+            elif part.is_matrix or part.opcode == op.TYPE_ARRAY:
+                span = spans[part.element.id] * max(part.count, 1)
+            elif (
+                part.width
+                or part.opcode == op.TYPE_VECTOR_ID_EXT
+                or part.storage_class == StorageClass.PHYSICAL_STORAGE_BUFFER
+            ):
+                span = 2 if part.width == 64 and part.lanes > 2 else 1
+            else:
+                if not part.is_bool:  # The variable has been refused for that.
+                    self._refuse(variable, f"{part} cannot be given a location", "")
+                return ABSENT
+            spans[part.id] = min(span, _MOST_LOCATIONS)
+        return spans[outer.id] if spans else ABSENT

@@ -1,0 +1,191 @@
+"""The variables that a client API binds: their types, blocks and bindings, and where layouts may not appear."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from spirvane.analysis.entry_points import EntryPoint
+from spirvane.grammar import kind, op
+from spirvane.grammar.enums import Capability, Decoration, Dim, StorageClass
+from spirvane.grammar.environments import SPIRV_1_4
+from spirvane.grammar.lookup import spell
+from spirvane.ir.code import Instruction
+from spirvane.ir.types import NO_TYPE, Type
+from spirvane.validator.checker import Checker
+from spirvane.validator.faults import quoted
+from spirvane.validator.rulebook import Rulebook
+from spirvane.validator.rules.block_layout import untyped_view
+from spirvane.validator.rules.pointers import (
+    TYPED_CHAINS,
+    UNTYPED_CHAINS,
+    VARIABLES,
+    data_type,
+    is_block,
+    is_heap,
+    is_variable,
+    spell_classes,
+    static_uses,
+)
+
+_HANDLES: Final = (
+    op.TYPE_IMAGE, op.TYPE_SAMPLER, op.TYPE_SAMPLED_IMAGE, op.TYPE_ACCELERATION_STRUCTURE_KHR, op.TYPE_TENSOR_ARM,
+)  # fmt: skip
+_LAYOUT_DECORATIONS: Final = (
+    Decoration.BLOCK, Decoration.BUFFER_BLOCK, Decoration.OFFSET, Decoration.ARRAY_STRIDE, Decoration.MATRIX_STRIDE,
+)  # fmt: skip
+
+
+def register(rules: Rulebook) -> None:
+    rules.on(VARIABLES, check_resource_type)
+    rules.on(VARIABLES, check_tile_attachment)
+    rules.on_module(check_bindings)
+    rules.on_module(check_stray_layouts)
+
+
+def check_resource_type(cx: Checker, variable: Instruction) -> None:
+    storage_class = variable.operands[0]
+    if not cx.is_vulkan or storage_class == StorageClass.FUNCTION:
+        return
+    held = data_type(cx, variable)
+    element = held.element if held.is_array else held
+    if held is NO_TYPE:
+        return
+    if storage_class == StorageClass.UNIFORM_CONSTANT and element.opcode not in _HANDLES:
+        wanted, rule = (
+            "an image, sampler, acceleration structure or tensor, or an array of them",
+            "UniformConstant-04655",
+        )
+    elif storage_class == StorageClass.PUSH_CONSTANT and not held.is_struct:
+        wanted, rule = "a struct", "PushConstant-06808"
+    elif storage_class in (StorageClass.UNIFORM, StorageClass.STORAGE_BUFFER) and not element.is_struct:
+        wanted, rule = "a struct or an array of structs", "Uniform-06807"
+    elif storage_class == StorageClass.UNIFORM and not is_block(cx, element):
+        wanted, rule = "a struct that is decorated Block or BufferBlock", "Uniform-06676"
+    elif storage_class in (StorageClass.PUSH_CONSTANT, StorageClass.STORAGE_BUFFER) and not cx.annotations.has(
+        element.id, Decoration.BLOCK
+    ):
+        wanted, rule = "a struct that is decorated Block", "PushConstant-06675"
+    else:
+        return
+    message = f"a variable in {spell_classes(storage_class)} must hold {wanted}, found {held}"
+    cx.error("variable", variable, message, f"VUID-StandaloneSpirv-{rule}")
+
+
+def check_tile_attachment(cx: Checker, variable: Instruction) -> None:
+    if variable.operands[0] != StorageClass.TILE_ATTACHMENT_QCOM:
+        return
+    image, prefix = data_type(cx, variable).definition, "VUID-StandaloneSpirv-"
+    if image.opcode == op.TYPE_IMAGE and (image.operands[1] != Dim.DIM_2D or image.operands[5] not in (1, 2)):
+        rule = "OpTypeImage-10693" if image.operands[1] != Dim.DIM_2D else "OpTypeImage-10694"
+        cx.error("variable", variable, "a tile attachment must be a 2D image with Sampled 1 or 2", prefix + rule)
+    if _missing_slot(cx, variable):
+        message = f"a tile attachment needs {_missing_slot(cx, variable)}"
+        cx.error("decoration", variable, message, prefix + "TileAttachmentQCOM-10695")
+    for load in cx.module.users(variable.result_id):
+        for user in cx.module.users(load.result_id) if load.opcode == op.LOAD else []:
+            if user.info.name.startswith("OpImageQuery"):
+                cx.error("image", user, "a tile attachment cannot be queried", prefix + "TileAttachmentQCOM-10697")
+
+
+def check_bindings(cx: Checker) -> None:
+    if not cx.is_vulkan and not cx.env.is_opengl:
+        return
+    variables = [declaration for declaration in cx.module.globals.instructions() if is_variable(declaration)]
+    for variable in variables:
+        missing = _missing_binding(cx, variable)
+        if missing and (cx.is_vulkan or static_uses(cx, variable)):
+            message = f"%{variable.result_id} is in {spell_classes(variable.operands[0])}, so it needs {missing}"
+            cx.error("decoration", variable, message, "VUID-StandaloneSpirv-UniformConstant-06677")
+    constants = [variable for variable in variables if variable.operands[0] == StorageClass.PUSH_CONSTANT]
+    if cx.is_vulkan and len(constants) > 1:
+        _check_one_push_constant(cx, constants)
+
+
+def _missing_slot(cx: Checker, variable: Instruction) -> str:
+    if not cx.annotations.has(variable.result_id, Decoration.DESCRIPTOR_SET):
+        return "a DescriptorSet"
+    return "" if cx.annotations.has(variable.result_id, Decoration.BINDING) else "a Binding"
+
+
+def _missing_binding(cx: Checker, variable: Instruction) -> str:
+    is_buffer = variable.operands[0] in (StorageClass.UNIFORM, StorageClass.STORAGE_BUFFER)
+    if cx.is_vulkan:
+        is_bound = is_buffer or variable.operands[0] == StorageClass.UNIFORM_CONSTANT
+        return _missing_slot(cx, variable) if is_bound and not is_heap(cx, variable) else ""
+    is_bound = is_buffer and is_block(cx, data_type(cx, variable))
+    return "a Binding" if is_bound and not cx.annotations.has(variable.result_id, Decoration.BINDING) else ""
+
+
+def _check_one_push_constant(cx: Checker, variables: list[Instruction]) -> None:
+    first: dict[EntryPoint, Instruction] = {}
+    for variable in variables:
+        for entry, _ in static_uses(cx, variable):
+            other = first.setdefault(entry, variable)
+            if other is not variable:
+                message = f"entry point {quoted(entry.name)} uses two push constant blocks"
+                fault = cx.error("interface", variable, message, "VUID-StandaloneSpirv-OpEntryPoint-06674")
+                fault.note(other, f"%{other.result_id} is the other one")
+
+
+def check_stray_layouts(cx: Checker) -> None:
+    """Vulkan forbids offsets and strides in memory that has no explicit layout."""
+    if not cx.is_vulkan:
+        return
+    marks = _layout_marks(cx)
+    suspects = [
+        declaration.result_id
+        for declaration in cx.module.globals.instructions()
+        if declaration.result_id in marks and cx.types.get(declaration.result_id).is_pointer
+    ]
+    for pointer in suspects:
+        for user in cx.module.users(pointer):
+            if user.type_id == pointer and (is_variable(user) or user.opcode in TYPED_CHAINS + UNTYPED_CHAINS):
+                _report_stray(cx, user, cx.types.get(pointer).storage_class, marks.pop(pointer))
+                break
+    if cx.has_capability(Capability.UNTYPED_POINTERS_KHR):
+        for instruction in cx.instructions:
+            storage_class, viewed = untyped_view(cx, instruction)
+            if instruction.opcode == op.UNTYPED_VARIABLE_KHR:
+                storage_class, viewed = instruction.operands[0], data_type(cx, instruction)
+            if viewed.id in marks and not _allows_layout(cx, storage_class):
+                _report_stray(cx, instruction, storage_class, marks.pop(viewed.id))
+
+
+def _allows_layout(cx: Checker, storage_class: int) -> bool:
+    if storage_class == StorageClass.WORKGROUP:
+        return cx.has_capability(Capability.WORKGROUP_MEMORY_EXPLICIT_LAYOUT_KHR)
+    if storage_class == StorageClass.UNIFORM_CONSTANT:
+        return cx.has_capability(Capability.DESCRIPTOR_HEAP_EXT)
+    return storage_class not in (StorageClass.FUNCTION, StorageClass.PRIVATE) or cx.version <= SPIRV_1_4
+
+
+def _layout_marks(cx: Checker) -> dict[int, Instruction]:
+    """For each type that has a layout decoration, or holds a type that does, one such decoration."""
+    marks: dict[int, Instruction] = {}
+    for declaration in cx.module.globals.instructions():
+        declared = cx.types.get(declaration.result_id)
+        if (
+            declared.is_struct
+            or declared.is_array
+            or (declared.is_pointer and not _allows_layout(cx, declared.storage_class))
+        ):
+            mark = _own_mark(cx, declared)
+            for inner in [declared.element, *declared.members] if mark is None else []:
+                mark = mark or marks.get(inner.id)
+            if mark is not None:
+                marks[declared.id] = mark
+    return marks
+
+
+def _own_mark(cx: Checker, declared: Type) -> Instruction | None:
+    if cx.annotations.is_decorated(declared.id):
+        for applied in cx.annotations.decorations(declared.id) + cx.annotations.member_decorations(declared.id):
+            if applied.decoration in _LAYOUT_DECORATIONS:
+                return applied.instruction
+    return None
+
+
+def _report_stray(cx: Checker, user: Instruction, storage_class: int, mark: Instruction) -> None:
+    name = spell(kind.DECORATION, mark.operands[2 if mark.opcode == op.MEMBER_DECORATE else 1])
+    message = f"{spell_classes(storage_class)} memory has no explicit layout, but this type has a {name} decoration"
+    cx.error("block-layout", user, message, "VUID-StandaloneSpirv-None-10684").note(mark, "it is decorated here")
