@@ -98,13 +98,15 @@ def _refuse(cx: Checker, target: Instruction, applied: Applied, problem: str, vu
 
 def _is_compatible(cx: Checker, target: Instruction, applied: Applied, seen: set[int]) -> bool:
     place, decoration = (applied.member + 1) << 16, applied.decoration
-    if place + decoration in seen and decoration not in _REPEATABLE:
+    is_direct = applied.source is applied.instruction  # Two groups may overlap.
+    if is_direct and place + decoration in seen and decoration not in _REPEATABLE:
         _refuse(cx, target, applied, "is repeated")
         return False
     if decoration in _RIVALS and place + _RIVALS[decoration] in seen:
         _refuse(cx, target, applied, f"conflicts with {spell(kind.DECORATION, _RIVALS[decoration])}")
         return False
-    seen.add(place + decoration)
+    if is_direct:
+        seen.add(place + decoration)
     return True
 
 

@@ -84,6 +84,8 @@ def _check_single_variables(cx: Checker, entry: EntryPoint, variables: list[Inst
     first: dict[int, Instruction] = {}
     for variable in variables:
         storage_class = variable.operands[0]
+        if storage_class == StorageClass.PUSH_CONSTANT and cx.has_capability(Capability.PUSH_CONSTANT_BANKS_NV):
+            continue
         if storage_class == StorageClass.TASK_PAYLOAD_WORKGROUP_EXT or (cx.is_vulkan and storage_class in _SINGLE):
             other = first.setdefault(storage_class, variable)
             if other is not variable:

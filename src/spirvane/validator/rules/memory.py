@@ -146,7 +146,7 @@ def check_copy(cx: Checker, instruction: Instruction) -> None:
 def check_buffer_pointer(cx: Checker, instruction: Instruction) -> None:
     result, heap = cx.result_type(instruction), origin(cx, instruction.operands[0])
     if result.storage_class not in (StorageClass.UNIFORM, StorageClass.STORAGE_BUFFER):
-        cx.wrong_result(instruction, "a pointer into Uniform or StorageBuffer")
+        cx.wrong_result(instruction, "a pointer into Uniform or StorageBuffer", "VUID-StandaloneSpirv-Result-11346")
     elif cx.operand_type(instruction, 0).opcode != op.TYPE_UNTYPED_POINTER_KHR:
         cx.wrong_operand(instruction, 0, "an untyped pointer")
     elif cx.annotations.value(heap.result_id, Decoration.BUILT_IN) != BuiltIn.RESOURCE_HEAP_EXT:

@@ -15,6 +15,7 @@ from spirvane.validator.rules.pointers import data_type, is_variable, spell_clas
 def register(rules: Rulebook) -> None:
     rules.on([op.EMIT_MESH_TASKS_EXT], check_emit_tasks)
     rules.on([op.SET_MESH_OUTPUTS_EXT], check_set_outputs)
+    rules.on_module(check_one_generation)
     rules.on_module(check_mesh_interfaces)
 
 
@@ -37,6 +38,13 @@ def check_set_outputs(cx: Checker, instruction: Instruction) -> None:
                 most = f"{limit.operands[2]}, by {spell(kind.EXECUTION_MODE, mode)}"
                 message = f"{cx.operand_name(instruction, index)} must be at most {most}, found {count}"
                 cx.entry_error("operand-value", instruction, entry, message)
+
+
+def check_one_generation(cx: Checker) -> None:
+    older = [entry for entry in cx.entry_points if entry.model in (ExecutionModel.TASK_NV, ExecutionModel.MESH_NV)]
+    if older and any(entry.model in (ExecutionModel.TASK_EXT, ExecutionModel.MESH_EXT) for entry in cx.entry_points):
+        message = "a module cannot have both the NV and the EXT kind of task or mesh shader"
+        cx.error("entry-point", older[0].instruction, message, "VUID-StandaloneSpirv-MeshEXT-07102")
 
 
 def check_mesh_interfaces(cx: Checker) -> None:

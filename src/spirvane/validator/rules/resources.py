@@ -97,7 +97,7 @@ def check_bindings(cx: Checker) -> None:
             message = f"%{variable.result_id} is in {spell_classes(variable.operands[0])}, so it needs {missing}"
             cx.error("decoration", variable, message, "VUID-StandaloneSpirv-UniformConstant-06677")
     constants = [variable for variable in variables if variable.operands[0] == StorageClass.PUSH_CONSTANT]
-    if cx.is_vulkan and len(constants) > 1:
+    if cx.is_vulkan and len(constants) > 1 and not cx.has_capability(Capability.PUSH_CONSTANT_BANKS_NV):
         _check_one_push_constant(cx, constants)
 
 
