@@ -144,7 +144,9 @@ def _part_without_null(whole: Type) -> Type:
         elif part.opcode not in _NULLABLE_LEAVES:
             is_sized = part.is_composite and part.opcode != op.TYPE_RUNTIME_ARRAY
             is_shaped = part.opcode == op.TYPE_TENSOR_ARM and len(part.definition.operands) == 3
-            if not (is_sized or is_shaped or part.opcode in _COOPERATIVE_MATRICES or part.opcode == op.TYPE_VECTOR_ID_EXT):
+            if not (
+                is_sized or is_shaped or part.opcode in _COOPERATIVE_MATRICES or part.opcode == op.TYPE_VECTOR_ID_EXT
+            ):
                 return part
             for inner in part.members if part.is_struct else [part.element]:
                 if inner.id not in seen:

@@ -1,4 +1,4 @@
-"""The lines and columns of NonSemantic.Shader.DebugInfo must be within the source text that it embeds."""
+"""The lines and columns of debug information must be within the source text that it embeds."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from spirvane.grammar.extended import ShaderDebugInfo
 from spirvane.grammar.lookup import InstructionSet
 from spirvane.ir.code import Instruction
 from spirvane.validator.checker import Checker
+from spirvane.validator.rules.debug_info import number_at
 
 # The operand Source of each instruction that follows it with a Line and a Column.
 _SOURCE_INDEX: Final = {
@@ -25,8 +26,8 @@ _SOURCE_INDEX: Final = {
 }
 
 
-def _is_shader_debug_info(imported: InstructionSet) -> bool:
-    return imported.is_debug_info and imported.is_non_semantic
+def _has_sources(imported: InstructionSet) -> bool:
+    return imported.is_debug_info and imported.name != "DebugInfo"
 
 
 def _line_widths(cx: Checker, instructions: list[Instruction]) -> dict[int, list[int]]:
@@ -72,9 +73,9 @@ def _check_span(cx: Checker, instruction: Instruction, widths: list[int]) -> Non
 def check_debug_positions(cx: Checker) -> None:
     module = cx.module
     imports = module.imports.instructions()
-    if not any(_is_shader_debug_info(module.definitions.imported_set(one.result_id)) for one in imports):
+    if not any(_has_sources(module.definitions.imported_set(one.result_id)) for one in imports):
         return
-    instructions = [one for one in cx.instructions if _is_shader_debug_info(module.extended_set(one))]
+    instructions = [one for one in cx.instructions if _has_sources(module.extended_set(one))]
     sources = _line_widths(cx, instructions)
     for instruction in instructions:
         operands = instruction.operands
@@ -82,5 +83,5 @@ def check_debug_positions(cx: Checker) -> None:
             _check_span(cx, instruction, sources.get(operands[2], []))
         elif operands[1] in _SOURCE_INDEX:
             at = _SOURCE_INDEX[operands[1]]
-            line, column = cx.integer_value(operands[at + 1]), cx.integer_value(operands[at + 2])
+            line, column = number_at(cx, instruction, at + 1), number_at(cx, instruction, at + 2)
             _check_position(cx, instruction, sources.get(operands[at], []), line, column)

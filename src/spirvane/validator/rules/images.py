@@ -156,8 +156,8 @@ def _check_read(cx: Checker, instruction: Instruction, image: Image, texel: Type
         is_origin = place.opcode == op.CONSTANT_NULL or (
             place.opcode == op.CONSTANT_COMPOSITE and all(cx.integer_value(part) == 0 for part in place.operands)
         )
-        if cx.is_vulkan and not is_origin:
-            message = "in Vulkan, Coordinate of a subpass input must be the constant (0, 0)"
+        if not is_origin:
+            message = "Coordinate of a subpass input must be the constant (0, 0)"
             cx.error("operand-value", instruction, message, RULE + "SubpassData-04660")
 
 

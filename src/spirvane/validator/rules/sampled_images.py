@@ -41,8 +41,7 @@ def _check_sampled_image(cx: Checker, instruction: Instruction) -> None:
         allowed = (FOR_SAMPLING,) if cx.is_vulkan else (EITHER_USE, FOR_SAMPLING)
         image.require(cx, instruction, SAMPLED, allowed, vuid=RULE + "OpTypeSampledImage-06671")
     for user in cx.module.users(instruction.result_id):
-        imported = cx.module.extended_set(user)
-        if not user.in_block or imported.is_non_semantic or imported.is_debug_info:
+        if not user.in_block or cx.only_describes(user):
             continue
         if user.parent is not instruction.parent:
             message = f"the sampled image %{instruction.result_id} must be used in the block that makes it"

@@ -42,7 +42,8 @@ def check_uses(cx: Checker) -> None:
 
 
 def _check_value(cx: Checker, value: Instruction, capability: str) -> None:
-    if value.info.is_constant or value.opcode in (op.UNDEF, op.POISON_KHR):
+    converts = op.CONVERT_F_TO_U <= value.opcode <= op.CONVERT_U_TO_F or value.opcode == op.BITCAST
+    if converts or value.info.is_constant or value.opcode in (op.UNDEF, op.POISON_KHR):
         cx.error("capability", value, f"{value.info.name} of {cx.result_type(value)} needs capability {capability}")
         return
     for user in cx.module.users(value.result_id):
