@@ -153,7 +153,7 @@ def _check_function(cx: Checker, entry: EntryPoint) -> None:
     if not cx.result_type(function.definition).is_void:
         message = f"an entry point must return void, found {cx.result_type(function.definition)}"
         cx.error("entry-point", entry.instruction, message, vuid)
-    if entry.model != Model.KERNEL and function.first is not None:
+    if entry.model != Model.KERNEL and cx.types.get(function.definition.operands[1]).members:
         cx.error("entry-point", entry.instruction, "only a Kernel entry point may have parameters", vuid)
     for call in calls_to(cx.module, function):
         cx.error("entry-point", call, f"%{function.id} is an entry point, so it cannot be called")

@@ -121,7 +121,7 @@ def check_integer(cx: Checker, instruction: Instruction) -> None:
         cx.error("type", instruction, f"an integer must have 8, 16, 32 or 64 bits, found {width}")
     if signedness > 1:
         cx.error("type", instruction, f"Signedness must be 0 or 1, found {signedness}")
-    elif signedness and cx.is_kernel and not cx.is_shader:
+    elif signedness and cx.is_kernel and width == 32:  # Kernels that sign other widths pass spirv-val.
         cx.error("type", instruction, "Signedness must be 0 with capability Kernel, found 1")
 
 
@@ -144,15 +144,16 @@ def _has_half_float_extension(cx: Checker) -> bool:
 
 def check_vector(cx: Checker, instruction: Instruction) -> None:
     vector = cx.types.get(instruction.result_id)
+    vuid = "VUID-RuntimeSpirv-None-12295"
     is_gathered = vector.element.is_pointer and cx.has_capability(Capability.MASKED_GATHER_SCATTER_INTEL)
     if not vector.element.is_scalar and not is_gathered:
         _wrong_part(cx, instruction, 0, "Component Type", "a scalar")
     elif 2 <= vector.count <= 4 or (vector.count and cx.has_capability(Capability.LONG_VECTOR_EXT)):
         return
     elif vector.count not in (8, 16):
-        cx.error("type", instruction, f"a vector must have 2, 3 or 4 components, found {vector.count}")
+        cx.error("type", instruction, f"a vector must have 2, 3 or 4 components, found {vector.count}", vuid)
     elif not cx.has_capability(Capability.VECTOR16):
-        cx.error("capability", instruction, f"{vector} needs capability Vector16 or LongVectorEXT")
+        cx.error("capability", instruction, f"{vector} needs capability Vector16 or LongVectorEXT", vuid)
 
 
 def check_vector_by_id(cx: Checker, instruction: Instruction) -> None:
@@ -243,10 +244,9 @@ def check_struct_nesting(cx: Checker) -> None:
         struct = cx.types.get(instruction.result_id)
         block = NO_TYPE
         for index, member in enumerate(struct.members):
-            if member.is_struct:
-                block = inner_blocks.get(member.id, block)
-                if member.id in of_built_ins:
-                    cx.error("built-in", instruction, f"member {index} is %{member.id}, a struct of built-ins")
+            block = inner_blocks.get(member.without_arrays().id, block)
+            if member.id in of_built_ins:
+                cx.error("built-in", instruction, f"member {index} is %{member.id}, a struct of built-ins")
         if _is_block(cx, struct):
             if block is not NO_TYPE:
                 cx.error("decoration", instruction, f"block %{struct.id} cannot hold another block, %{block.id}")
@@ -338,8 +338,8 @@ def check_cooperative_matrix(cx: Checker, instruction: Instruction) -> None:
     scope = cx.integer_value(instruction.operands[1])
     if scope == Scope.WORKGROUP:
         _check_workgroup_is_known(cx, instruction)
-    elif cx.is_vulkan and scope not in (NOT_CONSTANT, Scope.SUBGROUP):
-        message = f"in Vulkan a cooperative matrix needs scope Subgroup or Workgroup, found {spell(kind.SCOPE, scope)}"
+    elif scope not in (NOT_CONSTANT, Scope.SUBGROUP):
+        message = f"a cooperative matrix needs scope Subgroup or Workgroup, found {spell(kind.SCOPE, scope)}"
         cx.error("scope", instruction, message, "VUID-StandaloneSpirv-Scope-12243")
 
 

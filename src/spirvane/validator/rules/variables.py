@@ -188,7 +188,7 @@ def _check_long_vectors(cx: Checker, variable: Instruction, held: Type) -> None:
     counts = [part.count for part in parts(held) if part.opcode in (op.TYPE_VECTOR, op.TYPE_VECTOR_ID_EXT)]
     if storage_class not in _HOLD_LONG_VECTORS and any(count > 4 for count in counts):
         message = f"a variable in {spell_classes(storage_class)} cannot hold vectors of more than 4 components"
-        cx.error("variable", variable, message, "VUID-StandaloneSpirv-Type-12297")
+        cx.error("variable", variable, message, "VUID-RuntimeSpirv-Type-12297")
     elif 0 in counts and (is_laid_out(cx, storage_class) or storage_class == StorageClass.SHADER_RECORD_BUFFER_KHR):
         message = "memory with an explicit layout cannot hold a vector whose size is a specialization constant"
         cx.error("variable", variable, message, "VUID-StandaloneSpirv-Function-12294")
