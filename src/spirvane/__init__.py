@@ -8,6 +8,7 @@ _HOMES = {
     "errors": "Diagnostic InvalidModule SpirvError Unsupported UsageError",
     "ir.module": "Module",
     "validator.api": "validate",
+    "reducer.api": "reduce",
     "optimizer.api": "optimize",
     "formats.api": "assemble disassemble dump load",
     "tools.reflect.api": "reflect",
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
     from spirvane.formats.api import load as load
     from spirvane.ir.module import Module as Module
     from spirvane.optimizer.api import optimize as optimize
+    from spirvane.reducer.api import reduce as reduce
     from spirvane.tools.reflect.api import reflect as reflect
     from spirvane.tools.reflect.model import Reflection as Reflection
     from spirvane.validator.api import validate as validate

@@ -17,6 +17,7 @@ COMMANDS = {
     "val": ("validate", "Check modules against the rules of SPIR-V and of a client API"),
     "opt": ("optimize", "Optimize modules"),
     "reflect": ("reflect", "Show entry points, descriptors and block layouts"),
+    "reduce": ("reduce", "Make a module as small as it can be while a test still finds it interesting"),
 }
 
 

@@ -80,6 +80,8 @@ def _check_construct(cx: Checker, instruction: Instruction) -> None:
 
 def _check_replicate(cx: Checker, instruction: Instruction) -> None:
     result, value = cx.result_type(instruction), cx.operand_type(instruction, 0)
+    if result.opcode == op.TYPE_TENSOR_ARM and len(result.definition.operands) < 3:
+        cx.wrong_result(instruction, "a tensor that has a shape")
     for part in result.members if result.is_struct else [result.element]:
         if part is not value:
             cx.wrong_operand(instruction, 0, f"{part}, a part of {result}")

@@ -1,0 +1,46 @@
+"""spirvane reduce"""
+
+import sys
+from functools import partial
+
+from spirvane.cli import flags
+from spirvane.cli.interesting import add_test_flags, open_test, parse_with_test
+from spirvane.cli.main import SUCCESS
+from spirvane.files import write_file
+from spirvane.formats.source import read_source
+from spirvane.grammar.environments import DEFAULT_ENVIRONMENT
+from spirvane.reducer.api import reduce
+from spirvane.validator.options import SWITCHES
+
+
+def main(arguments: list[str]) -> int:
+    parser = flags.new_parser("reduce")
+    parser.add_argument("input", metavar="INPUT", help="a file, or - for standard input")
+    add_test_flags(parser)
+    parser.add_argument("-o", "--output", required=True, metavar="OUT", help="a file, or - for standard output")
+    flags.add_target_env(parser)
+    parser.add_argument(
+        "--target-function", type=flags.whole, default=0, metavar="ID", help="reduce only the code of this function"
+    )
+    parser.add_argument(
+        "--fail-on-validation-error", action="store_true", help="stop if a step that should be safe breaks the module"
+    )
+    for name, text in SWITCHES.items():
+        parser.add_argument("--" + name.replace("_", "-"), action="store_true", help=text)
+    options = parse_with_test(parser, arguments)
+
+    with open_test(options) as test, read_source(options.input, options.target_env) as binary:
+        reduced = reduce(
+            binary,
+            test,
+            target_env=options.target_env or DEFAULT_ENVIRONMENT,
+            jobs=options.jobs,
+            step_limit=options.step_limit,
+            on_progress=None if options.output == "-" else partial(write_file, options.output),
+            target_function=options.target_function,
+            fail_on_validation_error=options.fail_on_validation_error,
+            **{name: getattr(options, name) for name in SWITCHES},
+        )
+    write_file(options.output, reduced)
+    print(f"reduced {len(binary)} bytes to {len(reduced)}", file=sys.stderr)
+    return SUCCESS
