@@ -101,8 +101,10 @@ class Checker:
         return outer.id in holders
 
     def _find_holders(self, opcode: int, width: int) -> set[int]:
-        holders: set[int] = set()
-        for instruction in self.module.globals.instructions():
+        declarations = self.module.globals.instructions()
+        # A pointer can be declared after the struct that holds it.
+        holders = {one.result_id for one in declarations if one.opcode == opcode and not width}
+        for instruction in declarations:
             if instruction.info.is_type:
                 declared = self.types.get(instruction.result_id)
                 found = declared.opcode == opcode and width in (0, declared.width)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from spirvane.grammar import op
-from spirvane.grammar.enums import AddressingModel, Decoration, RawAccessChainOperands, StorageClass
+from spirvane.grammar.enums import Decoration, RawAccessChainOperands, StorageClass
 from spirvane.ir.code import Instruction
 from spirvane.ir.constants import NOT_CONSTANT, to_signed
 from spirvane.ir.types import NO_TYPE, Type
@@ -130,9 +130,14 @@ def _check_element(cx: Checker, chain: Instruction, base: Type, pointee: Type, i
     )
     if not cx.operand_type(chain, index).is_int:
         cx.wrong_operand(chain, index, "an integer scalar")
-    elif is_block(cx, pointee) and cx.integer_value(chain.operands[index]) > 0 and is_logical(cx, base):
+    elif is_block(cx, pointee) and cx.integer_value(chain.operands[index]) > 0:
         cx.error("index", chain, "Element must be 0 for a pointer to a block")
-    elif cx.is_shader and is_laid_out(cx, storage_class) and not has_stride:
+    elif (
+        cx.is_shader
+        and is_laid_out(cx, storage_class)
+        and not has_stride
+        and chain.opcode != op.IN_BOUNDS_PTR_ACCESS_CHAIN
+    ):
         cx.wrong_operand(chain, base_index(chain), "a pointer whose type has an ArrayStride")
     elif cx.is_vulkan and base.opcode == op.TYPE_POINTER and is_logical(cx, base) and not may_vary(cx, storage_class):
         rule = {StorageClass.WORKGROUP: "07651", StorageClass.STORAGE_BUFFER: "07652"}.get(storage_class, "07650")
@@ -197,7 +202,7 @@ def check_comparison(cx: Checker, instruction: Instruction) -> None:
         cx.wrong_operand(
             instruction, 1, f"a pointer into {spell_classes(left.storage_class)}" if may_differ else str(left)
         )
-    elif cx.addressing_model == AddressingModel.LOGICAL and not may_vary(cx, left.storage_class):
+    elif is_logical(cx, left) and not may_vary(cx, left.storage_class):
         cx.error("pointer", instruction, f"{instruction.info.name} cannot take {left}: {VARIABLE_POINTER_NEEDS}")
     elif left.storage_class == StorageClass.PHYSICAL_STORAGE_BUFFER:
         cx.error("pointer", instruction, "pointers into PhysicalStorageBuffer must be compared as integers")

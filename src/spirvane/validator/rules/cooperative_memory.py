@@ -52,6 +52,8 @@ def check_matrix(cx: Checker, instruction: Instruction) -> None:
 def check_nv_matrix(cx: Checker, instruction: Instruction) -> None:
     _moved_type(cx, instruction, 1, op.TYPE_COOPERATIVE_MATRIX_NV, "an NV cooperative matrix")
     pointer = _check_pointer(cx, instruction, True)
+    if pointer.opcode == op.TYPE_UNTYPED_POINTER_KHR:
+        cx.wrong_operand(instruction, 0, "a typed pointer")
     _check_numbers(cx, instruction, pointer, pointer.element)
     at = 1 if instruction.type_id else 2
     if not cx.operand_type(instruction, at).is_int:

@@ -37,6 +37,7 @@ _WITHOUT_POINTERS: Final = frozenset((
     op.SPEC_CONSTANT_COMPOSITE_REPLICATE_EXT, op.SPEC_CONSTANT_OP, op.BITCAST, op.CONVERT_PTR_TO_U,
     op.CONVERT_U_TO_PTR, op.IN_BOUNDS_PTR_ACCESS_CHAIN, op.UNTYPED_IN_BOUNDS_PTR_ACCESS_CHAIN_KHR,
     op.PTR_CAST_TO_GENERIC, op.GENERIC_CAST_TO_PTR, op.GENERIC_CAST_TO_PTR_EXPLICIT, op.GENERIC_PTR_MEM_SEMANTICS,
+    op.SIZE_OF,
 ))  # fmt: skip
 
 
@@ -146,7 +147,7 @@ class _VariablePointers:
                     cx.error("pointer", user, f"a variable pointer cannot be used as a pointer to {viewed}")
 
     def _viewed_type(self, user: Instruction, pointer: Instruction) -> Type:
-        if base_index(user) == 1:
+        if base_index(user) == 1 and is_block_array(self._cx, self._cx.types.get(user.operands[0])):
             return self._cx.types.get(user.operands[0])
         if user.opcode == op.STORE and user.operands[0] == pointer.result_id:
             return self._cx.operand_type(user, 1)
