@@ -18,6 +18,8 @@ GROUPS = {
     "wgsl": ["wgsl"],
     "fuzzer": ["fuzzer"],
 }
+# Modules that stay interpreted, because they take long to compile and little time to run.
+COLD: set[str] = set()
 # With hidden symbols, calls inside a library are direct and can be inlined.
 C_FLAGS = {"linux": ["-fvisibility=hidden", "-fno-plt"], "darwin": ["-fvisibility=hidden"]}.get(sys.platform, [])
 
@@ -26,7 +28,8 @@ def sources(entries: list[str]) -> list[str]:
     """Files named api.py stay interpreted, so that public functions keep their signatures and docstrings."""
     paths = [Path("src/spirvane", entry) for entry in entries]
     files = [file for path in paths for file in ([path] if path.is_file() else sorted(path.rglob("*.py")))]
-    return [file.as_posix() for file in files if file.name not in ("__init__.py", "api.py")]
+    hot = [file for file in files if file.relative_to("src/spirvane").as_posix() not in COLD]
+    return [file.as_posix() for file in hot if file.name not in ("__init__.py", "api.py")]
 
 
 def has_compiler() -> bool:
