@@ -10,6 +10,7 @@ _HOMES = {
     "validator.api": "validate",
     "reducer.api": "reduce",
     "optimizer.api": "optimize",
+    "wgsl.api": "WgslOutput to_wgsl",
     "formats.api": "assemble disassemble dump load",
     "tools.reflect.api": "reflect",
     "tools.reflect.model": "Reflection",
@@ -34,6 +35,8 @@ if TYPE_CHECKING:
     from spirvane.tools.reflect.api import reflect as reflect
     from spirvane.tools.reflect.model import Reflection as Reflection
     from spirvane.validator.api import validate as validate
+    from spirvane.wgsl.api import WgslOutput as WgslOutput
+    from spirvane.wgsl.api import to_wgsl as to_wgsl
 
 
 def __getattr__(name: str) -> object:

@@ -16,6 +16,7 @@ COMMANDS = {
     "dis": ("disassemble", "Print a module as assembly text"),
     "val": ("validate", "Check modules against the rules of SPIR-V and of a client API"),
     "opt": ("optimize", "Optimize modules"),
+    "wgsl": ("wgsl", "Translate modules to WGSL"),
     "reflect": ("reflect", "Show entry points, descriptors and block layouts"),
     "reduce": ("reduce", "Make a module as small as it can be while a test still finds it interesting"),
 }

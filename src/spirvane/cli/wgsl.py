@@ -1,0 +1,109 @@
+"""spirvane wgsl"""
+
+import argparse
+import json
+import os
+import sys
+from collections import Counter
+from functools import partial
+from typing import Any
+
+from spirvane.cli import flags
+from spirvane.cli.batch import Batch, Task
+from spirvane.errors import InvalidModule, Unsupported, UsageError
+from spirvane.files import decode_text, read_file, write_file
+from spirvane.formats.api import read_source
+from spirvane.validator.api import load_valid
+from spirvane.wgsl.api import CHOICES, to_wgsl
+
+BINDINGS_VERSION = 1
+
+
+def main(arguments: list[str]) -> int:
+    options = _parser().parse_intermixed_args(arguments)
+    inputs, fragment = options.inputs, None
+    if options.pipeline:
+        if len(inputs) != 2 or any(map(os.path.isdir, inputs)):
+            raise UsageError("--pipeline takes two files: a vertex module, then a fragment module")
+        with read_source(inputs.pop()) as fragment:  # Checked here, so that its faults are told by its own name.
+            load_valid(fragment, skip_block_layout=True).release()
+    batch = Batch(inputs)
+    batch.send_to(options.output, ".wgsl" if options.emit == "wgsl" else ".ir")
+    if options.bindings and options.emit != "wgsl":
+        raise UsageError("--bindings describes WGSL, so it cannot go with --emit")
+    names = "entry_point stage optimize dialect flip_y immediates sampler_binding_offset storage_format emit".split()  # noqa: SIM905
+    settings = {name: getattr(options, name) for name in names}
+    settings |= {"fragment": fragment, "spec": dict(options.spec), "push_constant_slot": options.push_constants}
+    if options.binding_map:
+        settings["binding_map"] = _read_bindings(options.binding_map)
+
+    causes: Counter[str] = Counter()
+    bindings = {}
+    for outcome in batch.outcomes(partial(_translate_file, settings), options.jobs):
+        error = outcome.error
+        if error is None:
+            bindings[outcome.task.relative] = outcome.result
+        else:
+            invalid = "invalid SPIR-V" if isinstance(error, InvalidModule) else "other errors"
+            causes[error.feature if isinstance(error, Unsupported) else invalid] += 1
+            batch.report(error)
+    if options.bindings:
+        content = {"bindings": bindings[batch.tasks[0].relative]} if batch.is_single else {"files": bindings}
+        write_file(options.bindings, json.dumps({"version": BINDINGS_VERSION, **content}, indent=2) + "\n")
+    status = batch.summarize(causes.total(), "translated")
+    for cause, count in causes.most_common():
+        print(f"{count:6}  {cause}", file=sys.stderr)
+    return status
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = flags.new_parser("wgsl")
+    flags.add_inputs(parser)
+    flags.add_output(parser, "-")
+    add = parser.add_argument
+    add("-O", dest="optimize", action="store_true", help="optimize first")
+    add("--entry-point", metavar="NAME", help="translate only the entry points of this name")
+    add("--stage", choices=("vertex", "fragment", "compute"), help="translate only the entry points of this stage")
+    add("--pipeline", action="store_true", help="translate a vertex and a fragment module into one, so that they agree")
+    flags.add_spec_constants(parser)
+    add("--dialect", choices=CHOICES["dialect"], default="standard", help="where Tint and naga take different text")
+    add("--flip-y", action="store_true", help="negate the Y of vertex positions")
+    add("--immediates", action="store_true", help="make push constants var<immediate>, not a uniform buffer")
+    add("--push-constants", type=_slot, metavar="GROUP:BINDING", help="where that uniform buffer goes")
+    text = "bind the sampler of a combined image sampler N above its texture"
+    add("--sampler-binding-offset", type=flags.whole, default=0, metavar="N", help=text)
+    add("--bindings", metavar="FILE", help="write where each resource went, as JSON")
+    add("--binding-map", metavar="FILE", help="put resources where such a file says")
+    text = "the texel format of storage images that state none"
+    add("--storage-format", choices=CHOICES["storage_format"], metavar="FORMAT", help=text)
+    add("--emit", choices=CHOICES["emit"], default="wgsl", help="or the structured IR, before or after the lowerings")
+    return parser
+
+
+def _slot(text: str) -> tuple[int, int]:
+    group, _, binding = text.partition(":")
+    if not (group.isdecimal() and binding.isdecimal()):
+        raise argparse.ArgumentTypeError(f"expected GROUP:BINDING, such as 0:7, found {text!r}")
+    return int(group), int(binding)
+
+
+def _read_bindings(path: str) -> list[Any]:
+    try:
+        content = json.loads(decode_text(read_file(path)))
+    except (ValueError, RecursionError) as error:
+        raise UsageError(f"{path} is not JSON: {error}") from None
+    if not isinstance(content, dict) or not isinstance(content.get("bindings"), list):
+        raise UsageError(f'{path} needs a list called "bindings", as --bindings writes for one module')
+    if content.get("version", BINDINGS_VERSION) != BINDINGS_VERSION:
+        raise UsageError(f"{path} has version {content['version']!r}, and this spirvane reads {BINDINGS_VERSION}")
+    return list(content["bindings"])
+
+
+def _translate_file(settings: dict[str, Any], task: Task) -> list[dict[str, Any]]:
+    source = read_source(task.path)
+    with source as binary:
+        output = to_wgsl(binary, **settings)
+    for warning in output.warnings:
+        print(f"{source.name}: warning: {warning}", file=sys.stderr)
+    write_file(task.output, output.source)
+    return output.bindings

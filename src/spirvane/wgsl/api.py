@@ -1,0 +1,94 @@
+"""The translator's public function."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+from spirvane.collector import PausedCollector
+from spirvane.errors import UsageError
+from spirvane.wgsl.driver import lower
+from spirvane.wgsl.ir import Program
+from spirvane.wgsl.layouts import describe_resource, read_binding_map
+from spirvane.wgsl.options import Job, Options
+from spirvane.wgsl.printer.module import Printer
+from spirvane.wgsl.reader.tables import TEXEL_FORMATS
+from spirvane.wgsl.translation import read_binaries
+
+CHOICES = {
+    "dialect": ("standard", "naga"),
+    "emit": ("wgsl", "ir", "lowered"),
+    "storage_format": tuple(sorted({*TEXEL_FORMATS, "bgra8unorm"} - {"unknown"})),
+}
+
+
+class WgslEntryPoint(NamedTuple):
+    name: str  # In the module.
+    stage: str
+    wgsl_name: str
+
+
+class WgslOutput(NamedTuple):
+    source: str
+    entry_points: list[WgslEntryPoint]
+    bindings: list[dict[str, Any]]  # Each one's "entry" is a GPUBindGroupLayoutEntry.
+    warnings: list[str]  # Where WebGPU cannot do quite what Vulkan does.
+
+
+def to_wgsl(
+    binary: bytes,
+    *,
+    entry_point: str | None = None,
+    stage: str | None = None,
+    fragment: bytes | None = None,
+    optimize: bool = False,
+    spec: Mapping[int | str, float] | None = None,
+    dialect: str = "standard",
+    flip_y: bool = False,
+    immediates: bool = False,
+    push_constant_slot: tuple[int, int] | None = None,
+    sampler_binding_offset: int = 0,
+    binding_map: Iterable[Mapping[str, Any]] = (),
+    storage_format: str | None = None,
+    emit: str = "wgsl",
+) -> WgslOutput:
+    """Translate a module's entry points, or those with the name and stage given.
+
+    With `fragment`, `binary` holds a vertex shader and the two become one pipeline. `spec` fixes specialization
+    constants, by id or name. `binding_map` has the form of a result's `bindings`. The other options are the flags
+    of `spirvane wgsl`.
+
+    Raises InvalidModule for an invalid module, and Unsupported for one that WGSL cannot express.
+    """
+    for name, value in (("dialect", dialect), ("emit", emit), ("storage_format", storage_format)):
+        if value is not None and value not in CHOICES[name]:
+            raise UsageError(f"{name} cannot be {value!r}; use one of: {' '.join(CHOICES[name])}")
+    if min(sampler_binding_offset, *(push_constant_slot or (0, 0))) < 0:
+        raise UsageError("groups, bindings and their offsets cannot be negative")
+    if fragment is not None and stage is not None:
+        raise UsageError("a pipeline has both a vertex and a fragment stage, so no stage can be chosen")
+    options = Options()
+    options.entry_point, options.stage, options.is_pipeline = entry_point, stage, fragment is not None
+    options.optimize, options.flip_y, options.immediates = bool(optimize), bool(flip_y), bool(immediates)
+    options.dialect, options.storage_format = dialect, storage_format or ""
+    options.push_constant_slot = push_constant_slot and (push_constant_slot[0], push_constant_slot[1])
+    options.sampler_binding_offset, options.binding_map = sampler_binding_offset, read_binding_map(binding_map)
+    with PausedCollector():
+        binaries = [bytes(module) for module in (binary, fragment) if module is not None]
+        return _translate(Job(Program(), options), binaries, spec or {}, emit)
+
+
+def _translate(job: Job, binaries: list[bytes], spec: Mapping[int | str, float], emit: str) -> WgslOutput:
+    read_binaries(job, binaries, spec, emit == "ir")
+    if emit != "ir":
+        lower(job)
+    if emit != "wgsl":
+        from spirvane.wgsl.text.writer import write_program
+
+        return WgslOutput(write_program(job.program), [], [], list(job.warnings))
+    printer = Printer(job.program, job.options.dialect)
+    source = printer.print()
+    entries = [WgslEntryPoint(each.name, each.stage, printer.functions[each]) for each in job.program.entry_points()]
+    resources = sorted(job.resources, key=lambda resource: (resource.group, resource.binding))
+    bindings = [describe_resource(resource, printer.declared[resource.variable]) for resource in resources]
+    return WgslOutput(source, entries, bindings, list(job.warnings))

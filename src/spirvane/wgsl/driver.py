@@ -1,0 +1,72 @@
+"""The lowerings, in the order that they run."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Final, final
+
+from spirvane.wgsl.lowerings.barriers import lower_barriers
+from spirvane.wgsl.lowerings.bindings import assign_bindings
+from spirvane.wgsl.lowerings.conditions import join_conditions
+from spirvane.wgsl.lowerings.constants import hide_constants, lower_non_finite
+from spirvane.wgsl.lowerings.exits import add_returns, end_loops
+from spirvane.wgsl.lowerings.inputs import lower_inputs
+from spirvane.wgsl.lowerings.lanes import join_lanes
+from spirvane.wgsl.lowerings.limits import check_nesting, check_stages
+from spirvane.wgsl.lowerings.memory import lower_memory
+from spirvane.wgsl.lowerings.outputs import lower_outputs
+from spirvane.wgsl.lowerings.parameters import specialize_parameters
+from spirvane.wgsl.lowerings.polyfills import POLYFILLED, add_polyfills
+from spirvane.wgsl.lowerings.resource_arrays import split_resource_arrays
+from spirvane.wgsl.lowerings.switches import lower_loop_breaks, merge_fallthroughs
+from spirvane.wgsl.lowerings.textures import lower_textures
+from spirvane.wgsl.lowerings.variables import localize_privates, pass_by_value, place_variables
+from spirvane.wgsl.options import Job
+from spirvane.wgsl.verifier import verify
+
+
+@final
+class Lowering:
+    def __init__(self, name: str, run: Callable[[Job], None], triggers: tuple[str, ...] = ()) -> None:
+        self.name = name
+        self.run = run
+        self.triggers = triggers  # If there are any, it runs only on a program that has one of these operations.
+
+
+LOWERINGS: Final = (
+    Lowering("specialize-parameters", specialize_parameters, ("call",)),
+    Lowering("split-resource-arrays", split_resource_arrays),
+    Lowering("lower-textures", lower_textures, ("resource",)),
+    Lowering("lower-memory", lower_memory),
+    Lowering("merge-fallthroughs", merge_fallthroughs, ("fallthrough",)),
+    Lowering("lower-loop-breaks", lower_loop_breaks, ("break_loop",)),
+    Lowering("join-conditions", join_conditions, ("if",)),
+    Lowering("add-returns", add_returns),
+    Lowering("lower-inputs", lower_inputs, ("input",)),
+    Lowering("lower-outputs", lower_outputs),
+    Lowering("add-polyfills", add_polyfills, POLYFILLED),
+    Lowering("lower-non-finite", lower_non_finite),
+    Lowering("check-nesting", check_nesting),
+    Lowering("end-loops", end_loops, ("loop",)),
+    Lowering("localize-privates", localize_privates),
+    Lowering("pass-by-value", pass_by_value, ("call",)),
+    Lowering("place-variables", place_variables),
+    Lowering("join-lanes", join_lanes, ("construct",)),
+    Lowering("hide-constants", hide_constants),
+    Lowering("assign-bindings", assign_bindings),
+    Lowering("check-stages", check_stages),
+    Lowering("lower-barriers", lower_barriers),
+)
+
+
+def lower(job: Job) -> None:
+    program, verifies = job.program, job.options.verify
+    if verifies:
+        verify(program, "reading", False)
+    for lowering in LOWERINGS:
+        if not lowering.triggers or not program.ops.isdisjoint(lowering.triggers):
+            lowering.run(job)
+            if verifies:
+                verify(program, lowering.name, False)
+    if verifies:
+        verify(program, "all lowerings", True)

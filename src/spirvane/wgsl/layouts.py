@@ -1,0 +1,64 @@
+"""Say where each resource went, in the terms of WebGPU's bind group layouts, and read such a list back."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import Any, Final
+
+from spirvane.errors import UsageError
+from spirvane.wgsl.lowerings.bindings import KINDS
+from spirvane.wgsl.options import Resource, resource_key
+from spirvane.wgsl.types import I32, U32
+
+_VISIBILITIES: Final = {"vertex": 1, "fragment": 2, "compute": 4}  # GPUShaderStage
+_ACCESSES: Final = {"read": "read-only", "write": "write-only", "read_write": "read-write"}
+
+
+def describe_resource(resource: Resource, wgsl_name: str) -> dict[str, Any]:
+    visibility = sum({_VISIBILITIES[entry.stage] for entry in resource.entry_points})
+    return {
+        "name": wgsl_name,
+        "kind": resource.kind,
+        "set": resource.set,
+        "source_binding": resource.source_binding if resource.source_binding >= 0 else None,
+        "element": resource.element,
+        "group": resource.group,
+        "binding": resource.binding,
+        "entry": {"binding": resource.binding, "visibility": visibility, **_details(resource)},
+    }
+
+
+def _details(resource: Resource) -> dict[str, Any]:
+    of_type, attributes = resource.variable.type, resource.variable.attributes
+    if of_type.space:
+        kind = (
+            "uniform" if of_type.space == "uniform" else "storage" if "Writable" in attributes else "read-only-storage"
+        )
+        return {"buffer": {"type": kind, "minBindingSize": attributes.get("Size", 0)}}
+    if not of_type.dimension:
+        return {"sampler": {"type": "filtering" if resource.kind == "sampler" else "comparison"}}
+    view = {"viewDimension": of_type.dimension.replace("_", "-")}
+    if of_type.flavor == "storage":
+        return {"storageTexture": {"access": _ACCESSES[of_type.access], "format": of_type.format, **view}}
+    floats = "depth" if of_type.flavor == "depth" else "float" if "Sampled" in attributes else "unfilterable-float"
+    sample_type = "sint" if of_type.element is I32 else "uint" if of_type.element is U32 else floats
+    return {"texture": {"sampleType": sample_type, **view, "multisampled": of_type.flavor == "multisampled"}}
+
+
+def read_binding_map(entries: Iterable[Any]) -> dict[str, tuple[int, int]]:
+    slots = {}
+    for index, entry in enumerate(entries):
+        place = f"entry {index} of the binding map"
+        if not isinstance(entry, Mapping) or entry.get("kind") not in KINDS:
+            raise UsageError(f"{place} needs a kind, one of: {' '.join(KINDS)}")
+        source = -1 if entry["kind"] == "push-constants" else _number(entry, "source_binding", None, place)
+        key = resource_key(_number(entry, "set", 0, place), source, _number(entry, "element", 0, place), entry["kind"])
+        slots[key] = (_number(entry, "group", None, place), _number(entry, "binding", None, place))
+    return slots
+
+
+def _number(entry: Mapping[Any, Any], field: str, default: int | None, place: str) -> int:
+    value = entry.get(field, default)
+    if not isinstance(value, int) or not 0 <= value < 1 << 31:
+        raise UsageError(f"{place} needs a whole number as its {field}, found {value!r}")
+    return int(value)

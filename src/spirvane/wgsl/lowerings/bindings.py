@@ -1,0 +1,136 @@
+"""Give every resource a group and a binding.
+
+A resource keeps SPIR-V's numbers if it can, buffers before textures before samplers. Those that the
+translation added, and those that collide, take the numbers above all that their group declares.
+"""
+
+from __future__ import annotations
+
+from typing import Final, final
+
+from spirvane.errors import UsageError
+from spirvane.wgsl.ir import Function, Node, Program
+from spirvane.wgsl.options import Job, Resource
+from spirvane.wgsl.types import COMPARISON_SAMPLER, SAMPLER
+
+# In the order in which they claim numbers.
+KINDS: Final = (
+    "storage", "uniform", "storage-texture", "depth-texture", "texture", "comparison-sampler", "sampler",
+    "push-constants",
+)  # fmt: skip
+_GROUPS_GUARANTEED: Final = 4
+
+
+def entry_points_using(program: Program) -> dict[Node, list[Function]]:
+    """For each module-scope declaration that any does."""
+    entries = program.entry_points()
+    if len(entries) == 1:
+        return dict.fromkeys(program.globals, entries)
+    users: dict[Node, list[Function]] = {}
+    declared = set(program.globals)
+    for entry in entries:
+        nodes = [node for function in program.reached_from(entry) for node in function.nodes()]
+        for used in dict.fromkeys([argument for node in nodes for argument in node.arguments if argument in declared]):
+            users.setdefault(used, []).append(entry)
+    return users
+
+
+def assign_bindings(job: Job) -> None:
+    variables = [
+        node for node in job.program.globals if node.op == "resource" or node.type.space in ("uniform", "storage")
+    ]
+    if variables:
+        users = entry_points_using(job.program)
+        job.resources = [Resource(variable, _kind(variable), users.get(variable, [])) for variable in variables]
+        _Binder(job).run()
+
+
+def _kind(variable: Node) -> str:
+    of_type = variable.type
+    if of_type.space:
+        return "push-constants" if "PushConstant" in variable.attributes else of_type.space
+    if of_type.kind == SAMPLER:
+        return "comparison-sampler" if of_type is COMPARISON_SAMPLER else "sampler"
+    return f"{of_type.flavor}-texture" if of_type.flavor in ("depth", "storage") else "texture"
+
+
+@final
+class _Binder:
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        self._holders: dict[tuple[int, int], list[Resource]] = {}
+        self._next: dict[int, int] = {}  # By group.
+        for group, binding in [*job.source_slots, *job.options.binding_map.values()]:
+            self._next[group] = max(self._next.get(group, 0), binding + 1)
+
+    def run(self) -> None:
+        job = self._job
+        resources = sorted(
+            job.resources, key=lambda one: (KINDS.index(one.kind), one.set, one.source_binding, one.element)
+        )
+        for resource in resources:
+            slot = self._chosen_slot(resource)
+            if slot is not None and not self._claim(resource, slot):
+                rival = self._holders[slot][0].variable.name
+                raise UsageError(
+                    f"{resource.variable.name!r} and {rival!r} would both be at group {slot[0]}, binding {slot[1]}"
+                )
+        for resource in resources:
+            if resource.group < 0 and _is_original(resource):
+                self._claim(resource, (resource.set, resource.source_binding))
+        moved: dict[str, tuple[int, int]] = {}
+        for resource in resources:
+            if resource.group < 0 and not (resource.key in moved and self._claim(resource, moved[resource.key])):
+                moved[resource.key] = (resource.set, self._next.get(resource.set, 0))
+                self._claim(resource, moved[resource.key])
+                if _is_original(resource):
+                    job.warn(
+                        f"{resource.variable.name or resource.kind!r} shares set {resource.set}, binding "
+                        f"{resource.source_binding} with another resource, and moves to binding {resource.binding}"
+                    )
+            if resource.group >= _GROUPS_GUARANTEED:
+                job.warn(f"group {resource.group} is beyond WebGPU's default limit; move it with --binding-map")
+
+    def _chosen_slot(self, resource: Resource) -> tuple[int, int] | None:
+        options = self._job.options
+        if resource.kind == "push-constants" and options.push_constant_slot is not None:
+            return options.push_constant_slot
+        slot = options.binding_map.get(resource.key)
+        if slot is None and options.sampler_binding_offset and "Split" in resource.variable.attributes:
+            slot = (resource.set, resource.source_binding + options.sampler_binding_offset)
+            if resource.element or any(
+                other.key != resource.key and other.source_binding == resource.source_binding
+                for other in self._holders.get(slot, [])
+            ):
+                return None
+            if slot in self._job.source_slots:
+                raise UsageError(
+                    f"the sampler binding offset puts {resource.variable.name!r} at set {slot[0]}, binding {slot[1]}, "
+                    "which the module uses; choose a larger one"
+                )
+        return slot
+
+    def _claim(self, resource: Resource, slot: tuple[int, int]) -> bool:
+        holders = self._holders.setdefault(slot, [])
+        if not all(self._can_share(resource, holder) for holder in holders):
+            return False
+        holders.append(resource)
+        resource.group, resource.binding = slot
+        resource.variable.text = f"@group({slot[0]}) @binding({slot[1]})"
+        self._next[slot[0]] = max(self._next.get(slot[0], 0), slot[1] + 1)
+        return True
+
+    def _can_share(self, one: Resource, other: Resource) -> bool:
+        if any(entry in other.entry_points for entry in one.entry_points):
+            return False
+        if not self._job.options.is_pipeline:
+            return True
+        first, second = one.variable, other.variable  # One entry of a layout must describe both.
+        is_alike = first.type is second.type or first.type.space != ""
+        return (
+            one.key == other.key and is_alike and ("Writable" in first.attributes) == ("Writable" in second.attributes)
+        )
+
+
+def _is_original(resource: Resource) -> bool:
+    return resource.source_binding >= 0 and not resource.element and "Split" not in resource.variable.attributes

@@ -1,0 +1,110 @@
+"""The locations of a stage's inputs and outputs. In WGSL each holds one scalar or vector."""
+
+from __future__ import annotations
+
+from typing import Final, final
+
+from spirvane.errors import Unsupported
+from spirvane.wgsl.types import BOOL, SCALAR, STRUCT, VECTOR, Type, vector
+
+_DEEPEST: Final = 12
+_MOST_LOCATIONS: Final = 1024
+_INHERITED: Final = ("Flat", "NoPerspective", "Centroid", "Sample", "Invariant", "Component", "Index", "PerVertex")
+
+
+@final
+class Leaf:
+    """A built-in, or a scalar or vector at a location."""
+
+    def __init__(self, name: str, of_type: Type, attributes: dict[str, int], path: list[int]) -> None:
+        self.name = name
+        self.type = of_type
+        self.attributes = attributes
+        self.path = path  # From the variable.
+        self.builtin = attributes.get("BuiltIn", -1)
+        self.component = attributes.get("Component", 0)
+        self.location = -1
+
+
+@final
+class Slot:
+    """The leaves that share a location."""
+
+    def __init__(self, first: Leaf) -> None:
+        self.leaves = [first]
+        self.location = first.location
+        self.blend_source = first.attributes.get("Index", 0)
+
+    @property
+    def name(self) -> str:
+        return self.leaves[0].name if len(self.leaves) == 1 else f"location_{self.location}"
+
+    @property
+    def type(self) -> Type:
+        return vector(self.leaves[0].type.scalar, max(leaf.component + leaf.type.lanes for leaf in self.leaves))
+
+    @property
+    def interpolation(self) -> str:
+        attributes = self.leaves[0].attributes
+        if "Flat" in attributes or self.type.is_integer:
+            return " @interpolate(flat)"
+        kind = "linear" if "NoPerspective" in attributes else "perspective"
+        sampling = ", sample" if "Sample" in attributes else ", centroid" if "Centroid" in attributes else ""
+        return f" @interpolate({kind}{sampling})" if sampling or kind == "linear" else ""
+
+
+def leaves_of(name: str, of_type: Type, attributes: dict[str, int]) -> list[Leaf]:
+    """In the order of the type's parts."""
+    place = f"the variable {name!r}"
+    if of_type.depth > _DEEPEST:
+        raise Unsupported("a stage input or output nested this deeply", place, "flatten it")
+    leaves: list[Leaf] = []
+    location = -1
+    pending = [Leaf(name, of_type, attributes, [])]
+    while pending:
+        leaf = pending.pop()
+        inner = leaf.type
+        location = leaf.attributes.get("Location", location)
+        if "PerVertex" in leaf.attributes:
+            raise Unsupported("inputs that are not interpolated, but given for each vertex", place, "use flat inputs")
+        if len(leaves) + inner.count > _MOST_LOCATIONS:
+            raise Unsupported("a stage input or output this large", place, "use a buffer")
+        if leaf.builtin >= 0:
+            leaves.append(leaf)
+        elif inner.kind in (SCALAR, VECTOR):
+            if location < 0 or inner.scalar is BOOL or leaf.component + inner.lanes > 4:
+                raise Unsupported(
+                    "a stage input or output without a valid location", place, "give it one, and a numeric type"
+                )
+            leaf.location = location
+            location += 1
+            leaves.append(leaf)
+        else:
+            pending += [_part(leaf, index) for index in range(inner.count - 1, -1, -1)]
+    return leaves
+
+
+def _part(whole: Leaf, index: int) -> Leaf:
+    attributes: dict[str, int] = {name: whole.attributes[name] for name in _INHERITED if name in whole.attributes}
+    name = str(index)
+    if whole.type.kind == STRUCT:
+        attributes |= whole.type.members[index].attributes
+        name = whole.type.members[index].name or name
+    return Leaf(
+        f"{whole.name}_{name}" if whole.name else name, whole.type.child(index), attributes, [*whole.path, index]
+    )
+
+
+def slots_of(leaves: list[Leaf]) -> list[Slot]:
+    """In the order of their locations."""
+    slots: dict[tuple[int, int], Slot] = {}
+    for leaf in leaves:
+        if leaf.builtin < 0:
+            key = (leaf.location, leaf.attributes.get("Index", 0))
+            if key not in slots:
+                slots[key] = Slot(leaf)
+            elif slots[key].type.scalar is leaf.type.scalar:
+                slots[key].leaves.append(leaf)
+            else:
+                raise Unsupported("different types at one location", f"location {leaf.location}", "give each its own")
+    return [slots[key] for key in sorted(slots)]

@@ -1,0 +1,69 @@
+"""What the user chose, and what one translation has to tell them."""
+
+from __future__ import annotations
+
+from typing import final
+
+from spirvane.wgsl.ir import Function, Node, Program
+
+
+@final
+class Options:
+    """`spirvane.to_wgsl` describes these."""
+
+    def __init__(self) -> None:
+        self.entry_point: str | None = None
+        self.stage: str | None = None
+        self.optimize = False
+        self.dialect = "standard"
+        self.flip_y = False
+        self.immediates = False
+        self.push_constant_slot: tuple[int, int] | None = None
+        self.sampler_binding_offset = 0
+        self.spec: dict[int, float] = {}
+        self.storage_format = ""
+        self.binding_map: dict[str, tuple[int, int]] = {}  # By `Resource.key`.
+        self.is_pipeline = False
+        self.verify = False  # Run the verifier after each lowering.
+
+
+@final
+class Resource:
+    """A variable that needs a binding, and where it came from."""
+
+    def __init__(self, variable: Node, kind: str, entry_points: list[Function]) -> None:
+        self.variable = variable
+        self.kind = kind  # "uniform", "storage", "texture", "sampler", "push-constants"...
+        self.entry_points = entry_points  # That use it.
+        self.set = variable.attributes.get("DescriptorSet", 0)
+        self.source_binding = variable.attributes.get("Binding", -1)
+        self.element = variable.attributes.get("Element", 0)
+        self.group = -1
+        self.binding = -1
+
+    @property
+    def key(self) -> str:
+        return resource_key(self.set, self.source_binding, self.element, self.kind)
+
+
+def resource_key(descriptor_set: int, binding: int, element: int, kind: str) -> str:
+    return f"{descriptor_set} {binding} {element} {kind}"
+
+
+@final
+class Job:
+    """What the reader and the lowerings work on."""
+
+    def __init__(self, program: Program, options: Options) -> None:
+        self.program = program
+        self.options = options
+        self.source_slots: set[tuple[int, int]] = set()  # Those of unused resources too.
+        self.resources: list[Resource] = []
+        self.warnings: dict[str, None] = {}
+
+    def warn(self, message: str) -> None:
+        self.warnings[message] = None
+
+
+def place_of(function: Function) -> str:
+    return f"in function {function.name!r}" if function.name else "in a function without a name"

@@ -1,0 +1,1 @@
+"""Write a fully lowered program as WGSL."""

@@ -1,0 +1,143 @@
+"""Print the bodies of functions. It recurses into regions, whose depth must have been checked."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from spirvane.wgsl.ir import DEFAULT, Node, Region
+from spirvane.wgsl.literals import spell_literal
+from spirvane.wgsl.operations import BINARY, COMPARISONS
+from spirvane.wgsl.printer.expressions import Expressions
+from spirvane.wgsl.types import BOOL, NOTHING, SCALAR
+
+INDENT: Final = "    "
+
+
+class Statements(Expressions):
+    def __init__(self) -> None:
+        super().__init__()
+        self.lines: list[str] = []
+
+    def block(self, region: Region, indent: str, implied: str) -> None:
+        """`implied` is the jump that need not be written at its end."""
+        self._statements(_statements_of(region), indent, implied)
+
+    def _statements(self, nodes: list[Node], indent: str, implied: str) -> None:
+        if nodes and nodes[-1].op == implied and not nodes[-1].arguments:
+            nodes.pop()
+        mark = self.names.open_scope()
+        for index, node in enumerate(nodes):
+            op = node.op
+            if op == "if":
+                self._if(node, indent)
+            elif op == "loop":
+                self._loop(node, nodes[index - 1] if index and _begins(nodes[index - 1], node) else None, indent)
+            elif op == "switch":
+                self._switch(node, indent)
+            elif index + 1 == len(nodes) or not _begins(node, nodes[index + 1]):
+                self.lines.append(f"{indent}{self._simple(node)};")
+        self.names.close_scope(mark)
+
+    def _simple(self, node: Node) -> str:
+        op, arguments = node.op, node.arguments
+        if op == "store":
+            return self._assignment(arguments[0], arguments[1])
+        if op == "var":
+            tail = f" = {self.value(arguments[0])}" if arguments else f": {self.type(node.type.element)}"
+            return f"var {self._declare(node)}{tail}"
+        if op == "return" or op == "break_if":
+            return f"{op.replace('_', ' ')} {self.value(arguments[0])}" if arguments else op
+        if op == "break" or op == "continue" or op == "discard":
+            return op
+        text = self.expression(node)
+        if node.uses and node.type is not NOTHING:
+            return f"let {self._declare(node)} = {text}"
+        return f"_ = {text}" if op == "workgroupUniformLoad" else text
+
+    def _declare(self, node: Node) -> str:
+        name = self.declared[node] = self.names.claim_local(node.name, "v")
+        return name
+
+    def _assignment(self, pointer: Node, value: Node) -> str:
+        target = self.reference(pointer)
+        if value.is_inline and value.op in BINARY and value.op not in COMPARISONS and value.type is not BOOL:
+            left, right = value.arguments[0], value.arguments[1]
+            if left.op == "load" and left.is_inline and self.value(left) == target:
+                symbol = BINARY[value.op]
+                is_one = right.op == "constant" and right.bits == 1 and value.type.kind == SCALAR
+                if is_one and value.type.is_integer and symbol in ("+", "-") and not target.startswith("*"):
+                    return target + symbol * 2
+                return f"{target} {symbol}= {self.value(right)}"
+        return f"{target} = {self.value(value)}"
+
+    def _if(self, node: Node, indent: str) -> None:
+        opening = "if"
+        while True:
+            first, second = _statements_of(node.regions[0]), _statements_of(node.regions[1])
+            condition = self.value(node.arguments[0]) if first else self.negation(node.arguments[0])
+            first, second = (first, second) if first else (second, first)
+            self.lines.append(f"{indent}{opening} {condition} {{")
+            self._statements(first, indent + INDENT, "")
+            if len(second) != 1 or second[0].op != "if":
+                break
+            node, opening = second[0], "} else if"
+        if second:
+            self.lines.append(f"{indent}}} else {{")
+            self._statements(second, indent + INDENT, "")
+        self.lines.append(f"{indent}}}")
+
+    def _switch(self, node: Node, indent: str) -> None:
+        selector, inner = node.arguments[0], indent + INDENT
+        self.lines.append(f"{indent}switch {self.typed(selector)} {{")
+        for case in node.regions:
+            cases = case.cases or []
+            labels = ["default" if bits == DEFAULT else spell_literal(selector.type, bits, False) for bits in cases]
+            self.lines.append(f"{inner}{'default' if cases == [DEFAULT] else 'case ' + ', '.join(labels)}: {{")
+            self.block(case, inner + INDENT, "break")
+            self.lines.append(f"{inner}}}")
+        self.lines.append(f"{indent}}}")
+
+    def _loop(self, node: Node, counter: Node | None, indent: str) -> None:
+        body, continuing = _statements_of(node.regions[0]), _statements_of(node.regions[1])
+        inner = indent + INDENT
+        mark = self.names.open_scope()
+        if _has_head(body, continuing):
+            start = "" if counter is None else self._simple(counter)
+            test = body.pop(0)
+            is_negated = bool(_statements_of(test.regions[0]))
+            condition = self.negation(test.arguments[0]) if is_negated else self.value(test.arguments[0])
+            head = (
+                f"for ({start}; {condition}; {self._simple(continuing.pop())})" if continuing else f"while {condition}"
+            )
+            self.lines.append(f"{indent}{head} {{")
+        else:
+            self.lines.append(f"{indent}loop {{")
+        self._statements(body, inner, "continue")
+        if continuing:
+            self.lines.append(f"{inner}continuing {{")
+            self._statements(continuing, inner + INDENT, "")
+            self.lines.append(f"{inner}}}")
+        self.lines.append(f"{indent}}}")
+        self.names.close_scope(mark)
+
+
+def _statements_of(region: Region) -> list[Node]:
+    return [node for node in region.nodes if not node.is_inline]
+
+
+def _has_head(body: list[Node], continuing: list[Node]) -> bool:
+    """Whether a loop begins with its test, and ends with at most one assignment."""
+    if not body or body[0].op != "if" or len(continuing) > 1 or (continuing and continuing[0].op != "store"):
+        return False
+    inside = _statements_of(body[0].regions[0]) + _statements_of(body[0].regions[1])
+    return len(inside) == 1 and inside[0].op == "break"
+
+
+def _begins(variable: Node, loop: Node) -> bool:
+    """Whether a declaration can be the first part of a `for`."""
+    if variable.op != "var" or loop.op != "loop" or not variable.arguments:
+        return False
+    continuing = _statements_of(loop.regions[1])
+    if not continuing or not _has_head(_statements_of(loop.regions[0]), continuing):
+        return False
+    return continuing[0].arguments[0] is variable and variable.last_use <= continuing[0].position

@@ -1,0 +1,1 @@
+"""Build the structured IR from a valid SPIR-V module."""

@@ -1,0 +1,306 @@
+"""Translate a module's types, constants and variables.
+
+One that WGSL cannot express is refused only when code uses it, so unused declarations do no harm.
+"""
+
+from __future__ import annotations
+
+from typing import Final, final
+
+from spirvane.errors import Unsupported, UsageError
+from spirvane.grammar import kind, op
+from spirvane.grammar.enums import BuiltIn, Decoration, Dim, ImageFormat, StorageClass
+from spirvane.grammar.lookup import spell
+from spirvane.ir.annotations import ABSENT, WHOLE
+from spirvane.ir.code import Instruction
+from spirvane.ir.module import Module
+from spirvane.ir.types import IEEE
+from spirvane.wgsl.ir import Node
+from spirvane.wgsl.options import Job
+from spirvane.wgsl.reader.specialization import SpecConstants
+from spirvane.wgsl.reader.tables import ATTRIBUTES, DIMENSIONS, SPACES, TEXEL_FORMATS
+from spirvane.wgsl.types import ARRAY, BOOL, F16, F32, I32, NOTHING, PLAIN_SAMPLER, U32, Member, Type, vector
+
+_DEEPEST_TYPE: Final = 255  # These three are Tint's limits, which are above WGSL's.
+_LONGEST_ARRAY: Final = 65535
+_MOST_DIMENSIONS: Final = 30
+_BITS_32: Final = "use 32-bit types in the source"
+
+
+@final
+class Declarations:
+    def __init__(self, module: Module, job: Job) -> None:
+        self.module = module
+        self.job = job
+        self.program = job.program
+        self.values: dict[int, Node] = {}
+        self.variables: dict[int, Node] = {}  # They move to `values` when they are first mentioned.
+        self.late_initializers: list[Instruction] = []  # Variables whose first value is computed.
+        self.workgroup_size = 0  # The constant that is that built-in.
+        self._types: dict[int, Type] = {}
+        self._refusals: dict[int, Unsupported] = {}
+        self._overrides = {
+            node.attributes["SpecId"]: node for node in job.program.globals if "SpecId" in node.attributes
+        }
+        self._builtins: dict[int, Node] = {}
+        self.instructions = module.globals.instructions()
+        self.spec_constants = SpecConstants(module, job, self.instructions)
+
+    def type(self, type_id: int) -> Type:
+        found = self._types.get(type_id)
+        if found is None:
+            raise self.refusal(type_id)
+        return found
+
+    def refusal(self, result_id: int) -> Unsupported:
+        found = self._refusals.get(result_id)
+        if found is None:
+            return Unsupported(self.module.definition(result_id).info.name, "", "WGSL has nothing like it")
+        return Unsupported(found.feature, found.place, found.advice)
+
+    def is_refused(self, result_id: int) -> bool:
+        return result_id in self._refusals
+
+    def mention(self, result_id: int) -> Node | None:
+        """None for a constant that is computed from overrides, which each function does for itself."""
+        found = self.values.get(result_id)
+        if found is None and result_id in self.variables:
+            found = self.values[result_id] = self.variables[result_id]
+        return found
+
+    def builtin(self, number: int, of_type: Type, name: str) -> Node:
+        """An input that the translation needs, whether or not the module has it too."""
+        if number not in self._builtins:
+            self._builtins[number] = self.program.declare("input", of_type, name, {"BuiltIn": number})
+        return self._builtins[number]
+
+    def declare(self, instruction: Instruction) -> None:
+        result = instruction.result_id
+        try:
+            if instruction.info.is_type:
+                self._declare_type(instruction)
+            elif instruction.opcode == op.VARIABLE:
+                self.variables[result] = self._variable(instruction)
+            elif instruction.info.is_constant or instruction.opcode == op.UNDEF:
+                constant = self._constant(instruction)
+                if constant is not None:
+                    self.values[result] = constant
+            elif instruction.opcode == op.TYPE_FORWARD_POINTER:
+                result = instruction.operands[0]
+                raise _unknown_storage(instruction.operands[1])
+            else:
+                self._refusals[result] = self.refusal(result)
+        except Unsupported as refusal:
+            self._refusals[result] = refusal.with_traceback(None)
+
+    def attributes(self, target: int, member: int = WHOLE) -> dict[str, int]:
+        found: dict[str, int] = {}
+        for applied in self.module.annotations.decorations(target, member):
+            name = ATTRIBUTES.get(applied.decoration)
+            if name is not None:
+                found[name] = applied.value
+        return found
+
+    # Types
+
+    def _declare_type(self, instruction: Instruction) -> None:
+        if instruction.opcode != op.TYPE_FUNCTION:
+            declared = self._translate_type(instruction)
+            if declared.depth > _DEEPEST_TYPE + (instruction.opcode == op.TYPE_POINTER):
+                raise Unsupported("a type nested this deeply", f"the limit is {_DEEPEST_TYPE}", "flatten it")
+            self._types[instruction.result_id] = declared
+
+    def _translate_type(self, instruction: Instruction) -> Type:
+        opcode, operands, types = instruction.opcode, instruction.operands, self.program.types
+        if opcode == op.TYPE_POINTER:
+            return self._pointer(operands[0], operands[1])
+        if opcode == op.TYPE_VECTOR:
+            if operands[1] > 4:
+                raise Unsupported("vectors of more than 4 components", "", "use arrays in the source")
+            return vector(self.type(operands[0]), operands[1])
+        if opcode == op.TYPE_INT:
+            if operands[0] != 32:
+                raise Unsupported(f"{operands[0]}-bit integers", "", _BITS_32)
+            return I32 if operands[1] else U32
+        if opcode == op.TYPE_FLOAT:
+            if self.module.types.get(instruction.result_id).encoding != IEEE:
+                raise Unsupported("floats that are not IEEE 754's", "", _BITS_32)
+            if operands[0] not in (16, 32):
+                raise Unsupported(f"{operands[0]}-bit floats", "", _BITS_32)
+            return F32 if operands[0] == 32 else F16
+        if opcode in (op.TYPE_VOID, op.TYPE_BOOL):
+            return BOOL if opcode == op.TYPE_BOOL else NOTHING
+        if opcode == op.TYPE_MATRIX:
+            return types.matrix(self.type(operands[0]), operands[1])
+        if opcode == op.TYPE_STRUCT:
+            return self._struct(instruction)
+        if opcode in (op.TYPE_ARRAY, op.TYPE_RUNTIME_ARRAY):
+            return self._array(instruction)
+        if opcode == op.TYPE_IMAGE:
+            return self._texture(operands)
+        if opcode == op.TYPE_SAMPLED_IMAGE:
+            return types.combined(self.type(operands[0]))
+        if opcode == op.TYPE_SAMPLER:
+            return PLAIN_SAMPLER
+        raise self.refusal(instruction.result_id)
+
+    def _pointer(self, storage_class: int, pointee_id: int) -> Type:
+        space = SPACES.get(storage_class)
+        if space is None:
+            raise _unknown_storage(storage_class)
+        if space == "immediate" and not self.job.options.immediates:
+            space = "uniform"
+        pointee = self.type(pointee_id)
+        if space == "input" or (space == "handle" and pointee.is_handle):
+            return pointee  # What cannot change is a value.
+        if pointee.is_handle and space in ("function", "private"):
+            raise Unsupported("textures or samplers in variables", "", "add -O, which removes such variables")
+        if pointee.is_handle or pointee.space:
+            raise Unsupported("pointers or textures in memory", "", "use indices in the source")
+        if space == "handle":
+            raise Unsupported("uniforms outside a block", "", "put them in a uniform block")
+        if space == "uniform":
+            block = self.module.types.get(pointee_id).without_arrays().id
+            space = "storage" if self.module.annotations.has(block, Decoration.BUFFER_BLOCK) else space
+        return self.program.types.pointer(space, pointee)
+
+    def _array(self, instruction: Instruction) -> Type:
+        element = self.type(instruction.operands[0])
+        if element.space:
+            raise Unsupported("pointers or textures in memory", "", "use indices in the source")
+        if element.kind == ARRAY and element.depth - element.without_arrays().depth >= _MOST_DIMENSIONS:
+            raise Unsupported("an array of this many dimensions", f"the limit is {_MOST_DIMENSIONS}", "flatten it")
+        count = self.module.types.get(instruction.result_id).count
+        if not count and instruction.opcode == op.TYPE_ARRAY and instruction.operands[1] in self.spec_constants.fixed:
+            count = self.spec_constants.bits(instruction.operands[1])
+            if not 0 < count < 1 << 31:
+                raise UsageError(f"with these specialization constants the array %{instruction.result_id} is empty")
+        return self.program.types.array(element, count)
+
+    def _struct(self, instruction: Instruction) -> Type:
+        annotations, struct_id = self.module.annotations, instruction.result_id
+        members = []
+        for index, member_id in enumerate(instruction.operands):
+            member = Member(annotations.name(struct_id, index), self.type(member_id), self.attributes(struct_id, index))
+            if member.type.is_handle:
+                raise Unsupported("textures or samplers in structs", "", "add -O, which takes such structs apart")
+            if member.type.space:
+                raise Unsupported("pointers or textures in memory", "", "use indices in the source")
+            array, level = self.module.types.get(member_id), 0
+            while array.is_array and annotations.has(array.id, Decoration.ARRAY_STRIDE):
+                member.attributes[f"Stride{level}"] = annotations.value(array.id, Decoration.ARRAY_STRIDE)
+                array, level = array.element, level + 1
+            members.append(member)
+        return self.program.types.struct(annotations.name(struct_id), members)
+
+    def _texture(self, operands: list[int]) -> Type:
+        sampled = self.type(operands[0])
+        dimension = DIMENSIONS.get(operands[1])
+        if dimension is None or sampled not in (F32, I32, U32):
+            what = f"dimension {spell(kind.DIM, operands[1])}" if dimension is None else f"{sampled} texels"
+            raise Unsupported(f"images of {what}", "", "use a 2D texture of 32-bit components")
+        dimension += "_array" if operands[3] else ""
+        is_storage = operands[5] == 2 and operands[1] != Dim.SUBPASS_DATA
+        if operands[4] and (is_storage or operands[3]):
+            what = "storage images" if is_storage else "image arrays"
+            raise Unsupported(f"multisampled {what}", "", "WebGPU has only multisampled 2D textures")
+        if not is_storage:
+            return self.program.types.texture("multisampled" if operands[4] else "", dimension, sampled)
+        texel_format = "unknown" if operands[6] == ImageFormat.UNKNOWN else TEXEL_FORMATS[operands[6]]
+        return self.program.types.texture("storage", dimension, sampled, texel_format, "read_write")
+
+    # Values
+
+    def _constant(self, instruction: Instruction) -> Node | None:
+        opcode, result, program = instruction.opcode, instruction.result_id, self.program
+        of_type = self.type(instruction.type_id)
+        if opcode in (op.CONSTANT, op.CONSTANT_TRUE, op.CONSTANT_FALSE):
+            return program.constant(of_type, self.module.constants.default_bits(instruction))
+        if opcode in (op.CONSTANT_NULL, op.UNDEF):
+            return self.zero(of_type)
+        if self.module.annotations.value(result, Decoration.BUILT_IN) == BuiltIn.WORKGROUP_SIZE:
+            self.workgroup_size = result
+        if result in self.spec_constants.fixed and self.module.type_of(result).is_scalar:
+            return program.constant(of_type, self.spec_constants.bits(result))
+        if opcode in (op.SPEC_CONSTANT, op.SPEC_CONSTANT_TRUE, op.SPEC_CONSTANT_FALSE):
+            return self._override(instruction, of_type)
+        if opcode == op.SPEC_CONSTANT_OP:
+            return None
+        is_replicated = opcode in (op.CONSTANT_COMPOSITE_REPLICATE_EXT, op.SPEC_CONSTANT_COMPOSITE_REPLICATE_EXT)
+        if not is_replicated and opcode not in (op.CONSTANT_COMPOSITE, op.SPEC_CONSTANT_COMPOSITE):
+            raise self.refusal(result)
+        check_constructible(of_type)
+        parts = []
+        for part_id in instruction.operands:
+            part = self.values.get(part_id)
+            if part is None or not part.is_constant:
+                return None
+            parts.append(part)
+        composite = program.composite(of_type, parts * of_type.count if is_replicated else parts)
+        composite.name = self.module.annotations.name(result)
+        return composite
+
+    def zero(self, of_type: Type) -> Node:
+        if of_type.space or of_type.is_handle:
+            raise Unsupported("null or undefined pointers and textures", "", "add -O, which may remove them")
+        check_constructible(of_type)
+        return self.program.zero(of_type)
+
+    def _override(self, instruction: Instruction, of_type: Type) -> Node:
+        spec_id = self.module.annotations.value(instruction.result_id, Decoration.SPEC_ID)
+        default = self.program.constant(of_type, self.module.constants.default_bits(instruction))
+        override = self._overrides.get(spec_id)
+        if override is None:
+            name = self.module.annotations.name(instruction.result_id) or f"constant_{spec_id}"
+            override = self._overrides[spec_id] = self.program.declare("override", of_type, name, {"SpecId": spec_id})
+            override.arguments = [default]
+        elif override.arguments[0] is not default:
+            raise Unsupported(
+                "specialization constants that share an id, but not a type and default",
+                f"id {spec_id}",
+                f"fix their value with --spec {spec_id}=VALUE",
+            )
+        return override
+
+    def _variable(self, instruction: Instruction) -> Node:
+        result, storage_class = instruction.result_id, instruction.operands[0]
+        attributes = self.attributes(result)
+        if "Binding" in attributes:
+            self.job.source_slots.add((attributes.get("DescriptorSet", 0), attributes["Binding"]))
+        of_type = self.type(instruction.type_id)
+        operation = "input" if storage_class == StorageClass.INPUT else "resource" if of_type.is_handle else "var"
+        variable = Node(operation, of_type, [])
+        variable.name = self.module.annotations.name(result)
+        variable.attributes = attributes
+        pointee = self.module.type_of(result).element
+        if storage_class == StorageClass.PUSH_CONSTANT:
+            variable.attributes = {"PushConstant": 1}
+        elif storage_class == StorageClass.WORKGROUP:
+            if self.module.annotations.has(pointee.id, Decoration.BLOCK):
+                raise Unsupported("workgroup blocks, which alias", "", "declare plain shared variables")
+            if pointee.opcode == op.TYPE_ARRAY and not of_type.element.count:
+                variable.arguments = [self.values[pointee.definition.operands[1]]]
+        elif storage_class == StorageClass.PRIVATE:
+            check_constructible(of_type.element)
+        if len(instruction.operands) > 1 and storage_class in (StorageClass.PRIVATE, StorageClass.OUTPUT):
+            initial = self.values.get(instruction.operands[1])
+            if initial is not None and initial.is_constant:
+                variable.arguments = [initial]
+            else:
+                self.late_initializers.append(instruction)
+        if self.module.annotations.value(result, Decoration.BUILT_IN) != ABSENT and not variable.name:
+            variable.name = spell(kind.BUILT_IN, variable.attributes["BuiltIn"])
+        return variable
+
+
+def check_constructible(of_type: Type) -> None:
+    if of_type.kind == ARRAY and not 0 < of_type.count <= _LONGEST_ARRAY:
+        raise Unsupported("an array this long outside a buffer", f"the limit is {_LONGEST_ARRAY}", "use a buffer")
+
+
+def _unknown_storage(storage_class: int) -> Unsupported:
+    if storage_class == StorageClass.PHYSICAL_STORAGE_BUFFER:
+        return Unsupported("buffer device addresses", "", "bind the buffer and use indices")
+    if storage_class == StorageClass.IMAGE:
+        return Unsupported("atomics on images", "", "use a storage buffer")
+    return Unsupported(f"the storage class {spell(kind.STORAGE_CLASS, storage_class)}", "", "WebGPU has no such memory")

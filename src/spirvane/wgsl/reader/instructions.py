@@ -1,0 +1,200 @@
+"""Translate the instructions inside blocks."""
+
+from __future__ import annotations
+
+from typing import Final, final
+
+from spirvane.errors import Unsupported
+from spirvane.grammar import op
+from spirvane.grammar.enums import BuiltIn, MemorySemantics
+from spirvane.grammar.enums import Scope as SpirvScope
+from spirvane.ir.code import Instruction
+from spirvane.wgsl.ir import Node
+from spirvane.wgsl.reader.arithmetic import read_dot_product, read_extended, read_outer_product, read_wide
+from spirvane.wgsl.reader.declarations import check_constructible
+from spirvane.wgsl.reader.images import read_image_operation
+from spirvane.wgsl.reader.scope import Scope
+from spirvane.wgsl.reader.subgroups import read_subgroup_operation
+from spirvane.wgsl.reader.tables import ATOMICS, CORE, SUBGROUP_ALIASES
+from spirvane.wgsl.types import ARRAY, BOOL, F16, POINTER, SCALAR, STRUCT, U32, VECTOR, Type
+
+_UNUSED_LANE: Final = 0xFFFFFFFF
+_MEMORIES: Final = {
+    "workgroup": MemorySemantics.WORKGROUP_MEMORY,
+    "storage": MemorySemantics.UNIFORM_MEMORY,
+    "texture": MemorySemantics.IMAGE_MEMORY,
+}
+
+
+@final
+class InstructionReader(Scope):
+    def translate(self, instruction: Instruction, opcode: int, operands: list[int]) -> Node | None:
+        if opcode == op.LOAD:
+            return self._read_memory(self.value(operands[0]))
+        if opcode == op.STORE:
+            pointer = self.value(operands[0])
+            return self.store(pointer, self.value(operands[1]))
+        result = self.type_of(instruction)
+        if opcode in (op.ACCESS_CHAIN, op.IN_BOUNDS_ACCESS_CHAIN):
+            node = self.value(operands[0])
+            for index in range(1, len(operands)):
+                node = self.step(node, self.value(operands[index]))
+            return node
+        row = CORE.get(opcode)
+        if row is not None:
+            return self.apply(row, row.name, result, self.values(operands))
+        if opcode == op.EXT_INST:
+            return read_extended(self, instruction)
+        if opcode == op.VARIABLE:
+            check_constructible(result.element)
+            variable = self.local(result.element, self.module.annotations.name(instruction.result_id))
+            if len(operands) > 1:
+                self.store(variable, self.value(operands[1]))
+            return variable
+        if opcode == op.FUNCTION_CALL:
+            call = self.emit("call", result, self.values(operands[1:]))
+            call.callee = self.functions[operands[0]]
+            return call
+        node_or_none = self._composite(opcode, result, operands)
+        if node_or_none is not None:
+            return node_or_none
+        if instruction.info.category == "Image":
+            return read_image_operation(self, instruction, result)
+        if opcode in ATOMICS:
+            return self._atomic(opcode, result, operands)
+        if opcode in SUBGROUP_ALIASES or instruction.info.category == "Non-Uniform":
+            return read_subgroup_operation(self, instruction, result)
+        return self._rare(instruction, opcode, result, operands)
+
+    def _read_memory(self, pointer: Node) -> Node:
+        if pointer.type.kind != POINTER:
+            return pointer
+        pointee = pointer.type.element
+        check_constructible(pointee.members[-1].type if pointee.members else pointee)
+        return self.load(pointer)
+
+    def _composite(self, opcode: int, result: Type, operands: list[int]) -> Node | None:
+        if opcode == op.COMPOSITE_EXTRACT:
+            node = self.value(operands[0])
+            for index in range(1, len(operands)):
+                node = self.part(node, operands[index])
+            return node
+        if opcode in (op.COMPOSITE_CONSTRUCT, op.CONSTANT_COMPOSITE, op.SPEC_CONSTANT_COMPOSITE):
+            return self.construct(result, self.values(operands))
+        if opcode == op.VECTOR_SHUFFLE:
+            return self._shuffle(self.value(operands[0]), self.value(operands[1]), operands[2:])
+        if opcode == op.BITCAST and not result.space:
+            return self._bitcast(self.value(operands[0]), result)
+        if opcode == op.SELECT:
+            if result.space or result.is_handle or self.module.type_of(operands[1]).is_pointer:
+                raise variable_pointer()
+            condition, if_true, if_false = self.values(operands)
+            if result.kind in (SCALAR, VECTOR):
+                return self.select(condition, if_true, if_false)
+            return self.emit("choose", result, [condition, if_true, if_false])
+        if opcode in (op.COPY_OBJECT, op.EXPECT_KHR):
+            return self.value(operands[0])
+        if opcode == op.COMPOSITE_INSERT:
+            indices = [self.uint(index) for index in operands[2:]]
+            return self._insert(self.value(operands[1]), indices, self.value(operands[0]))
+        if opcode == op.VECTOR_INSERT_DYNAMIC:
+            return self._insert(self.value(operands[0]), [self.value(operands[2])], self.value(operands[1]))
+        if opcode == op.VECTOR_EXTRACT_DYNAMIC:
+            return self.extract(self.value(operands[0]), self.value(operands[1]))
+        if opcode == op.UNDEF:
+            return self.declarations.zero(result)
+        if opcode == op.COPY_LOGICAL:
+            source = self.value(operands[0])
+            return source if source.type is result else self.emit("reshape", result, [source])
+        if opcode in (
+            op.COMPOSITE_CONSTRUCT_REPLICATE_EXT,
+            op.CONSTANT_COMPOSITE_REPLICATE_EXT,
+            op.SPEC_CONSTANT_COMPOSITE_REPLICATE_EXT,
+        ):
+            check_constructible(result)
+            return self.construct(result, [self.value(operands[0])] * result.count)
+        return None
+
+    def _bitcast(self, value: Node, result: Type) -> Node:
+        if value.type.space:
+            raise variable_pointer()
+        return self.bitcast(value, result)
+
+    def _shuffle(self, first: Node, second: Node, lanes: list[int]) -> Node:
+        """Lanes in a row from one source make one swizzle."""
+        parts = []
+        source = first
+        run: list[int] = []
+        for lane in lanes:
+            wanted = source if lane == _UNUSED_LANE else first if lane < first.type.count else second
+            if wanted is not source and run:
+                parts.append(self.swizzle(source, run))
+                run = []
+            source = wanted
+            run.append(0 if lane == _UNUSED_LANE else lane if lane < first.type.count else lane - first.type.count)
+        return self.join([*parts, self.swizzle(source, run)])
+
+    def _insert(self, composite: Node, indices: list[Node], value: Node) -> Node:
+        of_type, index = composite.type, indices[0] if indices else value
+        if not indices:
+            return value
+        if len(indices) == 1 and index.op == "constant" and index.bits < of_type.count:
+            is_spelled_out = composite.op == "construct" and len(composite.arguments) == of_type.count
+            if of_type.count <= 4 and (of_type.kind not in (ARRAY, STRUCT) or is_spelled_out):
+                parts = [value if at == index.bits else self.part(composite, at) for at in range(of_type.count)]
+                return self.construct(of_type, parts)
+        pointer = variable = self.variable(of_type, "")
+        self.store(variable, composite)
+        for index in indices:
+            pointer = self.access(pointer, index)
+        self.store(pointer, value)
+        return self.load(variable)
+
+    def _atomic(self, opcode: int, result: Type, operands: list[int]) -> Node:
+        pointer = self.value(operands[0])
+        if pointer.type.element.kind != SCALAR or pointer.type.element is F16:
+            raise Unsupported("atomics on f16", "", "use 32-bit types in the source")
+        arguments = self.values(operands[4:] if opcode == op.ATOMIC_COMPARE_EXCHANGE else operands[3:])
+        if opcode in (op.ATOMIC_I_INCREMENT, op.ATOMIC_I_DECREMENT):
+            arguments = [self.number(result, 1)]
+        node = self.emit("atomic", result, [pointer, *arguments])
+        node.text = ATOMICS[opcode]
+        return node
+
+    def _barrier(self, operation: str, semantics: int) -> Node:
+        node = self.value(semantics)
+        bits = node.bits if node.op == "constant" else -1
+        barrier = self.statement(operation, [])
+        barrier.text = " ".join([memory for memory, mask in _MEMORIES.items() if bits & mask])
+        return barrier
+
+    def _rare(self, instruction: Instruction, opcode: int, result: Type, operands: list[int]) -> Node | None:
+        if opcode == op.CONTROL_BARRIER:
+            is_whole_group = self.literal(operands[0], "a barrier's scope") == SpirvScope.WORKGROUP
+            return self._barrier("barrier" if is_whole_group else "fence", operands[2])
+        if opcode == op.MEMORY_BARRIER:
+            return self._barrier("fence", operands[1])
+        if opcode == op.COPY_MEMORY:
+            target, source = self.value(operands[0]), self._read_memory(self.value(operands[1]))
+            return self.store(target, source)
+        if opcode == op.ARRAY_LENGTH:
+            return self.emit("arrayLength", U32, [self.access(self.value(operands[0]), self.uint(operands[1]))])
+        if opcode == op.DEMOTE_TO_HELPER_INVOCATION:
+            return self.statement("discard", [])
+        if opcode == op.IS_HELPER_INVOCATION_EXT:
+            return self.emit("isHelper", BOOL, [self.declarations.builtin(BuiltIn.HELPER_INVOCATION, BOOL, "helper")])
+        if opcode == op.OUTER_PRODUCT:
+            return read_outer_product(self, result, operands)
+        if opcode in (op.I_ADD_CARRY, op.I_SUB_BORROW, op.U_MUL_EXTENDED, op.S_MUL_EXTENDED):
+            return read_wide(self, opcode, result, operands)
+        if op.S_DOT <= opcode <= op.SU_DOT_ACC_SAT:
+            return read_dot_product(self, opcode, result, operands)
+        if opcode in (op.NOP, op.ASSUME_TRUE_KHR):
+            return None
+        if opcode in (op.PTR_ACCESS_CHAIN, op.PTR_EQUAL, op.PTR_NOT_EQUAL, op.PTR_DIFF, op.BITCAST):
+            raise variable_pointer()
+        raise Unsupported(instruction.info.name, "", "WGSL has nothing like it")
+
+
+def variable_pointer() -> Unsupported:
+    return Unsupported("pointers or textures chosen at run time", "", "add -O, or choose by index in the source")

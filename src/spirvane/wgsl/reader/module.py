@@ -1,0 +1,133 @@
+"""Read a module's functions and entry points into a program."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from spirvane.analysis.calls import CallGraph
+from spirvane.analysis.entry_points import EntryPoint
+from spirvane.errors import Unsupported
+from spirvane.grammar import kind, op
+from spirvane.grammar.enums import ExecutionMode
+from spirvane.grammar.lookup import spell
+from spirvane.ir.code import Function as SpirvFunction
+from spirvane.ir.module import Module
+from spirvane.wgsl.ir import Function, Node
+from spirvane.wgsl.options import Job, place_of
+from spirvane.wgsl.reader.control import ControlReader
+from spirvane.wgsl.reader.declarations import Declarations
+from spirvane.wgsl.reader.instructions import InstructionReader, variable_pointer
+from spirvane.wgsl.types import U32
+
+_STAGES: Final = ("vertex", "fragment", "compute")
+# These change what a pipeline does in ways that WebGPU cannot ask for. Other modes are hints, or come with
+# instructions that are refused.
+_IGNORED_MODES: Final = (
+    ExecutionMode.EARLY_FRAGMENT_TESTS, ExecutionMode.POST_DEPTH_COVERAGE, ExecutionMode.XFB,
+    ExecutionMode.ORIGIN_LOWER_LEFT, ExecutionMode.PIXEL_CENTER_INTEGER, ExecutionMode.DENORM_PRESERVE,
+    ExecutionMode.DENORM_FLUSH_TO_ZERO, ExecutionMode.SIGNED_ZERO_INF_NAN_PRESERVE, ExecutionMode.ROUNDING_MODE_RTZ,
+    ExecutionMode.EARLY_AND_LATE_FRAGMENT_TESTS_AMD,
+)  # fmt: skip
+
+
+def read_module(job: Job, module: Module, entries: list[EntryPoint], keeps_uncalled: bool) -> None:
+    """Add a valid module to the job's program."""
+    for entry in entries:
+        if entry.stage not in _STAGES:
+            advice = "WebGPU has vertex, fragment and compute shaders; choose one with --entry-point or --stage"
+            raise Unsupported(f"the {entry.stage} stage", f"entry point {entry.name!r}", advice)
+    declarations = _read_declarations(job, module)
+    roots = [module.function(entry.function_id) for entry in entries]
+    calls = CallGraph(module)
+    if calls.reaching_recursion().intersection(calls.functions if keeps_uncalled else roots):
+        raise Unsupported("recursion", "", "rewrite it as a loop")
+    functions: dict[int, Function] = {}
+    called = {callee for function in calls.functions for callee in calls.callees(function)}
+    for source in calls.bottom_up(calls.functions if keeps_uncalled else roots):
+        if source in called or source not in roots:
+            functions[source.id] = _read_function(declarations, functions, source, None)
+    made = [_read_function(declarations, functions, roots[index], entry) for index, entry in enumerate(entries)]
+    for function, entry in zip(made, entries, strict=True):
+        for variable_id in entry.interface():
+            variable = declarations.variables.get(variable_id)
+            # The next stage may read an output that is never written, but an unread input only gets in the way.
+            is_varying = variable is not None and variable.type.space == "output" and function.stage == "vertex"
+            variable = declarations.mention(variable_id) if is_varying else declarations.values.get(variable_id)
+            if variable is not None and (variable.op == "input" or variable.type.space == "output"):
+                function.interface.append(variable)
+    for variable_id, declared in declarations.variables.items():
+        if variable_id in declarations.values:
+            job.program.globals.append(declared)
+            job.program.ops.add(declared.op)
+
+
+def _read_declarations(job: Job, module: Module) -> Declarations:
+    declarations = Declarations(module, job)
+    sizes = declarations.spec_constants.sizes
+    for instruction in declarations.instructions:
+        declarations.declare(instruction)
+        result = instruction.result_id
+        if instruction.opcode == op.SPEC_CONSTANT_OP and result in sizes and result not in declarations.values:
+            reader = InstructionReader(declarations, {})
+            value = reader.value(result)
+            job.program.globals += reader.prologue.nodes
+            override = job.program.declare("override", value.type, value.name or "size")
+            override.arguments = [value]
+            declarations.values[result] = override
+    return declarations
+
+
+def _read_function(
+    declarations: Declarations, functions: dict[int, Function], source: SpirvFunction, entry: EntryPoint | None
+) -> Function:
+    annotations = declarations.module.annotations
+    # glslang adds the parameters' types to a function's name.
+    function = Function(annotations.name(source.id).partition("(")[0] if entry is None else entry.name, U32)
+    reader = InstructionReader(declarations, functions)
+    reader.region = function.body
+    try:
+        if source.is_declaration:
+            raise Unsupported("a function without a body", "", "link the module first")
+        function.result = reader.type_of(source.definition)
+        if function.result.space or function.result.is_handle:
+            raise variable_pointer()
+        for parameter in source.parameters():
+            node = Node("param", reader.type_of(parameter), [])
+            node.name = annotations.name(parameter.result_id)
+            function.parameters.append(node)
+            reader.define(parameter.result_id, node)
+        if entry is not None:
+            _begin_entry_point(reader, function, entry)
+        ControlReader(reader, source, function).read()
+    except Unsupported as refusal:
+        place = ", ".join([part for part in (refusal.place, place_of(function)) if part])
+        raise Unsupported(refusal.feature, place, refusal.advice) from None
+    reader.finish(function.body)
+    declarations.program.functions.append(function)
+    return function
+
+
+def _begin_entry_point(reader: InstructionReader, function: Function, entry: EntryPoint) -> None:
+    declarations = reader.declarations
+    function.stage = entry.stage
+    for mode in entry.modes:
+        number = mode.operands[1]
+        if number == ExecutionMode.LOCAL_SIZE:
+            function.workgroup_size = [reader.uint(size) for size in mode.operands[2:]]
+        elif number == ExecutionMode.LOCAL_SIZE_ID:
+            function.workgroup_size = reader.values(mode.operands[2:])
+        elif number in _IGNORED_MODES:
+            reader.job.warn(f"the execution mode {spell(kind.EXECUTION_MODE, number)} is ignored: WGSL lacks it")
+    if function.stage == "compute":
+        if declarations.workgroup_size:
+            size = reader.value(declarations.workgroup_size)
+            function.workgroup_size = [reader.part(size, axis) for axis in range(3)]
+        sizes = function.workgroup_size
+        if not sizes or not all(size.op == "override" or size.bits for size in sizes):
+            raise Unsupported("a compute shader without a workgroup size", "", "state one in the source")
+    for variable in declarations.late_initializers:
+        reader.store(reader.value(variable.result_id), reader.value(variable.operands[1]))
+    for variable_id in entry.interface():
+        output = declarations.variables.get(variable_id)
+        if output is not None and output.type.space == "output" and output.arguments:
+            declarations.mention(variable_id)

@@ -1,0 +1,60 @@
+"""Take modules through validation and the reader."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from spirvane.analysis.entry_points import select_entry_points
+from spirvane.errors import Unsupported, UsageError
+from spirvane.formats.loader import load_module
+from spirvane.grammar.enums import Decoration
+from spirvane.ir.annotations import ABSENT
+from spirvane.ir.module import Module
+from spirvane.validator.api import load_valid
+from spirvane.wgsl.options import Job
+from spirvane.wgsl.reader.module import read_module
+
+
+def read_binaries(job: Job, binaries: list[bytes], spec: Mapping[int | str, float], keeps_uncalled: bool) -> None:
+    """One module, or the vertex and the fragment module of a pipeline."""
+    options = job.options
+    unmatched = dict(spec)
+    for index, binary in enumerate(binaries):
+        module = _load(binary, options.optimize)
+        try:
+            stage = ("vertex", "fragment")[index] if options.is_pipeline else options.stage
+            entries = select_entry_points(module, options.entry_point, stage)
+            if not entries and not keeps_uncalled:
+                raise Unsupported("a module without entry points", "", "link it with one that has")
+            if options.is_pipeline and len(entries) > 1:
+                raise UsageError(f"the {stage} module has several {stage} entry points; choose with --entry-point")
+            if spec:
+                for key, spec_id in _spec_ids(module):
+                    if key in spec:
+                        options.spec[spec_id] = float(spec[key])
+                        unmatched.pop(key, None)
+            read_module(job, module, entries, keeps_uncalled)
+        finally:
+            module.release()
+    for key in unmatched:
+        job.warn(f"there is no specialization constant {key!r} to set")
+
+
+def _load(binary: bytes, optimizes: bool) -> Module:
+    """Any block layout will do, since a lowering keeps the bytes where they are."""
+    if not optimizes:
+        return load_valid(binary, skip_block_layout=True)
+    from spirvane.optimizer.api import optimize
+
+    # Unused resources stay, so that no added binding takes one of their numbers.
+    return load_module(optimize(binary, skip_block_layout=True, preserve_bindings=True, preserve_interface=True))
+
+
+def _spec_ids(module: Module) -> list[tuple[int | str, int]]:
+    """Each id, by itself and by the name of its constant."""
+    found: list[tuple[int | str, int]] = []
+    for constant in module.globals.instructions():
+        spec_id = module.annotations.value(constant.result_id, Decoration.SPEC_ID)
+        if spec_id != ABSENT:
+            found += [(spec_id, spec_id), (module.annotations.name(constant.result_id), spec_id)]
+    return found
