@@ -12,6 +12,11 @@ _HOMES = {
     "optimizer.api": "optimize",
     "wgsl.api": "WgslOutput to_wgsl",
     "formats.api": "assemble disassemble dump load",
+    "interpreter.api": "equiv run",
+    "interpreter.equivalence": "Equivalence",
+    "interpreter.inputs": "Inputs",
+    "interpreter.results": "RunResult UndefinedBehavior",
+    "interpreter.sampling": "Sampler",
     "tools.reflect.api": "reflect",
     "tools.reflect.model": "Reflection",
 }
@@ -29,6 +34,13 @@ if TYPE_CHECKING:
     from spirvane.formats.api import disassemble as disassemble
     from spirvane.formats.api import dump as dump
     from spirvane.formats.api import load as load
+    from spirvane.interpreter.api import equiv as equiv
+    from spirvane.interpreter.api import run as run
+    from spirvane.interpreter.equivalence import Equivalence as Equivalence
+    from spirvane.interpreter.inputs import Inputs as Inputs
+    from spirvane.interpreter.results import RunResult as RunResult
+    from spirvane.interpreter.results import UndefinedBehavior as UndefinedBehavior
+    from spirvane.interpreter.sampling import Sampler as Sampler
     from spirvane.ir.module import Module as Module
     from spirvane.optimizer.api import optimize as optimize
     from spirvane.reducer.api import reduce as reduce

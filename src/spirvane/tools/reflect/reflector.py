@@ -79,6 +79,9 @@ class Reflector:
         descriptors = sorted(self._descriptors.values(), key=Descriptor.slot)
         return Reflection(entries, descriptors, list(self._push_constants.values()), self._spec_constants)
 
+    def resources(self) -> list[Descriptor | PushConstants]:
+        return [*self._descriptors.values(), *self._push_constants.values()]
+
     def entry_point(self, entry: EntryPoint) -> EntryPointInfo:
         module = self._module
         used = [each.result_id for each in variables_used(module, self._calls, module.function(entry.function_id))]

@@ -1,0 +1,62 @@
+"""The built-in inputs of each stage. A user may override any, and must give those that are not here."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from spirvane.semantics.vectors import split_bits
+
+DEPTH = 0.5  # Of every fragment.
+
+
+class Seat(NamedTuple):
+    """Where an invocation is. For a fragment the group is its quad."""
+
+    place: tuple[int, ...]
+    rank: int  # In its group.
+    subgroup_size: int
+    local: tuple[int, ...] = (0, 0, 0)
+    group: tuple[int, ...] = (0, 0, 0)
+    group_size: tuple[int, ...] = (1, 1, 1)
+    groups: tuple[int, ...] = (1, 1, 1)
+    is_padding: bool = False
+    centre: tuple[float, ...] = (0.5, 0.5)
+
+    @property
+    def lane(self) -> int:
+        return self.rank % self.subgroup_size
+
+
+def _mask(start: int, end: int) -> list[int]:
+    return split_bits((1 << end) - (1 << start), 32, 4)
+
+
+_ZEROS = "InstanceIndex InstanceId BaseVertex BaseInstance DrawIndex DeviceIndex ViewIndex PrimitiveId Layer SampleId"
+
+PROVIDED: dict[int | str, Callable[[Seat], Sequence[float]]] = {
+    "GlobalInvocationId": lambda seat: seat.place,
+    "LocalInvocationId": lambda seat: seat.local,
+    "LocalInvocationIndex": lambda seat: [seat.rank],
+    "WorkgroupId": lambda seat: seat.group,
+    "WorkgroupSize": lambda seat: seat.group_size,
+    "NumWorkgroups": lambda seat: seat.groups,
+    "SubgroupSize": lambda seat: [seat.subgroup_size],
+    "SubgroupId": lambda seat: [seat.rank // seat.subgroup_size],
+    "NumSubgroups": lambda seat: [-(-math.prod(seat.group_size) // seat.subgroup_size)],
+    "SubgroupLocalInvocationId": lambda seat: [seat.lane],
+    "SubgroupEqMask": lambda seat: _mask(seat.lane, seat.lane + 1),
+    "SubgroupGeMask": lambda seat: _mask(seat.lane, seat.subgroup_size),
+    "SubgroupGtMask": lambda seat: _mask(seat.lane + 1, seat.subgroup_size),
+    "SubgroupLeMask": lambda seat: _mask(0, seat.lane + 1),
+    "SubgroupLtMask": lambda seat: _mask(0, seat.lane),
+    "VertexIndex": lambda seat: seat.place,
+    "VertexId": lambda seat: seat.place,
+    "FragCoord": lambda seat: [*seat.centre, DEPTH, 1.0],
+    "FrontFacing": lambda seat: [True],
+    "HelperInvocation": lambda seat: [seat.is_padding],
+    "SampleMask": lambda seat: [int(not seat.is_padding)],
+    "SamplePosition": lambda seat: [0.5, 0.5],
+    **dict.fromkeys([*_ZEROS.split(), "ViewportIndex"], lambda seat: [0]),
+}

@@ -1,0 +1,240 @@
+"""Write the instructions that compute a value from other values.
+
+Where it can, the code calls the function of semantics/ directly on each scalar. Anything unusual, such
+as an undefined operand or result, raises; then the whole operation is done again the general way.
+"""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from spirvane.grammar import op
+from spirvane.grammar.enums import FPRoundingMode, StorageClass
+from spirvane.grammar.extended import Glsl
+from spirvane.interpreter import pointers
+from spirvane.interpreter.writer import Writer, listed
+from spirvane.ir.code import Instruction
+from spirvane.ir.types import Type
+from spirvane.semantics.operations import (
+    Select,
+    bind_operation,
+    operation_arguments,
+    operation_key,
+    rounding_of,
+)
+from spirvane.semantics.specialization import UNUSED_COMPONENT
+from spirvane.semantics.table import GLSL, LANEWISE, PRODUCTS
+from spirvane.semantics.values import Scalar, Undefined, Value
+from spirvane.semantics.vectors import join_bits, product_terms, split_bits
+
+_SPELLINGS: dict[Callable[..., Any], str] = {
+    operator.add: "{} + {}", operator.sub: "{} - {}", operator.mul: "{} * {}", operator.floordiv: "{} // {}",
+    operator.mod: "{} % {}", operator.and_: "{} & {}", operator.or_: "{} | {}", operator.xor: "{} ^ {}",
+    operator.eq: "{} == {}", operator.ne: "{} != {}", operator.lt: "{} < {}", operator.le: "{} <= {}",
+    operator.gt: "{} > {}", operator.ge: "{} >= {}", operator.neg: "-{}", operator.pos: "+{}",
+    operator.not_: "not {}",
+}  # fmt: skip
+_NEVER_WRAP = (op.BITWISE_AND, op.BITWISE_OR, op.BITWISE_XOR, op.U_DIV, op.U_MOD)
+_WITH_POINTER = {GLSL + Glsl.MODF: GLSL + Glsl.MODF_STRUCT, GLSL + Glsl.FREXP: GLSL + Glsl.FREXP_STRUCT}
+# There is one sample, at the centre, and it is always covered.
+_AT_CENTRE = (GLSL + Glsl.INTERPOLATE_AT_CENTROID, GLSL + Glsl.INTERPOLATE_AT_SAMPLE)
+
+
+def signed(atom: str, width: int) -> str:
+    half = 1 << (width - 1)
+    if atom.isdecimal():
+        return f"({(int(atom) ^ half) - half})"
+    return f"({atom} if {atom} < {half} else {atom} - {2 * half})"
+
+
+def write_operation(writer: Writer, instruction: Instruction) -> None:
+    module = writer.module
+    key, arguments = operation_key(module, instruction), operation_arguments(instruction)
+    if key in _WITH_POINTER:
+        _write_split(writer, instruction, _WITH_POINTER[key])
+        return
+    if key in _AT_CENTRE:
+        pointers.load(writer, writer.pointer(arguments[0]), writer.target(instruction.result_id))
+        return
+    result, types = module.types.get(instruction.type_id), [module.type_of(argument) for argument in arguments]
+    rounding = rounding_of(module, instruction)
+    results = result.members if result.is_struct else [result]
+    operation = bind_operation(key, results, types, _no_result(writer), rounding)
+    if operation is None:
+        raise writer.refusal()
+    operands = [writer.atoms(argument) for argument in arguments]
+    names = writer.names(instruction.result_id)
+    general = f"{listed(names)} = {writer.call(operation.apply, arguments)}"
+    # A 64-bit integer would be rounded twice on its way through a double.
+    is_exact = rounding == FPRoundingMode.RTE and not (types[0].scalar.is_int and types[0].width == 64)
+    is_quick = not result.is_struct and (not result.scalar.is_float or (result.width > 16 and is_exact))
+    if is_quick and key in LANEWISE:
+        writer.attempt("; ".join(_lanewise(writer, key, result, types, operands, names)), general)
+    elif is_quick and key in PRODUCTS and key != op.MATRIX_TIMES_MATRIX:
+        writer.attempt("; ".join(_product(key, types, operands, names)), general)
+    else:
+        writer.line(general)
+
+
+def _no_result(writer: Writer) -> Undefined:
+    site = writer.site
+    extended = writer.module.extended_set(site).find(site.operands[1]) if site.opcode == op.EXT_INST else None
+    return writer.undefined(f"{(extended or site.info).name} on operands for which it has no result")
+
+
+def _lanewise(
+    writer: Writer, key: int, result: Type, types: list[Type], operands: list[list[str]], names: list[str]
+) -> list[str]:
+    letters, function = LANEWISE[key]
+    spelling = _SPELLINGS.get(function) or f"{writer.constant(function)}({', '.join(['{}'] * len(letters))})"
+    widths = [types[0].width if letter == "w" else result.width for letter in letters[len(operands) :]]
+    statements = []
+    for lane, name in enumerate(names):
+        atoms = [operand[lane % len(operand)] for operand in operands]
+        atoms = [signed(atom, types[at].width) if letters[at] == "s" else atom for at, atom in enumerate(atoms)]
+        number = spelling.format(*atoms, *widths)
+        if result.scalar.is_float:
+            statements.append(f"float{result.width}[0] = {number}; {name} = float{result.width}[0]")
+        elif result.scalar.is_int and key not in _NEVER_WRAP:
+            statements.append(f"{name} = ({number}) & {(1 << result.width) - 1}")
+        else:
+            statements.append(f"{name} = {number}")
+    return statements
+
+
+def _product(opcode: int, types: list[Type], operands: list[list[str]], names: list[str]) -> list[str]:
+    rounder = f"float{types[0].width}[0]"
+    statements = []
+    for name, terms in zip(names, product_terms(opcode, types[0], types[1]), strict=True):
+        for index, (left, right) in enumerate(terms):
+            statements.append(f"{rounder} = {operands[0][left]} * {operands[1][right]}")
+            statements += [f"{rounder} += {name}"] * (index > 0) + [f"{name} = {rounder}"]
+    return statements
+
+
+def _write_split(writer: Writer, instruction: Instruction, key: int) -> None:
+    value, pointer = instruction.operands[2], writer.pointer(instruction.operands[3])
+    first = writer.module.type_of(value)
+    operation = bind_operation(key, [first, pointer.layout.type], [first], _no_result(writer))
+    if operation is None:
+        raise writer.refusal()
+    seconds = [f"t{lane}" for lane in range(first.lanes)]
+    writer.line(f"{listed(writer.names(instruction.result_id) + seconds)} = {writer.call(operation.apply, [value])}")
+    pointers.store(writer, pointer, listed(seconds))
+
+
+def _select(writer: Writer, instruction: Instruction) -> None:
+    result = instruction.result_id
+    conditions = writer.atoms(instruction.operands[0])
+    if writer.is_small(result):
+        choices = zip(*map(writer.atoms, instruction.operands[1:]), writer.names(result), strict=True)
+        quick = [
+            f"{name} = {one} if {conditions[lane % len(conditions)]} else {other}"
+            for lane, (one, other, name) in enumerate(choices)
+        ]
+        general = f"{writer.whole(result)} = {writer.call(Select().apply, instruction.operands)}"
+        writer.attempt("; ".join(quick) or "pass", general)
+    else:
+        writer.define(result, writer.call(Select().apply, instruction.operands))
+
+
+def _bitcast(writer: Writer, instruction: Instruction) -> None:
+    """Also converts between device addresses and integers."""
+    value, result = instruction.operands[0], instruction.result_id
+    source, target = writer.module.type_of(value), writer.module.type_of(result)
+    for end in (source, target):
+        if end.is_pointer and end.storage_class != StorageClass.PHYSICAL_STORAGE_BUFFER:
+            raise writer.refusal("a cast of a pointer that is not a device address")
+    if source.scalar.is_float or target.scalar.is_float:
+        write_operation(writer, instruction)
+    elif (source.width or 64) == (target.width or 64):
+        writer.alias(result, writer.atoms(value))
+    elif source.is_pointer or target.is_pointer:
+        writer.define(result, writer.call(partial(_regroup, source.width or 64, target), [value]))
+    else:
+        write_operation(writer, instruction)
+
+
+def _regroup(width: int, target: Type, operands: list[Value]) -> list[Scalar]:
+    unknown = [scalar for scalar in operands[0] if isinstance(scalar, Undefined)]
+    return unknown[:1] * target.lanes or split_bits(join_bits(operands[0], width), target.width or 64, target.lanes)
+
+
+def _copy(writer: Writer, instruction: Instruction) -> None:
+    writer.copy(instruction.result_id, instruction.operands[0])
+
+
+def _construct(writer: Writer, instruction: Instruction) -> None:
+    result, parts = instruction.result_id, instruction.operands
+    if instruction.opcode == op.COMPOSITE_CONSTRUCT_REPLICATE_EXT:
+        count = writer.specialization.in_scalars.of(writer.module.type_of(result)).count
+        writer.define(result, f"[*{writer.whole(parts[0])}] * {count}")
+    elif writer.is_small(result):
+        writer.alias(result, [atom for part in parts for atom in writer.atoms(part)])
+    else:
+        writer.define(result, listed(f"*{writer.whole(part)}" for part in parts))
+
+
+def _extract(writer: Writer, instruction: Instruction) -> None:
+    result, (whole, *path) = instruction.result_id, instruction.operands
+    start, count = _locate(writer, whole, path)
+    if writer.is_small(result):
+        writer.alias(result, writer.atoms(whole, start, count))
+    else:
+        writer.define(result, f"{writer.whole(whole)}[{start}:{start + count}]")
+
+
+def _insert(writer: Writer, instruction: Instruction) -> None:
+    result, (part, whole, *path) = instruction.result_id, instruction.operands
+    start, count = _locate(writer, whole, path)
+    if writer.is_small(result):
+        atoms = writer.atoms(whole)
+        writer.alias(result, atoms[:start] + writer.atoms(part) + atoms[start + count :])
+    else:
+        name = writer.whole(whole)
+        writer.define(result, f"[*{name}[:{start}], *{writer.whole(part)}, *{name}[{start + count}:]]")
+
+
+def _locate(writer: Writer, whole: int, path: list[int]) -> tuple[int, int]:
+    writer.check_type(writer.module.type_of(whole))
+    layout = writer.specialization.in_scalars.of(writer.module.type_of(whole))
+    start, part = layout.locate(path)
+    if start + part.size > layout.size:
+        raise writer.refusal("with a literal index beyond a specialized length")
+    return start, part.size
+
+
+def _shuffle(writer: Writer, instruction: Instruction) -> None:
+    first, second, *indices = instruction.operands
+    atoms = dict(enumerate(writer.atoms(first) + writer.atoms(second)))
+    if UNUSED_COMPONENT in indices:
+        atoms[UNUSED_COMPONENT] = writer.constant(writer.undefined("an unused component of a shuffle"))
+    writer.alias(instruction.result_id, [atoms[index] for index in indices])
+
+
+def _index_dynamically(writer: Writer, instruction: Instruction) -> None:
+    stray = writer.undefined("a vector index out of bounds")
+
+    def apply(operands: list[Value]) -> Value:
+        vector, index = operands[0], operands[-1][0]
+        is_insertion = len(operands) == 3
+        if isinstance(index, Undefined) or index >= len(vector):
+            return [index if isinstance(index, Undefined) else stray] * (len(vector) if is_insertion else 1)
+        return [*vector[:index], *operands[1], *vector[index + 1 :]] if is_insertion else [vector[index]]
+
+    writer.define(instruction.result_id, writer.call(apply, instruction.operands))
+
+
+WRITERS: dict[int, Callable[[Writer, Instruction], None]] = {
+    op.SELECT: _select,
+    op.VECTOR_SHUFFLE: _shuffle,
+    op.COMPOSITE_EXTRACT: _extract,
+    op.COMPOSITE_INSERT: _insert,
+    **dict.fromkeys((op.BITCAST, op.CONVERT_PTR_TO_U, op.CONVERT_U_TO_PTR), _bitcast),
+    **dict.fromkeys((op.COPY_OBJECT, op.COPY_LOGICAL, op.EXPECT_KHR), _copy),
+    **dict.fromkeys((op.COMPOSITE_CONSTRUCT, op.COMPOSITE_CONSTRUCT_REPLICATE_EXT), _construct),
+    **dict.fromkeys((op.VECTOR_EXTRACT_DYNAMIC, op.VECTOR_INSERT_DYNAMIC), _index_dynamically),
+}

@@ -1,0 +1,91 @@
+"""Test whether one module does what another does, on generated inputs."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from spirvane.analysis.entry_points import select_entry_points
+from spirvane.errors import Diagnostic, Unsupported
+from spirvane.interpreter.comparison import Difference, find_difference
+from spirvane.interpreter.inputs import Inputs
+from spirvane.interpreter.results import RunResult
+from spirvane.interpreter.runner import Runner, load_runnable
+from spirvane.interpreter.textures import levels_of
+
+RUNS = 20
+EQUIV_STEP_LIMIT = 1_000_000
+_EXTRA_STEPS = 10  # The second module may take this many times the limit before it counts as endless.
+
+
+@dataclass
+class Equivalence:
+    """True if no difference was found, and each entry point had a run that could be compared."""
+
+    compared: int = 0
+    skipped: int = 0  # Runs in which the first module's behaviour was undefined.
+    untested: list[str] = field(default_factory=list)  # The entry points of which every run was skipped.
+    undefined: list[Diagnostic] = field(default_factory=list)  # Of the first module, in a run that shows why.
+    difference: Difference | None = None
+    inputs: Inputs | None = None  # That show the difference.
+    depends_on_order: bool = False  # In that run, of atomic operations.
+
+    def __bool__(self) -> bool:
+        return self.difference is None and not self.untested
+
+
+def entry_names(binary: bytes, inputs: Inputs) -> list[tuple[str, str]]:
+    return [
+        (each.name, each.stage) for each in select_entry_points(load_runnable(binary), inputs.entry_point, inputs.stage)
+    ]
+
+
+def compare_modules(
+    first: bytes, second: bytes, given: Inputs, runs: int, tolerance: float, step_limit: int
+) -> Equivalence:
+    outcome, entries, others = Equivalence(), entry_names(first, given), entry_names(second, Inputs())
+    if not entries:
+        raise Unsupported("running a module that has no entry point")
+    for name, stage in entries:
+        if (name, stage) not in others:
+            outcome.difference = Difference(f"the {stage} entry point {name!r}", "it in both modules", "it in one")
+        else:
+            _compare_entry(
+                outcome, first, second, replace(given, entry_point=name, stage=stage), runs, tolerance, step_limit
+            )
+        if outcome.difference is not None:
+            break
+    return outcome
+
+
+def _compare_entry(
+    outcome: Equivalence, first: bytes, second: bytes, given: Inputs, runs: int, tolerance: float, step_limit: int
+) -> None:
+    reference, start = Runner(first, given), given.seed or 0
+    candidate = Runner(second, reference.complete(replace(given, seed=start)))
+    before = outcome.compared
+    undefined: list[Diagnostic] = []
+    for seed in range(start, start + runs):
+        inputs = candidate.complete(replace(reference.complete(replace(given, seed=seed)), seed=seed))
+        expected = reference.run(inputs, step_limit)
+        if not expected.is_comparable or (expected.undefined and not _has_defined_effect(expected, inputs)):
+            outcome.skipped += 1
+            undefined = undefined or expected.undefined
+            continue
+        outcome.compared += 1
+        outcome.difference = find_difference(expected, candidate.run(inputs, _EXTRA_STEPS * step_limit), tolerance)
+        if outcome.difference is not None:
+            outcome.inputs, outcome.depends_on_order = inputs, expected.depends_on_order
+            return
+    if outcome.compared == before:
+        outcome.untested.append(str(given.entry_point))
+        outcome.undefined += undefined
+
+
+def _has_defined_effect(result: RunResult, inputs: Inputs) -> bool:
+    """A run that makes nothing but undefined values would agree with any other, and so shows nothing."""
+    if any(np.ma.count(output) for output in result.outputs.values()):
+        return True
+    untouched = RunResult(dict(inputs.buffers), {slot: levels_of(each)[0] for slot, each in inputs.images.items()})
+    return find_difference(result, untouched) is not None

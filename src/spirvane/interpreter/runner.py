@@ -1,0 +1,134 @@
+"""One entry point of a module, ready to complete inputs and to run on them."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import cached_property
+from itertools import chain, islice
+
+import numpy as np
+
+from spirvane.analysis.calls import CallGraph
+from spirvane.analysis.entry_points import select_entry_points, variables_used
+from spirvane.collector import PausedCollector
+from spirvane.errors import Diagnostic, Unsupported, UsageError
+from spirvane.formats.reader import read_stream
+from spirvane.interpreter.generating import generate_inputs
+from spirvane.interpreter.inputs import Inputs
+from spirvane.interpreter.monitor import Monitor
+from spirvane.interpreter.naming import Named, apply_values
+from spirvane.interpreter.packing import describe_port
+from spirvane.interpreter.program import Program
+from spirvane.interpreter.resources import Resources, check_resources
+from spirvane.interpreter.results import RunResult
+from spirvane.interpreter.scheduler import Scheduler
+from spirvane.interpreter.stages import NOUNS, Interface, seats, stage_tables
+from spirvane.ir.code import NO_INSTRUCTION, Instruction
+from spirvane.ir.module import Module
+from spirvane.tools.reflect.reflector import Reflector
+from spirvane.validator.api import load_valid
+from spirvane.validator.explain import explain
+from spirvane.validator.faults import Fault
+
+STEP_LIMIT = 10_000_000
+
+
+def load_runnable(binary: bytes) -> Module:
+    """Any layout can be run, and so can variables that hold pointers."""
+    return load_valid(binary, skip_block_layout=True, relax_logical_pointer=True)
+
+
+class Runner:
+    """The entry point and the specialization constants are those of the first inputs. For one thread at a time."""
+
+    def __init__(self, binary: bytes, inputs: Inputs) -> None:
+        self._binary = bytes(binary)
+        self._module = module = load_runnable(binary)
+        chosen = select_entry_points(module, inputs.entry_point, inputs.stage)
+        if not chosen:
+            raise Unsupported("running a module that has no entry point")
+        if len(chosen) > 1:
+            names = ", ".join(f"{entry.name!r} ({entry.stage})" for entry in chosen)
+            raise UsageError(f"choose one entry point, by name or stage: {names}")
+        self._entry_point = chosen[0]
+        if chosen[0].stage not in NOUNS:
+            raise Unsupported(f"running the {chosen[0].stage} stage", advice="compute, vertex and fragment can be run")
+        self._reflector = Reflector(module, inputs.spec_constants)
+        self._monitor = Monitor(NOUNS[chosen[0].stage])
+        declared = self._reflector.entry_point(chosen[0])
+        self._named: list[Named] = [*self._reflector.resources(), *declared.inputs]
+        used = {
+            each.result_id for each in variables_used(module, CallGraph(module), module.function(chosen[0].function_id))
+        }
+        self.declared_inputs = declared.inputs
+        self.entry = replace(declared, inputs=[variable for variable in declared.inputs if variable.id in used])
+
+    @cached_property
+    def _program(self) -> Program:
+        with PausedCollector():
+            return Program(self._module, self._entry_point, self._reflector.specialization, self._monitor)
+
+    def complete(self, inputs: Inputs) -> Inputs:
+        """The same inputs with no seed and no names, so that they suit any module with this interface.
+
+        Raises UsageError if anything is missing or too small.
+        """
+        ports = {}
+        for port, rows in inputs.stage_inputs.items():
+            ports[port] = np.atleast_2d(rows if isinstance(rows, np.ndarray) else np.array(rows, object))
+            if ports[port].ndim != 2 or not ports[port].size:
+                raise UsageError(f"the input at {describe_port(port)} must be one or more rows of numbers")
+        ids = {constant.name: constant.spec_id for constant in self.entry.spec_constants}
+        constants = {ids.get(key, key): value for key, value in inputs.spec_constants.items()}
+        entry, seed = self.entry, inputs.seed
+        inputs = replace(
+            inputs, entry_point=entry.name, stage=entry.stage, stage_inputs=ports, spec_constants=constants
+        )
+        if seed is not None:
+            if entry.stage == "vertex" and inputs.values and not inputs.vertices:
+                rows = max(map(len, apply_values(self._named, inputs).stage_inputs.values()), default=1)
+                inputs = replace(inputs, vertices=rows if rows > 1 else None)
+            inputs = generate_inputs(entry, inputs, seed)
+        inputs = apply_values(self._named, inputs)
+        check_resources(entry, inputs)
+        return replace(inputs, stage_inputs={**inputs.stage_inputs, **stage_tables(entry, inputs)})
+
+    def run(self, inputs: Inputs, step_limit: int = STEP_LIMIT) -> RunResult:
+        if not isinstance(step_limit, int) or not 0 < step_limit < 1 << 62:
+            raise UsageError(f"step_limit must be a whole number above 0, found {step_limit!r}")
+        program, monitor, entry = self._program, self._monitor, self.entry
+        inputs = self.complete(inputs)
+        monitor.reset()
+        groups = seats(entry, self._entry_point, inputs)
+        first = list(islice(groups, 2))
+        resources = Resources(program, monitor, entry, inputs, can_race=sum(map(len, first)) > 1)
+        interface = Interface(program, monitor, entry, inputs)
+        scheduler = Scheduler(program, monitor, inputs.subgroup_size, step_limit)
+        for number, group in enumerate(chain(first, groups)):
+            resources.start_workgroup()
+            invocations = [interface.invocation(seat, number) for seat in group]
+            if not scheduler.run(invocations):
+                break
+            for invocation in invocations:
+                interface.take_outputs(invocation)
+
+        is_interpolated = entry.stage == "fragment" and any(each.location is not None for each in entry.inputs)
+        result = RunResult(may_round=program.may_round or is_interpolated, is_interpreted=True, entry=entry)
+        resources.collect(result)
+        interface.collect(result)
+        result.depends_on_order = monitor.depends_on_order
+        result.undefined = self._diagnostics() if monitor.findings else []
+        return result
+
+    def _diagnostics(self) -> list[Diagnostic]:
+        """In the order in which they happened, since the first often causes the rest."""
+        faults = []
+        for finding in self._monitor.findings.values():
+            message = f"{finding.message}, in {self._monitor.describe(finding.place)}"
+            faults.append(Fault(finding.code, finding.site, message, ""))
+            origin = None if finding.value is None else finding.value.origin
+            if isinstance(origin, Instruction) and origin not in (finding.site, NO_INSTRUCTION):
+                faults[-1].note(origin, "it comes from here")
+        ranks = {(fault.instruction.offset, fault.code): rank for rank, fault in enumerate(faults)}
+        diagnostics = explain(faults, read_stream(self._binary), 0, {})
+        return sorted(diagnostics, key=lambda diagnostic: ranks[diagnostic.offset or 0, diagnostic.code])
