@@ -142,7 +142,7 @@ class _Pair:
         if found is None and not self._actual.is_interpreted and isinstance(port, str):
             return None  # Devices give back only colours.
         if found is None or (found.shape[:-1] == wanted.shape[:-1] and found.shape != wanted.shape):
-            padded = np.ma.masked_all(wanted.shape, wanted.dtype)
+            padded = np.ma.MaskedArray(np.zeros(wanted.shape, wanted.dtype), True)
             if found is not None:
                 padded[..., : found.shape[-1]] = found[..., : wanted.shape[-1]]
             found = padded

@@ -245,16 +245,17 @@ def _compare(writer: Writer, instruction: Instruction) -> None:
     mask = (1 << writer.module.types.get(instruction.type_id).width) - 1
     unrelated = writer.undefined("the difference of pointers into different objects")
 
-    def apply(operands: list[Value]) -> list[Scalar]:
+    def apply(addresses: Value) -> list[Scalar]:
         # A null pointer, or a device address, is a number.
-        (one, here), (other, there) = (each[0] if isinstance(each[0], tuple) else (None, each[0]) for each in operands)
+        (one, here), (other, there) = (each if isinstance(each, tuple) else (None, each) for each in addresses)
         if unknown := [offset for offset in (here, there) if isinstance(offset, Undefined)]:
             return unknown[:1]
         if opcode == op.PTR_DIFF:
             return [(here - there) // stride & mask if one is other else unrelated]
         return [(one is other and here == there) == (opcode == op.PTR_EQUAL)]
 
-    writer.define(instruction.result_id, writer.call(apply, instruction.operands))
+    sides = [writer.pointers[at].address if at in writer.pointers else writer.atom(at) for at in instruction.operands]
+    writer.define(instruction.result_id, f"{writer.constant(apply)}({listed(sides)})")
 
 
 WRITERS: dict[int, Callable[[Writer, Instruction], None]] = {

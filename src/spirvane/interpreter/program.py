@@ -116,7 +116,7 @@ class Program:
                 raise writer.refusal("with private variables this large")
         elif storage_class == StorageClass.WORKGROUP:
             writer.size(held)
-            if writer.has_shared_blocks and writer.module.annotations.has(held.id, Decoration.BLOCK):
+            if writer.module.annotations.has(held.id, Decoration.BLOCK):
                 self._shared_blocks.append(variable)
             else:
                 self._share([variable])

@@ -12,11 +12,10 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, NoReturn
 
-from spirvane.analysis.entry_points import enabled_capabilities
 from spirvane.analysis.layout import Layout, Layouts
 from spirvane.errors import Unsupported
 from spirvane.grammar import op
-from spirvane.grammar.enums import Capability, StorageClass
+from spirvane.grammar.enums import Decoration, StorageClass
 from spirvane.interpreter.memory import Memory, bad_access
 from spirvane.interpreter.monitor import Monitor
 from spirvane.ir.code import NO_INSTRUCTION, Instruction
@@ -24,6 +23,7 @@ from spirvane.ir.module import Module
 from spirvane.ir.types import Type
 from spirvane.semantics.specialization import Specialization
 from spirvane.semantics.values import Scalar, Undefined, is_modelled
+from spirvane.tools.reflect.reflector import stored_type
 
 SMALL = 16  # The most scalars that are kept in variables of their own.
 IN_BYTES = (
@@ -48,6 +48,11 @@ class Pointer:
     is_buffer_array: bool = False  # Then `memory` is a list of memories, and the first index picks one.
     names: list[str] = field(default_factory=list)  # Of a variable that is kept in locals, in place of `memory`.
 
+    @property
+    def address(self) -> str:
+        is_number = self.storage_class == StorageClass.PHYSICAL_STORAGE_BUFFER
+        return self.offset if is_number else f"({self.memory}, {self.offset})"
+
 
 def decline() -> NoReturn:
     raise TypeError
@@ -62,7 +67,7 @@ class Writer:
         self.module = module
         self.specialization = specialization
         self.monitor = monitor
-        self.has_shared_blocks = Capability.WORKGROUP_MEMORY_EXPLICIT_LAYOUT_KHR in enabled_capabilities(module)
+        self.has_shared_blocks = any(_is_shared_block(module, each) for each in module.globals.instructions())
         self.lines: list[str] = []
         self.sites: list[Instruction] = []  # The instruction that each line came from.
         self.site = NO_INSTRUCTION
@@ -215,8 +220,7 @@ class Writer:
         usual = self.layouts(pointer.storage_class).of(pointer.layout.type)
         if pointer.is_buffer_array or (pointer.layout is not usual and not _is_alike(pointer.layout, usual)):
             raise self.refusal("with a variable pointer to a strided matrix or to an array of buffers")
-        is_address = pointer.storage_class == StorageClass.PHYSICAL_STORAGE_BUFFER
-        return pointer.offset if is_address else f"({pointer.memory}, {pointer.offset})"
+        return pointer.address
 
     def _find_unsupported_types(self) -> dict[int, str]:
         """Each type that we cannot hold, with the part that is to blame."""
@@ -230,6 +234,13 @@ class Writer:
                 elif blamed := [found[part.id] for part in parts if part.id in found]:
                     found[declared.id] = blamed[0]
         return found
+
+
+def _is_shared_block(module: Module, declaration: Instruction) -> bool:
+    """Only blocks give Workgroup memory an explicit layout."""
+    is_variable = declaration.opcode in (op.VARIABLE, op.UNTYPED_VARIABLE_KHR)
+    is_shared = is_variable and declaration.operands[0] == StorageClass.WORKGROUP
+    return is_shared and module.annotations.has(stored_type(module, declaration).id, Decoration.BLOCK)
 
 
 def _is_alike(one: Layout, other: Layout) -> bool:
