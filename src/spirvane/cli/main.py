@@ -17,6 +17,8 @@ COMMANDS = {
     "val": ("validate", "Check modules against the rules of SPIR-V and of a client API"),
     "opt": ("optimize", "Optimize modules"),
     "wgsl": ("wgsl", "Translate modules to WGSL"),
+    "run": ("run", "Run a shader on the CPU or on a device, and report what it leaves undefined"),
+    "equiv": ("equiv", "Test on generated inputs that two modules do the same"),
     "reflect": ("reflect", "Show entry points, descriptors and block layouts"),
     "reduce": ("reduce", "Make a module as small as it can be while a test still finds it interesting"),
 }

@@ -82,7 +82,7 @@ class _Maker:
         return self._limit - self._least
 
     def block(self, key: object, block: DataType) -> bytes:
-        data, chance = bytearray(check_size(block, block.size_for(RUNTIME_LENGTH))), self.chance(key)
+        data, chance = bytearray(check_size(block.size_for(RUNTIME_LENGTH))), self.chance(key)
         for column in columns(block, RUNTIME_LENGTH):
             if column.scalar.pointee is None:
                 column.write(data, 0, self.numbers(chance, column.scalar, column.offsets.shape))
@@ -104,7 +104,7 @@ class _Maker:
         while self.pointees:
             address, pointee = self.pointees.popleft()
             memory += bytes(address - FIRST_ADDRESS - len(memory)) + self.block(address, pointee)
-            check_size(pointee, len(memory))
+            check_size(len(memory))
         return bytes(memory)
 
     def image(self, key: object, image: ImageType, target_size: tuple[int, int]) -> Any:

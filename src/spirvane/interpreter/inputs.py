@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from numbers import Integral
@@ -10,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from spirvane.errors import UsageError
+from spirvane.files import write_file
 from spirvane.interpreter.sampling import Sampler
 from spirvane.tools.reflect.model import Descriptor
 from spirvane.validator.faults import quoted
@@ -19,6 +21,7 @@ Port = int | str  # Of a stage: a location, or the name of a built-in.
 
 DEVICE_MEMORY = "memory"  # The buffer that device addresses point into.
 FIRST_ADDRESS = 4096
+_USUAL_SAMPLER = Sampler()
 _LARGEST_SIDE = 4096
 _MOST_VERTICES = 1 << 24
 _SUBGROUP_SIZES = (1, 2, 4, 8, 16, 32, 64, 128)
@@ -63,6 +66,20 @@ class Inputs:
         for slot, sampler in self.samplers.items():
             if not isinstance(sampler, Sampler):
                 raise UsageError(f"the sampler at {describe_slot(slot)} must be a spirvane.Sampler")
+
+    @staticmethod
+    def load(path: str | os.PathLike[str]) -> Inputs:
+        from spirvane.interpreter.storage import read_inputs
+
+        return read_inputs(path)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        from spirvane.interpreter.storage import inputs_json
+
+        write_file(path, inputs_json(self))
+
+    def sampler(self, slot: Slot) -> Sampler:
+        return self.samplers.get(slot, _USUAL_SAMPLER)
 
 
 def _counts(name: str, given: Any, length: int, least: int, most: int) -> tuple[int, ...]:

@@ -111,7 +111,7 @@ def flattened(value: Any) -> Array | None:
 
 
 def _assign(before: bytes, block: DataType, steps: list[Step], given: Any, name: str) -> bytes:
-    data = bytearray(before.ljust(check_size(block, block.size), b"\0"))
+    data = bytearray(before.ljust(check_size(block.size), b"\0"))
     stack = [(*locate(block, steps, name), given, name)]
     while stack:
         offset, part, value, path = stack.pop()
@@ -147,7 +147,7 @@ def _assign(before: bytes, block: DataType, steps: list[Step], given: Any, name:
 def _grow(data: bytearray, block: DataType, size: int) -> None:
     """To a whole number of elements."""
     if size > len(data):
-        data += bytes(check_size(block, max(size, block.size_for(block.length_in(size - 1) + 1))) - len(data))
+        data += bytes(check_size(max(size, block.size_for(block.length_in(size - 1) + 1))) - len(data))
 
 
 def _assign_numbers(data: bytearray, offset: int, part: DataType, numbers: Array, path: str) -> None:
@@ -158,7 +158,7 @@ def _assign_numbers(data: bytearray, offset: int, part: DataType, numbers: Array
         raise UsageError(f"{path!r} is {part.name}, which needs {needed or 0} number(s); found {len(numbers)}")
     if step:
         size = part.size_for(length) if part.members else length * part.stride
-        data[offset:] = bytes(check_size(part, size))
+        data[offset:] = bytes(check_size(size))
     for column in columns(part, length):
         column.write(data, offset, converted(numbers[column.ranks], column.scalar, repr(path)))
 

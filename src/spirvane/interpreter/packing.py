@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from spirvane.errors import Unsupported, UsageError
 from spirvane.interpreter.inputs import Port
-from spirvane.semantics.specialization import MAX_SCALARS
 from spirvane.tools.reflect.datatypes import DataType
 from spirvane.tools.reflect.model import StageVariable, location_count
 
@@ -41,16 +40,16 @@ def scalar_count(whole: DataType, length: int) -> int:
     return whole.scalars + (length * array.element.scalars if array.element and not array.count else 0)
 
 
-def check_size(whole: DataType, size: int) -> int:
+def check_size(size: int) -> int:
     if size > _MOST_BYTES:
-        raise Unsupported("making a buffer this large", f"{whole.name}; the limit is {_MOST_BYTES >> 20} MiB")
+        raise Unsupported("making a buffer this large", f"the limit is {_MOST_BYTES >> 20} MiB")
     return size
 
 
 def columns(whole: DataType, length: int = 0) -> list[Column]:
     found: dict[DataType, tuple[list[Array], list[Array]]] = {}
     stack = [(whole, np.zeros(1, np.int64), np.zeros(1, np.int64))]
-    check_size(whole, scalar_count(whole, length) * _MOST_BYTES // (4 * MAX_SCALARS))
+    check_size(4 * scalar_count(whole, length))
     while stack:
         part, ranks, offsets = stack.pop()
         if part.is_number:

@@ -12,7 +12,6 @@ from spirvane.interpreter.memory import Memory
 from spirvane.interpreter.monitor import Monitor
 from spirvane.interpreter.program import Program, global_name
 from spirvane.interpreter.results import RunResult
-from spirvane.interpreter.sampling import Sampler
 from spirvane.interpreter.textures import Texture, axes_of, levels_of
 from spirvane.semantics.values import Undefined
 from spirvane.tools.reflect.datatypes import DataType
@@ -47,7 +46,10 @@ def check_resources(entry: EntryPointInfo, inputs: Inputs) -> None:
 
 def _check_block(name: str, block: DataType, given: Any) -> list[str]:
     tail = block.runtime_array
-    needed = f"{block.size} bytes" + (f" plus {tail.type.stride} for each element" if tail else "")
+    fixed = [f"{block.size} bytes"] if block.size or not tail else []
+    needed = " plus ".join(
+        fixed + ([f"{tail.type.stride} bytes for each element of {quoted(tail.name)}"] if tail else [])
+    )
     if given is None:
         return [f"{name} is missing: it needs {needed}"]
     size = len(as_bytes(given, name))
@@ -92,7 +94,7 @@ class Resources:
         inputs, image = self._inputs, descriptor.image
         if image is None:
             count = min(descriptor.count or _MOST_SAMPLERS, _MOST_SAMPLERS)
-            return [inputs.samplers.get(descriptor.slot(index), Sampler()) for index in range(count)]
+            return [inputs.sampler(descriptor.slot(index)) for index in range(count)]
         handles: list[Any] = []
         for index, slot in enumerate(slots_given(descriptor, inputs.images)):
             is_storage, name = descriptor.kind.startswith("storage"), describe(descriptor, index)
@@ -101,7 +103,7 @@ class Resources:
                 texture = self._textures.setdefault(slot, texture)
                 if texture.image != image:
                     raise Unsupported("running with storage images of two types at one binding", name)
-            handles.append((texture, inputs.samplers.get(slot, Sampler())) if descriptor.has_sampler else texture)
+            handles.append((texture, inputs.sampler(slot)) if descriptor.has_sampler else texture)
         return handles
 
     def start_workgroup(self) -> None:

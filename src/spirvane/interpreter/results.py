@@ -68,6 +68,13 @@ class RunResult:
             return found
         raise UsageError(f"{name!r} is not among the results")
 
+    def difference(self, other: RunResult, tolerance: float = 0.0) -> str | None:
+        """The first place where `other` is not what this result allows. Where this is undefined, it allows anything."""
+        from spirvane.interpreter.comparison import find_difference
+
+        found = find_difference(self, other, tolerance)
+        return None if found is None else str(found)
+
     def output(self, variable: StageVariable) -> Any:
         """With a last axis for its scalars, or None if the run did not give it."""
         places = channels(variable)
@@ -84,18 +91,23 @@ class RunResult:
         while stack:
             holder, key, start, part = stack.pop()
             length = (len(data) - start) // max(part.stride, 1) if part.kind == "array" and not part.count else 0
-            shape, inner = [], part
-            while inner.element is not None:
-                shape.append(inner.count or length)
-                inner = inner.element
-            if inner.is_number and len(shape) < _MOST_AXES:
-                holder[key] = _numbers(data, unknown, start, part, length, inner).reshape(shape)[()]
+            if (found := numeric_shape(part, length)) is not None:
+                holder[key] = _numbers(data, unknown, start, part, length, found[1]).reshape(found[0])[()]
             else:
                 parts = part.parts(length)
                 keys = [member.name for member in part.members] or range(len(parts))
                 holder[key] = [None] * len(parts) if part.element else dict.fromkeys(keys)
                 stack += [(holder[key], at, start + each[1], each[2]) for at, each in zip(keys, parts, strict=True)]
         return root[0]
+
+
+def numeric_shape(whole: DataType, length: int) -> tuple[list[int], DataType] | None:
+    """The shape and scalar of the NumPy array that can hold a value of the type, if one can."""
+    shape = []
+    while whole.element is not None:
+        shape.append(whole.count or length)
+        whole = whole.element
+    return (shape, whole) if whole.is_number and len(shape) < _MOST_AXES else None
 
 
 def _numbers(data: bytes, unknown: bytes | None, start: int, whole: DataType, length: int, scalar: DataType) -> Any:

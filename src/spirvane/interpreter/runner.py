@@ -9,10 +9,11 @@ from itertools import chain, islice
 import numpy as np
 
 from spirvane.analysis.calls import CallGraph
-from spirvane.analysis.entry_points import select_entry_points, variables_used
+from spirvane.analysis.entry_points import enabled_capabilities, select_entry_points, variables_used
 from spirvane.collector import PausedCollector
 from spirvane.errors import Diagnostic, Unsupported, UsageError
 from spirvane.formats.reader import read_stream
+from spirvane.grammar.enums import Capability
 from spirvane.interpreter.generating import generate_inputs
 from spirvane.interpreter.inputs import Inputs
 from spirvane.interpreter.monitor import Monitor
@@ -41,15 +42,17 @@ def load_runnable(binary: bytes) -> Module:
 class Runner:
     """The entry point and the specialization constants are those of the first inputs. For one thread at a time."""
 
-    def __init__(self, binary: bytes, inputs: Inputs) -> None:
+    def __init__(self, binary: bytes, inputs: Inputs, names: dict[int, str] | None = None) -> None:
+        """`names` are what assembly text calls the ids."""
+        self._names = names or {}
         self._binary = bytes(binary)
         self._module = module = load_runnable(binary)
         chosen = select_entry_points(module, inputs.entry_point, inputs.stage)
         if not chosen:
             raise Unsupported("running a module that has no entry point")
         if len(chosen) > 1:
-            names = ", ".join(f"{entry.name!r} ({entry.stage})" for entry in chosen)
-            raise UsageError(f"choose one entry point, by name or stage: {names}")
+            choices = ", ".join(f"{entry.name!r} ({entry.stage})" for entry in chosen)
+            raise UsageError(f"choose one entry point, by name or stage: {choices}")
         self._entry_point = chosen[0]
         if chosen[0].stage not in NOUNS:
             raise Unsupported(f"running the {chosen[0].stage} stage", advice="compute, vertex and fragment can be run")
@@ -62,6 +65,10 @@ class Runner:
         }
         self.declared_inputs = declared.inputs
         self.entry = replace(declared, inputs=[variable for variable in declared.inputs if variable.id in used])
+
+    @property
+    def uses_addresses(self) -> bool:
+        return Capability.PHYSICAL_STORAGE_BUFFER_ADDRESSES in enabled_capabilities(self._module)
 
     @cached_property
     def _program(self) -> Program:
@@ -130,5 +137,5 @@ class Runner:
             if isinstance(origin, Instruction) and origin not in (finding.site, NO_INSTRUCTION):
                 faults[-1].note(origin, "it comes from here")
         ranks = {(fault.instruction.offset, fault.code): rank for rank, fault in enumerate(faults)}
-        diagnostics = explain(faults, read_stream(self._binary), 0, {})
+        diagnostics = explain(faults, read_stream(self._binary), 0, self._names)
         return sorted(diagnostics, key=lambda diagnostic: ranks[diagnostic.offset or 0, diagnostic.code])

@@ -93,7 +93,7 @@ class Texture:
 
     def _convert(self, given: NDArray[Any]) -> NDArray[Any]:
         rank, texel = len(self.axes), self.image.texel
-        texels = given[..., None] if given.ndim == rank else given
+        texels = given[..., None] if given.ndim == rank < 3 else given
         if texels.ndim == rank + 2 and len(texels) == 1:
             texels = texels[0]
         if texels.ndim != rank + 1 or not texels.size or texels.shape[-1] > 4:

@@ -1,0 +1,56 @@
+"""spirvane equiv"""
+
+import sys
+
+from spirvane.cli import flags
+from spirvane.cli.given import add_given, given_inputs
+from spirvane.cli.main import REFUSED, SUCCESS
+from spirvane.files import write_file
+from spirvane.formats.source import read_source
+from spirvane.interpreter.api import equiv
+from spirvane.interpreter.equivalence import EQUIV_STEP_LIMIT, RUNS
+from spirvane.interpreter.runner import load_runnable
+from spirvane.interpreter.storage import inputs_json
+
+
+def main(arguments: list[str]) -> int:
+    parser = flags.new_parser("equiv")
+    add = parser.add_argument
+    add("first", metavar="A", help="the reference; where it is undefined, B may do anything")
+    add("second", metavar="B", help="the module to test")
+    add("--runs", type=flags.positive, default=RUNS, metavar="N", help="for each entry point (default: %(default)s)")
+    add("--seed", type=flags.whole, metavar="SEED", help="of the first run's inputs (default: 0)")
+    add("--tolerance", type=float, default=0.0, metavar="T", help="let floats differ by T * max(1, |A's value|)")
+    add_given(parser, EQUIV_STEP_LIMIT)
+    text = "where to write the inputs that show a difference (default: %(default)s)"
+    add("-o", "--output", default="difference.inputs.json", metavar="FILE", help=text)
+    options = parser.parse_args(arguments)
+
+    inputs, first, second = given_inputs(options), read_source(options.first), read_source(options.second)
+    with second:
+        load_runnable(second.binary).release()  # So that its faults get its own name and lines.
+    with first:
+        limit = options.step_limit or EQUIV_STEP_LIMIT
+        outcome = equiv(
+            first.binary, second.binary, inputs, runs=options.runs, tolerance=options.tolerance, step_limit=limit
+        )
+    report = sys.stderr if options.output == "-" else sys.stdout
+    if outcome.difference is not None:
+        print(
+            f"{first.name} and {second.name} differ, after {outcome.compared} run(s)\n{outcome.difference}", file=report
+        )
+        if outcome.depends_on_order:
+            print("the result may depend on the order of atomic operations", file=report)
+        if outcome.inputs is not None:
+            write_file(options.output, inputs_json(outcome.inputs))
+            print(f"to see it again, run each module with --inputs {options.output}", file=report)
+        return REFUSED
+    for diagnostic in first.locate(outcome.undefined):
+        print(diagnostic.render(first.name), file=sys.stderr)
+    if outcome.untested:
+        names = ", ".join(map(repr, outcome.untested))
+        print(f"no run of {names} in {first.name} was defined, so it is untested; give it --inputs", file=report)
+        return REFUSED
+    skipped = f"; {outcome.skipped} more were undefined in {first.name}" if outcome.skipped else ""
+    print(f"no difference in {outcome.compared} run(s){skipped}. This is testing, not proof.", file=report)
+    return SUCCESS

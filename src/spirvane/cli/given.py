@@ -1,0 +1,60 @@
+"""The flags that give a shader its inputs, which `run` and `equiv` share."""
+
+import argparse
+import re
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from spirvane.cli import flags
+from spirvane.errors import UsageError
+from spirvane.interpreter.encoding import decode, parse_json
+from spirvane.interpreter.inputs import Inputs
+from spirvane.interpreter.stages import NOUNS
+from spirvane.interpreter.storage import read_inputs
+
+_FIELDS = ("entry_point", "stage", "workgroups", "size", "vertices", "subgroup_size", "seed")
+
+
+def add_given(parser: argparse.ArgumentParser, step_limit: int) -> None:
+    """The caller adds a flag for the `seed`."""
+    add = parser.add_argument
+    add("--inputs", metavar="FILE", help="a JSON file of inputs; the other flags override it")
+    text = "set an input by its name, to JSON or to a .npy, .png or raw file; may be repeated"
+    add("--set", type=_setting, action="append", default=[], metavar="NAME=VALUE", help=text)
+    flags.add_spec_constants(parser)
+    add("--entry-point", metavar="NAME", help="choose among several")
+    add("--stage", choices=sorted(NOUNS), help="likewise")
+    add("--workgroups", type=partial(_counts, 3), metavar="X[,Y[,Z]]", help="how many to dispatch (default: 1,1,1)")
+    add("--size", type=partial(_counts, 2), metavar="WxH", help="of a fragment shader's target (default: 8x8)")
+    add("--vertices", type=flags.positive, metavar="N", help="default: as many as the stage inputs have rows")
+    add("--subgroup-size", type=flags.positive, metavar="N", help="a power of two up to 128 (default: 32)")
+    text = f"the most loop iterations and calls in one workgroup, quad or vertex (default: {step_limit})"
+    add("--step-limit", type=flags.positive, metavar="N", help=text)
+
+
+def given_inputs(options: argparse.Namespace) -> Inputs:
+    inputs = read_inputs(options.inputs) if options.inputs else Inputs()
+    changes = {name: getattr(options, name) for name in _FIELDS if getattr(options, name) is not None}
+    settings = {name: decode(value, "") for name, value in options.set}
+    values = {name: value for name, value in inputs.values.items() if name not in settings} | settings
+    return replace(inputs, values=values, spec_constants={**inputs.spec_constants, **dict(options.spec)}, **changes)
+
+
+def _counts(length: int, text: str) -> tuple[int, ...]:
+    numbers = [flags.whole(part) for part in re.split("[,x]", text)]
+    if len(numbers) > length:
+        raise argparse.ArgumentTypeError(f"expected at most {length} numbers, found {text!r}")
+    return (*numbers, *[1] * (length - len(numbers)))
+
+
+def _setting(text: str) -> tuple[str, Any]:
+    name, _, value = text.partition("=")
+    if not value:
+        raise argparse.ArgumentTypeError(f"expected NAME=VALUE, found {text!r}")
+    try:
+        return name, parse_json(value)
+    except UsageError as error:
+        if value[0] in "[{":
+            raise argparse.ArgumentTypeError(f"{value} {error}") from None
+        return name, value

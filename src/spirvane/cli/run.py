@@ -1,0 +1,108 @@
+"""spirvane run"""
+
+import os
+import sys
+
+import numpy as np
+
+from spirvane.cli import flags
+from spirvane.cli.given import add_given, given_inputs
+from spirvane.cli.main import REFUSED, SUCCESS
+from spirvane.errors import UsageError
+from spirvane.files import write_file
+from spirvane.formats.source import read_source
+from spirvane.interpreter.display import result_text
+from spirvane.interpreter.encoding import npy_bytes, png_bytes
+from spirvane.interpreter.inputs import Inputs, as_bytes
+from spirvane.interpreter.naming import find_named
+from spirvane.interpreter.results import RunResult
+from spirvane.interpreter.runner import STEP_LIMIT, Runner
+from spirvane.interpreter.storage import inputs_json, result_json
+from spirvane.tools.reflect.model import Descriptor
+
+_APIS = {"vulkan": "vulkan", "webgpu": "webgpu", "naga": "webgpu"}
+_DEVICE_SECONDS, _DEVICE_MEGABYTES = 120, 8192
+
+
+def main(arguments: list[str]) -> int:
+    parser = flags.new_parser("run")
+    parser.add_argument("input", metavar="INPUT", help="a file, or - for standard input")
+    text = "make up every input that is not given"
+    parser.add_argument("--random-inputs", dest="seed", type=flags.whole, metavar="SEED", help=text)
+    add_given(parser, STEP_LIMIT)
+    text = "run on a driver: vulkan, webgpu (as WGSL) or naga (as SPIR-V on wgpu), each with an optional :NAME"
+    parser.add_argument("--device", metavar="API[:NAME]", help=text)
+    text = "write all results as .json, or one as .png, .npy or raw bytes, and print none; may be repeated"
+    parser.add_argument("-o", "--output", action="append", default=[], metavar="[NAME=]FILE", help=text)
+    parser.add_argument("--save-inputs", metavar="FILE", help="write the inputs of this run as one JSON file")
+    parser.add_argument("--full", action="store_true", help="print every element of long arrays")
+    options = parser.parse_args(arguments)
+    if options.device and (options.step_limit or options.subgroup_size):
+        parser.error("--step-limit and --subgroup-size are for the interpreter; a device has its own")
+
+    inputs, source = given_inputs(options), read_source(options.input)
+    with source as binary:
+        runner = Runner(binary, inputs, source.names)
+        inputs = runner.complete(inputs)
+        if options.device:
+            result = _on_device(binary, inputs, options.device)
+        else:
+            result = runner.run(inputs, options.step_limit or STEP_LIMIT)
+        source.locate(result.undefined)
+        files = dict(_file(result, output) for output in options.output) or {"-": result_text(result, not options.full)}
+    for path, content in (files | ({options.save_inputs: inputs_json(inputs)} if options.save_inputs else {})).items():
+        write_file(path, content)
+    for diagnostic in result.undefined:
+        print(diagnostic.render(source.name), file=sys.stderr)
+    if result.depends_on_order:
+        print("note: the result may depend on the order of atomic operations", file=sys.stderr)
+    return REFUSED if result.undefined else SUCCESS
+
+
+def _on_device(binary: bytes, inputs: Inputs, device: str) -> RunResult:
+    from spirvane.devices.drivers import run_job
+    from spirvane.devices.isolation import Isolated
+    from spirvane.devices.running import DeviceRun
+    from spirvane.wgsl.api import to_wgsl
+
+    kind, _, wanted = device.partition(":")
+    if kind not in _APIS:
+        raise UsageError(f"--device takes {', '.join(_APIS)}; found {kind!r}")
+    prepared = DeviceRun(binary, inputs, _APIS[kind], to_wgsl if kind == "webgpu" else None)
+    return prepared.result(
+        Isolated(_DEVICE_SECONDS, _DEVICE_MEGABYTES).call(run_job, _APIS[kind], wanted, prepared.job)
+    )
+
+
+def _file(result: RunResult, output: str) -> tuple[str, bytes | str]:
+    assert result.entry is not None
+    name, path = output.split("=", 1) if "=" in output else ("", output)
+    suffix = os.path.splitext(path)[1].lower()
+    if not name and (suffix == ".json" or path == "-"):
+        return path, result_json(result)
+    if suffix == ".json":
+        raise UsageError(f"a .json file holds all the results; leave out {name}=")
+    value = _named(result, name) if name else _only(result, suffix)
+    if not isinstance(value, np.ndarray | np.generic) and suffix in (".png", ".npy"):
+        raise UsageError(f"{path} needs an array of numbers; name one, as in -o BLOCK.MEMBER={path}")
+    if suffix in (".png", ".npy"):
+        return path, png_bytes(value) if suffix == ".png" else npy_bytes(value)
+    return path, as_bytes(value, f"{name!r} is made of structs, but what is written raw")
+
+
+def _named(result: RunResult, name: str) -> object:
+    assert result.entry is not None
+    thing, index, steps = find_named([*result.entry.descriptors, *result.entry.outputs], name)
+    is_block = isinstance(thing, Descriptor) and thing.is_buffer and not steps
+    return result.buffers[thing.slot(index)] if is_block and isinstance(thing, Descriptor) else result[name]
+
+
+def _only(result: RunResult, suffix: str) -> object:
+    """The first colour output, or else the one image or buffer that the shader can write."""
+    assert result.entry is not None
+    if locations := [port for port in result.outputs if isinstance(port, int)]:
+        return result.outputs[min(locations)]
+    written = [each for each in result.entry.descriptors if "write" in each.access and (each.image or suffix != ".png")]
+    if len(written) != 1:
+        raise UsageError(f"the shader has {len(written)} results that could go there; say which, as in -o NAME=FILE")
+    return (result.images if written[0].image else result.buffers)[written[0].slot()]
