@@ -17,6 +17,8 @@ _HOMES = {
     "interpreter.inputs": "Inputs",
     "interpreter.results": "RunResult UndefinedBehavior",
     "interpreter.sampling": "Sampler",
+    "fuzzer.api": "dump_transformations fuzz load_transformations replay shrink",
+    "fuzzer.records": "Transformation Variant",
     "tools.reflect.api": "reflect",
     "tools.reflect.model": "Reflection",
 }
@@ -41,6 +43,13 @@ if TYPE_CHECKING:
     from spirvane.interpreter.results import RunResult as RunResult
     from spirvane.interpreter.results import UndefinedBehavior as UndefinedBehavior
     from spirvane.interpreter.sampling import Sampler as Sampler
+    from spirvane.fuzzer.api import dump_transformations as dump_transformations
+    from spirvane.fuzzer.api import fuzz as fuzz
+    from spirvane.fuzzer.api import load_transformations as load_transformations
+    from spirvane.fuzzer.api import replay as replay
+    from spirvane.fuzzer.api import shrink as shrink
+    from spirvane.fuzzer.records import Transformation as Transformation
+    from spirvane.fuzzer.records import Variant as Variant
     from spirvane.ir.module import Module as Module
     from spirvane.optimizer.api import optimize as optimize
     from spirvane.reducer.api import reduce as reduce

@@ -21,6 +21,9 @@ COMMANDS = {
     "equiv": ("equiv", "Test on generated inputs that two modules do the same"),
     "reflect": ("reflect", "Show entry points, descriptors and block layouts"),
     "reduce": ("reduce", "Make a module as small as it can be while a test still finds it interesting"),
+    "fuzz": ("fuzz", "Make a very different module that computes the same"),
+    "replay": ("replay", "Make a variant again from its transformations"),
+    "shrink": ("shrink", "Find the few transformations that keep a variant interesting"),
 }
 
 

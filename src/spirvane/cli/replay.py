@@ -1,0 +1,27 @@
+"""spirvane replay"""
+
+from spirvane.cli import flags, variants
+from spirvane.cli.main import SUCCESS
+from spirvane.formats.source import read_source
+from spirvane.fuzzer.api import replay
+
+
+def main(arguments: list[str], records: str | None = None) -> int:
+    parser = flags.new_parser("replay")
+    variants.add_replay_flags(parser, records)
+    parser.add_argument(
+        "--replay-range", type=int, default=0, metavar="N", help="apply only the first N, or with -N all but the last N"
+    )
+    parser.add_argument("--replay-validation", action="store_true", help="validate after every transformation")
+    options = parser.parse_intermixed_args(arguments)
+    variants.require_output(parser, options)
+
+    wanted = variants.read_transformations(options.records)[: options.replay_range or None]
+    with read_source(options.input, options.target_env) as binary:
+        shared = variants.shared_arguments(options, options.input, binary)
+        variant = replay(binary, wanted, validate_each=options.replay_validation, **shared)
+    variants.warn(options.input, variant.warnings)
+    if skipped := len(wanted) - len(variant.transformations):
+        variants.warn(options.records, [f"{skipped} of {len(wanted)} transformations did not apply"])
+    variants.write_variant(variant, options.output)
+    return SUCCESS

@@ -1,0 +1,36 @@
+"""spirvane shrink"""
+
+import sys
+from functools import partial
+
+from spirvane.cli import flags, variants
+from spirvane.cli.interesting import add_test_flags, open_test, parse_with_test
+from spirvane.cli.main import SUCCESS
+from spirvane.formats.source import read_source
+from spirvane.fuzzer.api import shrink
+
+
+def main(arguments: list[str], records: str | None = None) -> int:
+    parser = flags.new_parser("shrink")
+    variants.add_replay_flags(parser, records)
+    add_test_flags(parser, "shrinker-")
+    parser.add_argument("--replay-validation", action="store_true", help="validate after every transformation")
+    options = parse_with_test(parser, arguments)
+    variants.require_output(parser, options)
+
+    given = variants.read_transformations(options.records)
+    with read_source(options.input, options.target_env) as binary, open_test(options) as test:
+        best = shrink(
+            binary,
+            given,
+            test,
+            jobs=options.jobs,
+            step_limit=options.step_limit,
+            on_progress=None if options.output == "-" else partial(variants.write_variant, output=options.output),
+            validate_each=options.replay_validation,
+            **variants.shared_arguments(options, options.input, binary),
+        )
+    variants.warn(options.input, best.warnings)
+    variants.write_variant(best, options.output)
+    print(f"{len(best.transformations)} of {len(given)} transformations remain", file=sys.stderr)
+    return SUCCESS

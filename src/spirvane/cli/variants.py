@@ -1,0 +1,68 @@
+"""What fuzz, replay and shrink share: facts, transformations files and the flags about them."""
+
+import argparse
+import os
+import sys
+from typing import Any
+
+from spirvane.cli import flags
+from spirvane.files import decode_text, read_file, write_file
+from spirvane.formats.source import Source
+from spirvane.fuzzer.records import Transformation, Variant
+from spirvane.fuzzer.storage import read_facts, read_records, write_records
+from spirvane.grammar.environments import DEFAULT_ENVIRONMENT
+from spirvane.validator.options import SWITCHES
+
+RECORDS_SUFFIX = ".transformations.json"
+
+
+def add_variant_flags(parser: argparse.ArgumentParser) -> None:
+    flags.add_output(parser, None)
+    flags.add_target_env(parser)
+    parser.add_argument("--facts", metavar="FILE", help="facts about uniforms (default: INPUT's namesake.facts)")
+    relaxations = parser.add_argument_group("what the validator allows of the input")
+    for name, text in SWITCHES.items():
+        relaxations.add_argument(f"--{name.replace('_', '-')}", action="store_true", help=text)
+
+
+def add_replay_flags(parser: argparse.ArgumentParser, records: str | None) -> None:
+    """`records` is the transformations file, if the command line has named it already."""
+    parser.add_argument("input", metavar="INPUT", help="the original module")
+    if records is None:
+        parser.add_argument("records", metavar="TRANSFORMATIONS", help=f"a {RECORDS_SUFFIX} file")
+    parser.set_defaults(records=records)
+    add_variant_flags(parser)
+
+
+def require_output(parser: argparse.ArgumentParser, options: argparse.Namespace) -> None:
+    if options.output is None:
+        parser.error("name the output with -o")
+
+
+def shared_arguments(options: argparse.Namespace, path: str, binary: bytes) -> dict[str, Any]:
+    """The keyword arguments that all three functions take."""
+    found: dict[str, Any] = {name: True for name in SWITCHES if getattr(options, name)}
+    found["target_env"] = options.target_env or DEFAULT_ENVIRONMENT
+    beside = os.path.splitext(path)[0] + ".facts"
+    facts_path = options.facts or (beside if path != "-" and os.path.exists(beside) else None)
+    if facts_path is not None:
+        with Source(facts_path, b""):
+            found["facts"] = read_facts(decode_text(read_file(facts_path)))
+    return found
+
+
+def read_transformations(path: str) -> list[Transformation]:
+    with Source(path, b""):
+        return read_records(decode_text(read_file(path)))
+
+
+def write_variant(variant: Variant, output: str) -> None:
+    """The records go beside the module, unless that is not written to an ordinary file."""
+    write_file(output, variant.binary)
+    if output != "-" and os.path.isfile(output):
+        write_file(os.path.splitext(output)[0] + RECORDS_SUFFIX, write_records(variant.transformations))
+
+
+def warn(path: str, warnings: list[str]) -> None:
+    for warning in warnings:
+        print(f"{path}: warning: {warning}", file=sys.stderr)

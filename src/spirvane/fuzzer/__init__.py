@@ -1,0 +1,1 @@
+"""Turn a module into a very different one that must compute the same."""

@@ -1,0 +1,184 @@
+"""The public functions that make variants of a module, and make them again."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+
+from spirvane.collector import PausedCollector
+from spirvane.errors import UsageError
+from spirvane.formats.loader import load_module
+from spirvane.fuzzer.donors import Donors
+from spirvane.fuzzer.kinds import NOT_WGSL, ROUNDS
+from spirvane.fuzzer.passes import STRATEGIES, Schedule, find_pass
+from spirvane.fuzzer.randomness import Random
+from spirvane.fuzzer.records import Transformation, Variant
+from spirvane.fuzzer.workshop import Workshop
+from spirvane.grammar.environments import DEFAULT_ENVIRONMENT
+from spirvane.ir.module import Module
+from spirvane.validator.api import load_valid
+
+TARGETS = ("spir-v", "wgsl")
+
+Facts = Iterable[Mapping[str, object]]
+Uniforms = Mapping[tuple[int, int], bytes]
+
+
+def fuzz(
+    binary: bytes,
+    *,
+    seed: int,
+    target_env: str = DEFAULT_ENVIRONMENT,
+    facts: Facts = (),
+    uniforms: Uniforms | None = None,
+    donors: Sequence[bytes] = (),
+    passes: Iterable[str] | None = None,
+    count: int | None = None,
+    exact: bool = False,
+    enable_all_passes: bool = False,
+    strategy: str = STRATEGIES[0],
+    target: str = TARGETS[0],
+    validate_each: bool = False,
+    **validator_options: object,
+) -> Variant:
+    """A valid module that computes what `binary` does. The same arguments give the same bytes everywhere.
+
+    The variant may rely on `facts`, which are the entries of a facts file, and on `uniforms`, the contents
+    of uniform buffers by (descriptor set, binding). Functions may be copied in from `donors`.
+
+    By default the seed picks some passes, which run until there are `count` transformations, or a few
+    hundred. `passes` names those to run instead: once each in order, or repeatedly until `count` is reached.
+    `exact` leaves out all that may change how floats round, and `target="wgsl"` all that WGSL could refuse.
+    Raises InvalidModule if `binary` is not valid.
+    """
+    if count is not None and count < 0:
+        raise UsageError(f"count must not be negative, found {count}")
+    for name, value, allowed in (("strategy", strategy, STRATEGIES), ("target", target, TARGETS)):
+        if value not in allowed:
+            raise UsageError(f"{name} must be one of {', '.join(allowed)}, found {value!r}")
+    named = None if passes is None else [find_pass(name) for name in passes]
+    with PausedCollector():
+        workshop = _Original(binary, target_env, facts, uniforms, validate_each, validator_options).open()
+        workshop.cx.stays_uniform = target == "wgsl"
+        workshop.cx.donors = Donors([bytes(donor) for donor in donors], workshop.warnings)
+        schedule = Schedule(workshop, seed, (ROUNDS if exact else 0) | (NOT_WGSL if target == "wgsl" else 0))
+        if named is None:
+            schedule.run_random(count, strategy, enable_all_passes)
+        else:
+            schedule.run_named(named, count)
+        return workshop.finish()
+
+
+def replay(
+    binary: bytes,
+    transformations: Iterable[Transformation],
+    *,
+    target_env: str = DEFAULT_ENVIRONMENT,
+    facts: Facts = (),
+    uniforms: Uniforms | None = None,
+    validate_each: bool = False,
+    **validator_options: object,
+) -> Variant:
+    """Apply transformations in order, skipping any that no longer applies. The variant lists those that did.
+
+    Any subsequence of a variant's transformations gives a valid module that computes the same, and all of
+    them, with the same facts and uniforms, give its bytes.
+    """
+    original = _Original(binary, target_env, facts, uniforms, validate_each, validator_options)
+    return original.replay(list(transformations), None)
+
+
+def shrink(
+    binary: bytes,
+    transformations: Iterable[Transformation],
+    is_interesting: Callable[[bytes], bool],
+    *,
+    target_env: str = DEFAULT_ENVIRONMENT,
+    facts: Facts = (),
+    uniforms: Uniforms | None = None,
+    jobs: int = 1,
+    step_limit: int | None = None,
+    on_progress: Callable[[Variant], object] | None = None,
+    validate_each: bool = False,
+    **validator_options: object,
+) -> Variant:
+    """An interesting variant from which no one transformation can go, with its donated code reduced.
+
+    `is_interesting` sees no binary twice. It is called at most `step_limit` times after the first, from
+    `jobs` threads. `on_progress` is given each better variant, so that an interruption loses nothing.
+    Raises SpirvError if the variant that all the transformations make is not interesting.
+    """
+    from spirvane.fuzzer.shrinker import Shrinker
+    from spirvane.reducer.oracle import Oracle
+
+    original = _Original(binary, target_env, facts, uniforms, validate_each, validator_options)
+    shrinker = Shrinker(original.replay, Oracle(is_interesting, jobs, step_limit), on_progress)
+    return shrinker.shrink(list(transformations))
+
+
+def dump_transformations(transformations: Iterable[Transformation]) -> str:
+    """The text of a transformations file."""
+    from spirvane.fuzzer.storage import write_records
+
+    return write_records(transformations)
+
+
+def load_transformations(text: str) -> list[Transformation]:
+    """Read the text of a transformations file. Raises SpirvError if it is damaged, or from a newer version."""
+    from spirvane.fuzzer.storage import read_records
+
+    return read_records(text)
+
+
+def render_red(
+    binary: bytes,
+    *,
+    target_env: str = DEFAULT_ENVIRONMENT,
+    facts: Facts = (),
+    uniforms: Uniforms | None = None,
+    **validator_options: object,
+) -> Variant:
+    """A fragment shader that writes red, and keeps the old code behind a branch that is never taken."""
+    from spirvane.fuzzer.red import force_red
+
+    with PausedCollector():
+        workshop = _Original(binary, target_env, facts, uniforms, False, validator_options).open()
+        force_red(workshop)
+        return workshop.finish()
+
+
+class _Original:
+    """The module to start from, and what is known of it. It is validated the first time that it is opened."""
+
+    def __init__(
+        self,
+        binary: bytes,
+        target_env: str,
+        facts: Facts,
+        uniforms: Uniforms | None,
+        validate_each: bool,
+        validator_options: dict[str, object],
+    ) -> None:
+        self._binary = bytes(binary)
+        self._facts = list(facts)
+        self._uniforms = {slot: bytes(contents) for slot, contents in (uniforms or {}).items()}
+        self._target_env = target_env
+        self._validator_options = validator_options
+        self._validate_each = validate_each
+        self._is_checked = False
+
+    def _load_valid(self, binary: bytes) -> Module:
+        return load_valid(binary, target_env=self._target_env, max_errors=0, **self._validator_options)
+
+    def open(self) -> Workshop:
+        module = load_module(self._binary) if self._is_checked else self._load_valid(self._binary)
+        self._is_checked = True
+        workshop = Workshop(module, len(self._binary) // 4, self._facts, self._uniforms)
+        if self._validate_each:
+            workshop.check = lambda made: self._load_valid(made).release()
+        return workshop
+
+    def replay(self, records: Sequence[Transformation], repairs: Random | None) -> Variant:
+        with PausedCollector():
+            workshop = self.open()
+            workshop.replay(records, repairs)
+            return workshop.finish()

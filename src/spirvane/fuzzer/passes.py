@@ -1,0 +1,161 @@
+"""Passes spend the randomness: which kinds of transformation to try, how often, and in what order."""
+
+from __future__ import annotations
+
+from typing import Final, final
+
+from spirvane.errors import UsageError
+from spirvane.fuzzer.catalog import FAMILIES, KINDS, SUCCESSORS
+from spirvane.fuzzer.kinds import Kind
+from spirvane.fuzzer.randomness import Random
+from spirvane.fuzzer.records import Fields
+from spirvane.fuzzer.transformations.composites import LINEAR_ALGEBRA
+from spirvane.fuzzer.transformations.constants import SCALAR_TYPES
+from spirvane.fuzzer.workshop import Workshop
+
+STRATEGIES: Final = ("looped", "random", "simple")
+
+_ENABLED_PERCENT: Final = 55
+_LINEAR_ALGEBRA_PERCENT: Final = 70
+_MOST_PER_TURN: Final = 7  # Of one kind, each time that its pass is run.
+_MOST_PER_SWEEP: Final = 30  # In a sweep over the module, unless it was asked for by name.
+_PATIENCE: Final = 4  # Attempts in a row that do not apply before a pass gives up its turn.
+_NAMED_PATIENCE: Final = 200
+_IDLE_ROUNDS: Final = 3
+
+
+@final
+class Turn:
+    """One run of one pass, which may add records until there are `limit` in all."""
+
+    def __init__(self, workshop: Workshop, random: Random, excluded: int, limit: int, patience: int) -> None:
+        self.workshop = workshop
+        self.random = random
+        self.patience = patience
+        self._excluded = excluded
+        self._limit = limit
+
+    def attempt(self, kind: Kind, given: Fields) -> bool:
+        """What is not given is drawn."""
+        is_allowed = len(self.workshop.done) < self._limit and not kind.flags & self._excluded
+        return is_allowed and self.workshop.attempt(kind, given, self.random)
+
+
+class Pass:
+    """This one tries the kind that it is named after, at random places."""
+
+    def __init__(self, name: str, summary: str, family: str) -> None:
+        self.name = name
+        self.summary = summary
+        self.family = family
+
+    def run(self, turn: Turn) -> None:
+        kind = KINDS[self.name]
+        wanted, failures = turn.random.between(1, _MOST_PER_TURN), 0
+        while wanted and failures < turn.patience:
+            if turn.attempt(kind, {}):
+                wanted, failures = wanted - 1, 0
+            else:
+                failures += 1
+
+
+@final
+class _AddUsefulConstructs(Pass):
+    def run(self, turn: Turn) -> None:
+        for scalar in range(SCALAR_TYPES):
+            turn.attempt(KINDS["add-type"], {"type": [scalar]})
+        for scalar in range(SCALAR_TYPES):
+            for sample in range(2):
+                turn.attempt(KINDS["add-constant"], {"type": [scalar], "sample": [sample]})
+        for uniform in turn.workshop.cx.facts.uniforms:
+            turn.attempt(KINDS["add-uniform-constants"], {"uniform": [*uniform.address]})
+
+
+@final
+class _ReplaceLinearAlgebra(Pass):
+    def run(self, turn: Turn) -> None:
+        workshop = turn.workshop
+        for kind in LINEAR_ALGEBRA:
+            for instruction in workshop.cx.with_opcode(kind.opcode):
+                is_current = instruction.opcode == kind.opcode and instruction.is_placed
+                if is_current and turn.random.chance(_LINEAR_ALGEBRA_PERCENT):
+                    turn.attempt(kind, {"instruction": [workshop.refer_to(instruction)]})
+
+
+PASSES: Final[list[Pass]] = [
+    _AddUsefulConstructs(
+        "add-useful-constructs", "Declare the basic types and constants, and those of known uniforms", "declarations"
+    ),
+    _ReplaceLinearAlgebra(
+        "replace-linear-algebra", "Write vector and matrix operations out in scalars", "linear algebra"
+    ),
+    *[Pass(kind.name, kind.summary, family) for family, kinds in FAMILIES.items() for kind in kinds],
+]
+_BY_NAME: Final = {one.name: one for one in PASSES}
+
+
+def find_pass(name: str) -> Pass:
+    found = _BY_NAME.get(name)
+    if found is None:
+        raise UsageError(f"no pass is called {name!r}; `spirvane fuzz --list-passes` names them all")
+    return found
+
+
+@final
+class Schedule:
+    """`excluded` holds the flags of the kinds to leave out."""
+
+    def __init__(self, workshop: Workshop, seed: int, excluded: int) -> None:
+        self._workshop = workshop
+        self._random = Random(seed)
+        self._excluded = excluded
+
+    def run_named(self, passes: list[Pass], count: int | None) -> None:
+        """Once each in order, or with a count, round and round until it is reached or nothing applies."""
+        done, idle_rounds = self._workshop.done, 0
+        while idle_rounds < _IDLE_ROUNDS:
+            before = len(done)
+            for chosen in passes:
+                self._run(chosen, 1 << 60 if count is None else count, _NAMED_PATIENCE)
+            if count is None or len(done) >= count:
+                return
+            idle_rounds = idle_rounds + 1 if len(done) == before else 0
+
+    def run_random(self, count: int | None, strategy: str, enable_all: bool) -> None:
+        random, done = self._random, self._workshop.done
+        if count is None:
+            count = random.between(180, 340) + min(self._workshop.cx.size // 8, 1000)
+        enabled = [one for one in PASSES if enable_all or random.chance(_ENABLED_PERCENT)]
+        if not self._run_among(enabled, count, strategy) and len(done) < count:
+            self._run_among(PASSES.copy(), count, strategy)  # The few that this seed enabled have nothing to work on.
+
+    def _run_among(self, enabled: list[Pass], count: int, strategy: str) -> bool:
+        """False if they ran out of things to do."""
+        random, done = self._random, self._workshop.done
+        by_family: dict[str, list[Pass]] = {family: [] for family in FAMILIES}
+        for at, one in enumerate(enabled):
+            by_family[one.family].append(one)
+            other = random.below(at + 1)
+            enabled[at], enabled[other] = enabled[other], one
+        recommended: list[Pass] = []
+        turns = idle_turns = 0
+        while len(done) < count:
+            if idle_turns >= _IDLE_ROUNDS * len(enabled):
+                return False
+            if recommended and random.chance(50):
+                chosen = recommended.pop()
+            else:
+                turns += 1
+                chosen = enabled[turns % len(enabled) if strategy == "looped" else random.below(len(enabled))]
+            before = len(done)
+            self._run(chosen, min(count, before + _MOST_PER_SWEEP), _PATIENCE)
+            idle_turns = idle_turns + 1 if len(done) == before else 0
+            if len(done) > before and strategy != "simple":
+                families = SUCCESSORS[chosen.family]
+                successors = by_family[families[random.below(len(families))]]
+                if successors:
+                    recommended.append(successors[random.below(len(successors))])
+        return True
+
+    def _run(self, chosen: Pass, limit: int, patience: int) -> None:
+        chosen.run(Turn(self._workshop, self._random, self._excluded, limit, patience))

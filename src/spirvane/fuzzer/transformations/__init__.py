@@ -1,0 +1,1 @@
+"""The kinds of transformation. Each file ends with a table of its own."""

@@ -1,0 +1,328 @@
+"""Outline, inline and copy functions, and change how they take and return values."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from spirvane.analysis.calls import calls_to
+from spirvane.analysis.flow import control_flow
+from spirvane.fuzzer.blocks import (
+    add_function,
+    add_phi,
+    can_cut,
+    cut,
+    empty_block,
+    end_block,
+    is_in_continue,
+    new_block,
+)
+from spirvane.fuzzer.kinds import NOT_WGSL, SHADER, Coded, Kind
+from spirvane.fuzzer.regions import MOST_BLOCKS, MOST_INSTRUCTIONS, Region, copy_blocks
+from spirvane.fuzzer.step import Step, require
+from spirvane.fuzzer.transformations.constants import scalar_type
+from spirvane.grammar import op
+from spirvane.grammar.enums import StorageClass
+from spirvane.ir.code import TYPE_OPERAND, Block, Function, Instruction
+from spirvane.ir.edits import copy_decorations
+from spirvane.ir.types import Type
+
+_MOST_PARAMETERS: Final = 16
+_MOST_CALLS: Final = 32
+
+
+def _is_passable(step: Step, value: int) -> bool:
+    """A pointer must be a whole variable, and only one to local memory surely aliases no global."""
+    definition, given = step.module.definition(value), step.module.type_of(value)
+    if given.storage_class != StorageClass.FUNCTION:
+        return step.cx.sort_of(value) != 0
+    is_whole = definition.opcode in (op.VARIABLE, op.FUNCTION_PARAMETER)
+    return is_whole and step.cx.is_ordinary(value) and step.cx.sorts.of(given.element) != 0
+
+
+def _move_blocks(step: Step, blocks: list[Block], function: Function) -> Block:
+    """Returns the last. The first must have no predecessor, and becomes the entry."""
+    module, home = step.module, function.entry
+    for block in blocks:
+        if block is not blocks[0]:
+            home = empty_block(step.cx, home)
+        step.facts.dead.discard(home.id)
+        step.facts.inherit(block.id, home.id)
+        for instruction in block.instructions():
+            module.append(home, instruction)
+        module.replace_uses(block.id, home.id)
+        module.erase_block(block)
+    return home
+
+
+def outline_region(step: Step) -> None:
+    cx, module, region = step.cx, step.module, Region(step)
+    caller = region.start.block.function
+    for instruction in region.instructions:
+        require(instruction.opcode not in (op.RETURN, op.RETURN_VALUE, op.EMIT_MESH_TASKS_EXT))
+        require(not module.extended_set(instruction).is_debug_info)
+    inputs, outputs = region.inputs(), region.outputs()
+    require(len(inputs) <= _MOST_PARAMETERS and all(_is_passable(step, value) for value in inputs))
+    types = [module.type_of(value) for value in outputs]
+    require(cx.sorts.is_light(types))
+    uses = [region.uses_outside(value) for value in outputs]
+
+    before, blocks, after = region.isolate()
+    module.set_operand(before.terminator, 0, after.id)
+    result = module.types.struct(types) if len(types) > 1 else types[0] if types else module.types.void()
+    function = add_function(cx, result, [module.type_of(value) for value in inputs], caller)
+    leaving = _move_blocks(step, blocks, function).terminator
+    parameters = {inputs[at]: parameter.result_id for at, parameter in enumerate(function.parameters())}
+    for instruction in region.instructions:
+        for index, word in enumerate(instruction.operands):
+            if instruction.is_id(index) and word in parameters:
+                module.set_operand(instruction, index, parameters[word])
+    returned = [step.code(leaving).construct(result, outputs)] if len(outputs) > 1 else outputs
+    cx.rewrite(leaving, op.RETURN_VALUE if returned else op.RETURN, returned)
+    code = step.code(before.terminator)
+    call = code.call(function.id, inputs)
+    for at in range(len(outputs)):
+        region.redirect(uses[at], code.extract(call, at) if len(outputs) > 1 else call)
+
+
+def _copyable_callee(step: Step, call: Instruction) -> Function:
+    cx, callee = step.cx, step.module.function(call.operands[0])
+    require(not callee.is_declaration and callee is not call.block.function and callee.block_limit < 4 * MOST_BLOCKS)
+    require(len(callee.blocks()) <= MOST_BLOCKS and len(callee.code()) <= MOST_INSTRUCTIONS)
+    require(cx.is_ordinary(callee.id) and all(cx.is_ordinary(one.result_id) for one in callee.parameters()))
+    return callee
+
+
+def _returns(function: Function) -> list[Instruction]:
+    return [block.terminator for block in function.blocks() if block.terminator.opcode in (op.RETURN, op.RETURN_VALUE)]
+
+
+def inline_call(step: Step) -> None:
+    cx, module = step.cx, step.module
+    call = step.site("call", (op.FUNCTION_CALL,))
+    callee, caller = _copyable_callee(step, call), call.block.function
+    returns = _returns(callee)
+    require(len(returns) == 1 and cx.is_code(returns[0]) and can_cut(cx, call))
+    require(control_flow(module, callee).constructs().innermost(returns[0].block).parent is None)
+    require(cx.sort_of(call.result_id) != 0 if returns[0].operands else module.use_count(call.result_id) == 0)
+    require(all(module.definition(value).opcode != op.SAMPLED_IMAGE for value in call.operands))
+    require(all(variable.opcode == op.VARIABLE for variable in callee.variables()))
+    blocks = callee.blocks()
+    if any(not block.terminator.targets() and block is not returns[0].block for block in blocks):
+        require(not is_in_continue(cx, call.block))
+
+    renamed = {parameter.result_id: call.operands[at + 1] for at, parameter in enumerate(callee.parameters())}
+    before = cut(cx, call)
+    entry = copy_blocks(cx, blocks, before, renamed)[0]
+    module.set_operand(before.terminator, 0, entry.id)
+    code = step.code(entry.body_start)
+    for variable in [one for one in entry.instructions() if one.opcode == op.VARIABLE]:
+        module.insert_after(caller.entry.label, variable)
+        if len(variable.operands) > 1:  # In a loop it must be set again each time.
+            code.store(variable.result_id, variable.operands[1])
+    leaving = module.block(renamed[returns[0].block.id]).terminator
+    result = leaving.operands.copy()
+    cx.rewrite(leaving, op.BRANCH, [call.block.id])
+    if result:
+        cx.rewrite(call, op.COPY_OBJECT, result)
+    else:
+        module.erase(call)
+
+
+def clone_callee(step: Step) -> None:
+    cx, module = step.cx, step.module
+    call = step.site("call", (op.FUNCTION_CALL,))
+    callee = _copyable_callee(step, call)
+    parameters = callee.parameters()
+    twin = add_function(cx, module.type_of(callee.id), [module.type_of(one.result_id) for one in parameters], callee)
+    renamed = {parameters[at].result_id: parameter.result_id for at, parameter in enumerate(twin.parameters())}
+    for original, copy in renamed.items():
+        copy_decorations(module, original, copy)
+        step.facts.inherit(original, copy)
+    placeholder = twin.entry
+    copy_blocks(cx, callee.blocks(), placeholder, renamed)
+    module.erase_block(placeholder)
+    module.set_operand(call, 0, twin.id)
+
+
+def merge_returns(step: Step) -> None:
+    """The body goes in a loop that runs once, and the returns outside other loops become breaks."""
+    cx, module = step.cx, step.module
+    function = step.site("return", (op.RETURN, op.RETURN_VALUE)).block.function
+    result, start = module.type_of(function.id), function.entry.body_start
+    require(can_cut(cx, start) and (result.is_void or cx.sorts.of(result) != 0))
+    constructs = control_flow(module, function).constructs()
+    returns = [one for one in _returns(function) if cx.is_code(one) and constructs.innermost(one.block).loop is None]
+    require(len(returns) > 1)
+    entry = cut(cx, start)
+    header = new_block(cx, entry, start.block)
+    module.set_operand(entry.terminator, 0, header.id)
+    latch = new_block(cx, function.blocks()[-1], header)
+    step.facts.unreachable.add(latch.id)
+    merge = empty_block(cx, latch)
+    step.facts.dead.discard(merge.id)
+    step.facts.inherit(entry.id, merge.id)
+    step.code(header.terminator).statement(op.LOOP_MERGE, [merge.id, latch.id, 0])
+    incoming = []
+    for leaving in returns:
+        incoming += [*leaving.operands, leaving.block.id]
+        cx.rewrite(leaving, op.BRANCH, [merge.id])
+    if result.is_void:
+        end_block(cx, merge, op.RETURN, [])
+    else:
+        end_block(cx, merge, op.RETURN_VALUE, [add_phi(cx, merge, result, incoming)])
+
+
+def wrap_kill(step: Step) -> None:
+    cx, module = step.cx, step.module
+    kill = step.site("kill", (op.KILL, op.TERMINATE_INVOCATION))
+    function = add_function(cx, module.types.void(), [], kill.block.function)
+    end_block(cx, function.entry, kill.opcode, [])
+    step.code(kill).call(function.id, [])
+    cx.rewrite(kill, op.UNREACHABLE, [])
+
+
+def move_function(step: Step) -> None:
+    function = step.function()
+    require(function.trailer.first is None and function is not step.module.functions()[-1])
+    step.module.move_function_last(function)
+
+
+def _internal_function(step: Step) -> tuple[Function, list[Instruction]]:
+    """A function that nothing but calls refers to, and those calls."""
+    cx, module = step.cx, step.module
+    function = module.function(step.site("call", (op.FUNCTION_CALL,)).operands[0])
+    require(not function.is_declaration and module.use_count(function.id) <= _MOST_CALLS)
+    calls = calls_to(module, function)
+    require(len(calls) == module.use_count(function.id) and all(cx.is_code(call) for call in calls))
+    require(cx.is_ordinary(function.id) and len(function.parameters()) < _MOST_PARAMETERS)
+    return function, calls
+
+
+def _plain_parameters(step: Step, function: Function) -> list[Instruction]:
+    return [
+        parameter
+        for parameter in function.parameters()
+        if step.cx.sort_of(parameter.result_id) and step.cx.has_only_reachable_users(parameter.result_id)
+    ]
+
+
+def _append_parameter(step: Step, function: Function, of_type: Type) -> int:
+    return step.cx.track(
+        step.module.append(function, step.module.create(op.FUNCTION_PARAMETER, of_type.id, []))
+    ).result_id
+
+
+def _demote(step: Step, parameter: Instruction, function: Function, opcode: int, operands: list[int]) -> None:
+    """Make a parameter an instruction at the start of its function, with the same id."""
+    step.module.erase(parameter)
+    step.code(function.entry.body_start).place(
+        step.module.create(opcode, parameter.type_id, operands, parameter.result_id)
+    )
+
+
+def _update_signature(step: Step, function: Function) -> None:
+    module = step.module
+    parameters = [module.types.get(parameter.type_id) for parameter in function.parameters()]
+    module.set_operand(function.definition, 1, module.types.function(module.type_of(function.id), parameters).id)
+
+
+def add_parameter(step: Step) -> None:
+    function, calls = _internal_function(step)
+    scalar = scalar_type(step)
+    step.facts.irrelevant.add(_append_parameter(step, function, scalar))
+    for call in calls:
+        step.module.set_operands(call, [*call.operands, step.filler("argument", call, scalar)])
+    _update_signature(step, function)
+
+
+def permute_parameters(step: Step) -> None:
+    function, calls = _internal_function(step)
+    parameters = function.parameters()
+    require(len(parameters) > 1)
+    order = step.permutation("order", len(parameters))
+    for at in order:
+        step.module.append(function, parameters[at])
+    for call in calls:
+        step.module.set_operands(call, [function.id, *[call.operands[at + 1] for at in order]])
+    _update_signature(step, function)
+
+
+def bundle_parameters(step: Step) -> None:
+    module = step.module
+    function, calls = _internal_function(step)
+    parameters, bundled = function.parameters(), _plain_parameters(step, function)
+    types = [module.types.get(parameter.type_id) for parameter in bundled]
+    require(len(bundled) > 0 and step.cx.sorts.is_light(types))
+    struct = module.types.struct(types)
+    for call in calls:
+        arguments = {parameters[at]: value for at, value in enumerate(call.operands[1:])}
+        bundle = step.code(call).construct(struct, [arguments.pop(parameter) for parameter in bundled])
+        module.set_operands(call, [function.id, *arguments.values(), bundle])
+    whole = _append_parameter(step, function, struct)
+    for at, parameter in enumerate(bundled):
+        _demote(step, parameter, function, op.COMPOSITE_EXTRACT, [whole, at])
+    _update_signature(step, function)
+
+
+def _pass_in_memory(step: Step, is_global: bool) -> None:
+    cx, module = step.cx, step.module
+    function, calls = _internal_function(step)
+    require(cx.may_touch_memory())
+    require(
+        not is_global or all(cx.may_use_private(one) for one in [function, *[call.block.function for call in calls]])
+    )
+    parameter = step.one_of("parameter", _plain_parameters(step, function))
+    plain, position = module.types.get(parameter.type_id), function.parameters().index(parameter) + 1
+    if is_global:
+        pointer = cx.add_global(StorageClass.PRIVATE, plain)
+    else:
+        pointer = _append_parameter(step, function, module.types.pointer(StorageClass.FUNCTION, plain))
+    for call in calls:
+        operands = call.operands.copy()
+        variable = pointer if is_global else cx.add_local(call.block.function, plain)
+        step.code(call).store(variable, operands.pop(position))
+        module.set_operands(call, operands if is_global else [*operands, variable])
+    _demote(step, parameter, function, op.LOAD, [pointer])
+    _update_signature(step, function)
+
+
+def parameter_by_pointer(step: Step) -> None:
+    _pass_in_memory(step, False)
+
+
+def parameter_by_global(step: Step) -> None:
+    _pass_in_memory(step, True)
+
+
+def return_by_pointer(step: Step) -> None:
+    cx, module = step.cx, step.module
+    function, calls = _internal_function(step)
+    result, returns = module.type_of(function.id), _returns(function)
+    require(cx.may_touch_memory() and all(cx.sort_of(call.result_id) for call in calls))
+    require(all(cx.is_code(leaving) for leaving in returns) and not module.annotations.is_decorated(function.id))
+    pointer = _append_parameter(step, function, module.types.pointer(StorageClass.FUNCTION, result))
+    for leaving in returns:
+        step.code(leaving).store(pointer, leaving.operands[0])
+        cx.rewrite(leaving, op.RETURN, [])
+    module.set_operand(function.definition, TYPE_OPERAND, module.types.void().id)
+    _update_signature(step, function)
+    for call in calls:
+        variable = cx.add_local(call.block.function, result)
+        step.code(call).call(function.id, [*call.operands[1:], variable])
+        cx.rewrite(call, op.LOAD, [variable])
+
+
+KINDS: Final[list[Kind]] = [
+    Coded(outline_region, "Move a region into a new function"),
+    Coded(inline_call, "Replace a call with a copy of the function", SHADER),
+    Coded(clone_callee, "Give one call its own copy of the function"),
+    Coded(merge_returns, "Turn a function's returns into breaks to one return", SHADER),
+    Coded(wrap_kill, "Move a discard into a function of its own"),
+    Coded(move_function, "Move a function to the end of the module"),
+    Coded(add_parameter, "Give a function a parameter whose value does not matter"),
+    Coded(permute_parameters, "Reorder a function's parameters"),
+    Coded(bundle_parameters, "Pass a function's parameters in one struct"),
+    Coded(parameter_by_pointer, "Pass a parameter through a pointer", SHADER),
+    Coded(parameter_by_global, "Pass a parameter in a Private variable", SHADER | NOT_WGSL),
+    Coded(return_by_pointer, "Return a function's result through a pointer", SHADER),
+]
