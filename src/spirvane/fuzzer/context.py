@@ -21,6 +21,10 @@ from spirvane.ir.types import Type
 _NEARBY: Final = 24  # Instructions to look back over for a value.
 _MOST_GLOBALS: Final = 60000  # The limit is 65,535, as it is for the words of an OpEntryPoint.
 _HARMLESS_DECORATIONS: Final = (Decoration.RELAXED_PRECISION, Decoration.NO_CONTRACTION, Decoration.SPEC_ID)
+_SUBGROUP_CAPABILITIES: Final = (
+    Capability.GROUP_NON_UNIFORM, Capability.GROUPS, Capability.SUBGROUP_BALLOT_KHR, Capability.SUBGROUP_VOTE_KHR,
+    Capability.COOPERATIVE_MATRIX_KHR, Capability.COOPERATIVE_MATRIX_NV, Capability.QUAD_CONTROL_KHR,
+)  # fmt: skip
 _ALWAYS_SET: Final = (
     BuiltIn.GLOBAL_INVOCATION_ID, BuiltIn.LOCAL_INVOCATION_ID, BuiltIn.LOCAL_INVOCATION_INDEX, BuiltIn.WORKGROUP_ID,
     BuiltIn.NUM_WORKGROUPS, BuiltIn.FRAG_COORD, BuiltIn.VERTEX_INDEX, BuiltIn.INSTANCE_INDEX,
@@ -40,6 +44,7 @@ class Context:
         self.facts = facts
         self.is_shader = Capability.SHADER in capabilities
         self.capabilities = capabilities
+        self.has_subgroup_operations = not capabilities.isdisjoint(_SUBGROUP_CAPABILITIES)
         self.entry_points = entry_points(module)
         self.made: list[Instruction] = []  # By the transformation under way.
         self.declared: list[Instruction] = []  # Likewise.

@@ -14,6 +14,7 @@ ROUNDS: Final = 1  # It may change how floats round.
 DECLARES: Final = 2  # It only adds types and constants.
 SHADER: Final = 4  # It needs structured control flow, Private variables or GLSL.std.450.
 NOT_WGSL: Final = 8  # What it makes has no counterpart in WGSL, or can fail WGSL's uniformity analysis.
+DIVERGES: Final = 16  # Invocations may part ways, and inside non-uniform control flow a subgroup need not rejoin.
 
 _SPARE_IDS: Final = 1 << 17  # More than any one transformation takes.
 
@@ -41,6 +42,8 @@ class Kind:
         cx, module = step.cx, step.module
         bound, last_global = module.bound, module.globals.last
         if (self.flags & SHADER and not cx.is_shader) or bound + _SPARE_IDS > module.max_bound:
+            return None
+        if self.flags & DIVERGES and cx.has_subgroup_operations:
             return None
         cx.made, cx.declared = [], []
         try:

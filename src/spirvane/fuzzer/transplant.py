@@ -101,7 +101,6 @@ class Transplant:
         self._weights: dict[int, int] = {}
         self._passed: dict[int, list[int]] = {}  # For each function, the positions of the parameters that it keeps.
         self._guards: list[Instruction] = []
-        self.copied: list[Instruction] = []
 
     def run(self) -> Function:
         """Returns the copy of the donor's last function."""
@@ -219,8 +218,6 @@ class Transplant:
             value = self._copy(instruction, code) if is_reachable and instruction in self._kept else NO_ID
             if value:
                 self._ids[instruction.result_id] = value
-            if value or len(made) > count:
-                self.copied.append(instruction)
             self._guards += made[count:-1]
             made[count:] = made[-1:] if len(made) > count else [NO_INSTRUCTION]
 

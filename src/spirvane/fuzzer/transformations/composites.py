@@ -6,7 +6,7 @@ from typing import Final, final
 
 from spirvane.fuzzer.code import Code
 from spirvane.fuzzer.kinds import ROUNDS, Coded, Kind
-from spirvane.fuzzer.sorts import sample_constant
+from spirvane.fuzzer.sorts import FLOAT, sample_constant
 from spirvane.fuzzer.step import Step, require
 from spirvane.grammar import op
 from spirvane.ir.code import Instruction
@@ -61,8 +61,12 @@ class LinearAlgebra(Kind):
         self.opcode = opcode
 
     def apply(self, step: Step) -> None:
-        root = _plain_site(step, (self.opcode,))
+        root = step.site("instruction", (self.opcode,))
         code, result = step.code(root), step.module.types.get(root.type_id)
+        require(step.cx.is_ordinary(root.result_id))
+        require(
+            all(step.cx.sorts.of(step.module.type_of(one).scalar) == FLOAT for one in [root.result_id, *root.ids()])
+        )
         grid = self._compute(code, [_scalars(code, value) for value in root.operands])
         if result.is_matrix:
             code.redefine(code.construct(result, [code.construct(result.element, column) for column in grid]))

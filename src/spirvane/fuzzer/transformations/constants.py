@@ -11,7 +11,9 @@ from spirvane.fuzzer.step import Declined, Step, require
 from spirvane.fuzzer.uniforms import Uniform
 from spirvane.grammar import op
 from spirvane.grammar.enums import BuiltIn, Decoration, ExecutionModel, StorageClass
+from spirvane.ir.constants import literal_words
 from spirvane.ir.edits import decorate
+from spirvane.ir.module import Module
 from spirvane.ir.types import Type
 
 SCALAR_TYPES: Final = 4  # In a record's "type": bool, signed, unsigned, float.
@@ -48,6 +50,11 @@ def _loadable_uniforms(step: Step) -> list[Uniform]:
     """A device may flush a subnormal as it loads one."""
     require(len(step.facts.uniforms) > 0 and step.cx.may_touch_memory())
     return [one for one in step.facts.uniforms if one.scalar.is_int or one.exponent > 0 or one.bits == 0]
+
+
+def _constant_of(module: Module, uniform: Uniform) -> int:
+    """NO_ID if the module has no constant of that value."""
+    return module.find_interned(op.CONSTANT, uniform.scalar.id, literal_words(uniform.scalar, uniform.bits))
 
 
 def _indices(step: Step, uniform: Uniform) -> list[int]:
@@ -88,10 +95,10 @@ def add_uniform_constants(step: Step) -> None:
 
 
 def constant_from_uniform(step: Step) -> None:
-    uniforms = _loadable_uniforms(step)
-    operand = step.operand(INT | FLOAT, constant=True)
-    bits = _bits(step, operand)
-    uniform = _uniform(step, [one for one in uniforms if one.bits == bits and one.scalar is operand.type])
+    module = step.module
+    uniform = _uniform(step, [one for one in _loadable_uniforms(step) if module.use_count(_constant_of(module, one))])
+    constant = _constant_of(module, uniform)
+    operand = step.use_of(constant, module.definition(constant))
     step.substitute(operand, _load_uniform(step, operand, uniform))
 
 

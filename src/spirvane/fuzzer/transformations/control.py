@@ -9,7 +9,7 @@ from spirvane.analysis.effects import is_speculatable
 from spirvane.analysis.flow import control_flow
 from spirvane.fuzzer.blocks import Diamond, can_cut, can_empty_header, cut, cutting_place, empty_header, new_block
 from spirvane.fuzzer.code import can_select
-from spirvane.fuzzer.kinds import NOT_WGSL, SHADER, Coded, Kind
+from spirvane.fuzzer.kinds import DIVERGES, NOT_WGSL, SHADER, Coded, Kind
 from spirvane.fuzzer.operands import is_computation
 from spirvane.fuzzer.sorts import BOOL
 from spirvane.fuzzer.step import Step, require
@@ -259,8 +259,8 @@ KINDS: Final[list[Kind]] = [
     Coded(permute_cases, "Reorder the cases of a switch"),
     Coded(add_case_for_default, "Give a switch's default a case of its own"),
     Coded(renumber_cases, "Add one number to a switch's selector and to all its cases"),
-    Coded(select_as_branch, "Write a selection as a branch and a phi"),
-    Coded(short_circuit_logic, "Write a logical and or or as a branch"),
+    Coded(select_as_branch, "Write a selection as a branch and a phi", DIVERGES),
+    Coded(short_circuit_logic, "Write a logical and or or as a branch", DIVERGES),
     Coded(flatten_branch, "Run both arms of an if, and select between their results", NOT_WGSL),
     Coded(permute_phi, "Reorder the operands of a phi"),
     Coded(phi_as_variable, "Write a phi as stores to a variable and a load"),

@@ -6,7 +6,7 @@ from typing import Final
 
 from spirvane.errors import SpirvError
 from spirvane.fuzzer.donors import MOST_DONATED, read_donation
-from spirvane.fuzzer.kinds import NOT_WGSL, SHADER, Coded, Kind
+from spirvane.fuzzer.kinds import DIVERGES, NOT_WGSL, SHADER, Coded, Kind
 from spirvane.fuzzer.step import Declined, Step, require
 from spirvane.fuzzer.transformations.irrelevant import any_arguments, scratch_local
 from spirvane.fuzzer.transplant import Transplant, can_transplant
@@ -56,10 +56,9 @@ def donate_function(step: Step) -> None:
         code = [instruction for function in donor.functions() for instruction in function.code()]
         require(len(code) <= MOST_DONATED and can_transplant(donor))
         positions = set(step.given.get(KEPT, range(len(code))))
-        transplant = Transplant(step.cx, donor, {one for at, one in enumerate(code) if at in positions})
-        _call(step, place, transplant.run())
-        copied = set(transplant.copied)
-        step.fields[KEPT] = [at for at, one in enumerate(code) if one in copied]
+        kept = [at for at, one in enumerate(code) if at in positions and not one.info.is_terminator]
+        _call(step, place, Transplant(step.cx, donor, {code[at] for at in kept}).run())
+        step.fields[KEPT] = [*kept]
     finally:
         donor.release()
 
@@ -70,6 +69,6 @@ def call_donated_function(step: Step) -> None:
 
 
 KINDS: Final[list[Kind]] = [
-    Coded(donate_function, "Copy a function from a donor, make it safe, and call it", SHADER | NOT_WGSL),
-    Coded(call_donated_function, "Call a donated function again, with other arguments", SHADER | NOT_WGSL),
+    Coded(donate_function, "Copy a function from a donor, make it safe, and call it", SHADER | NOT_WGSL | DIVERGES),
+    Coded(call_donated_function, "Call a donated function again, with other arguments", SHADER | NOT_WGSL | DIVERGES),
 ]

@@ -6,7 +6,7 @@ from typing import Final
 
 from spirvane.analysis.effects import pointer_root
 from spirvane.fuzzer.blocks import CountedLoop, cutting_place
-from spirvane.fuzzer.kinds import NOT_WGSL, Coded, Kind
+from spirvane.fuzzer.kinds import DIVERGES, NOT_WGSL, Coded, Kind
 from spirvane.fuzzer.operands import Operand
 from spirvane.fuzzer.sorts import PLAIN
 from spirvane.fuzzer.step import Step, require
@@ -163,7 +163,9 @@ KINDS: Final[list[Kind]] = [
     Coded(add_irrelevant_store, "Store to a variable whose contents do not matter"),
     Coded(add_irrelevant_arithmetic, "Compute a value that does not matter"),
     Coded(add_irrelevant_test, "Compute a bool that does not matter"),
-    Coded(add_irrelevant_loop, "Update a variable that does not matter, a varying number of times", NOT_WGSL),
+    Coded(
+        add_irrelevant_loop, "Update a variable that does not matter, a varying number of times", NOT_WGSL | DIVERGES
+    ),
     Coded(change_irrelevant_operand, "Change an operand or argument that does not matter"),
     Coded(change_dead_operand, "Change an operand in a dead block", NOT_WGSL),
     Coded(add_dead_call, "Call a function from a dead block", NOT_WGSL),

@@ -7,7 +7,7 @@ from typing import Final
 from spirvane.analysis import effects
 from spirvane.analysis.flow import control_flow
 from spirvane.fuzzer.blocks import add_phi, empty_block, end_block, new_block, open_selection
-from spirvane.fuzzer.kinds import NOT_WGSL, Coded, Kind
+from spirvane.fuzzer.kinds import DIVERGES, NOT_WGSL, Coded, Kind
 from spirvane.fuzzer.operands import is_computation, place_of_use
 from spirvane.fuzzer.regions import Region, copy_blocks
 from spirvane.fuzzer.step import Step, require
@@ -143,5 +143,5 @@ KINDS: Final[list[Kind]] = [
     Coded(wrap_in_selection, "Put a region in an if that is always taken"),
     Coded(wrap_in_loop, "Put a region in a loop that runs once"),
     Coded(wrap_in_switch, "Put a region in the only case of a switch"),
-    Coded(duplicate_region, "Branch on any condition between a region and its copy", NOT_WGSL),
+    Coded(duplicate_region, "Branch on any condition between a region and its copy", NOT_WGSL | DIVERGES),
 ]

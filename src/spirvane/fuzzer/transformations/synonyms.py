@@ -10,7 +10,7 @@ from typing import Final
 from spirvane.analysis.effects import is_speculatable
 from spirvane.fuzzer.blocks import CountedLoop, Diamond, add_function, add_phi, can_cut, end_block
 from spirvane.fuzzer.facts import INVERTIBLE, Equation
-from spirvane.fuzzer.kinds import NOT_WGSL, SHADER, Coded, Kind
+from spirvane.fuzzer.kinds import DIVERGES, NOT_WGSL, SHADER, Coded, Kind
 from spirvane.fuzzer.operands import Operand, is_computation
 from spirvane.fuzzer.sorts import COMPOSITE, FLOAT_VECTOR, FLOATS, INT, INTS, PLAIN, SCALAR, VECTOR
 from spirvane.fuzzer.step import Step, require
@@ -348,7 +348,7 @@ KINDS: Final[list[Kind]] = [
     Coded(synonym_by_private, "Store a value in a Private variable and load it", SHADER | NOT_WGSL),
     Coded(synonym_by_array_slot, "Store a value at a computed index, store beside it, and load it"),
     Coded(synonym_by_branch, "Merge a value with another from a dead branch"),
-    Coded(synonym_by_either_branch, "Merge a value with its copy after a branch on any condition", NOT_WGSL),
+    Coded(synonym_by_either_branch, "Merge a value with its copy after a branch on any condition", NOT_WGSL | DIVERGES),
     Coded(synonym_by_phi, "Merge a value with its synonyms at the start of a block"),
     Coded(synonym_by_summing_loop, "Count up to an integer in a loop"),
     Coded(synonym_by_rotating_loop, "Pass a value around the phis of a loop"),
