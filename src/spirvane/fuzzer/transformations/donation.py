@@ -10,6 +10,7 @@ from spirvane.fuzzer.kinds import DIVERGES, NOT_WGSL, SHADER, Coded, Kind
 from spirvane.fuzzer.step import Declined, Step, require
 from spirvane.fuzzer.transformations.irrelevant import any_arguments, scratch_local
 from spirvane.fuzzer.transplant import Transplant, can_transplant
+from spirvane.grammar.enums import Capability
 from spirvane.ir.code import Function, Instruction
 from spirvane.ir.module import Module
 
@@ -50,6 +51,7 @@ def _read_donor(step: Step) -> Module:
 
 def donate_function(step: Step) -> None:
     require(len(step.facts.donated) < _MOST_FUNCTIONS)
+    require(Capability.KERNEL not in step.cx.capabilities)  # Which forbids the donor's signed types.
     place = _calling_place(step)
     donor = _read_donor(step)
     try:
