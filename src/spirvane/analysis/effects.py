@@ -23,6 +23,7 @@ ANYTHING: Final = READS | WRITES | OBSERVABLE | CONVERGENT | PARTIAL
 
 _STORES: Final = WRITES | OBSERVABLE | PARTIAL
 _LONGEST_DERIVATION: Final = 64  # Of a pointer. Following any length would be quadratic.
+_MOST_MEMBERS: Final = 256  # Of a buffer that is looked through for each load, likewise.
 
 _BY_CATEGORY: Final = {
     "Arithmetic": PURE, "Bit": PURE, "Composite": PURE, "Conversion": PURE, "Relational_and_Logical": PURE,
@@ -160,7 +161,15 @@ def is_read_only(module: Module, pointer: int) -> bool:
         built_in = annotations.value(root.result_id, Decoration.BUILT_IN)
         return built_in not in (BuiltIn.HELPER_INVOCATION, BuiltIn.RAY_TMAX_KHR)
     block = module.types.get(root.type_id).element.without_arrays()
-    return storage == StorageClass.UNIFORM and annotations.has(block.id, Decoration.BLOCK)
+    if storage == StorageClass.UNIFORM and annotations.has(block.id, Decoration.BLOCK):
+        return True
+    # Without Aliased, no other variable may be a way to write the same memory.
+    is_promised = annotations.has(root.result_id, Decoration.NON_WRITABLE) or (
+        block.is_struct
+        and block.count <= _MOST_MEMBERS
+        and all(annotations.has(block.id, Decoration.NON_WRITABLE, member) for member in range(block.count))
+    )
+    return is_promised and not annotations.has(root.result_id, Decoration.ALIASED) and not is_coherent(module, pointer)
 
 
 def _default_effects(info: Opcode) -> int:
@@ -176,7 +185,8 @@ def _load_effects(module: Module, load: Instruction) -> int:
     access = load.operands[1] if len(load.operands) > 1 else 0
     if access & MemoryAccess.VOLATILE or is_volatile(module, pointer):
         return READS | OBSERVABLE | PARTIAL
-    found = PURE if is_read_only(module, pointer) else READS
+    is_shared = access & (MemoryAccess.MAKE_POINTER_VISIBLE | MemoryAccess.NON_PRIVATE_POINTER)
+    found = PURE if not is_shared and is_read_only(module, pointer) else READS
     return found if _is_in_bounds(module, pointer) else found | PARTIAL
 
 

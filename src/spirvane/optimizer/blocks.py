@@ -26,6 +26,17 @@ def branching_bodies(module: Module) -> list[Function]:
     return [function for function in module.functions() if function.first_block is not function.last_block]
 
 
+def target_for(module: Module, terminator: Instruction, bits: int) -> int:
+    """Where a conditional branch or a switch goes when its first operand has this value."""
+    if terminator.opcode == op.BRANCH_CONDITIONAL:
+        return terminator.operands[2 - bits]
+    mask = (1 << module.type_of(terminator.operands[0]).width) - 1
+    for literal, label in terminator.cases():
+        if literal & mask == bits:
+            return label
+    return terminator.operands[1]
+
+
 def add_branch(module: Module, block: Block, target: Block) -> None:
     builder = Builder(module, block)
     builder.location = block.terminator.location

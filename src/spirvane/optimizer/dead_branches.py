@@ -15,6 +15,7 @@ from spirvane.analysis.flow import control_flow
 from spirvane.grammar import op
 from spirvane.ir.builder import Builder
 from spirvane.ir.code import NO_ID, Block, Function, Instruction
+from spirvane.ir.constants import NOT_CONSTANT
 from spirvane.ir.module import Module
 from spirvane.optimizer.blocks import (
     branching_bodies,
@@ -24,6 +25,7 @@ from spirvane.optimizer.blocks import (
     prune_blocks,
     remove_trivial_phis,
     sort_blocks,
+    target_for,
 )
 
 
@@ -36,12 +38,12 @@ def remove_dead_branches(module: Module) -> bool:
 
 def remove_dead_branches_of(module: Module, function: Function, structured: bool) -> bool:
     flow = control_flow(module, function)
-    decided = [block for block in flow.blocks if taken_target(module, block.terminator)]
+    decided = [block for block in flow.blocks if _taken_target(module, block.terminator)]
     if not decided and len(flow.order()) == len(flow.blocks):
         return False
     changed = prune_blocks(module, function)
     folder = _Folder(module, function, structured)
-    folder.fold([block for block in function.blocks() if taken_target(module, block.terminator)])
+    folder.fold([block for block in function.blocks() if _taken_target(module, block.terminator)])
     if structured:
         folder.dissolve_constructs()
     if folder.changed:
@@ -51,23 +53,17 @@ def remove_dead_branches_of(module: Module, function: Function, structured: bool
     return changed or folder.changed
 
 
-def taken_target(module: Module, terminator: Instruction) -> int:
+def _taken_target(module: Module, terminator: Instruction) -> int:
     """The only label that a conditional branch or a switch can go to, or NO_ID."""
-    operands = terminator.operands
-    if terminator.opcode == op.BRANCH_CONDITIONAL:
-        condition = module.constants.bits(operands[0])
-        if condition == 1 or operands[1] == operands[2]:
-            return operands[1]
-        return operands[2] if condition == 0 else NO_ID
-    if terminator.opcode != op.SWITCH:
+    if terminator.opcode not in (op.BRANCH_CONDITIONAL, op.SWITCH):
         return NO_ID
-    selector = module.constants.bits(operands[0])
-    mask = (1 << module.type_of(operands[0]).width) - 1
-    for literal, label in terminator.cases():
-        if selector < 0 and label != operands[1]:
+    operands = terminator.operands
+    bits = module.constants.bits(operands[0])
+    if bits != NOT_CONSTANT:
+        return target_for(module, terminator, bits)
+    for at in range(2, len(operands)):
+        if operands[at] != operands[1] and terminator.is_id(at):
             return NO_ID
-        if literal & mask == selector:
-            return label
     return operands[1]
 
 
@@ -90,7 +86,7 @@ class _Folder:
         """A selection's header keeps its merge instruction for now, before a plain branch."""
         for block in blocks:
             terminator = block.terminator
-            taken = taken_target(self._module, terminator)
+            taken = _taken_target(self._module, terminator)
             if self._structured and not self._may_fold(block, taken):
                 continue
             merge = block.merge

@@ -11,6 +11,7 @@ from spirvane.grammar.extended import ShaderDebugInfo
 from spirvane.ir.code import Function, Instruction
 from spirvane.ir.module import Module
 from spirvane.optimizer.debug import debug_number, is_debug, real_users, release
+from spirvane.optimizer.declarations import is_continued, set_interface
 from spirvane.optimizer.options import Options
 
 _VARIABLES: Final = 1
@@ -65,7 +66,9 @@ def remove_dead_constants(module: Module, options: Options) -> bool:
 
 
 def remove_dead_globals(module: Module, options: Options) -> bool:
-    changed = not options.preserve_interface and _trim_interfaces(module, options)
+    changed = remove_dead_functions(module)
+    if not options.preserve_interface and _trim_interfaces(module, options):
+        changed = True
     return _sweep(module, options, _VARIABLES | _CONSTANTS | _TYPES) or changed
 
 
@@ -78,9 +81,7 @@ def _trim_interfaces(module: Module, options: Options) -> bool:
         for variable in interface:
             if variable not in is_needed:
                 is_needed[variable] = _belongs_in_interface(module, options, module.definition(variable))
-        kept = [variable for variable in interface if is_needed[variable]]
-        if len(kept) < len(interface):
-            module.set_operands(entry.instruction, entry.instruction.operands[: entry.interface_start] + kept)
+        if set_interface(module, entry, [variable for variable in interface if is_needed[variable]]):
             changed = True
     return changed
 
@@ -127,21 +128,13 @@ def _sweep(module: Module, options: Options, wanted: int) -> bool:
 
 
 def _sort_of(instruction: Instruction) -> int:
-    if not instruction.result_id or (instruction.next is not None and _continues(instruction.next.opcode)):
+    if not instruction.result_id or is_continued(instruction):
         return 0
     if instruction.opcode in (op.VARIABLE, op.UNTYPED_VARIABLE_KHR):
         return _VARIABLES
     if instruction.info.is_constant or instruction.opcode == op.UNDEF:
         return _CONSTANTS
     return _TYPES if instruction.info.is_type else 0
-
-
-def _continues(opcode: int) -> bool:
-    return opcode in (
-        op.TYPE_STRUCT_CONTINUED_INTEL,
-        op.CONSTANT_COMPOSITE_CONTINUED_INTEL,
-        op.SPEC_CONSTANT_COMPOSITE_CONTINUED_INTEL,
-    )
 
 
 def _is_only_described(module: Module, variable: int) -> bool:

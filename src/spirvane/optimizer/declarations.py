@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from spirvane.analysis.entry_points import entry_points
+from spirvane.analysis.entry_points import EntryPoint, entry_points
 from spirvane.grammar import op
 from spirvane.ir.code import NO_ID, Instruction
 from spirvane.ir.edits import clone
@@ -45,8 +45,24 @@ def add_sibling(module: Module, original: Instruction, pointee: Type, initialize
     return variable.result_id
 
 
+def is_continued(declaration: Instruction) -> bool:
+    """Whether the next instruction holds more of its operands, so that it cannot be changed alone."""
+    following = declaration.next
+    return following is not None and following.opcode in (
+        op.TYPE_STRUCT_CONTINUED_INTEL,
+        op.CONSTANT_COMPOSITE_CONTINUED_INTEL,
+        op.SPEC_CONSTANT_COMPOSITE_CONTINUED_INTEL,
+    )
+
+
+def set_interface(module: Module, entry: EntryPoint, variables: list[int]) -> bool:
+    """Returns whether that is a change."""
+    if variables == entry.interface():
+        return False
+    module.set_operands(entry.instruction, entry.instruction.operands[: entry.interface_start] + variables)
+    return True
+
+
 def replace_in_interfaces(module: Module, successors: dict[int, list[int]]) -> None:
     for entry in entry_points(module):
-        listed = [new for old in entry.interface() for new in successors.get(old, [old])]
-        if listed != entry.interface():
-            module.set_operands(entry.instruction, entry.instruction.operands[: entry.interface_start] + listed)
+        set_interface(module, entry, [new for old in entry.interface() for new in successors.get(old, [old])])

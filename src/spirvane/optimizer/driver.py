@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable
-from typing import final
+from functools import cache
+from typing import Final, final
 
 from spirvane.ir.module import Module
 from spirvane.optimizer.decorations import flatten_decorations
+from spirvane.optimizer.ids import compact_ids
 from spirvane.optimizer.options import Options
 from spirvane.optimizer.plan import Plan, Step, make_step
-from spirvane.optimizer.recipes import Recipe, While
+from spirvane.optimizer.recipes import Recipe
 
 Watcher = Callable[[Step, Module], None]
+_recipe_step: Final = cache(make_step)
 
 
 @final
@@ -31,8 +34,8 @@ class Driver:
         self.before_step: list[Watcher] = []
         self.after_change: list[Watcher] = []
         self.timings: dict[str, Timing] | None = None
-        self._steps: dict[str, Step] = {}
         self._settled: set[str] = set()  # The passes that have found nothing to do in the module as it is now.
+        self._crowded_bound = module.max_bound // 2
 
     def run(self, plan: Plan) -> None:
         if plan.items:
@@ -45,24 +48,26 @@ class Driver:
 
     def _run_recipe(self, recipe: Recipe) -> None:
         for stage in recipe.stages:
-            if isinstance(stage, While):
-                for _ in range(stage.rounds):
-                    if not self._run_flags(stage.probes):
-                        break
-                    self._run_flags(stage.body)
-            else:
-                self._run_flags(stage.split())
+            for _ in range(stage.rounds):
+                if not self._run_flags(stage.probes):
+                    break
+                self._run_flags(stage.body)
 
     def _run_flags(self, flags: list[str]) -> bool:
         changed = False
         for flag in flags:
-            if flag not in self._steps:
-                self._steps[flag] = make_step(flag)
-            if flag not in self._settled and self._run_step(self._steps[flag]):
+            if flag not in self._settled and self._run_step(_recipe_step(flag)):
                 changed = True
         return changed
 
+    def _reclaim_ids(self) -> None:
+        """Ids keep their numbers until half of those that were free have been taken."""
+        if self.module.bound > self._crowded_bound:
+            compact_ids(self.module)
+            self._crowded_bound = (self.module.bound + self.module.max_bound) // 2
+
     def _run_step(self, step: Step) -> bool:
+        self._reclaim_ids()
         for watcher in self.before_step:
             watcher(step, self.module)
         if self.timings is None:

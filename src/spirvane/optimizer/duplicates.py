@@ -8,6 +8,7 @@ from spirvane.grammar import op
 from spirvane.grammar.enums import Decoration
 from spirvane.ir.code import Instruction
 from spirvane.ir.module import Module
+from spirvane.optimizer.declarations import is_continued
 
 _MAY_REPEAT: Final = (
     op.TYPE_STRUCT,
@@ -16,9 +17,6 @@ _MAY_REPEAT: Final = (
     op.TYPE_POINTER,
     op.TYPE_UNTYPED_POINTER_KHR,
 )
-_CONTINUATIONS: Final = (
-    op.TYPE_STRUCT_CONTINUED_INTEL, op.CONSTANT_COMPOSITE_CONTINUED_INTEL, op.SPEC_CONSTANT_COMPOSITE_CONTINUED_INTEL,
-)  # fmt: skip
 
 Key = tuple[int, ...]
 
@@ -50,9 +48,7 @@ def _merge_globals(module: Module, of_constants: bool, of_aggregates: bool) -> b
             is_wanted = of_aggregates or instruction.opcode not in _MAY_REPEAT
         else:
             is_wanted = of_constants and _is_plain_constant(module, instruction)
-        following = instruction.next
-        is_continued = following is not None and following.opcode in _CONTINUATIONS
-        if is_wanted and not is_continued and instruction.result_id not in announced:
+        if is_wanted and not is_continued(instruction) and instruction.result_id not in announced:
             first = seen.setdefault(_key(module, instruction), instruction)
             if first is not instruction:
                 module.replace_and_erase(instruction, first.result_id)

@@ -20,6 +20,7 @@ from spirvane.ir.code import NO_ID, NO_INSTRUCTION, Block, Function, Instruction
 from spirvane.ir.edits import decorate, split_block
 from spirvane.ir.module import Module
 from spirvane.optimizer.blocks import copy_blocks, is_structured, make_return, prune_blocks, split_loop_header
+from spirvane.optimizer.dead_branches import remove_dead_branches_of
 from spirvane.optimizer.dead_globals import erase_function, is_pinned, remove_dead_functions
 from spirvane.optimizer.debug import InlinedScopes, debug_number, erase_all, real_users, repair_declare
 from spirvane.optimizer.merge_returns import MAX_NESTING, has_early_return, merge_returns_of
@@ -155,18 +156,16 @@ class _Inliner:
         module, body = self._module, self._bodies.get(callee)
         if body is None:
             prune_blocks(module, callee)
-            body = self._merge_returns(callee)
+            if merge_returns_of(module, callee, self._structured):
+                remove_dead_branches_of(module, callee, self._structured)  # Often it needs no switch after all.
+            body = self._bodies[callee] = _Body(module, callee, self._structured)
         if in_continue and body.dead_ends and all(end.opcode == op.UNREACHABLE for end in body.dead_ends):
             # Every path through a continue construct must lead to its back edge, even one that is never taken.
             for end in body.dead_ends:
                 make_return(module, end)
-            body = self._merge_returns(callee)
+            merge_returns_of(module, callee, self._structured)
+            body = self._bodies[callee] = _Body(module, callee, self._structured)
         return body
-
-    def _merge_returns(self, callee: Function) -> _Body:
-        merge_returns_of(self._module, callee, self._structured)
-        self._bodies[callee] = _Body(self._module, callee, self._structured)
-        return self._bodies[callee]
 
     def _inline(self, site: _Site, callee: Function, body: _Body) -> list[_Site]:
         """Returns the calls that came along."""

@@ -13,7 +13,7 @@ from spirvane.ir.code import TYPE_OPERAND, Instruction
 from spirvane.ir.constants import NOT_CONSTANT
 from spirvane.ir.module import Module
 from spirvane.optimizer.debug import is_debug
-from spirvane.optimizer.declarations import declare_before
+from spirvane.optimizer.declarations import declare_before, set_interface
 
 _FOUND_BY_LOCATION: Final = (StorageClass.RAY_PAYLOAD_KHR, StorageClass.CALLABLE_DATA_KHR)
 
@@ -23,10 +23,8 @@ def remove_unused_interface_variables(module: Module) -> bool:
     changed = False
     for entry in entry_points(module):
         used = set(variables_used(module, calls, module.function(entry.function_id)))
-        listed = entry.interface()
-        kept = [one for one in listed if module.definition(one) in used or _is_used_indirectly(module, one)]
-        if len(kept) < len(listed):
-            module.set_operands(entry.instruction, entry.instruction.operands[: entry.interface_start] + kept)
+        kept = [one for one in entry.interface() if module.definition(one) in used or _is_used_indirectly(module, one)]
+        if set_interface(module, entry, kept):
             changed = True
     return changed
 

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import shlex
 from collections.abc import Callable, Iterable
-from difflib import get_close_matches
 from importlib import import_module
 from typing import Any, Final, final
 
@@ -13,7 +11,8 @@ from spirvane.files import decode_text, read_file
 from spirvane.ir.module import Module
 from spirvane.optimizer.options import Options, whole_number
 from spirvane.optimizer.recipes import RECIPES, Recipe
-from spirvane.optimizer.table import PASS_OF_FLAG, PASSES, Pass
+from spirvane.optimizer.table import LACKED, PASS_OF_FLAG, Pass
+from spirvane.validator import options as validator_options
 
 UserPass = Callable[[Module], object]
 CONFIG_FLAG: Final = "-Oconfig"
@@ -29,12 +28,7 @@ SWITCHES: Final = {
     "--time-report": "Print the CPU time of each pass to standard error",
     "--verify": "Run the input and the result on random inputs, and name the first pass that changed behaviour",
 }
-VALIDATOR_SWITCHES: Final = [
-    "--before-hlsl-legalization", "--relax-block-layout", "--relax-logical-pointer", "--relax-struct-store",
-    "--scalar-block-layout", "--skip-block-layout", "--uniform-buffer-standard-layout",
-    "--workgroup-scalar-block-layout", "--allow-localsizeid", "--allow-offset-texture-operand",
-    "--allow-vulkan-32-bit-bitwise",
-]  # fmt: skip
+VALIDATOR_SWITCHES: Final = ["--" + name.replace("_", "-") for name in validator_options.SWITCHES]
 
 
 @final
@@ -79,7 +73,7 @@ class Plan:
             if word == "--legalize-hlsl":  # Its input is not legal yet.
                 self.settings["before_hlsl_legalization"] = True
         elif word in SWITCHES or word in VALIDATOR_SWITCHES:
-            self.settings[keyword(word)] = True
+            self.settings[word.removeprefix("--").replace("-", "_")] = True
         elif flag == "--target-env":
             self.settings["target_env"] = text
         elif flag == "--max-id-bound":
@@ -90,10 +84,6 @@ class Plan:
             raise UsageError(f"{config} must not use {flag} itself" if config else f"write {flag}=FILE")
         else:
             self._add_all(_read_config(text), text)
-
-
-def keyword(flag: str) -> str:
-    return flag.removeprefix("--").replace("-", "_")
 
 
 def takes_next_word(flag: str) -> bool:
@@ -107,10 +97,7 @@ def make_step(word: str) -> Step:
     flag, equals, text = word.partition("=")
     row = PASS_OF_FLAG.get(flag)
     if row is None:
-        known = [*RECIPES, *SWITCHES, *[name for known_row in PASSES for name in known_row.flags]]
-        guesses = get_close_matches(flag, known, 1, 0.85)
-        advice = f"did you mean {guesses[0]}?" if guesses else "`spirvane opt --help` lists those that it has"
-        raise UsageError(f"the optimizer has no flag {word}; {advice}")
+        raise UsageError(_explain_unknown(flag))
     value = row.value
     if value is None:
         if equals:
@@ -120,6 +107,16 @@ def make_step(word: str) -> Step:
     if given is None:
         raise UsageError(f"{flag} needs a value: {flag}={value.placeholder}")
     return Step(word, _find(row.function), row, [_parse(flag, _find(value.parser), given)])
+
+
+def _explain_unknown(flag: str) -> str:
+    from difflib import get_close_matches
+
+    if flag in LACKED:
+        return f"spirv-opt's {flag} is not implemented; `spirvane opt --help` lists the passes that are"
+    guesses = get_close_matches(flag, [*RECIPES, *SWITCHES, *VALIDATOR_SWITCHES, *PASS_OF_FLAG], 1, 0.85)
+    advice = f"did you mean {guesses[0]}?" if guesses else "`spirvane opt --help` lists those that it has"
+    return f"the optimizer has no flag {flag}; {advice}"
 
 
 def _find(name: str) -> Callable[..., object]:
@@ -137,6 +134,8 @@ def _parse(flag: str, parser: Callable[..., object], text: str) -> object:
 
 def _read_config(path: str) -> list[str | UserPass]:
     """Flags are set apart by white space, may be quoted, and # starts a comment."""
+    import shlex
+
     try:
         return [*shlex.split(decode_text(read_file(path)), comments=True)]
     except ValueError as error:

@@ -19,6 +19,7 @@ from spirvane.ir.uses import Use
 from spirvane.optimizer.blocks import is_structured
 from spirvane.optimizer.dead_globals import is_linked
 from spirvane.optimizer.debug import debug_number, declare_local, erase_all, is_debug, real_users
+from spirvane.optimizer.declarations import replace_in_interfaces
 from spirvane.optimizer.pointers import derives_pointer, retype_derived
 
 
@@ -39,10 +40,7 @@ def localize_privates(module: Module) -> bool:
             for function, local_uses in uses.items():
                 _add_local_copy(module, variable, function, local_uses)
             moved.append(variable)
-    gone = {variable.result_id for variable in moved}
-    for entry in entry_points(module) if moved else []:
-        kept = [variable for variable in entry.interface() if variable not in gone]
-        module.set_operands(entry.instruction, entry.instruction.operands[: entry.interface_start] + kept)
+    replace_in_interfaces(module, {variable.result_id: [] for variable in moved})
     erase_all(module, moved)
     return bool(moved)
 

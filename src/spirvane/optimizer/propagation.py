@@ -13,7 +13,7 @@ from spirvane.grammar import op
 from spirvane.ir.code import NO_ID, Block, Function, Instruction
 from spirvane.ir.constants import NOT_CONSTANT
 from spirvane.ir.module import Module
-from spirvane.optimizer.blocks import bodies
+from spirvane.optimizer.blocks import bodies, target_for
 from spirvane.optimizer.folding import Folder
 from spirvane.optimizer.simplify import can_replace
 
@@ -122,11 +122,8 @@ class _Propagator:
         targets = terminator.targets()
         if len(targets) > 1:
             bits = self.module.constants.bits(max(self._value(terminator.operands[0]), NO_ID))
-            if bits != NOT_CONSTANT and terminator.opcode == op.SWITCH:
-                mask = (1 << self.module.type_of(terminator.operands[0]).width) - 1
-                targets = [label for literal, label in terminator.cases() if literal & mask == bits][:1] or targets[:1]
-            elif bits != NOT_CONSTANT:
-                targets = [targets[1 - bits]]
+            if bits != NOT_CONSTANT:
+                targets = [target_for(self.module, terminator, bits)]
         source = terminator.block.id
         fresh = [label for label in dict.fromkeys(targets) if _edge(source, label) not in self._edges]
         for label in fresh:

@@ -17,27 +17,31 @@ class While:
 
 @final
 class Recipe:
+    """A stage that is a string is flags, to run once in that order."""
+
     def __init__(self, summary: str, stages: list[str | While]) -> None:
         self.summary = summary
-        self.stages = stages  # A string is flags, to run once in that order.
+        self.stages = [While(stage, "", 1) if isinstance(stage, str) else stage for stage in stages]
 
 
-_PROMOTE: Final = "--scalar-replacement=0 --ssa-rewrite --simplify-instructions"
+_PROMOTE: Final = "--promote-locals --simplify-instructions"
 
 
 def _expose_values(inline: str, unroll: str) -> list[str | While]:
     """Get values out of calls and memory. Each branch or loop that then folds may make more indices constant."""
     return [
-        f"{inline} --private-to-local {_PROMOTE}",
-        While(f"--eliminate-dead-branches {unroll}", f"--simplify-instructions {_PROMOTE}", 6),
+        f"{inline} --private-to-local --merge-blocks {_PROMOTE}",
+        While(f"--eliminate-dead-branches {unroll}", f"--merge-blocks --simplify-instructions {_PROMOTE}", 6),
     ]
 
 
 _REDUCE: Final[list[str | While]] = [
-    "--merge-blocks --copy-propagate-arrays --combine-access-chains --redundancy-elimination",
-    While("--eliminate-local-single-block", _PROMOTE, 1),
-    "--vector-dce --eliminate-dead-code --if-conversion --cfg-cleanup",
-    "--simplify-instructions --eliminate-dead-branches --redundancy-elimination --eliminate-dead-code-aggressive --cfg-cleanup",
+    "--copy-propagate-arrays --combine-access-chains --redundancy-elimination",
+    While("--eliminate-local-single-block", f"{_PROMOTE} --redundancy-elimination", 1),
+    While("--vector-dce", "--simplify-instructions", 1),
+    "--eliminate-dead-code",
+    While("--if-conversion", "--simplify-instructions --redundancy-elimination --eliminate-dead-code", 1),
+    "--eliminate-dead-branches --cfg-cleanup --eliminate-dead-globals",
 ]
 
 RECIPES: Final = {

@@ -22,6 +22,7 @@ from spirvane.ir.constants import NOT_CONSTANT, to_signed
 from spirvane.ir.edits import decorate, require_capability, require_import
 from spirvane.ir.module import Module
 from spirvane.ir.types import Type
+from spirvane.optimizer.pointers import derives_pointer
 
 # With any of these, an access can have bounds that the module does not know.
 _UNBOUNDED: Final = (
@@ -98,7 +99,7 @@ def _length(builder: Builder, user: Instruction, at: int, whole: Type) -> int:
     steps = user.operands[:at]
     while len(steps) == 1:
         source = module.definition(steps[0])
-        if not (is_access_chain(source.opcode) or source.opcode == op.COPY_OBJECT):
+        if not derives_pointer(source.opcode):
             raise Unsupported(
                 "robust access to an array whose length the shader cannot ask for",
                 f"%{module.annotations.name(steps[0]) or steps[0]}",

@@ -10,9 +10,9 @@ from spirvane.formats.numbers import number_type, split_words
 from spirvane.formats.writer import write_module
 from spirvane.grammar import op
 from spirvane.grammar.enums import Decoration
-from spirvane.ir.code import NO_ID, Instruction
+from spirvane.ir.code import Instruction
 from spirvane.ir.module import Module
-from spirvane.optimizer.declarations import declare_before
+from spirvane.optimizer.declarations import declare_before, is_continued
 from spirvane.optimizer.folding import Folder, is_known
 from spirvane.optimizer.options import Options, whole_number
 from spirvane.validator.api import validate
@@ -131,9 +131,8 @@ def _freeze(folder: Folder, constant: Instruction) -> bool:
 
 
 def _fold(folder: Folder, constant: Instruction) -> bool:
-    module, following = folder.module, constant.next
-    is_continued = following is not None and following.opcode == op.SPEC_CONSTANT_COMPOSITE_CONTINUED_INTEL
-    if is_continued or not all(is_known(module.definition(part)) for part in constant.ids()):
+    module = folder.module
+    if is_continued(constant) or not all(is_known(module.definition(part)) for part in constant.ids()):
         return False
     if constant.opcode in _FIXED_COMPOSITES:
         _redefine(module, constant, _FIXED_COMPOSITES[constant.opcode], constant.operands)
@@ -143,10 +142,7 @@ def _fold(folder: Folder, constant: Instruction) -> bool:
 
 def _fold_operation(folder: Folder, constant: Instruction) -> bool:
     module, first_new = folder.module, folder.module.bound
-    try:
-        value = folder.fold(constant, constant.operands[0], constant.operands[1:])
-    except (TypeError, IndexError, ValueError):
-        value = NO_ID  # The validator does not look into these operations, so their operands may be anything.
+    value = folder.fold(constant, constant.operands[0], constant.operands[1:])
     result = module.definition(value)
     if not module.constants.is_fixed(value) or result.type_id != constant.type_id:
         return False

@@ -14,32 +14,48 @@ from spirvane.analysis.effects import is_access_chain
 from spirvane.grammar import op
 from spirvane.grammar.enums import Decoration, StorageClass
 from spirvane.ir.builder import Builder
-from spirvane.ir.code import NO_ID, Instruction
+from spirvane.ir.code import Function, Instruction
 from spirvane.ir.edits import decorate
 from spirvane.ir.module import Module
 from spirvane.optimizer.blocks import bodies
-from spirvane.optimizer.debug import declarations, erase_all, is_debug
+from spirvane.optimizer.debug import declarations, erase_all, is_debug, real_users
+from spirvane.optimizer.folding import constant_part
 from spirvane.optimizer.pointers import derives_pointer, expand_copy, is_plain_access, is_plain_variable
+from spirvane.optimizer.promote import promote_variables
 
 # Whole loads and stores may become this many accesses, and so many more for each that picks a member.
 _FREE_GROWTH: Final = 512
 _GROWTH_PER_PICK: Final = 16
+_FEW_EDITS: Final = 8
 
 
 def split_locals(module: Module, limit: int) -> bool:
     """Leave alone what has more than `limit` members, unless that is 0."""
+    changes = [_split_variables(module, function, limit, False) for function in bodies(module)]
+    return any(changes)
+
+
+def split_and_promote(module: Module) -> bool:
     changed = False
     for function in bodies(module):
-        pending = function.variables()
-        while pending:
-            variable = pending.pop()
-            whole = module.types.get(variable.type_id).element
-            is_aggregate = whole.is_struct or whole.opcode == op.TYPE_ARRAY
-            if is_aggregate and 0 < whole.count <= (limit or whole.count) and is_plain_variable(module, variable):
-                splitter = _Splitter(module, variable)
-                if splitter.survey():
-                    pending += splitter.split()
-                    changed = True
+        is_split = _split_variables(module, function, 0, True)
+        if promote_variables(module, function, function.variables()) or is_split:
+            changed = True
+    return changed
+
+
+def _split_variables(module: Module, function: Function, limit: int, will_promote: bool) -> bool:
+    changed = False
+    pending = function.variables()
+    while pending:
+        variable = pending.pop()
+        whole = module.types.get(variable.type_id).element
+        is_aggregate = whole.is_struct or whole.opcode == op.TYPE_ARRAY
+        if is_aggregate and 0 < whole.count <= (limit or whole.count) and is_plain_variable(module, variable):
+            splitter = _Splitter(module, variable)
+            if splitter.survey() and not (will_promote and splitter.is_edited_copy()):
+                pending += splitter.split()
+                changed = True
     return changed
 
 
@@ -69,13 +85,26 @@ class _Splitter:
                     self._chains.append(user)
                 elif not is_debug(module, user):
                     return False
-        if len(variable.operands) > 1 and not self._constant_part(variable.operands[1], 0):
+        if len(variable.operands) > 1 and not self._known_part(variable.operands[1], 0):
             return False
         growth = (len(self._accesses) - picks) * self._whole.count
         picks += len(self._chains)
         return (
             picks > 0 and growth <= _FREE_GROWTH + _GROWTH_PER_PICK * picks and min(growth, self._whole.count) < 0xFF00
         )
+
+    def is_edited_copy(self) -> bool:
+        """Whether one block stores all of it, edits a few members and loads it again. Inserts do that best."""
+        module, accesses = self._module, self._accesses
+        if len(accesses) != 2 or accesses[0].opcode == accesses[1].opcode or len(self._chains) > _FEW_EDITS:
+            return False
+        for chain in self._chains:
+            if not all(module.constants.is_fixed(index) for index in chain.operands[1:]):
+                return False
+            for user in real_users(module, chain.result_id):
+                if user.parent is not accesses[0].parent or not is_plain_access(user, chain.result_id):
+                    return False
+        return accesses[0].parent is accesses[1].parent
 
     def split(self) -> list[Instruction]:
         """Returns the new variables."""
@@ -112,7 +141,7 @@ class _Splitter:
         if index in self._members:
             return self._members[index]
         module, variable, part = self._module, self._variable, self._whole.child(index)
-        operands = [StorageClass.FUNCTION] + [self._constant_part(initial, index) for initial in variable.operands[1:]]
+        operands = [StorageClass.FUNCTION] + [self._known_part(initial, index) for initial in variable.operands[1:]]
         if module.definition(operands[-1]).opcode == op.UNDEF:
             del operands[1:]
         member = module.create(op.VARIABLE, module.types.pointer(StorageClass.FUNCTION, part).id, operands)
@@ -126,14 +155,12 @@ class _Splitter:
             decorate(module, member.result_id, aliasing, [])
         return member
 
-    def _constant_part(self, value: int, index: int) -> int:
+    def _known_part(self, value: int, index: int) -> int:
         """NO_ID if it takes an instruction to get at the part."""
         definition = self._module.definition(value)
-        if definition.opcode in (op.CONSTANT_COMPOSITE, op.SPEC_CONSTANT_COMPOSITE, op.COMPOSITE_CONSTRUCT):
-            return definition.operands[index] if len(definition.operands) == self._whole.count else NO_ID
-        if definition.opcode == op.CONSTANT_NULL:
-            return self._module.constants.zero(self._whole.child(index))
-        return self._module.constants.undefined(self._whole.child(index)) if definition.opcode == op.UNDEF else NO_ID
+        if definition.opcode == op.COMPOSITE_CONSTRUCT and len(definition.operands) == self._whole.count:
+            return definition.operands[index]
+        return constant_part(self._module, value, [index])
 
     def _split_load(self, load: Instruction) -> None:
         module = self._module
@@ -154,6 +181,6 @@ class _Splitter:
         builder = Builder.before(self._module, store)
         value = store.operands[1]
         for index in sorted(self._members):
-            part = self._constant_part(value, index) or builder.extract(value, [index])
+            part = self._known_part(value, index) or builder.extract(value, [index])
             builder.store(self._members[index].result_id, part)
         self._module.erase(store)

@@ -10,7 +10,6 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Final, final
 
-from spirvane.analysis.effects import is_access_chain
 from spirvane.grammar import op
 from spirvane.grammar.enums import FunctionControl, SelectionControl
 from spirvane.grammar.extended import Glsl
@@ -22,6 +21,7 @@ from spirvane.ir.module import Module
 from spirvane.ir.types import Type
 from spirvane.optimizer.debug import erase_all, is_debug
 from spirvane.optimizer.leaves import Shapes
+from spirvane.optimizer.pointers import derives_pointer
 
 _INTERPOLATIONS: Final = (Glsl.INTERPOLATE_AT_CENTROID, Glsl.INTERPOLATE_AT_SAMPLE, Glsl.INTERPOLATE_AT_OFFSET)
 _ALWAYS: Final = NO_ID  # In place of a condition.
@@ -102,7 +102,7 @@ class Splitter:
                 user = use.user
                 if user.opcode == op.ENTRY_POINT or is_debug(self.module, user):
                     continue
-                is_derived = is_access_chain(user.opcode) or user.opcode == op.COPY_OBJECT
+                is_derived = derives_pointer(user.opcode)
                 access = Access(user, use.index, path + user.operands[1:] if is_derived else path)
                 part, is_dynamic = self._walk(access.path)
                 if self.shapes.is_leaf(part) and not is_dynamic:

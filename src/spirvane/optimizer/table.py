@@ -72,6 +72,8 @@ PASSES: Final[list[Pass]] = [
     Pass("--ssa-rewrite --eliminate-local-multi-store --eliminate-local-single-store --convert-local-access-chains",
          "promote.promote_locals",
          "Turn local variables into values and phis, and their access chains into inserts and extracts"),
+    Pass("--promote-locals", "split_locals.split_and_promote",
+         "Split the local structs and arrays that gain by it, and then turn locals into values"),
     Pass("--eliminate-local-single-block", "forward_stores.forward_stores",
          "Within each block, reuse stored and loaded values and remove overwritten stores"),
     Pass("--copy-propagate-arrays", "copy_arrays.propagate_copies",
@@ -91,6 +93,8 @@ PASSES: Final[list[Pass]] = [
          "Remove values, stores, selections and loops that nothing observable depends on"),
     Pass("--eliminate-dead-code-aggressive", "dead_code.remove_all_that_is_dead",
          "Remove dead code, and then unused functions, variables, constants and types", options=True),
+    Pass("--eliminate-dead-globals", "dead_globals.remove_dead_globals",
+         "Remove unused functions, variables, constants and types", options=True),
     Pass("--eliminate-dead-variables", "dead_globals.remove_dead_variables",
          "Remove unused variables at module scope", options=True),
     Pass("--eliminate-dead-const", "dead_globals.remove_dead_constants",
@@ -165,6 +169,15 @@ PASSES: Final[list[Pass]] = [
          "Number ids from 1 without gaps"),
     Pass("--canonicalize-ids", "ids.canonicalize_ids",
          "Number ids by what they stand for, so that a set of modules compresses well"),
+]
+
+# The flags of spirv-opt that have no pass here.
+LACKED: Final = [
+    "--amd-ext-to-khr", "--convert-relaxed-to-half", "--convert-to-sampled-image", "--fix-func-call-param",
+    "--legalize-multidim-array", "--loop-fission", "--loop-fusion", "--loop-peeling", "--loop-peeling-threshold",
+    "--loop-unswitch", "--modify-maximal-reconvergence", "--relax-float-ops",
+    "--replace-desc-array-access-using-var-index", "--replace-invalid-opcode", "--spread-volatile-semantics",
+    "--struct-packing", "--upgrade-memory-model", "--workaround-1209",
 ]
 # fmt: on
 
