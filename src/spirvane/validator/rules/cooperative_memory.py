@@ -41,9 +41,10 @@ def check_matrix(cx: Checker, instruction: Instruction) -> None:
         cx.wrong_operand(instruction, at, "a 32-bit integer constant")
     elif has_stride and not cx.operand_type(instruction, at + 1).is_int:
         cx.wrong_operand(instruction, at + 1, "an integer scalar")
-    elif not has_stride and layout in (
-        CooperativeMatrixLayout.ROW_MAJOR_KHR, CooperativeMatrixLayout.COLUMN_MAJOR_KHR, *_INTERLEAVED,
-    ):  # fmt: skip
+    elif not has_stride and (
+        layout in (CooperativeMatrixLayout.ROW_MAJOR_KHR, CooperativeMatrixLayout.COLUMN_MAJOR_KHR)
+        or layout in _INTERLEAVED
+    ):
         cx.error("operand-count", instruction, "this MemoryLayout needs a Stride")
     elif layout in _INTERLEAVED and matrix is not NO_TYPE:
         _check_interleaving(cx, instruction, at + 1, matrix, layout)

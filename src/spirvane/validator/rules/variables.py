@@ -117,7 +117,7 @@ def _check_data_type(cx: Checker, variable: Instruction) -> None:
     elif cx.is_vulkan and storage_class == StorageClass.UNIFORM_CONSTANT:
         if not is_heap(cx, variable):
             cx.error("variable", variable, "only a descriptor heap may leave out its Data Type", rule + "11347")
-    elif cx.is_vulkan or storage_class in (*_LOCAL, StorageClass.WORKGROUP):
+    elif cx.is_vulkan or storage_class in _LOCAL or storage_class == StorageClass.WORKGROUP:
         message = f"an untyped variable in {spell_classes(storage_class)} needs a Data Type"
         cx.error("variable", variable, message, rule + "11167")
 
@@ -126,7 +126,7 @@ def _check_initializer(cx: Checker, variable: Instruction, held: Type) -> None:
     storage_class, value = variable.operands[0], cx.definition(initializer(variable))
     index, rule = len(variable.operands) - 1, "VUID-StandaloneSpirv-OpVariable-"
     if cx.is_vulkan:
-        is_allowed = storage_class in (*_LOCAL, StorageClass.OUTPUT, StorageClass.WORKGROUP)
+        is_allowed = storage_class in _LOCAL or storage_class in (StorageClass.OUTPUT, StorageClass.WORKGROUP)
     else:
         is_allowed = storage_class not in (
             StorageClass.INPUT, StorageClass.TASK_PAYLOAD_WORKGROUP_EXT, StorageClass.HIT_OBJECT_ATTRIBUTE_EXT,
