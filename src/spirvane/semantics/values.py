@@ -11,6 +11,8 @@ import struct
 from collections.abc import Sequence
 from typing import Any, Final, final
 
+from mypy_extensions import mypyc_attr
+
 from spirvane.grammar.enums import FPRoundingMode
 from spirvane.ir.types import IEEE, Type
 
@@ -22,6 +24,7 @@ _PRECISION: Final = {16: 11, 32: 24, 64: 53}  # In bits, the hidden one included
 _DOUBLE_FRACTION: Final = 52
 
 
+@mypyc_attr(native_class=False)
 class UndefinedUse(TypeError):
     """Something tried to compute with an Undefined, which is the argument."""
 
