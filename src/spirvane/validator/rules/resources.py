@@ -169,7 +169,7 @@ def _layout_marks(cx: Checker) -> dict[int, Instruction]:
             or declared.is_array
             or (declared.is_pointer and not _allows_layout(cx, declared.storage_class))
         ):
-            mark = _own_mark(cx, declared)
+            mark = None if declared.is_pointer else _own_mark(cx, declared)  # OpPtrAccessChain needs that stride.
             for inner in [declared.element, *declared.members] if mark is None else []:
                 mark = mark or marks.get(inner.id)
             if mark is not None:
