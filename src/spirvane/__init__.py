@@ -19,6 +19,7 @@ _HOMES = {
     "interpreter.sampling": "Sampler",
     "fuzzer.api": "dump_transformations fuzz load_transformations replay shrink",
     "fuzzer.records": "Transformation Variant",
+    "tools.api": "diff link",
     "tools.reflect.api": "reflect",
     "tools.reflect.model": "Reflection",
 }
@@ -53,6 +54,8 @@ if TYPE_CHECKING:
     from spirvane.ir.module import Module as Module
     from spirvane.optimizer.api import optimize as optimize
     from spirvane.reducer.api import reduce as reduce
+    from spirvane.tools.api import diff as diff
+    from spirvane.tools.api import link as link
     from spirvane.tools.reflect.api import reflect as reflect
     from spirvane.tools.reflect.model import Reflection as Reflection
     from spirvane.validator.api import validate as validate

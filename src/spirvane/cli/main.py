@@ -24,7 +24,14 @@ COMMANDS = {
     "fuzz": ("fuzz", "Make a very different module that computes the same"),
     "replay": ("replay", "Make a variant again from its transformations"),
     "shrink": ("shrink", "Find the few transformations that keep a variant interesting"),
+    "link": ("link", "Join modules into one, and resolve their imports"),
+    "diff": ("diff", "Show what differs between two modules, whatever their ids"),
+    "cfg": ("cfg", "Draw the control flow of each function for Graphviz"),
+    "shims": ("shims", "Write launchers that stand in for spirv-val, spirv-opt and the other SPIRV-Tools programs"),
 }
+# The programs of SPIRV-Tools, and the arguments that act as each.
+DROP_INS = {f"spirv-{command}": [command] for command in ("as", "dis", "val", "opt", "fuzz", "reduce", "link", "cfg")}
+DROP_INS["spirv-diff"] = ["diff", "--full", "--exit-zero"]
 
 
 def version_line() -> str:
@@ -60,8 +67,19 @@ def _dispatch(arguments: list[str]) -> int:
 
 
 def main(arguments: list[str] | None = None) -> int:
+    """The name of a drop-in counts both as the program's own name and in place of a command."""
+    if arguments is None:
+        program = os.path.splitext(os.path.basename(sys.argv[0]))[0]
+        arguments = [program, *sys.argv[1:]] if program in DROP_INS else sys.argv[1:]
+    if not arguments or arguments[0] not in DROP_INS:
+        return _run(arguments)
+    status = _run(DROP_INS[arguments[0]] + arguments[1:])
+    return REFUSED if status == WRONG_USAGE else status  # Those programs do not tell the two apart.
+
+
+def _run(arguments: list[str]) -> int:
     try:
-        status = _dispatch(sys.argv[1:] if arguments is None else arguments)
+        status = _dispatch(arguments)
         sys.stdout.flush()
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes again as it exits.
@@ -69,6 +87,8 @@ def main(arguments: list[str] | None = None) -> int:
     except (SpirvError, OSError) as error:
         print(describe(error), file=sys.stderr)
         return WRONG_USAGE if isinstance(error, UsageError) else REFUSED
+    except SystemExit as stop:  # From argparse, after its help or its complaint.
+        return WRONG_USAGE if stop.code else SUCCESS
     except KeyboardInterrupt:
         return _INTERRUPTED
     return status

@@ -1,0 +1,23 @@
+"""spirvane cfg"""
+
+from spirvane.cli import flags
+from spirvane.cli.batch import Batch, Task
+from spirvane.files import write_file
+from spirvane.formats.source import read_source
+from spirvane.tools.api import cfg
+
+
+def main(arguments: list[str]) -> int:
+    parser = flags.new_parser("cfg")
+    flags.add_inputs(parser)
+    flags.add_output(parser, "-")
+    options = parser.parse_intermixed_args(arguments)
+
+    batch = Batch(options.inputs)
+    batch.send_to(options.output, ".dot")
+    return batch.run(_draw, options.jobs, "drawn")
+
+
+def _draw(task: Task) -> None:
+    with read_source(task.path) as binary:
+        write_file(task.output, cfg(binary))

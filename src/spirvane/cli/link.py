@@ -1,0 +1,42 @@
+"""spirvane link"""
+
+import sys
+
+from spirvane.cli import flags
+from spirvane.cli.batch import Batch
+from spirvane.cli.main import SUCCESS
+from spirvane.files import write_file
+from spirvane.formats.source import read_source
+from spirvane.grammar.environments import DEFAULT_ENVIRONMENT
+from spirvane.tools.api import check_linkable, link
+
+_SWITCHES = {
+    "create_library": "keep the exports, so that the result can be linked again",
+    "allow_partial_linkage": "keep imports that no input exports",
+    "allow_pointer_mismatch": "cast an argument whose pointee differs from that of the exported parameter",
+    "use_highest_version": "take inputs of different SPIR-V versions, and give the result the highest",
+}
+
+
+def main(arguments: list[str]) -> int:
+    parser = flags.new_parser("link")
+    parser.add_argument("inputs", nargs="+", metavar="INPUT", help="files or folders; - for standard input")
+    parser.add_argument("-o", "--output", default="out.spv", metavar="OUT", help="a file or - (default: %(default)s)")
+    flags.add_target_env(parser)
+    for name, text in _SWITCHES.items():
+        parser.add_argument("--" + name.replace("_", "-"), action="store_true", help=text)
+    options = parser.parse_intermixed_args(arguments)
+
+    target_env = options.target_env or DEFAULT_ENVIRONMENT
+    sources = [read_source(task.path, options.target_env) for task in Batch(options.inputs).tasks]
+    for source in sources:  # Here a fault can be given its file and line.
+        with source as binary:
+            check_linkable(binary, target_env, source.name)
+    switches = {name: getattr(options, name) for name in _SWITCHES}
+    linked = link([source.binary for source in sources], target_env=target_env, warn=_warn, **switches)
+    write_file(options.output, linked)
+    return SUCCESS
+
+
+def _warn(message: str) -> None:
+    print(f"spirvane: warning: {message}", file=sys.stderr)
