@@ -37,13 +37,6 @@ if TYPE_CHECKING:
     from spirvane.formats.api import disassemble as disassemble
     from spirvane.formats.api import dump as dump
     from spirvane.formats.api import load as load
-    from spirvane.interpreter.api import equiv as equiv
-    from spirvane.interpreter.api import run as run
-    from spirvane.interpreter.equivalence import Equivalence as Equivalence
-    from spirvane.interpreter.inputs import Inputs as Inputs
-    from spirvane.interpreter.results import RunResult as RunResult
-    from spirvane.interpreter.results import UndefinedBehavior as UndefinedBehavior
-    from spirvane.interpreter.sampling import Sampler as Sampler
     from spirvane.fuzzer.api import dump_transformations as dump_transformations
     from spirvane.fuzzer.api import fuzz as fuzz
     from spirvane.fuzzer.api import load_transformations as load_transformations
@@ -51,6 +44,13 @@ if TYPE_CHECKING:
     from spirvane.fuzzer.api import shrink as shrink
     from spirvane.fuzzer.records import Transformation as Transformation
     from spirvane.fuzzer.records import Variant as Variant
+    from spirvane.interpreter.api import equiv as equiv
+    from spirvane.interpreter.api import run as run
+    from spirvane.interpreter.equivalence import Equivalence as Equivalence
+    from spirvane.interpreter.inputs import Inputs as Inputs
+    from spirvane.interpreter.results import RunResult as RunResult
+    from spirvane.interpreter.results import UndefinedBehavior as UndefinedBehavior
+    from spirvane.interpreter.sampling import Sampler as Sampler
     from spirvane.ir.module import Module as Module
     from spirvane.optimizer.api import optimize as optimize
     from spirvane.reducer.api import reduce as reduce
