@@ -206,10 +206,13 @@ def _check_target(cx: Checker, instruction: Instruction, target: Instruction) ->
         return True
     _, opcodes, wanted = _TARGETS[decoration]
     fits = target.opcode in opcodes and (wanted != _MEMORY_OBJECT or cx.result_type(target).is_pointer)
+    vuid = ""
     if decoration == Decoration.BUILT_IN and instruction.operands[2] == BuiltIn.WORKGROUP_SIZE and cx.is_shader:
         fits, wanted = target.info.is_constant, "a constant, when it is WorkgroupSize"
+        vuid = "VUID-WorkgroupSize-WorkgroupSize-04426"
     if not fits:
-        _refuse(cx, instruction, decoration, f"must decorate {wanted}, but %{target.result_id} is {target.info.name}")
+        problem = f"must decorate {wanted}, but %{target.result_id} is {target.info.name}"
+        _refuse(cx, instruction, decoration, problem, vuid)
     return fits
 
 

@@ -31,7 +31,7 @@ _CLASSES: Final[dict[str, tuple[int, ...]]] = {
     "heap": (StorageClass.UNIFORM_CONSTANT,),
 }
 
-# A row is a name and its rules. Each rule ends in the number of its Vulkan rule id, or in 0 if there is none.
+# A row is a name and its rules. Each rule ends in the number of its Vulkan rule id, or in 0 if it has no id of its own.
 #   only STAGES             The stages that may use it.
 #   in, out, inout, heap    Its storage class, in the stages that follow or else in all.
 #   needs MODE              An execution mode that its users must have.
@@ -121,8 +121,8 @@ SubgroupLocalInvocationId: in 4380; is int 4381; whole 0
 SubgroupLtMask: in 4378; is vec4<int> 4379; whole 0
 SubgroupSize: in 4382; is int 4383; whole 0
 TessCoord: only evaluation 4387; in 4388; is vec3<f32> 4389
-TessLevelInner: only control evaluation 4394; out control 4395; in evaluation 4396; inout 0; is f32[2] 4397; patch 10880
-TessLevelOuter: only control evaluation 4390; out control 4391; in evaluation 4392; inout 0; is f32[4] 4393; patch 10880
+TessLevelInner: only control evaluation 4394; out control 4395; in evaluation 4396; inout 0; is f32[2] 4397; patch 0
+TessLevelOuter: only control evaluation 4390; out control 4391; in evaluation 4392; inout 0; is f32[4] 4393; patch 0
 VertexIndex: only vertex 4398; in 4399; is int 4400
 ViewIndex: only vertex control evaluation geometry fragment task mesh generation intersection hit miss callable 4401;
     in 4402; is int 4403

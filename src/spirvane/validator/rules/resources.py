@@ -76,8 +76,8 @@ def check_tile_attachment(cx: Checker, variable: Instruction) -> None:
         return
     image, prefix = data_type(cx, variable).definition, "VUID-StandaloneSpirv-"
     if image.opcode == op.TYPE_IMAGE and (image.operands[1] != Dim.DIM_2D or image.operands[5] not in (1, 2)):
-        rule = "OpTypeImage-10693" if image.operands[1] != Dim.DIM_2D else "OpTypeImage-10694"
-        cx.error("variable", variable, "a tile attachment must be a 2D image with Sampled 1 or 2", prefix + rule)
+        message = "a tile attachment must be a 2D image with Sampled 1 or 2"
+        cx.error("variable", variable, message, prefix + "OpTypeImage-10693")
     if _missing_slot(cx, variable):
         message = f"a tile attachment needs {_missing_slot(cx, variable)}"
         cx.error("decoration", variable, message, prefix + "TileAttachmentQCOM-10695")

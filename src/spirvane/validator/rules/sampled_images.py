@@ -10,7 +10,7 @@ from spirvane.grammar.lookup import spell
 from spirvane.ir.code import Instruction
 from spirvane.validator.checker import Checker
 from spirvane.validator.rulebook import Rulebook
-from spirvane.validator.rules.image_types import DEPTH, EITHER_USE, FOR_SAMPLING, RULE, SAMPLED, Image
+from spirvane.validator.rules.image_types import DEPTH, EITHER_USE, FOR_SAMPLING, SAMPLED, Image
 from spirvane.validator.signatures import Row, register_rows
 
 _PROCESSING_DECORATIONS: Final = (
@@ -38,8 +38,7 @@ def _check_sampled_image(cx: Checker, instruction: Instruction) -> None:
     if wanted.type is not image.type and _without_depth(wanted) != _without_depth(image):
         cx.wrong_operand(instruction, 0, f"{wanted.type}, or differ from it only in Depth")
     else:
-        allowed = (FOR_SAMPLING,) if cx.is_vulkan else (EITHER_USE, FOR_SAMPLING)
-        image.require(cx, instruction, SAMPLED, allowed, vuid=RULE + "OpTypeSampledImage-06671")
+        image.require(cx, instruction, SAMPLED, (EITHER_USE, FOR_SAMPLING))
     for user in cx.module.users(instruction.result_id):
         if not user.in_block or cx.only_describes(user):
             continue
