@@ -19,7 +19,7 @@ GROUPS = {
     "fuzzer": ["fuzzer"],
 }
 # Modules that stay interpreted, because they take long to compile and little time to run.
-COLD: set[str] = set()
+COLD: set[str] = {"optimizer/verification.py"}
 # With hidden symbols, calls inside a library are direct and can be inlined.
 C_FLAGS = {"linux": ["-fvisibility=hidden", "-fno-plt"], "darwin": ["-fvisibility=hidden"]}.get(sys.platform, [])
 

@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
-import spirvane
 from spirvane.collector import PausedCollector
 from spirvane.errors import Diagnostic, InvalidModule, UsageError
+from spirvane.formats.api import disassemble
 from spirvane.formats.loader import load_module
 from spirvane.formats.writer import write_module
 from spirvane.grammar.environments import DEFAULT_ENVIRONMENT
@@ -33,7 +33,8 @@ def optimize(
     that edits a Module. `options` are the other flags of `spirvane opt`, with underscores:
     `preserve_bindings=True`, `max_id_bound=100_000`, `scalar_block_layout=True`.
 
-    Raises InvalidModule if the input is invalid or a function leaves it so, and UsageError for a wrong flag.
+    Raises InvalidModule if the input is invalid, a function leaves it so, or `verify` finds a difference,
+    and UsageError for a wrong flag.
     """
     if isinstance(passes, str):
         raise UsageError(f"passes must be a list of flags, such as {passes.split()}")
@@ -53,6 +54,7 @@ def _run(
     validate_after_all: bool = False,
     print_all: bool = False,
     time_report: bool = False,
+    verify: bool = False,
     **rules: Any,
 ) -> bytes:
     """`rules` are for the validator."""
@@ -67,7 +69,10 @@ def _run(
             driver.after_change.append(partial(_validate, validate_after_all, rules))
         if time_report:
             driver.timings = {}
-        driver.run(plan)
+        if verify:
+            _run_verified(driver, plan, binary)
+        else:
+            driver.run(plan)
         if print_all:
             _print("after the last pass", module)
         if driver.timings is not None:
@@ -77,8 +82,17 @@ def _run(
         module.release()
 
 
+def _run_verified(driver: Driver, plan: Plan, binary: bytes) -> None:
+    from spirvane.optimizer.verification import Verifier  # It loads the interpreter and NumPy.
+
+    verifier = Verifier(binary)
+    driver.after_change.append(verifier.record)
+    driver.run(plan)
+    verifier.check()
+
+
 def _print(moment: str, module: Module) -> None:
-    print(f"; The module {moment}\n{spirvane.disassemble(write_module(module))}", file=sys.stderr)
+    print(f"; The module {moment}\n{disassemble(write_module(module))}", file=sys.stderr)
 
 
 def _validate(after_all: bool, rules: dict[str, Any], step: Step, module: Module) -> None:

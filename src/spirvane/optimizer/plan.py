@@ -38,6 +38,7 @@ class Step:
     def __init__(self, name: str, function: Callable[..., object], row: Pass | None, values: list[object]) -> None:
         self.name = name
         self.is_users = row is None
+        self.keeps_behavior = row is None or row.keeps_behavior
         self._function = function
         self._takes_options = row is not None and row.takes_options
         self._values = values

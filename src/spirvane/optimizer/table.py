@@ -27,13 +27,21 @@ class Pass:
     """Functions are named as FILE.FUNCTION within this package. Flags that share a row are synonyms."""
 
     def __init__(
-        self, flags: str, function: str, summary: str, *, options: bool = False, value: Value | None = None
+        self,
+        flags: str,
+        function: str,
+        summary: str,
+        *,
+        options: bool = False,
+        value: Value | None = None,
+        keeps_behavior: bool = True,
     ) -> None:
         self.flags = flags.split()
         self.function = function
         self.summary = summary
         self.takes_options = options
         self.value = value
+        self.keeps_behavior = keeps_behavior  # False if the same inputs no longer mean the same.
 
 
 # fmt: off
@@ -123,7 +131,7 @@ PASSES: Final[list[Pass]] = [
     # Specialization constants
     Pass("--set-spec-const-default-value", "specialize.set_defaults",
          "Change the defaults of specialization constants",
-         value=Value('"ID:VALUE ..."', "specialize.parse_defaults")),
+         value=Value('"ID:VALUE ..."', "specialize.parse_defaults"), keeps_behavior=False),
     Pass("--freeze-spec-const", "specialize.freeze_constants",
          "Make specialization constants ordinary ones, with their default values", options=True),
     Pass("--fold-spec-const-op-composite", "specialize.fold_specialized",
@@ -137,18 +145,19 @@ PASSES: Final[list[Pass]] = [
     Pass("--eliminate-dead-input-components", "interfaces.remove_dead_input_components",
          "Shorten the input arrays of vertex shaders to what is read"),
     Pass("--descriptor-scalar-replacement", "split_descriptors.split_descriptors",
-         "Split arrays and structs of descriptors into variables with bindings of their own"),
+         "Split arrays and structs of descriptors into variables with bindings of their own", keeps_behavior=False),
     Pass("--descriptor-array-scalar-replacement", "split_descriptors.split_descriptor_arrays",
-         "Split only arrays of descriptors"),
+         "Split only arrays of descriptors", keeps_behavior=False),
     Pass("--descriptor-composite-scalar-replacement", "split_descriptors.split_descriptor_structs",
-         "Split only structs of descriptors"),
+         "Split only structs of descriptors", keeps_behavior=False),
     Pass("--split-combined-image-sampler", "split_samplers.split_combined_samplers",
-         "Replace each combined image and sampler with an image and a sampler at the same binding"),
+         "Replace each combined image and sampler with an image and a sampler at the same binding",
+         keeps_behavior=False),
     Pass("--resolve-binding-conflicts", "bindings.resolve_binding_conflicts",
-         "Move samplers off the bindings of images, and later bindings along"),
+         "Move samplers off the bindings of images, and later bindings along", keeps_behavior=False),
     Pass("--switch-descriptorset", "bindings.switch_descriptor_set",
          "Move everything in one descriptor set to another",
-         value=Value("FROM:TO", "bindings.parse_set_pair")),
+         value=Value("FROM:TO", "bindings.parse_set_pair"), keeps_behavior=False),
     Pass("--graphics-robust-access", "robust_access.clamp_accesses",
          "Clamp every index to the bounds of what it indexes"),
 

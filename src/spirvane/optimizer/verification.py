@@ -1,0 +1,45 @@
+"""--verify: run a module before and after, and find the pass that made the difference."""
+
+from __future__ import annotations
+
+from typing import Final, final
+
+from spirvane.errors import Diagnostic, InvalidModule, Unsupported
+from spirvane.formats.writer import write_module
+from spirvane.interpreter.api import equiv
+from spirvane.ir.module import Module
+from spirvane.optimizer.plan import Step
+
+TOLERANCE: Final = 1e-3  # Regrouped float arithmetic rounds differently.
+
+
+@final
+class Verifier:
+    """A pass that changes the interface on purpose is not compared. The stretches before and after it are."""
+
+    def __init__(self, binary: bytes) -> None:
+        self._start = binary
+        self._since: list[tuple[str, bytes]] = []
+
+    def record(self, step: Step, module: Module) -> None:
+        binary = write_module(module)
+        if step.keeps_behavior:
+            self._since.append((step.name, binary))
+        else:
+            self.check()
+            self._start, self._since = binary, []
+
+    def check(self) -> None:
+        if not self._since:
+            return
+        outcome = equiv(self._start, self._since[-1][1], tolerance=TOLERANCE)
+        if outcome.difference is not None:
+            for name, binary in self._since:
+                difference = equiv(self._start, binary, outcome.inputs, runs=1, tolerance=TOLERANCE).difference
+                if difference is not None or binary is self._since[-1][1]:
+                    message = f"{name} changed what the module does: {difference or outcome.difference}"
+                    raise InvalidModule([Diagnostic("changed-by-pass", message)])
+        if outcome.untested:
+            place = ", ".join([f"entry point {name!r}" for name in outcome.untested])
+            advice = "compare the modules with `spirvane equiv --inputs`"
+            raise Unsupported("verifying a shader that is undefined on all random inputs", place, advice)
