@@ -1,6 +1,7 @@
 """Under the name of a SPIRV-Tools program, spirvane does what that program does."""
 
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -73,3 +74,16 @@ def test_shims_run_and_replace_only_their_own(tmp_path):
     assert spirvane_command("shims", "--force", folder).status == 0
     assert real.read_text() == "another program"
     assert not (folder / "spirv-val").is_symlink()
+
+
+@pytest.mark.parametrize("command", ["as", "dis", "val", "opt", "link", "diff", "cfg", "reduce"])
+def test_the_manual_lists_exactly_the_flags_that_we_lack(command):
+    flag = r"(?<![\w-])--[a-z][\w-]*"
+    done = peers.call(f"spirv-{command}", "--help")
+    theirs = set(re.findall(rf"(?m)^  ({flag})", (done.stdout + done.stderr).decode()))
+    ours = set(re.findall(flag, spirvane_command(command, "--help").text))
+    page = (Path(__file__).parents[2] / "docs/migrating.md").read_text(encoding="utf-8")
+    listed = page.partition("lacks is an error")[2].partition("### What differs")[0]
+    lacking = set(re.findall(rf"`({flag})`", listed))
+    assert theirs
+    assert theirs - ours == theirs & lacking
