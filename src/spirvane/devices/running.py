@@ -49,6 +49,8 @@ class DeviceRun:
                 raise _refusal("a built-in input that is given a value", variable.builtin or "")
         if runner.uses_addresses:
             raise _refusal("device addresses")
+        if runner.compares_depths:
+            raise _refusal("depth comparisons")
         constants: dict[int, Any] = {
             each.spec_id: np.array(inputs.spec_constants[each.spec_id]).astype(
                 bool if each.type.kind == "bool" else each.type.dtype()
@@ -103,7 +105,7 @@ class DeviceRun:
             source = (*source, binding["element"]) if binding["element"] else source
             if binding["kind"] == "push-constants":
                 resources[slot] = Buffer(job.push_constants, details["buffer"]["type"])
-            elif binding["kind"] in ("comparison-sampler", "depth-texture"):
+            elif binding["kind"] == "depth-texture":
                 raise _refusal("a depth texture", binding["name"])
             elif binding["kind"] == "sampler":
                 resources[slot] = self._sampler(source)

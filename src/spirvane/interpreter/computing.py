@@ -1,53 +1,39 @@
 """Write the instructions that compute a value from other values.
 
-Where it can, the code calls the function of semantics/ directly on each scalar. Anything unusual, such
-as an undefined operand or result, raises; then the whole operation is done again the general way.
+Where it can, the code takes a shortcut. Anything unusual, such as an undefined operand or result,
+raises there; then the whole operation is done again the general way.
 """
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
-from typing import Any
 
 from spirvane.grammar import op
 from spirvane.grammar.enums import FPRoundingMode, StorageClass
 from spirvane.grammar.extended import Glsl
 from spirvane.interpreter import pointers
+from spirvane.interpreter.shortcuts import lanewise_statements, product_statements
 from spirvane.interpreter.writer import Writer, listed
 from spirvane.ir.code import Instruction
 from spirvane.ir.types import Type
 from spirvane.semantics.operations import (
     Select,
     bind_operation,
+    first_undefined,
     operation_arguments,
     operation_key,
     rounding_of,
 )
 from spirvane.semantics.specialization import UNUSED_COMPONENT
 from spirvane.semantics.table import GLSL, LANEWISE, PRODUCTS
-from spirvane.semantics.values import Scalar, Undefined, Value
-from spirvane.semantics.vectors import join_bits, product_terms, split_bits
+from spirvane.semantics.values import Scalar, Undefined, Value, rounded
+from spirvane.semantics.vectors import join_bits, split_bits
 
-_SPELLINGS: dict[Callable[..., Any], str] = {
-    operator.add: "{} + {}", operator.sub: "{} - {}", operator.mul: "{} * {}", operator.floordiv: "{} // {}",
-    operator.mod: "{} % {}", operator.and_: "{} & {}", operator.or_: "{} | {}", operator.xor: "{} ^ {}",
-    operator.eq: "{} == {}", operator.ne: "{} != {}", operator.lt: "{} < {}", operator.le: "{} <= {}",
-    operator.gt: "{} > {}", operator.ge: "{} >= {}", operator.neg: "-{}", operator.pos: "+{}",
-    operator.not_: "not {}",
-}  # fmt: skip
-_NEVER_WRAP = (op.BITWISE_AND, op.BITWISE_OR, op.BITWISE_XOR, op.U_DIV, op.U_MOD)
 _WITH_POINTER = {GLSL + Glsl.MODF: GLSL + Glsl.MODF_STRUCT, GLSL + Glsl.FREXP: GLSL + Glsl.FREXP_STRUCT}
 # There is one sample, at the centre, and it is always covered.
 _AT_CENTRE = (GLSL + Glsl.INTERPOLATE_AT_CENTROID, GLSL + Glsl.INTERPOLATE_AT_SAMPLE)
-
-
-def signed(atom: str, width: int) -> str:
-    half = 1 << (width - 1)
-    if atom.isdecimal():
-        return f"({(int(atom) ^ half) - half})"
-    return f"({atom} if {atom} < {half} else {atom} - {2 * half})"
 
 
 def write_operation(writer: Writer, instruction: Instruction) -> None:
@@ -58,6 +44,9 @@ def write_operation(writer: Writer, instruction: Instruction) -> None:
         return
     if key in _AT_CENTRE:
         pointers.load(writer, writer.pointer(arguments[0]), writer.target(instruction.result_id))
+        return
+    if key == GLSL + Glsl.INTERPOLATE_AT_OFFSET:
+        _write_offset_input(writer, instruction)
         return
     result, types = module.types.get(instruction.type_id), [module.type_of(argument) for argument in arguments]
     rounding = rounding_of(module, instruction)
@@ -72,9 +61,9 @@ def write_operation(writer: Writer, instruction: Instruction) -> None:
     is_exact = rounding == FPRoundingMode.RTE and not (types[0].scalar.is_int and types[0].width == 64)
     is_quick = not result.is_struct and (not result.scalar.is_float or (result.width > 16 and is_exact))
     if is_quick and key in LANEWISE:
-        writer.attempt("; ".join(_lanewise(writer, key, result, types, operands, names)), general)
+        writer.attempt("; ".join(lanewise_statements(writer, key, result, types, operands, names)), general)
     elif is_quick and key in PRODUCTS and key != op.MATRIX_TIMES_MATRIX:
-        writer.attempt("; ".join(_product(key, types, operands, names)), general)
+        writer.attempt("; ".join(product_statements(key, types, operands, names)), general)
     else:
         writer.line(general)
 
@@ -83,36 +72,6 @@ def _no_result(writer: Writer) -> Undefined:
     site = writer.site
     extended = writer.module.extended_set(site).find(site.operands[1]) if site.opcode == op.EXT_INST else None
     return writer.undefined(f"{(extended or site.info).name} on operands for which it has no result")
-
-
-def _lanewise(
-    writer: Writer, key: int, result: Type, types: list[Type], operands: list[list[str]], names: list[str]
-) -> list[str]:
-    letters, function = LANEWISE[key]
-    spelling = _SPELLINGS.get(function) or f"{writer.constant(function)}({', '.join(['{}'] * len(letters))})"
-    widths = [types[0].width if letter == "w" else result.width for letter in letters[len(operands) :]]
-    statements = []
-    for lane, name in enumerate(names):
-        atoms = [operand[lane % len(operand)] for operand in operands]
-        atoms = [signed(atom, types[at].width) if letters[at] == "s" else atom for at, atom in enumerate(atoms)]
-        number = spelling.format(*atoms, *widths)
-        if result.scalar.is_float:
-            statements.append(f"float{result.width}[0] = {number}; {name} = float{result.width}[0]")
-        elif result.scalar.is_int and key not in _NEVER_WRAP:
-            statements.append(f"{name} = ({number}) & {(1 << result.width) - 1}")
-        else:
-            statements.append(f"{name} = {number}")
-    return statements
-
-
-def _product(opcode: int, types: list[Type], operands: list[list[str]], names: list[str]) -> list[str]:
-    rounder = f"float{types[0].width}[0]"
-    statements = []
-    for name, terms in zip(names, product_terms(opcode, types[0], types[1]), strict=True):
-        for index, (left, right) in enumerate(terms):
-            statements.append(f"{rounder} = {operands[0][left]} * {operands[1][right]}")
-            statements += [f"{rounder} += {name}"] * (index > 0) + [f"{name} = {rounder}"]
-    return statements
 
 
 def _write_split(writer: Writer, instruction: Instruction, key: int) -> None:
@@ -124,6 +83,22 @@ def _write_split(writer: Writer, instruction: Instruction, key: int) -> None:
     seconds = [f"t{lane}" for lane in range(first.lanes)]
     writer.line(f"{listed(writer.names(instruction.result_id) + seconds)} = {writer.call(operation.apply, [value])}")
     pointers.store(writer, pointer, listed(seconds))
+
+
+def _write_offset_input(writer: Writer, instruction: Instruction) -> None:
+    """Inputs are linear in the position, and `slopes` has the two derivatives of each cell."""
+    pointer, width = writer.pointer(instruction.operands[2]), writer.module.types.get(instruction.type_id).width
+
+    def apply(centres: Value, slopes: Value, offset: Value) -> list[Scalar]:
+        if (unknown := first_undefined([*centres, *offset])) is not None:
+            return [unknown] * len(centres)
+        return [rounded(at + x * offset[0] + y * offset[1], width) for at, (x, y) in zip(centres, slopes, strict=True)]
+
+    target = writer.target(instruction.result_id)
+    slopes = listed(f"t{lane}" for lane in range(pointer.layout.size))
+    pointers.load(writer, pointer, target)
+    pointers.load(writer, replace(pointer, memory="slopes"), slopes)
+    writer.line(f"{target} = {writer.constant(apply)}({target}, {slopes}, {writer.whole(instruction.operands[3])})")
 
 
 def _select(writer: Writer, instruction: Instruction) -> None:

@@ -16,6 +16,7 @@ import numpy as np
 from spirvane.interpreter.builtins import PROVIDED
 from spirvane.interpreter.inputs import DEVICE_MEMORY, FIRST_ADDRESS, Inputs
 from spirvane.interpreter.packing import Array, check_size, columns, port_types
+from spirvane.interpreter.stages import vertex_count
 from spirvane.interpreter.textures import axes_of, channel_format
 from spirvane.tools.reflect.datatypes import DataType
 from spirvane.tools.reflect.model import EntryPointInfo, ImageType
@@ -23,7 +24,6 @@ from spirvane.tools.reflect.model import EntryPointInfo, ImageType
 RUNTIME_LENGTH = 1024
 _DESCRIPTORS_IN_AN_ARRAY = 16
 _MOST_POINTEES = 32  # Further device addresses are null.
-_VERTICES = 3
 _EXTENTS = {"layers": 2, "samples": 4, "depth": 4, "height": 16, "width": 16}
 # The least integer, the first that is too large, the largest float, and whether numbers may be negative.
 _RANGES = ((1, 4, 1, False), (0, 16, 4, True), (1, 8, 2, False), (0, 3, 1, True), (0, 64, 8, False))
@@ -45,7 +45,7 @@ def generate_inputs(entry: EntryPointInfo, inputs: Inputs, seed: int) -> Inputs:
         pushed = maker.block("push constants", max((each.type for each in entry.push_constants), key=_size))
     if maker.pointees:
         buffers.setdefault(DEVICE_MEMORY, maker.device_memory())
-    rows = 3 if entry.stage == "fragment" else inputs.vertices or max(map(len, ports.values()), default=_VERTICES)
+    rows = {"fragment": 3, "compute": 1}.get(entry.stage) or vertex_count(inputs)
     for port, (scalar, count) in port_types(entry.inputs).items():
         if port not in ports and port not in PROVIDED:
             ports[port] = maker.numbers(maker.chance(port), scalar, (rows, max(count, 4)))

@@ -7,7 +7,7 @@ an offset, and the offset of a pointer that has left its object is an Undefined 
 from __future__ import annotations
 
 import struct
-from typing import Any
+from typing import Any, Final, final
 
 from spirvane.analysis.layout import Layout
 from spirvane.interpreter.monitor import Finding, History, Monitor
@@ -16,7 +16,7 @@ from spirvane.ir.constants import to_signed
 from spirvane.ir.types import Type
 from spirvane.semantics.values import Scalar, Undefined, Value, from_bits, to_bits
 
-_LETTERS = {
+_LETTERS: Final = {
     (False, 1): "B",
     (False, 2): "H",
     (False, 4): "I",
@@ -25,7 +25,7 @@ _LETTERS = {
     (True, 4): "f",
     (True, 8): "d",
 }
-_STRAY_INDEX = "index "
+_STRAY_INDEX: Final = "index "
 
 
 def stray_index(site: Instruction, limits: list[tuple[int, int]], base: Scalar, indices: list[Scalar]) -> Undefined:
@@ -51,6 +51,7 @@ def bad_access(monitor: Monitor, site: Instruction, offset: Scalar, count: int) 
     return [Undefined("an access out of bounds", site)] * count
 
 
+@final
 class Access:
     """What one instruction reads or writes, and how that is laid out."""
 
@@ -63,7 +64,7 @@ class Access:
         self.has_floats = any(leaf.is_float for _, _, leaf in self.leaves)
         ends = [0] + [offset + size for offset, size, _ in self.leaves]
         gaps = [offset - end for offset, end in zip(self.offsets, ends, strict=False)]
-        self.packer = None  # Moves all the scalars at once. It would clear any padding that it stored over.
+        self.packer: struct.Struct | None = None  # Moves all the scalars at once, but clears padding if it stores.
         if min(gaps, default=0) >= 0:
             letters = ["?3x" if leaf.is_bool else _LETTERS[leaf.is_float, size] for _, size, leaf in self.leaves]
             self.packer = struct.Struct("<" + "".join(map("{}x{}".format, gaps, letters)))
@@ -74,6 +75,7 @@ def _bytes_of(leaf: Type) -> int:
     return 4 if leaf.is_bool else leaf.width // 8 or 8
 
 
+@final
 class Memory:
     def __init__(self, monitor: Monitor, name: str, data: bytes, is_watched: bool, start: int = 0) -> None:
         """Only memory that `is_watched` is checked for races. `start` is the address of the first byte."""
@@ -92,7 +94,7 @@ class Memory:
         self._blank = blank
 
     def load(self, offset: Any, access: Access) -> Value:
-        if offset.__class__ is not int or not self.start <= offset <= len(self.data) - access.size:
+        if not isinstance(offset, int) or not self.start <= offset <= len(self.data) - access.size:
             return self._refuse(offset, access)
         if self.history is not None and not self._monitor.current.is_helper:
             self.history.note(access.site, access.kind, offset, access.offsets)
@@ -105,7 +107,7 @@ class Memory:
     def store(self, offset: Any, access: Access, scalars: Value) -> None:
         if self._monitor.current.is_helper:
             return
-        if offset.__class__ is not int or not self.start <= offset <= len(self.data) - access.size:
+        if not isinstance(offset, int) or not self.start <= offset <= len(self.data) - access.size:
             self._refuse(offset, access)
             return
         if self.history is not None:

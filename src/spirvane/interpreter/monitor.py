@@ -2,19 +2,27 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Generator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Final, final
 
 from spirvane.ir.code import Instruction
 from spirvane.semantics.values import Scalar, Undefined
 
-MAX_FINDINGS = 100
-READ, WRITE, ATOMIC_READ, ATOMIC_WRITE = range(4)
+MAX_FINDINGS: Final = 100
+READ: Final = 0
+WRITE: Final = 1
+ATOMIC_READ: Final = 2
+ATOMIC_WRITE: Final = 3
 
-_CONFLICTS = ((WRITE, ATOMIC_WRITE), (READ, WRITE, ATOMIC_READ, ATOMIC_WRITE), (WRITE,), (READ, WRITE))
-_ACCESS_NAMES = ("read", "write", "atomic read", "atomic write")
+_NEVER: Final = 1 << 60
+_CONFLICTS: Final[list[list[int]]] = [
+    [WRITE, ATOMIC_WRITE],
+    [READ, WRITE, ATOMIC_READ, ATOMIC_WRITE],
+    [WRITE],
+    [READ, WRITE],
+]
+_ACCESS_NAMES: Final = ("read", "write", "atomic read", "atomic write")
 
 Place = tuple[int, ...]  # An invocation's global id, a fragment's (x, y), or a vertex's (index,).
 
@@ -28,10 +36,9 @@ class Finding:
     value: Undefined | None
 
 
+@final
 class Stamp:
     """One invocation between two of its barriers or fences."""
-
-    __slots__ = ("epoch", "group", "place", "released", "subgroup", "subgroup_epoch")
 
     def __init__(self, place: Place, group: int, subgroup: int, epoch: int, subgroup_epoch: int) -> None:
         self.place = place
@@ -39,9 +46,10 @@ class Stamp:
         self.subgroup = subgroup
         self.epoch = epoch
         self.subgroup_epoch = subgroup_epoch
-        self.released = math.inf  # The time of the first fence after it.
+        self.released = _NEVER  # The time of the first fence after it.
 
 
+@final
 class Invocation:
     def __init__(self, place: Place, group: int, subgroup: int, lane: int, cells: list[Scalar]) -> None:
         self.place = place
@@ -72,6 +80,7 @@ class Invocation:
         return earlier.released <= self.acquired
 
 
+@final
 class Monitor:
     """Any barrier orders all memory, and any atomic operation acquires all earlier fences.
 
@@ -120,6 +129,7 @@ class Monitor:
                 self.current.undefined_stores[id(scalar)] = site
 
 
+@final
 class History:
     """The accesses to one piece of memory that a later one could race with."""
 

@@ -103,7 +103,7 @@ class Resources:
                 texture = self._textures.setdefault(slot, texture)
                 if texture.image != image:
                     raise Unsupported("running with storage images of two types at one binding", name)
-            handles.append((texture, inputs.sampler(slot)) if descriptor.has_sampler else texture)
+            handles.append((texture, inputs.sampler(slot)) if descriptor.type.name == "SampledImage" else texture)
         return handles
 
     def start_workgroup(self) -> None:

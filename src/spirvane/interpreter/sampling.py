@@ -128,7 +128,7 @@ class Lookup:
             texel = texture.texel(level, index) if texture.contains(level, index) else texture.constant_texel(0, 0)
         if self._reference is None:
             return texel
-        return [float(_COMPARISONS[self._sampler.compare](self._reference, texel[0]))] * 4
+        return [int(_COMPARISONS[self._sampler.compare](self._reference, texel[0]))] * 4
 
     def _cube_texel(self, level: int, x: int, y: int, size: int) -> list[Any]:
         """Beyond an edge lies the next face. Beyond a corner is the mean of the three texels that meet there."""

@@ -93,6 +93,7 @@ class Interface:
         self._stage = entry.stage
         self._size = inputs.size
         self._tables = stage_tables(entry, inputs)
+        self._slopes = program.namespace["slopes"] = [(0.0, 0.0)] * len(program.cells)
         self._sources = [(self._start(variable), self._source(variable)) for variable in entry.inputs]
         self._sinks = [
             (variable, self._start(variable) + rank, channel)
@@ -114,19 +115,21 @@ class Interface:
         if places and places[0].port not in self._tables:
             provide, casts = PROVIDED[places[0].port], [_cast(place.scalar) for place in places]
             return lambda seat: [cast(each) for cast, each in zip(casts, chain(provide(seat), repeat(0)), strict=False)]
-        lines = [(self._line(place), place.scalar) for place in places]
+        lines = [self._line(place) for place in places]
         if self._stage != "fragment":
-            return lambda seat: [line[seat.place[0] % len(line)] for line, _ in lines]
-        width, height = self._size
+            return lambda seat: [line[seat.place[0] % len(line)] for line in lines]
+        (width, height), start = self._size, self._start(variable)
+        ramps = []  # The value at the top left, its growth across and down the target, and its width if it grows.
+        for rank, (line, place) in enumerate(zip(lines, places, strict=True)):
+            if len(line) == 3 and place.scalar.kind == "float" and variable.interpolation != "flat":
+                ramps.append((line[0], line[1] - line[0], line[2] - line[0], 8 * place.scalar.size))
+                self._slopes[start + rank] = ramps[-1][1] / width, ramps[-1][2] / height
+            else:
+                ramps.append((line[0], 0, 0, 0))
 
         def interpolate(seat: Seat) -> list[Scalar]:
             across, down = (seat.place[0] + 0.5) / width, (seat.place[1] + 0.5) / height
-            return [
-                rounded(line[0] + (line[1] - line[0]) * across + (line[2] - line[0]) * down, 8 * scalar.size)
-                if len(line) == 3 and scalar.kind == "float" and variable.interpolation != "flat"
-                else line[0]
-                for line, scalar in lines
-            ]
+            return [rounded(at + x * across + y * down, bits) if bits else at for at, x, y, bits in ramps]
 
         return interpolate
 
