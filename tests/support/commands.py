@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import os
 import sys
 import tempfile
 from typing import NamedTuple
@@ -35,3 +36,8 @@ def spirvane_command(*arguments, data=b""):
             except SystemExit as stop:
                 status = stop.code
     return Done(status, output.buffer.getvalue(), errors.getvalue())
+
+
+def kill_this_process(_):
+    """A job for a worker process, which can import it from here."""
+    os._exit(9)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Generic, TypeVar
 
-from spirvane.cli.main import REFUSED, SUCCESS, describe
+from spirvane.cli.main import OUT_OF_MEMORY, REFUSED, SUCCESS, describe
 from spirvane.errors import SpirvError, UsageError
 
 Result = TypeVar("Result")
@@ -100,6 +100,9 @@ def _attempt(job: Callable[[Task], Result], task: Task) -> Outcome[Result]:
         return Outcome(task, None, error.with_traceback(None))
     except OSError as error:
         return Outcome(task, None, error)
+    except MemoryError:
+        pass  # Once out of this block, the job's memory is free again.
+    return Outcome(task, None, OSError(0, OUT_OF_MEMORY, task.path))
 
 
 def _attempt_all(attempt: Callable[[Task], Outcome[Result]], tasks: list[Task], jobs: int) -> Iterator[Outcome[Result]]:
@@ -107,11 +110,13 @@ def _attempt_all(attempt: Callable[[Task], Outcome[Result]], tasks: list[Task], 
         yield from map(attempt, tasks)
         return
     import signal
-    from concurrent.futures import ProcessPoolExecutor
+    from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 
     # Workers ignore Ctrl-C and finish the files in hand, so that the user sees no tracebacks.
     pool = ProcessPoolExecutor(jobs, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN))
     try:
         yield from pool.map(attempt, tasks, chunksize=max(1, min(32, len(tasks) // (8 * jobs))))
+    except BrokenExecutor:
+        raise SpirvError("a worker process was killed, perhaps for lack of memory; try fewer --jobs") from None
     finally:
         pool.shutdown(cancel_futures=True)

@@ -9,6 +9,7 @@ from spirvane.errors import SpirvError, UsageError
 
 SUCCESS, REFUSED, WRONG_USAGE = 0, 1, 2
 _INTERRUPTED, _CLOSED_PIPE = 130, 141  # As shells report those signals.
+OUT_OF_MEMORY = "out of memory"
 
 # Each command's module has `main(arguments: list[str]) -> int`.
 COMMANDS = {
@@ -87,6 +88,9 @@ def _run(arguments: list[str]) -> int:
     except (SpirvError, OSError) as error:
         print(describe(error), file=sys.stderr)
         return WRONG_USAGE if isinstance(error, UsageError) else REFUSED
+    except MemoryError:
+        print(describe(SpirvError(OUT_OF_MEMORY)), file=sys.stderr)
+        return REFUSED
     except SystemExit as stop:  # From argparse, after its help or its complaint.
         return WRONG_USAGE if stop.code else SUCCESS
     except KeyboardInterrupt:

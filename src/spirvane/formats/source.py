@@ -58,16 +58,17 @@ def read_source(
     """Assembly text gets the version of `target_env`, or with None the one that its header comment states."""
     name = "<stdin>" if path == "-" else os.fspath(path)
     with Source(name, b""):
-        data = read_file(path)
-        if has_magic_number(data):
-            return Source(name, data)
-        return _from_text(name, decode_text(data), target_env, preserve_numeric_ids)
+        return parse_source(name, read_file(path), target_env, preserve_numeric_ids)
 
 
-def _from_text(name: str, text: str, target_env: str | None, preserve_numeric_ids: bool) -> Source:
+def parse_source(name: str, data: bytes, target_env: str | None = None, preserve_numeric_ids: bool = False) -> Source:
+    """As `read_source`, from what the file holds."""
+    if has_magic_number(data):
+        return Source(name, data)
     from spirvane.formats.assembler import Assembler
     from spirvane.formats.text import is_assembly, read_hex_dump, refuse_other_content, stated_version
 
+    text = decode_text(data)
     if not is_assembly(text):
         dumped = read_hex_dump(text)
         if dumped is not None:
