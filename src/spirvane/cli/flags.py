@@ -45,10 +45,10 @@ def add_output(parser: argparse.ArgumentParser, default: str | None) -> None:
     )
 
 
-def add_target_env(parser: argparse.ArgumentParser) -> None:
+def add_target_env(parser: argparse.ArgumentParser, default: str = "default spv1.6") -> None:
     """The value is None if the flag is absent, which lets assembly text state its own version."""
     names = sorted(ENVIRONMENTS)
-    parser.add_argument("--target-env", choices=names, metavar="ENV", help=f"default spv1.6; one of {' '.join(names)}")
+    parser.add_argument("--target-env", choices=names, metavar="ENV", help=f"{default}; one of {' '.join(names)}")
 
 
 def add_color(parser: argparse.ArgumentParser) -> None:

@@ -25,6 +25,7 @@ COMMANDS = {
     "fuzz": ("fuzz", "Make a very different module that computes the same"),
     "replay": ("replay", "Make a variant again from its transformations"),
     "shrink": ("shrink", "Find the few transformations that keep a variant interesting"),
+    "hunt": ("hunt", "Find, shrink and group bugs in compilers and drivers, starting from a folder of shaders"),
     "link": ("link", "Join modules into one, and resolve their imports"),
     "diff": ("diff", "Show what differs between two modules, whatever their ids"),
     "cfg": ("cfg", "Draw the control flow of each function for Graphviz"),

@@ -32,11 +32,15 @@ class TimedOut(SpirvError):
 class Isolated:
     """The child starts on the first call and again after it dies. One call at a time."""
 
-    def __init__(self, seconds: float, megabytes: int, environment: Mapping[str, str] | None = None) -> None:
+    def __init__(self, seconds: float, megabytes: int | None, environment: Mapping[str, str] | None = None) -> None:
         self._seconds = seconds
         self._megabytes = megabytes
         self._environment = {**os.environ, **(environment or {}), "PYTHONPATH": os.pathsep.join(sys.path)}
         self._child: _Child | None = None
+
+    @property
+    def is_running(self) -> bool:
+        return self._child is not None
 
     def call(self, function: Callable[..., Result], *arguments: object, seconds: float | None = None) -> Result:
         """The function, its arguments and its result must pickle. Its SpirvError is raised here."""
@@ -64,13 +68,16 @@ class Isolated:
         return result
 
     def close(self) -> None:
-        self._child = None
+        """End the child. Another thread's call in progress raises TimedOut."""
+        child, self._child = self._child, None
+        if child is not None:
+            child.kill()
 
 
 class _Child:
     """It ends when nothing refers to it."""
 
-    def __init__(self, megabytes: int, environment: Mapping[str, str]) -> None:
+    def __init__(self, megabytes: int | None, environment: Mapping[str, str]) -> None:
         self.was_killed = False
         self._log = tempfile.TemporaryFile("a+b")  # noqa: SIM115
         # In a process group of its own, Ctrl-C does not reach it and pass for a crash.
@@ -102,7 +109,7 @@ class _Child:
 
 
 def describe_exit(status: int, output: bytes) -> str:
-    ending = f"exit status {status}" if status >= 0 else signal.strsignal(-status) or f"signal {-status}"
+    ending = f"exit status {status}" if status >= 0 else f"killed by signal {-status} ({signal.strsignal(-status)})"
     return f"{ending}\n{output[-_LOG_BYTES:].decode(errors='replace')}".strip()
 
 
@@ -114,11 +121,11 @@ def _dispose(process: subprocess.Popen[bytes], log: IO[bytes]) -> None:
             stream.close()
 
 
-def serve(megabytes: int) -> None:
+def serve(megabytes: int | None) -> None:
     """The child's side. Any exception but a SpirvError ends it with a traceback, which counts as a crash."""
     requests, replies = os.fdopen(0, "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # Drivers print.
-    if sys.platform == "linux":
+    if sys.platform == "linux" and megabytes:
         import resource
 
         # Drivers reserve far more address space than they use, so the limit is on data.

@@ -134,7 +134,9 @@ def _measure(node: Node) -> None:
     """An argument that is too large gets a name, and so adds nothing."""
     size = int(node.op != "access")
     for argument in node.arguments:
-        if argument.op == "access" or (argument.size <= _LARGEST_EXPRESSION and not argument.name and (argument.uses == 1 or _is_cheap(argument))):
+        if argument.op == "access" or (
+            argument.size <= _LARGEST_EXPRESSION and not argument.name and (argument.uses == 1 or _is_cheap(argument))
+        ):
             size += argument.size
     node.size = 0 if node.op == "var" else size
 

@@ -1,0 +1,142 @@
+"""A campaign's SQLite file. Each result is one transaction, so a kill at any moment leaves it whole."""
+
+from __future__ import annotations
+
+import json
+import sqlite3
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import asdict, astuple
+from pathlib import Path
+
+from spirvane.campaign.records import KINDS, PASSED, Case, Finding, Outcome, Settings, Subject
+from spirvane.errors import SpirvError
+
+FILE_NAME = "campaign.sqlite"
+VERSION = 1
+
+# Shader n's original is variant -1 - n.
+_SCHEMA = """
+CREATE TABLE campaign (settings TEXT, suite TEXT, seconds REAL);
+CREATE TABLE shaders (
+    number INTEGER PRIMARY KEY, name TEXT, binary BLOB, inputs TEXT, target_env TEXT, set_aside TEXT);
+CREATE TABLE runs (
+    variant INTEGER, target TEXT, shader INTEGER, kind TEXT, signature TEXT, seconds REAL,
+    PRIMARY KEY (variant, target));
+CREATE TABLE cases (
+    variant INTEGER, target TEXT, log TEXT, results TEXT, binary BLOB, transformations TEXT, length INTEGER,
+    may_round INTEGER, PRIMARY KEY (variant, target));
+"""
+
+
+@contextmanager
+def open_store(folder: Path) -> Iterator[Store]:
+    path = folder / FILE_NAME
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        with closing(sqlite3.connect(path)) as connection:
+            version = connection.execute("PRAGMA user_version").fetchone()[0]
+            if version > VERSION:
+                raise SpirvError(f"{path} has version {version}, but this spirvane reads up to {VERSION}")
+            if not version:
+                connection.executescript(f"BEGIN; {_SCHEMA} PRAGMA user_version = {VERSION}; COMMIT;")
+            yield Store(connection)
+    except sqlite3.Error as error:
+        raise SpirvError(f"cannot use {path}: {error}") from None
+
+
+class Store:
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection = connection
+        self._query = connection.execute
+        self._start: float = time.monotonic() - self._query("SELECT total(seconds) FROM campaign").fetchone()[0]
+
+    @property
+    def seconds(self) -> float:
+        """The time spent, over all starts of the campaign."""
+        return time.monotonic() - self._start
+
+    def begin(self, settings: Settings, suite: str, subjects: Iterable[Subject]) -> None:
+        """`suite` is a digest of the shaders' files, or "" for the built-in ones."""
+        with self._connection:
+            self._query("INSERT INTO campaign VALUES (?, ?, 0)", (json.dumps(asdict(settings)), suite))
+            rows = [(number, *astuple(subject)) for number, subject in enumerate(subjects)]
+            self._connection.executemany("INSERT INTO shaders VALUES (?, ?, ?, ?, ?, ?)", rows)
+
+    def beginning(self) -> tuple[Settings, str] | None:
+        row = self._query("SELECT settings, suite FROM campaign").fetchone()
+        return None if row is None else (Settings.from_json(json.loads(row[0])), row[1])
+
+    def subjects(self) -> list[Subject]:
+        return [Subject(*row[1:]) for row in self._query("SELECT * FROM shaders ORDER BY number")]
+
+    def add_runs(self, variant: int, shader: int, outcomes: Iterable[Outcome]) -> None:
+        with self._connection:
+            rows = [(variant, each.target, shader, each.kind, each.signature, self.seconds) for each in outcomes]
+            self._connection.executemany("INSERT OR IGNORE INTO runs VALUES (?, ?, ?, ?, ?, ?)", rows)
+            self._query("UPDATE campaign SET seconds = ?", (self.seconds,))
+
+    def add_case(self, variant: int, case: Case) -> None:
+        key, outcome = (variant, case.outcome.target), case.outcome
+        with self._connection:
+            row = (*key, outcome.log, outcome.results, *astuple(case)[1:])
+            self._query("INSERT OR IGNORE INTO cases VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
+            verdict = (outcome.kind, outcome.signature)
+            self._query("UPDATE runs SET kind = ?, signature = ? WHERE variant = ? AND target = ?", (*verdict, *key))
+            self._query("UPDATE campaign SET seconds = ?", (self.seconds,))
+
+    def outcomes(self, variant: int) -> list[Outcome]:
+        """Without their logs. Empty if the variant has not been tried."""
+        rows = self._query("SELECT target, kind, signature FROM runs WHERE variant = ? ORDER BY target", (variant,))
+        return [Outcome(*row) for row in rows]
+
+    def has_case(self, variant: int, target: str) -> bool:
+        return bool(self._query("SELECT 1 FROM cases WHERE variant = ? AND target = ?", (variant, target)).fetchone())
+
+    def variant_count(self) -> int:
+        return int(self._query("SELECT count(DISTINCT variant) FROM runs WHERE variant >= 0").fetchone()[0])
+
+    def last_variant(self) -> int:
+        return int(self._query("SELECT coalesce(max(variant), -1) FROM runs").fetchone()[0])
+
+    def tally(self) -> dict[str, dict[str, int]]:
+        """For each target, how many variants had each outcome."""
+        counts: dict[str, dict[str, int]] = {}
+        for target, kind, count in self._query(
+            "SELECT target, kind, count(*) FROM runs WHERE variant >= 0 GROUP BY 1, 2"
+        ):
+            counts.setdefault(target, {})[kind] = count
+        return counts
+
+    def unused(self) -> list[tuple[str, str, str]]:
+        """Each shader that has no variants on a target, or with "" on any, and the reason."""
+        return self._query(
+            f"""
+            SELECT name, '', set_aside FROM shaders WHERE set_aside != ''
+            UNION ALL SELECT name, target, kind || ': ' || signature FROM runs JOIN shaders ON shader = number
+            WHERE variant < 0 AND kind != '{PASSED}' ORDER BY 1, 2
+            """
+        ).fetchall()
+
+    def findings(self) -> list[Finding]:
+        """Their order, like the choice of each group's case, does not depend on which worker was quicker."""
+        subjects = self.subjects()
+        rows = self._query(
+            f"""
+            WITH groups AS (
+                SELECT target, kind, signature, count(*) AS size, min(seconds) AS first_seconds
+                FROM runs WHERE kind IN {KINDS} GROUP BY 1, 2, 3
+            ), ranked AS (
+                SELECT *, row_number() OVER (PARTITION BY target, kind, signature ORDER BY length, variant) AS place
+                FROM runs JOIN cases USING (variant, target)
+            )
+            SELECT target, kind, signature, log, results, binary, transformations, length, may_round,
+                shader, variant, size, first_seconds
+            FROM groups JOIN ranked USING (target, kind, signature) WHERE place = 1 ORDER BY 1, 2, 3
+            """
+        )
+        return [
+            Finding(Case(Outcome(*row[:5]), row[5], row[6], row[7], bool(row[8])), subjects[row[9]], *row[10:])
+            for row in rows
+        ]

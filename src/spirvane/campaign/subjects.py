@@ -1,0 +1,86 @@
+"""Read a suite of shaders, give each its inputs, and set aside those whose result is not certain."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+from spirvane.campaign.records import Subject
+from spirvane.campaign.workers import Task
+from spirvane.errors import InvalidModule, SpirvError
+from spirvane.formats.reader import read_stream
+from spirvane.formats.source import read_source
+from spirvane.interpreter.inputs import Inputs
+from spirvane.interpreter.runner import Runner
+from spirvane.interpreter.storage import inputs_json, parse_inputs, read_inputs
+from spirvane.validator.api import validate
+
+_BUILT_IN = Path(__file__).with_name("suite")
+_SEEDS = range(5)  # Each draws from other ranges.
+# The first Vulkan that takes each version of SPIR-V, by its minor number.
+_ENVIRONMENTS = ("vulkan1.1", "vulkan1.1", "vulkan1.1", "vulkan1.1", "vulkan1.1spv1.4", "vulkan1.2", "vulkan1.3")
+
+
+def built_in_files() -> list[tuple[str, str]]:
+    return [(path.name, str(path)) for path in sorted(_BUILT_IN.glob("*.spv"))]
+
+
+def built_in_binaries() -> list[bytes]:
+    return [Path(path).read_bytes() for _, path in built_in_files()]
+
+
+def read_subject(name: str, path: str, target_env: str | None) -> Subject:
+    """With the inputs that lie beside it, which may be partial, or none."""
+    inputs = Path(path).with_suffix(".inputs.json")
+    try:
+        binary = read_source(path, target_env).binary
+        return Subject(name, binary, inputs_json(read_inputs(inputs)) if inputs.exists() else "", target_env or "")
+    except (SpirvError, OSError) as error:
+        return Subject(name, b"", set_aside=_first_line(error.report() if isinstance(error, SpirvError) else error))
+
+
+def digest(subjects: Iterable[Subject]) -> str:
+    return hashlib.sha256(repr([(each.name, each.binary, each.inputs) for each in subjects]).encode()).hexdigest()
+
+
+def _prepare(subject: Subject) -> Subject:
+    try:
+        return subject if subject.set_aside else _with_inputs(_with_environment(subject))
+    except SpirvError as error:
+        return _set_aside(_first_line(error), subject)
+
+
+def _set_aside(reason: str, subject: Subject) -> Subject:
+    return Subject(subject.name, b"", set_aside=reason)
+
+
+def _with_environment(subject: Subject) -> Subject:
+    """Under Vulkan's rules if the shader keeps them, so that drivers can take its variants."""
+    minor = min(read_stream(subject.binary).version >> 8 & 0xFF, len(_ENVIRONMENTS) - 1)
+    for name in [subject.target_env] if subject.target_env else [_ENVIRONMENTS[minor], "spv1.6"]:
+        faults = validate(subject.binary, target_env=name)
+        if not faults:
+            return replace(subject, target_env=name)
+    raise InvalidModule(faults)
+
+
+def _with_inputs(subject: Subject) -> Subject:
+    choices = [parse_inputs(subject.inputs)] if subject.inputs else [Inputs(seed=seed) for seed in _SEEDS]
+    runner = Runner(subject.binary, choices[0])
+    for choice in choices:
+        inputs = runner.complete(choice)
+        result = runner.run(inputs)
+        if result.depends_on_order:
+            raise SpirvError("its result depends on the order of atomic operations")
+        if result.is_comparable:
+            return replace(subject, inputs=inputs_json(inputs))
+    raise SpirvError(f"{result.undefined[0].code}: {result.undefined[0].message}")
+
+
+def _first_line(error: object) -> str:
+    return str(error).partition("\n")[0]
+
+
+PREPARE = Task(_prepare, _set_aside)

@@ -1,0 +1,118 @@
+"""The work that a campaign hands to its workers."""
+
+from __future__ import annotations
+
+import contextlib
+import traceback
+from dataclasses import replace
+from typing import Any
+
+from spirvane.campaign.records import FLAKY, OURS, TIMEOUT, WRONG_RESULT, Case, Outcome, Plan, Settings
+from spirvane.campaign.targets import WEBGPU_TARGETS, find_target
+from spirvane.campaign.trial import Trial, crash_of_ours, trial_of
+from spirvane.campaign.workers import Task
+from spirvane.errors import SpirvError
+from spirvane.fuzzer.api import dump_transformations, fuzz, shrink
+from spirvane.fuzzer.catalog import KINDS
+from spirvane.fuzzer.records import Variant
+
+_SHRINK_STEPS = 3000
+_SHRINK_STEPS_FOR_TIMEOUTS = 60
+
+
+def _start_targets(settings: Settings) -> None:
+    for name in settings.targets:
+        find_target(name, settings).start()
+
+
+def _cannot_start(log: str, settings: Settings) -> None:
+    raise SpirvError(f"a target cannot be started: {log}")
+
+
+def _known(trial: Trial) -> dict[str, Any]:
+    """What the fuzzer and the shrinker may rely on."""
+    descriptors = trial.expected.entry.descriptors if trial.expected.entry else []
+    slots = [each.slot() for each in descriptors if each.kind == "uniform_buffer" and each.count == 1]
+    return {"target_env": trial.subject.target_env, "uniforms": {slot: trial.inputs.buffers[slot] for slot in slots}}
+
+
+def _make_variant(plan: Plan, trial: Trial) -> Variant:
+    if plan.seed is None:
+        return _original(plan)
+    is_for_web = all(name in WEBGPU_TARGETS for name in plan.settings.targets)
+    return fuzz(
+        plan.subject.binary,
+        seed=plan.seed,
+        donors=plan.donors,
+        exact=plan.settings.exact,
+        target="wgsl" if is_for_web else "spir-v",
+        **_known(trial),
+    )
+
+
+def _original(plan: Plan) -> Variant:
+    return Variant(plan.subject.binary, [], False, [])
+
+
+def _try(plan: Plan) -> list[Outcome]:
+    trial = trial_of(plan.settings, plan.subject)
+    try:
+        variant = _make_variant(plan, trial)
+    except Exception:
+        return _lost(traceback.format_exc(), plan)
+    return trial.examine(variant.binary, variant.may_change_rounding, plan.targets)
+
+
+def _lost(log: str, *_: object) -> list[Outcome]:
+    return [crash_of_ours(log)]
+
+
+def _shrink(plan: Plan, failure: Outcome) -> Case:
+    trial = trial_of(plan.settings, plan.subject)
+    try:
+        whole = _make_variant(plan, trial)
+    except Exception:
+        return _unshrunk(traceback.format_exc(), plan, failure)
+
+    def confirm(binary: bytes, may_round: bool) -> Outcome | None:
+        targets = plan.targets if failure.target == OURS else [failure.target]
+        return next((each for each in trial.examine(binary, may_round, targets) if each.repeats(failure)), None)
+
+    def still_fails(binary: bytes) -> bool:
+        if failure.target == OURS:
+            return confirm(binary, whole.may_change_rounding) is not None
+        return trial.try_once(failure.target, binary, whole.may_change_rounding).repeats(failure)
+
+    found = [whole]
+    steps = _SHRINK_STEPS_FOR_TIMEOUTS if failure.kind == TIMEOUT else _SHRINK_STEPS
+    with contextlib.suppress(SpirvError):  # If it stops failing, or shrinking does, the best so far will do.
+        records = whole.transformations
+        shrink(plan.subject.binary, records, still_fails, step_limit=steps, on_progress=found.append, **_known(trial))
+    for variant in dict.fromkeys((found[-1], whole)):
+        outcome = confirm(variant.binary, variant.may_change_rounding)
+        if outcome is not None:
+            return _case(plan, variant, outcome)
+    return _case(plan, whole, replace(failure, kind=FLAKY))
+
+
+def _unshrunk(log: str, plan: Plan, failure: Outcome) -> Case:
+    note = f"The variant with seed {plan.seed} could not be made or shrunk, so the case is the original.\n{log}"
+    return _case(plan, _original(plan), replace(failure, log=note))
+
+
+def _case(plan: Plan, variant: Variant, outcome: Outcome) -> Case:
+    records = variant.transformations
+    if outcome.kind == WRONG_RESULT:
+        kinds = sorted({record.kind for record in records if not KINDS[record.kind].only_declares})
+        outcome = replace(outcome, signature=", ".join(kinds) or f"{plan.subject.name}, with no change to its code")
+    return Case(outcome, variant.binary, dump_transformations(records), len(records), variant.may_change_rounding)
+
+
+def _recheck(plan: Plan, binary: bytes, may_round: bool) -> list[Outcome]:
+    return trial_of(plan.settings, plan.subject).examine(binary, may_round, plan.targets)
+
+
+START = Task(_start_targets, _cannot_start)
+TRY = Task(_try, _lost)
+SHRINK = Task(_shrink, _unshrunk)
+RECHECK = Task(_recheck, _lost)

@@ -1,0 +1,120 @@
+"""Run a module on targets, and decide whose fault a failure is."""
+
+from __future__ import annotations
+
+import traceback
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import lru_cache
+
+from spirvane.campaign import records
+from spirvane.campaign.records import OURS, Outcome, Settings, Subject
+from spirvane.campaign.signatures import signature
+from spirvane.campaign.targets import InvalidOutput, Product, Target, find_target
+from spirvane.devices.isolation import Crashed, TimedOut
+from spirvane.devices.job import DeviceError
+from spirvane.errors import InvalidModule, SpirvError, Unsupported, UsageError
+from spirvane.interpreter.comparison import differences
+from spirvane.interpreter.inputs import Inputs
+from spirvane.interpreter.runner import Runner
+from spirvane.interpreter.storage import parse_inputs, result_json
+from spirvane.validator.api import validate
+
+
+def crash_of_ours(log: str) -> Outcome:
+    return Outcome(OURS, records.CRASH, signature(log), log)
+
+
+class Trial:
+    """One shader of the suite, with the result that all its variants must give."""
+
+    def __init__(self, settings: Settings, subject: Subject) -> None:
+        self.settings = settings
+        self.subject = subject
+        self.inputs = parse_inputs(subject.inputs)
+        self.expected = Runner(subject.binary, self.inputs).run(self.inputs)
+
+    def inputs_for(self, binary: bytes) -> Inputs:
+        """A variant may use a resource that the original only declares. Nothing depends on what that holds."""
+        return Runner(binary, self.inputs).complete(replace(self.inputs, seed=0))
+
+    def tolerance(self, may_round: bool) -> float:
+        return self.settings.tolerance if may_round or self.expected.may_round else 0.0
+
+    def examine(self, binary: bytes, may_round: bool, targets: Iterable[str]) -> list[Outcome]:
+        """An outcome for each target, and one more if the fault is ours. A failure here has been confirmed."""
+        outcomes = {name: Outcome(name, records.INCONCLUSIVE) for name in targets}
+        for name in outcomes:
+            find_target(name, self.settings).start()
+        try:
+            fault = self._invalidity(OURS, binary)
+            if fault is None:
+                first = [self.try_once(name, binary, may_round) for name in outcomes]
+                fault = self._own_fault(binary, may_round) if any(each.is_failure for each in first) else None
+                for outcome in first if fault is None else []:
+                    outcomes[outcome.target] = self._confirm(outcome, binary, may_round)
+        except Exception:  # Any bug of ours is a finding too, and must not end the campaign.
+            fault = crash_of_ours(traceback.format_exc())
+        return [*outcomes.values(), *([fault] if fault and fault.is_failure else [])]
+
+    def try_once(self, name: str, binary: bytes, may_round: bool) -> Outcome:
+        target = find_target(name, self.settings)
+        try:
+            product = target.run(binary, self.inputs_for(binary), self.subject.target_env)
+        except Unsupported as error:
+            return Outcome(name, records.REFUSED, error.feature)
+        except (Crashed, TimedOut, DeviceError) as error:
+            kind = self._kind_of(target, error, binary == self.subject.binary)
+            return Outcome(name, kind, signature(str(error)), f"{error}\n\ntarget: {target.description}")
+        outcome = self._check(name, product, may_round)
+        if outcome.kind == records.WRONG_RESULT and binary == self.subject.binary and self.expected.may_round:
+            return Outcome(name, records.INCONCLUSIVE, "its result differs, and rounding may be why")
+        return replace(outcome, log=f"{outcome.log}\n\ntarget: {target.description}")
+
+    def _kind_of(self, target: Target, error: SpirvError, is_original: bool) -> str:
+        if isinstance(error, DeviceError):
+            # A device may lack what the original needs, but a variant needs nothing more.
+            return (
+                records.REFUSED if is_original else records.INVALID_OUTPUT if target.name == "webgpu" else records.CRASH
+            )
+        return {TimedOut: records.TIMEOUT, InvalidOutput: records.INVALID_OUTPUT}.get(type(error), records.CRASH)
+
+    def _check(self, name: str, product: Product, may_round: bool) -> Outcome:
+        if isinstance(product, bytes):
+            return self._invalidity(name, product) or self._interpret(name, product, may_round)
+        found = [] if product is None else list(differences(self.expected, product, self.tolerance(may_round)))
+        if product is None or not found:
+            return Outcome(name, records.PASSED)
+        return Outcome(name, records.WRONG_RESULT, "", "\n".join(map(str, found)), result_json(product))
+
+    def _invalidity(self, name: str, binary: bytes) -> Outcome | None:
+        faults = validate(binary, target_env=self.subject.target_env)
+        if not faults:
+            return None
+        return Outcome(name, records.INVALID_OUTPUT, faults[0].code, str(InvalidModule(faults)))
+
+    def _interpret(self, name: str, binary: bytes, may_round: bool) -> Outcome:
+        try:
+            result = Runner(binary, self.inputs).run(replace(self.inputs, seed=0))
+        except Unsupported as error:
+            return Outcome(name, records.INCONCLUSIVE, error.feature)
+        except UsageError as error:
+            return Outcome(name, records.WRONG_RESULT, "", f"the original's inputs no longer fit: {error}")
+        return self._check(name, result, may_round)
+
+    def _own_fault(self, binary: bytes, may_round: bool) -> Outcome | None:
+        outcome = self._interpret(OURS, binary, may_round)
+        if outcome.kind == records.PASSED:
+            return None
+        # A small change in rounding can grow without limit, and added loops can pass the step limit.
+        return replace(outcome, kind=records.INCONCLUSIVE) if may_round or "step-limit" in outcome.log else outcome
+
+    def _confirm(self, outcome: Outcome, binary: bytes, may_round: bool) -> Outcome:
+        if not outcome.is_failure or self.try_once(outcome.target, binary, may_round).repeats(outcome):
+            return outcome
+        return replace(outcome, kind=records.FLAKY)
+
+
+@lru_cache(64)
+def trial_of(settings: Settings, subject: Subject) -> Trial:
+    return Trial(settings, subject)

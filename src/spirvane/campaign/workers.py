@@ -1,0 +1,73 @@
+"""Where a campaign's tasks run: in threads here or on a Dask cluster, each driving a worker process of its own.
+
+A task carries all that it needs and returns all that it found, so workers share no files.
+"""
+
+from __future__ import annotations
+
+import threading
+import weakref
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import Generic, NamedTuple, TypeVar
+
+from spirvane.devices.isolation import Crashed, Isolated, TimedOut
+from spirvane.errors import SpirvError, missing_extra
+
+Result = TypeVar("Result")
+_LONGEST_TASK_SECONDS = 3600
+
+_own = threading.local()
+_processes: weakref.WeakSet[Isolated] = weakref.WeakSet()
+
+
+class Task(NamedTuple, Generic[Result]):
+    run: Callable[..., Result]
+    give_up: Callable[..., Result]  # If `run` ends its process, this gets the log and then the same arguments.
+
+
+class Workers:
+    def __init__(self, executor: Executor, count: Callable[[], int]) -> None:
+        self._executor = executor
+        self.count = count  # A cluster may grow or shrink.
+
+    def submit(self, task: Task[Result], *arguments: object) -> Future[Result]:
+        return self._executor.submit(_in_own_process, task, *arguments)
+
+
+def _in_own_process(task: Task[Result], *arguments: object) -> Result:
+    if not hasattr(_own, "process"):
+        _own.process = Isolated(_LONGEST_TASK_SECONDS, None)
+        _processes.add(_own.process)
+    process: Isolated = _own.process
+    try:
+        return process.call(task.run, *arguments)
+    except (Crashed, TimedOut) as error:
+        return task.give_up(str(error), *arguments)
+
+
+@contextmanager
+def local_workers(count: int) -> Iterator[Workers]:
+    pool = ThreadPoolExecutor(count)
+    try:
+        yield Workers(pool, lambda: count)
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+        for process in list(_processes):
+            process.close()
+
+
+@contextmanager
+def cluster_workers(address: str) -> Iterator[Workers]:
+    """The scheduler runs a lost worker's tasks again elsewhere."""
+    try:
+        from distributed import Client
+    except ImportError as error:
+        raise SpirvError(missing_extra("cluster", error)) from None
+    try:
+        client = Client(address, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise SpirvError(f"cannot reach a Dask scheduler at {address}: {error}") from None
+    with client:
+        yield Workers(client.get_executor(pure=False), lambda: max(1, sum(client.nthreads().values())))
