@@ -20,6 +20,9 @@ def add_variant_flags(parser: argparse.ArgumentParser) -> None:
     flags.add_output(parser, None)
     flags.add_target_env(parser)
     parser.add_argument("--facts", metavar="FILE", help="facts about uniforms (default: INPUT's namesake.facts)")
+    parser.add_argument(
+        "--inputs", dest="inputs_file", metavar="FILE", help="an inputs file, whose uniform buffers become facts"
+    )
     relaxations = parser.add_argument_group("what the validator allows of the input")
     for name, text in SWITCHES.items():
         relaxations.add_argument(f"--{name.replace('_', '-')}", action="store_true", help=text)
@@ -48,7 +51,27 @@ def shared_arguments(options: argparse.Namespace, path: str, binary: bytes) -> d
     if facts_path is not None:
         with Source(facts_path, b""):
             found["facts"] = read_facts(decode_text(read_file(facts_path)))
+    if options.inputs_file is not None:
+        found["uniforms"] = _buffers(options.inputs_file, binary)
     return found
+
+
+def _buffers(path: str, binary: bytes) -> dict[tuple[int, int], bytes]:
+    """What `spirvane run` would bind. Without a seed, the file need give only the buffers that are known."""
+    from spirvane.interpreter.inputs import Inputs, as_bytes
+    from spirvane.interpreter.naming import Named, apply_values
+    from spirvane.interpreter.runner import Runner
+    from spirvane.tools.reflect.api import reflect
+
+    inputs = Inputs.load(path)
+    if inputs.seed is not None:
+        inputs = Runner(binary, inputs).complete(inputs)
+    elif inputs.values:
+        found = reflect(binary, spec_constants=inputs.spec_constants)
+        ports = {variable.id: variable for entry in found.entry_points for variable in entry.inputs}
+        named: list[Named] = [*found.descriptors, *found.push_constants, *ports.values()]
+        inputs = apply_values(named, inputs)
+    return {slot: as_bytes(contents, "a buffer") for slot, contents in inputs.buffers.items() if len(slot) == 2}
 
 
 def read_transformations(path: str) -> list[Transformation]:

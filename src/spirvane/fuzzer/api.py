@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from numbers import Integral
 
 from spirvane.collector import PausedCollector
 from spirvane.errors import UsageError
@@ -50,8 +51,12 @@ def fuzz(
     `exact` leaves out all that may change how floats round, and `target="wgsl"` all that WGSL could refuse.
     Raises InvalidModule if `binary` is not valid.
     """
+    seed = _integer("seed", seed)
+    count = None if count is None else _integer("count", count)
     if count is not None and count < 0:
         raise UsageError(f"count must not be negative, found {count}")
+    if isinstance(passes, str):
+        raise UsageError(f"passes must be a list of names, found the string {passes!r}")
     for name, value, allowed in (("strategy", strategy, STRATEGIES), ("target", target, TARGETS)):
         if value not in allowed:
             raise UsageError(f"{name} must be one of {', '.join(allowed)}, found {value!r}")
@@ -144,6 +149,13 @@ def render_red(
         workshop = _Original(binary, target_env, facts, uniforms, False, validator_options).open()
         force_red(workshop)
         return workshop.finish()
+
+
+def _integer(name: str, given: object) -> int:
+    """NumPy's will do."""
+    if not isinstance(given, Integral):
+        raise UsageError(f"{name} must be an integer, found {given!r}")
+    return int(given)
 
 
 class _Original:

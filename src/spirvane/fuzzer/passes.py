@@ -12,6 +12,7 @@ from spirvane.fuzzer.records import Fields
 from spirvane.fuzzer.transformations.composites import LINEAR_ALGEBRA
 from spirvane.fuzzer.transformations.constants import SCALAR_TYPES
 from spirvane.fuzzer.workshop import Workshop
+from spirvane.spelling import suggestion
 
 STRATEGIES: Final = ("looped", "random", "simple")
 
@@ -20,7 +21,7 @@ _LINEAR_ALGEBRA_PERCENT: Final = 70
 _MOST_PER_TURN: Final = 7  # Of one kind, each time that its pass is run.
 _MOST_PER_SWEEP: Final = 30  # In a sweep over the module, unless it was asked for by name.
 _PATIENCE: Final = 4  # Attempts in a row that do not apply before a pass gives up its turn.
-_NAMED_PATIENCE: Final = 200
+_NAMED_PATIENCE: Final = 200  # Or the size of the code, if that is more: a lone site should be found.
 _IDLE_ROUNDS: Final = 3
 
 
@@ -97,7 +98,7 @@ _BY_NAME: Final = {one.name: one for one in PASSES}
 def find_pass(name: str) -> Pass:
     found = _BY_NAME.get(name)
     if found is None:
-        raise UsageError(f"no pass is called {name!r}; `spirvane fuzz --list-passes` names them all")
+        raise UsageError(f"no pass is called {name!r} (--list-passes names them all){suggestion(name, _BY_NAME)}")
     return found
 
 
@@ -113,10 +114,11 @@ class Schedule:
     def run_named(self, passes: list[Pass], count: int | None) -> None:
         """Once each in order, or with a count, round and round until it is reached or nothing applies."""
         done, idle_rounds = self._workshop.done, 0
+        patience = max(_NAMED_PATIENCE, self._workshop.cx.size)
         while idle_rounds < _IDLE_ROUNDS:
             before = len(done)
             for chosen in passes:
-                self._run(chosen, 1 << 60 if count is None else count, _NAMED_PATIENCE)
+                self._run(chosen, 1 << 60 if count is None else count, patience)
             if count is None or len(done) >= count:
                 return
             idle_rounds = idle_rounds + 1 if len(done) == before else 0

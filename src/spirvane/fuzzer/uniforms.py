@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from typing import Final, final
 
@@ -49,6 +50,7 @@ class KnownUniforms:
         self._module = module
         self._sorts = sorts
         self._known: dict[tuple[int, ...], Uniform] = {}
+        self._disputed: set[tuple[int, ...]] = set()
         self._variables: dict[tuple[int, int], list[Instruction]] = {}
         for variable in module.globals.instructions():
             if variable.opcode == op.VARIABLE and variable.operands[0] == StorageClass.UNIFORM:
@@ -57,7 +59,7 @@ class KnownUniforms:
                 self._variables.setdefault((descriptor_set, binding), []).append(variable)
 
     def all(self) -> list[Uniform]:
-        return list(self._known.values())
+        return [uniform for address, uniform in self._known.items() if address not in self._disputed]
 
     def state(self, fact: object) -> None:
         """Take in one entry of the list "fact" in a facts file."""
@@ -68,7 +70,7 @@ class KnownUniforms:
         slot, path, words = parsed
         problem = self._add(slot[0], slot[1], path, words)
         if problem:
-            self.warnings.append(f"left out the fact about set {slot[0]}, binding {slot[1]}, index {path}: {problem}")
+            self._leave_out(slot[0], slot[1], path, problem)
 
     def derive(self, descriptor_set: int, binding: int, contents: bytes) -> None:
         """Take in the scalars of a buffer. One that is not a uniform buffer of this module is passed over."""
@@ -95,7 +97,7 @@ class KnownUniforms:
                 self._add(descriptor_set, binding, path, words)
 
     def _add(self, descriptor_set: int, binding: int, path: list[int], words: list[int]) -> str:
-        """What is wrong with the fact, or '' once it is added."""
+        """What is wrong with the fact, or ''."""
         variables = self._variables.get((descriptor_set, binding), [])
         if len(variables) != 1:
             return "several variables share that binding" if variables else "no uniform buffer has that binding"
@@ -114,8 +116,13 @@ class KnownUniforms:
         uniform = Uniform([descriptor_set, binding, *path], variables[0].result_id, part, bits)
         if part.is_float and uniform.exponent < 0:
             return "the float is not finite"
-        earlier = self._known.setdefault(tuple(uniform.address), uniform)
-        return "" if earlier.bits == bits else "another fact gives that element another value"
+        if self._known.setdefault(tuple(uniform.address), uniform).bits != bits:
+            self._disputed.add(tuple(uniform.address))
+            self._leave_out(descriptor_set, binding, path, "two facts give that element different values")
+        return ""
+
+    def _leave_out(self, descriptor_set: int, binding: int, path: list[int], problem: str) -> None:
+        self.warnings.append(f"left out the fact on set {descriptor_set}, binding {binding}, index {path}: {problem}")
 
 
 def check_facts(facts: list[object]) -> None:
@@ -126,20 +133,26 @@ def check_facts(facts: list[object]) -> None:
 
 def _parse(fact: object) -> tuple[list[int], list[int], list[int]] | None:
     """Its descriptor set and binding, its path and its words. None for another kind of fact."""
-    body = _member(fact, "constant_uniform_fact", None)
+    body = _members(fact, []).get("constant_uniform_fact")
     if body is None:
         return None
-    element = _member(body, "uniform_buffer_element_descriptor", {})
-    slot = _words([_member(element, "descriptor_set", 0), _member(element, "binding", 0)])
-    return slot, _words(_member(element, "index", [])), _words(_member(body, "constant_word", []))
+    given = _members(body, ["uniform_buffer_element_descriptor", "constant_word"])
+    element = _members(given.get("uniform_buffer_element_descriptor", {}), ["descriptor_set", "binding", "index"])
+    slot = _words([element.get("descriptor_set", 0), element.get("binding", 0)])
+    return slot, _words(element.get("index", [])), _words(given.get("constant_word", []))
 
 
-def _member(holder: object, name: str, default: object) -> object:
-    """Keys are in snake_case or in camelCase."""
+def _members(holder: object, known: list[str]) -> dict[str, object]:
+    """With the keys in snake_case. A zero may be absent, so a misspelt key would otherwise pass for one."""
     if not isinstance(holder, Mapping):
-        raise SpirvError(f"a fact is damaged: expected an object with {name!r}, found {holder!r:.60}")
-    first, *rest = name.split("_")
-    return holder.get(name, holder.get(first + "".join(word.title() for word in rest), default))
+        raise SpirvError(f"a fact is damaged: expected an object, found {holder!r:.60}")
+    found: dict[str, object] = {}
+    for key, value in holder.items():
+        name = re.sub("(?=[A-Z])", "_", str(key)).lower()
+        if name in found or (known and name not in known):
+            raise SpirvError(f"a fact is damaged: expected {', '.join(known) or name} at most once, found {key!r:.60}")
+        found[name] = value
+    return found
 
 
 def _words(numbers: object) -> list[int]:
