@@ -21,7 +21,7 @@ _LINEAR_ALGEBRA_PERCENT: Final = 70
 _MOST_PER_TURN: Final = 7  # Of one kind, each time that its pass is run.
 _MOST_PER_SWEEP: Final = 30  # In a sweep over the module, unless it was asked for by name.
 _PATIENCE: Final = 4  # Attempts in a row that do not apply before a pass gives up its turn.
-_NAMED_PATIENCE: Final = 200  # Or the size of the code, if that is more: a lone site should be found.
+_NAMED_PATIENCE: Final = 8  # For each instruction, so that a pass that was asked for finds even a lone site.
 _IDLE_ROUNDS: Final = 3
 
 
@@ -114,7 +114,7 @@ class Schedule:
     def run_named(self, passes: list[Pass], count: int | None) -> None:
         """Once each in order, or with a count, round and round until it is reached or nothing applies."""
         done, idle_rounds = self._workshop.done, 0
-        patience = max(_NAMED_PATIENCE, self._workshop.cx.size)
+        patience = _NAMED_PATIENCE * max(self._workshop.cx.size, 25)
         while idle_rounds < _IDLE_ROUNDS:
             before = len(done)
             for chosen in passes:
