@@ -13,7 +13,7 @@ from spirvane.formats.loader import load_module
 from spirvane.formats.writer import write_module
 from spirvane.ir.code import Function
 from spirvane.ir.module import Module
-from spirvane.reducer import control, members, values
+from spirvane.reducer import control, functions, members, values
 from spirvane.reducer.delta import minimize
 from spirvane.reducer.oracle import Oracle
 
@@ -51,6 +51,10 @@ REDUCTIONS: tuple[Reduction[Any], ...] = (
     Reduction("loops", control.find_loops, control.run_once),
     Reduction("blocks", control.find_joints, control.join_blocks, is_exact=True),
     _UNUSED,
+    _of_module("calls", functions.find_lone_callees, functions.inline),
+    _of_module("parameters", functions.find_parameters, functions.remove_parameters),
+    _of_module("results", functions.find_results, functions.remove_results),
+    Reduction("reloads", values.find_reloads, values.forward_stores),
     Reduction("chains", values.find_bypasses, values.bypass),
     _of_module("constants", values.find_constants, values.nullify_constants),
     _of_module("struct members", members.find_members, members.remove_members),
@@ -100,10 +104,8 @@ class Reducer:
             self.on_progress(binary)
 
     def _find(self, reduction: Reduction[Site], module: Module) -> list[Site]:
-        functions = [
-            one for one in module.functions() if not one.is_declaration and self.target_function in (0, one.id)
-        ]
-        return reduction.find(module, functions)
+        defined = [function for function in module.functions() if not function.is_declaration]
+        return reduction.find(module, [function for function in defined if self.target_function in (0, function.id)])
 
     def _count(self, reduction: Reduction[Any], start: bytes) -> int:
         with PausedCollector():

@@ -96,6 +96,24 @@ def bypass(module: Module, chosen: list[Instruction]) -> None:
             module.replace_and_erase(instruction, operand)
 
 
+def find_reloads(module: Module, functions: list[Function]) -> list[tuple[Instruction, Instruction]]:
+    """Loads, each with the latest store through the same pointer in its block."""
+    found = []
+    for block in [block for function in functions for block in function.blocks()]:
+        stores: dict[int, Instruction] = {}
+        for instruction in block.instructions():
+            if instruction.opcode == op.STORE:
+                stores[instruction.operands[0]] = instruction
+            elif instruction.opcode == op.LOAD and instruction.operands[0] in stores:
+                found.append((instruction, stores[instruction.operands[0]]))
+    return found
+
+
+def forward_stores(module: Module, chosen: list[tuple[Instruction, Instruction]]) -> None:
+    for load, store in chosen:
+        module.replace_and_erase(load, store.operands[1])
+
+
 def _may_be_null(module: Module, constant: Instruction) -> bool:
     return all(
         use.user.in_block and use.user.kinds[use.index] == kind.ID_REF and "AccessChain" not in use.user.info.name
