@@ -87,11 +87,12 @@ def test_any_string_survives(content):
     "save",
     [
         lambda text: text.replace("\n", "\r\n"),
+        lambda text: text.replace("\n", "\r"),
         lambda text: "\ufeff" + text,
         lambda text: text.replace("  ", "\t"),
         lambda text: text.replace("\n", "\n\n").rstrip(),
     ],
-    ids=["CRLF", "BOM", "tabs", "blank lines"],
+    ids=["CRLF", "CR", "BOM", "tabs", "blank lines"],
 )
 def test_text_as_people_save_it(save, tmp_path):
     text = TEXT + 'OpSourceExtension "\u00e9\u4e16"\n'

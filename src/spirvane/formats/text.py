@@ -9,7 +9,7 @@ from spirvane.errors import Diagnostic, InvalidModule
 from spirvane.grammar import tables
 from spirvane.grammar.environments import SPIRV_1_6, parse_version
 
-_COMMENT: Final = r"//[^\n]*|/\*(?s:.*?)(?:\*/|\Z)"
+_COMMENT: Final = r"//[^\r\n]*|/\*(?s:.*?)(?:\*/|\Z)"
 _HEX_PREFIX: Final = r"(?:0?[xX])?"
 _HEX_MAGIC: Final = (
     rf"(?i)[\s,]*{_HEX_PREFIX}(?:0?{tables.MAGIC:x}|0?3[\s,]+{_HEX_PREFIX}0?2|0?7[\s,]+{_HEX_PREFIX}23)\b"
@@ -25,7 +25,7 @@ _OTHER_LANGUAGES: Final = {
 
 def stated_version(text: str) -> int:
     """The version in the header comment that `dis` writes, or else the newest."""
-    match = re.search(r"(?m)^;[ \t]*Version:[ \t]*(1\.[0-6])\s*$", text[:1000])
+    match = re.search(r"(?m)^;[ \t]*Version:[ \t]*(1\.[0-6])\s*$", "\n".join(text[:1000].splitlines()))
     return parse_version(match[1]) if match else SPIRV_1_6
 
 

@@ -18,7 +18,7 @@ class Tokens:
     def __init__(self, text: str) -> None:
         # Where only some lines end in CRLF, those are a string's own, and stay.
         if "\r" in text and text.count("\r\n") == text.count("\n"):
-            text = text.replace("\r\n", "\n")
+            text = text.replace("\r\n" if "\n" in text else "\r", "\n")
         self._text = text.removeprefix("\ufeff")
         self._spans = _spans(self._text)
         self.items: list[str] = []
