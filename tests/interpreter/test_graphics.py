@@ -26,6 +26,7 @@ PICTURES = {
     "coarse derivatives": "vec2 f = uv * uv; color = vec4(dFdxCoarse(f), fwidthCoarse(f)) * 9;",
     "discard": "if (length(gl_FragCoord.xy) > 5) discard; color = vec4(1);",
     "demote": "if (gl_FragCoord.x < 3) demote; color = vec4(dFdx(uv), dFdy(uv)) * 9;",
+    "sample mask": "gl_SampleMask[0] = int(gl_FragCoord.x); color = vec4(1);",
     "offset": "color = vec4(interpolateAtOffset(uv, vec2(0.25, -0.125)), interpolateAtCentroid(uv));",
     "mandelbrot": """
         vec2 z = vec2(0); int i = 0;

@@ -90,6 +90,11 @@ def test_each_layout_agrees_with_lavapipe(layout):
     assert check_against_lavapipe(glsl(source), seed=2)["first.d"][1] == 1024
 
 
+def test_a_uniform_buffer_may_be_smaller_than_a_word():
+    binary = compute("data[0] = int(small);", "layout(binding = 1) uniform Small { int16_t small; };")
+    assert check_against_lavapipe(binary, values={"small": -3})["data"][0] == -3
+
+
 def test_built_in_ids_and_constants_agree_with_lavapipe():
     source = """
         layout(local_size_x_id = 0, local_size_y = 2, local_size_z = 2) in;

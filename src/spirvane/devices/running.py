@@ -132,8 +132,9 @@ class DeviceRun:
             data = as_bytes(self._inputs.buffers[slot], name)
             if not data:
                 raise _refusal("an empty buffer", name)
-            storage = "storage" if "write" in descriptor.access else "read-only-storage"
-            return Buffer(data, "uniform" if descriptor.kind == "uniform_buffer" else storage)
+            if descriptor.kind == "uniform_buffer":
+                return Buffer(data + bytes(-len(data) % 16), "uniform")  # Drivers check bounds in whole vectors.
+            return Buffer(data, "storage" if "write" in descriptor.access else "read-only-storage")
         texture = self._textures[slot] = textures.Texture(Monitor(""), name, image, self._inputs.images[slot], False)
         is_plain = image.dimension == "2D" and not image.is_multisampled and not image.is_depth
         if (

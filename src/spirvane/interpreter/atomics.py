@@ -96,14 +96,8 @@ def _release(writer: Writer, instruction: Instruction) -> None:
     writer.line("monitor.release()")
 
 
-def _acquire(writer: Writer, instruction: Instruction) -> None:
-    writer.line("monitor.acquire()")
-
-
 WRITERS: dict[int, Callable[[Writer, Instruction], None]] = {
     **dict.fromkeys((*_UPDATES, op.ATOMIC_LOAD, op.ATOMIC_STORE, op.ATOMIC_EXCHANGE), _atomic),
     op.ATOMIC_COMPARE_EXCHANGE: _atomic,
     op.MEMORY_BARRIER: _release,
-    op.BEGIN_INVOCATION_INTERLOCK_EXT: _acquire,
-    op.END_INVOCATION_INTERLOCK_EXT: _release,
 }

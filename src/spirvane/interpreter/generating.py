@@ -69,7 +69,7 @@ class _Maker:
         return np.random.RandomState(zlib.crc32(f"{self._seed} {key}".encode(errors="replace")))
 
     def numbers(self, chance: np.random.RandomState, scalar: DataType, shape: tuple[int, ...]) -> Array:
-        shares, signs = chance.random_sample(shape), np.where(chance.random_sample(shape) < 0.3, -1, 1)
+        shares, signs = chance.random_sample(shape), np.where(chance.random_sample(shape) < 0.5, -1, 1)
         if scalar.kind == "float":
             numbers = (np.floor(shares * 32) + 1) * self._largest_float / 32
         else:

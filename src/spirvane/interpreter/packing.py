@@ -113,7 +113,10 @@ def port_types(variables: list[StageVariable]) -> dict[Port, tuple[DataType, int
     found: dict[Port, tuple[DataType, int]] = {}
     for variable in variables:
         for port, number, scalar in channels(variable):
-            found[port] = scalar, max(number + 1, found[port][1] if port in found else 0)
+            other, count = found.get(port, (scalar, 0))
+            if (other.kind == "float", other.size) != (scalar.kind == "float", scalar.size):
+                raise Unsupported("running with two types of number at one location", describe_port(port))
+            found[port] = scalar, max(number + 1, count)
     return found
 
 

@@ -25,7 +25,11 @@ from spirvane.tools.reflect.reflector import stored_type
 _FILE_NAME = "<shader>"
 _DEEPEST_CALLS = 32  # Chains of calls above this height go through the scheduler, not Python's stack.
 _IN_CELLS = (StorageClass.PRIVATE, StorageClass.INPUT, StorageClass.OUTPUT)
-_WITHOUT_EFFECT = (op.NOP, op.PHI, op.UNDEF, op.SELECTION_MERGE, op.LOOP_MERGE, op.ASSUME_TRUE_KHR)
+# An interlock orders only the fragments of one pixel, and each pixel has one.
+_WITHOUT_EFFECT = (
+    op.NOP, op.PHI, op.UNDEF, op.SELECTION_MERGE, op.LOOP_MERGE, op.ASSUME_TRUE_KHR,
+    op.BEGIN_INVOCATION_INTERLOCK_EXT, op.END_INVOCATION_INTERLOCK_EXT,
+)  # fmt: skip
 _ROUNDING = ("Arithmetic", "Conversion", "Extension", "Derivative", "Image", "Atomic", "Non-Uniform")
 _EXACT = (op.BITCAST, op.F_NEGATE)
 _OTHER_ARITHMETIC = (ExecutionMode.ROUNDING_MODE_RTZ, ExecutionMode.DENORM_FLUSH_TO_ZERO)

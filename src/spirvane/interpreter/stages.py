@@ -100,6 +100,7 @@ class Interface:
             for variable in entry.outputs
             for rank, channel in enumerate(channels(variable))
         ]
+        self._sample_masks = [self._start(variable) for variable in entry.outputs if variable.builtin == "SampleMask"]
         shape = inputs.size[::-1] if entry.stage == "fragment" else (vertex_count(inputs),)
         self._discarded = np.zeros(shape, bool)
         self._outputs: dict[Port, tuple[Array, Array]] = {}  # The values, and where they are undefined.
@@ -149,9 +150,11 @@ class Interface:
         if invocation.is_padding or invocation.is_abandoned or self._stage == "compute":
             return
         place = invocation.place[::-1]
-        self._discarded[place] = invocation.is_helper
+        masks = [invocation.cells[cell] for cell in self._sample_masks]
+        is_dropped = invocation.is_helper or any(isinstance(mask, int) and not mask & 1 for mask in masks)
+        self._discarded[place] = is_dropped
         for variable, cell, (port, number, scalar) in self._sinks:
-            value = 0 if invocation.is_helper else invocation.cells[cell]
+            value = 0 if is_dropped else invocation.cells[cell]
             if isinstance(value, Undefined):
                 self._report(invocation, variable, value)
             else:
