@@ -15,6 +15,7 @@ _NOISE = [
         (r"\x1b\[[\d;]*m", ""),
         (r"(?<![\w.])(?:[A-Za-z]:)?(?:[/\\][\w.+@~-]+)*[/\\](?=[\w.])", ""),
         (r"(?:\d+\[)?%\w+\]?", "%ID"),
+        (r"(?<!\w)'\w*'", "NAME"),
         (r"\b0x[\da-fA-F]+\b", "N"),
         (r"(?<!\.[ch]:)(?<!\.(?:cc|rs):)(?<!\.[ch]pp:)(?<![A-Za-z\d])-?\d+(?:\.\d+)?(?:e[-+]?\d+)?", "N"),
         (r"\s+", " "),
@@ -38,6 +39,8 @@ def _cause(lines: list[str]) -> str:
         at, frame = frames[-1]
         raised = next((line for line in lines[at + 1 :] if re.match(r"[\w.]+(:|$)", line)), lines[-1])
         return f"{raised} in {frame[2]} of {frame[1]}"
+    if "Caused by:" in lines:  # Rust's chain of errors, which ends with the most exact one.
+        return next((line for line in lines if "parsing error" in line), lines[-1])
     at = next((at for at, line in enumerate(lines) if _TELLING.search(line)), len(lines) - 1)
     # A line that ends in a colon, as Rust's panics do, only introduces the next.
     return " ".join(lines[at : at + 2]) if lines and lines[at].endswith(":") else "".join(lines[at : at + 1])

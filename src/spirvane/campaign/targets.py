@@ -61,8 +61,9 @@ class Target:
         self.start()
         try:
             return self._child.call(function, *arguments)
-        except (TimedOut, DeviceError):
-            self._child.close()  # A program may have left children behind, and a device may be lost.
+        except (TimedOut, DeviceError) as error:
+            if isinstance(error, TimedOut) or "lost" in str(error).lower():
+                self._child.close()  # A program may have left children behind, and a lost device stays lost.
             raise
 
 

@@ -10,7 +10,7 @@ from functools import lru_cache
 from spirvane.campaign import records
 from spirvane.campaign.records import OURS, Outcome, Settings, Subject
 from spirvane.campaign.signatures import signature
-from spirvane.campaign.targets import InvalidOutput, Product, Target, find_target
+from spirvane.campaign.targets import InvalidOutput, Product, find_target
 from spirvane.devices.isolation import Crashed, TimedOut
 from spirvane.devices.job import DeviceError
 from spirvane.errors import InvalidModule, SpirvError, Unsupported, UsageError
@@ -64,20 +64,12 @@ class Trial:
         except Unsupported as error:
             return Outcome(name, records.REFUSED, error.feature)
         except (Crashed, TimedOut, DeviceError) as error:
-            kind = self._kind_of(target, error, binary == self.subject.binary)
+            kind = _kind_of(name, error, binary == self.subject.binary)
             return Outcome(name, kind, signature(str(error)), f"{error}\n\ntarget: {target.description}")
         outcome = self._check(name, product, may_round)
         if outcome.kind == records.WRONG_RESULT and binary == self.subject.binary and self.expected.may_round:
             return Outcome(name, records.INCONCLUSIVE, "its result differs, and rounding may be why")
         return replace(outcome, log=f"{outcome.log}\n\ntarget: {target.description}")
-
-    def _kind_of(self, target: Target, error: SpirvError, is_original: bool) -> str:
-        if isinstance(error, DeviceError):
-            # A device may lack what the original needs, but a variant needs nothing more.
-            return (
-                records.REFUSED if is_original else records.INVALID_OUTPUT if target.name == "webgpu" else records.CRASH
-            )
-        return {TimedOut: records.TIMEOUT, InvalidOutput: records.INVALID_OUTPUT}.get(type(error), records.CRASH)
 
     def _check(self, name: str, product: Product, may_round: bool) -> Outcome:
         if isinstance(product, bytes):
@@ -113,6 +105,14 @@ class Trial:
         if not outcome.is_failure or self.try_once(outcome.target, binary, may_round).repeats(outcome):
             return outcome
         return replace(outcome, kind=records.FLAKY)
+
+
+def _kind_of(target: str, error: SpirvError, is_original: bool) -> str:
+    if not isinstance(error, DeviceError):
+        return {TimedOut: records.TIMEOUT, InvalidOutput: records.INVALID_OUTPUT}.get(type(error), records.CRASH)
+    if is_original or "unsupported" in str(error):  # A device or naga may simply lack a feature.
+        return records.REFUSED
+    return records.INVALID_OUTPUT if target == "webgpu" else records.CRASH
 
 
 @lru_cache(64)

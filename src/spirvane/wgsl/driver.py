@@ -10,6 +10,7 @@ from spirvane.wgsl.lowerings.bindings import assign_bindings
 from spirvane.wgsl.lowerings.conditions import join_conditions
 from spirvane.wgsl.lowerings.constants import hide_constants, lower_non_finite
 from spirvane.wgsl.lowerings.exits import add_returns, end_loops
+from spirvane.wgsl.lowerings.halves import pack_halves
 from spirvane.wgsl.lowerings.inputs import lower_inputs
 from spirvane.wgsl.lowerings.lanes import join_lanes
 from spirvane.wgsl.lowerings.limits import check_nesting, check_stages
@@ -21,6 +22,7 @@ from spirvane.wgsl.lowerings.resource_arrays import split_resource_arrays
 from spirvane.wgsl.lowerings.switches import lower_loop_breaks, merge_fallthroughs
 from spirvane.wgsl.lowerings.textures import lower_textures
 from spirvane.wgsl.lowerings.variables import localize_privates, pass_by_value, place_variables
+from spirvane.wgsl.lowerings.zeroing import zero_workgroup
 from spirvane.wgsl.options import Job
 from spirvane.wgsl.verifier import verify
 
@@ -37,6 +39,7 @@ LOWERINGS: Final = (
     Lowering("specialize-parameters", specialize_parameters, ("call",)),
     Lowering("split-resource-arrays", split_resource_arrays),
     Lowering("lower-textures", lower_textures, ("resource",)),
+    Lowering("zero-workgroup", zero_workgroup),
     Lowering("lower-memory", lower_memory),
     Lowering("merge-fallthroughs", merge_fallthroughs, ("fallthrough",)),
     Lowering("lower-loop-breaks", lower_loop_breaks, ("break_loop",)),
@@ -46,6 +49,7 @@ LOWERINGS: Final = (
     Lowering("lower-outputs", lower_outputs),
     Lowering("add-polyfills", add_polyfills, POLYFILLED),
     Lowering("lower-non-finite", lower_non_finite),
+    Lowering("pack-halves", pack_halves, ("bitcast",)),
     Lowering("check-nesting", check_nesting),
     Lowering("end-loops", end_loops, ("loop",)),
     Lowering("localize-privates", localize_privates),

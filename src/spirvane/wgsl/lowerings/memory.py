@@ -101,19 +101,19 @@ class _Memory(Rewriter):
         space, types, node = variable.space, self.program.types, variable.node
         if space == "workgroup" and not variable.atomics:
             return True
-        if (
-            space != "storage"
-            and space != "workgroup"
-            and any(_is_unsized(member.type) for member in variable.whole.type.members)
-        ):
+        is_unsized = any(_is_unsized(member.type) for member in variable.whole.type.members)
+        if is_unsized and space != "storage" and space != "workgroup":
             raise Unsupported("a uniform buffer without a fixed size", _place(node), "use a storage buffer")
         if space not in self._shapers:
             self._shapers[space] = Shaper(types, space, set())
         shaper = Shaper(types, space, variable.atomics) if variable.atomics else self._shapers[space]
         try:
-            shape = variable.shape = shaper.shape(variable.whole)
+            shape = shaper.shape(variable.whole)
+            if space == "storage" and not is_unsized:
+                shape = self._within_extent(variable, shape)
         except Inexpressible:
             return False
+        variable.shape = shape
         if space == "immediate" and any(
             member.type.kind == ARRAY for struct in structs_within(shape.stored) for member in struct.members
         ):
@@ -122,6 +122,15 @@ class _Memory(Rewriter):
             self._redeclare(variable, shape.stored)
         variable.replacement.annotate("Size", shape.size)
         return True
+
+    def _within_extent(self, variable: _Variable, shape: Shape) -> Shape:
+        """Vulkan takes a buffer that ends with its last member, but WebGPU wants the padding after that too."""
+        extent = round_up(_extent(variable.whole.type), 4)
+        if shape.size > extent:
+            shape = Shaper(self.program.types, "storage", variable.atomics, extent).shape(variable.whole)
+        if shape.size > extent:
+            raise Inexpressible
+        return shape
 
     def _redeclare(self, variable: _Variable, content: Type) -> Node:
         node = variable.replacement = Node(

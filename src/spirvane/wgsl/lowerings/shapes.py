@@ -56,9 +56,13 @@ def structs_within(root: Type) -> list[Type]:
 
 @final
 class Shaper:
-    """For one address space. `atomics` has the members that atomics reach, or the variable's own stand-in."""
+    """For one address space. `atomics` has the members that atomics reach, or the variable's own stand-in.
 
-    def __init__(self, types: Types, space: str, atomics: set[Member]) -> None:
+    If `size` is given, no type has an alignment that would round it up.
+    """
+
+    def __init__(self, types: Types, space: str, atomics: set[Member], size: int = 0) -> None:
+        self._size = size
         self._types = types
         self._is_uniform = space == "uniform"
         self._is_free = space == "workgroup"
@@ -82,7 +86,7 @@ class Shaper:
             arrays.append(inner)
             inner = inner.element
         strides = [self._number(member, f"Stride{level}") for level in range(len(arrays))]
-        steps = offset if offset > 0 else 0  # Each place that the innermost type is at is a sum of these.
+        steps = max(offset, 0) | self._size  # Each place that the innermost type is at is a sum of these.
         for stride in strides:
             steps |= max(stride, 0)
         if inner.kind == STRUCT:

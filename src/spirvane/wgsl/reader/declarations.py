@@ -278,6 +278,8 @@ class Declarations:
         elif storage_class == StorageClass.WORKGROUP:
             if self.module.annotations.has(pointee.id, Decoration.BLOCK):
                 raise Unsupported("workgroup blocks, which alias", "", "declare plain shared variables")
+            if len(instruction.operands) > 1:
+                variable.annotate("Zeroed", 1)
             if pointee.opcode == op.TYPE_ARRAY and not of_type.element.count:
                 variable.arguments = [self.values[pointee.definition.operands[1]]]
         elif storage_class == StorageClass.PRIVATE:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from spirvane.errors import UsageError
+from spirvane.errors import Unsupported, UsageError
 from spirvane.grammar import op
 from spirvane.grammar.enums import BuiltIn, Decoration, ExecutionMode, StorageClass
 from spirvane.ir.annotations import ABSENT
@@ -39,7 +39,12 @@ class SpecConstants:
     def bits(self, constant: int) -> int:
         """Of a fixed scalar."""
         if self._values is None:
-            self._values = Specialization(self._module, self._given)
+            try:
+                self._values = Specialization(self._module, self._given)
+            except UsageError as error:
+                if self._given:
+                    raise
+                raise Unsupported("defaults that give an array no length", str(error), "use --spec") from None
         value = self._values.value(constant)[0]
         return 0 if isinstance(value, Undefined) else to_bits(value, self._module.type_of(constant))
 

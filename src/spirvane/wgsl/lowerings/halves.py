@@ -1,0 +1,33 @@
+"""For naga, which has no bitcast between pairs of f16 and 32-bit values, pack and unpack them instead.
+
+A device may then flush subnormal halves to zero, so the standard dialect keeps the bitcast.
+"""
+
+from __future__ import annotations
+
+from typing import final
+
+from spirvane.wgsl.builder import Rewriter
+from spirvane.wgsl.ir import Node
+from spirvane.wgsl.options import Job
+from spirvane.wgsl.types import F16, F32, U32, vector
+
+
+def pack_halves(job: Job) -> None:
+    if job.options.dialect == "naga":
+        _Halves(job.program).run()
+
+
+@final
+class _Halves(Rewriter):
+    def visit(self, node: Node) -> Node | None:
+        if node.op != "bitcast" or node.type.lanes == node.arguments[0].type.lanes:
+            return None
+        value = node.arguments[0]
+        if node.type.scalar is F16:
+            words = [self.bitcast(self.swizzle(value, [lane]), U32) for lane in range(value.type.lanes)]
+            return self.convert(
+                self.join([self.emit("unpack2x16float", vector(F32, 2), [word]) for word in words]), F16
+            )
+        pairs = [self.convert(self.swizzle(value, [2 * lane, 2 * lane + 1]), F32) for lane in range(node.type.lanes)]
+        return self.bitcast(self.join([self.emit("pack2x16float", U32, [pair]) for pair in pairs]), node.type)
