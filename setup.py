@@ -20,6 +20,13 @@ GROUPS = {
 }
 # Modules that stay interpreted, because they take long to compile and little time to run.
 COLD: set[str] = {"optimizer/verification.py"}
+# Families of rules that are only tables, or that few modules need.
+_COLD_RULES = """
+    arithmetic bitwise logical glsl_std opencl_std pipes primitives barriers groups clspv_reflection
+    cooperative cooperative_memory graphs tensors rays
+"""
+COLD |= {f"validator/rules/{family}.py" for family in _COLD_RULES.split()}
+COLD |= {"validator/codes.py", "validator/explain.py", "validator/newer.py"}
 # With hidden symbols, calls inside a library are direct and can be inlined.
 C_FLAGS = {"linux": ["-fvisibility=hidden", "-fno-plt"], "darwin": ["-fvisibility=hidden"]}.get(sys.platform, [])
 

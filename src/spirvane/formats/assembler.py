@@ -14,9 +14,10 @@ from librt.vecs import append, vec
 from mypy_extensions import i64, u32
 
 from spirvane.errors import InvalidModule
+from spirvane.formats.names import is_legal_name
 from spirvane.formats.numbers import SIGNED_WORD, SINGLE, WORD, NumberType, number_type, split_words
 from spirvane.formats.reader import HEADER_WORDS
-from spirvane.formats.tokens import END, Tokens, quoted
+from spirvane.formats.tokens import Tokens, quoted
 from spirvane.formats.writer import write_header
 from spirvane.grammar import kind, op
 from spirvane.grammar.lookup import (
@@ -66,6 +67,7 @@ class Assembler:
         self._start = 0  # Among the words, of the instruction in hand.
         self._starts = vec[i64]()  # Of each instruction: its first token, then its first word.
         self._opcodes = CORE.numbers()
+        self._expected = Expectations()
         self._type = self._last_id = _NO_ID  # In the instruction in hand.
         self._selector_type: NumberType | None = None
 
@@ -77,7 +79,7 @@ class Assembler:
         self._preserved = {preserved.number for preserved in self._ids.values()}
 
     def binary(self, version: int) -> bytes:
-        while self._token != END:
+        while len(self._token):
             self._start = len(self._words)
             self._starts = append(append(self._starts, self._at), self._start)
             self._instruction()
@@ -99,7 +101,7 @@ class Assembler:
     # Instructions
 
     def _instruction(self) -> None:
-        first, names_result = self._at, self._items[self._at + 1] == "="
+        first, names_result = self._at, self._names_result()
         if self._at_immediate():
             self._unchecked_operands()
             return
@@ -151,7 +153,8 @@ class Assembler:
 
     def _operands(self, info: Opcode) -> bool:
         """False if it stops at an immediate."""
-        expected = Expectations(info)
+        expected = self._expected
+        expected.start(info)
         while not self._at_boundary():
             operand = expected.take()
             if self._at_immediate():
@@ -206,7 +209,7 @@ class Assembler:
             if not _is_id(token):
                 rule = ", made of letters, digits and _" if token.startswith("%") else " such as %name"
                 raise self._tokens.error(index, "syntax", f"expected an id{rule}, found {quoted(token)}")
-            while self._preserved and self._next_id in self._preserved:
+            while len(self._preserved) and self._next_id in self._preserved:
                 self._next_id += 1
             found = self._ids[token] = _Id(self._next_id)
             self._next_id += 1
@@ -217,9 +220,11 @@ class Assembler:
         token = self._token
         if operand.kind >= kind.FIRST_ENUMERATION:
             names = enumeration(operand.kind)
-            value = 0
-            for part in token.split("|") if names.is_mask else [token]:
-                value |= self._named(names.numbers(), part, "unknown-enumerant", names.name)
+            value = names.numbers().get(token, -1)
+            if value < 0:
+                value = 0
+                for part in token.split("|") if names.is_mask else [token]:
+                    value |= self._named(names.numbers(), part, "unknown-enumerant", names.name)
             self._emit(value)
             expected.follow(operand.kind, value)
         elif operand.kind == kind.LITERAL_STRING:
@@ -302,7 +307,11 @@ class Assembler:
         token = self._token
         if len(token) > 2 and ord(token[0]) == ord("O") and ord(token[1]) == ord("p"):
             return ord("A") <= ord(token[2]) <= ord("Z")
-        return not token or self._items[self._at + 1] == "="
+        return not len(token) or self._names_result()
+
+    def _names_result(self) -> bool:
+        following = self._items[self._at + 1]
+        return len(following) == 1 and ord(following[0]) == ord("=")
 
     def _at_immediate(self) -> bool:
         return ord(self._token[0]) == ord("!")
@@ -320,8 +329,4 @@ class Assembler:
 
 
 def _is_id(token: str) -> bool:
-    for index in range(1, len(token)):
-        code = ord(token[index])
-        if not (ord("0") <= code <= ord("9") or ord("a") <= code | 0x20 <= ord("z") or code == ord("_")):
-            return False
-    return len(token) > 1 and ord(token[0]) == ord("%")
+    return len(token) > 1 and ord(token[0]) == ord("%") and is_legal_name(token, 1)

@@ -55,6 +55,8 @@ class Disassembler:
         self._read()
 
         self._style = style
+        self._margin = _OPCODE_COLUMN if style.indent else 0
+        self._has_comments = style.comment or style.offsets or bool(self.faults)
         # An id among unread words is a bare number, so the other ids must keep their numbers too.
         names = FriendlyNames([] if style.raw_id or self.faults else self._stream.instructions)
         self._printer = InstructionPrinter(self._stream.definitions, names, style.colour)
@@ -121,18 +123,17 @@ class Disassembler:
                 self._write_line(instruction, inset if self._style.nested_indent else 0)
 
     def _write_line(self, instruction: Instruction, inset: int) -> None:
-        style, text = self._style, self._text
-        if style.comment:
+        if self._has_comments and self._style.comment:
             self._write_heading(instruction)
-        self._write_instruction(text, self._printer, instruction, inset)
-        if style.comment or style.offsets or self.faults:
+        self._write_instruction(self._text, self._printer, instruction, inset)
+        if self._has_comments:
             self._write_comment(instruction, inset)
-        text.write("\n")
+        self._text.append(ord("\n"))
 
     def _write_instruction(
         self, text: StringWriter, printer: InstructionPrinter, instruction: Instruction, inset: int
     ) -> None:
-        margin = _OPCODE_COLUMN if self._style.indent else 0
+        margin = self._margin
         if instruction.result_id:
             name = printer.names.name(instruction.result_id)
             text.write(_SPACES[max(0, margin - len(name) - 4)])
@@ -163,7 +164,7 @@ class Disassembler:
             heading = _HEADINGS.get(section, "") if section != GLOBALS_SECTION or instruction.info.is_type else ""
         if heading and heading not in self._headings:
             self._headings.add(heading)
-            self._text.write(f"\n{_SPACES[_OPCODE_COLUMN if self._style.indent else 0]}; {heading}\n")
+            self._text.write(f"\n{_SPACES[self._margin]}; {heading}\n")
 
     def _write_comment(self, instruction: Instruction, inset: int) -> None:
         """Comments on neighbouring lines start in the same column."""

@@ -17,12 +17,10 @@ _FIXED: Final = {
     op.TYPE_RESERVE_ID: "ReserveId", op.TYPE_QUEUE: "Queue", op.TYPE_PIPE_STORAGE: "PipeStorage",
     op.TYPE_NAMED_BARRIER: "NamedBarrier", op.CONSTANT_TRUE: "true", op.CONSTANT_FALSE: "false",
 }  # fmt: skip
-# {n} stands for operand n: the name of an id or enumerant, a number or a string.
-_PATTERNS: Final = {
-    op.TYPE_VECTOR: "v{1}{0}", op.TYPE_MATRIX: "mat{1}{0}", op.TYPE_ARRAY: "_arr_{0}_{1}",
-    op.TYPE_RUNTIME_ARRAY: "_runtimearr_{0}", op.TYPE_NODE_PAYLOAD_ARRAY_AMDX: "_payloadarr_{0}",
-    op.TYPE_POINTER: "_ptr_{0}_{1}", op.TYPE_UNTYPED_POINTER_KHR: "_ptr_{0}", op.TYPE_PIPE: "Pipe{0}",
-    op.TYPE_OPAQUE: "Opaque_{0}",
+# The first operand follows: the name of an id or enumerant, or a string.
+_PREFIXES: Final = {
+    op.TYPE_RUNTIME_ARRAY: "_runtimearr_", op.TYPE_NODE_PAYLOAD_ARRAY_AMDX: "_payloadarr_",
+    op.TYPE_UNTYPED_POINTER_KHR: "_ptr_", op.TYPE_PIPE: "Pipe", op.TYPE_OPAQUE: "Opaque_",
 }  # fmt: skip
 _INTEGERS: Final = {8: "char", 16: "short", 32: "int", 64: "long"}
 _FLOATS: Final = {16: "half", 32: "float", 64: "double"}
@@ -60,7 +58,8 @@ class FriendlyNames:
 
     def name(self, named: int) -> str:
         """Without the %."""
-        return self._names[named] if self._is_named(named) else str(named)
+        name = self._names[named] if named < len(self._names) else ""
+        return name if len(name) else str(named)
 
     def override(self, names: dict[int, str]) -> None:
         """Use the names of the text that the module was assembled from."""
@@ -97,25 +96,30 @@ class FriendlyNames:
             return f"{self.name(instruction.type_id)}_{literal.replace('-', 'n')}"
         if opcode == op.TYPE_INT:
             width = operands[0]
-            return ("" if operands[1] else "u") + _INTEGERS.get(width, f"i{width}" if operands[1] else str(width))
+            name = _INTEGERS.get(width) or (f"i{width}" if operands[1] else str(width))
+            return name if operands[1] else f"u{name}"
         if opcode == op.TYPE_FLOAT:
-            by_width = _FLOATS.get(operands[0], f"fp{operands[0]}")
+            by_width = _FLOATS.get(operands[0]) or f"fp{operands[0]}"
             return _ENCODINGS.get(operands[1], by_width) if len(operands) > 1 else by_width
         if opcode == op.TYPE_STRUCT:
             return f"_struct_{instruction.result_id}"
-        if opcode in _PATTERNS:
-            return _PATTERNS[opcode].format(self._operand(instruction, 0), self._operand(instruction, 1))
+        if opcode == op.TYPE_POINTER:
+            return f"_ptr_{self._operand(instruction, 0)}_{self.name(operands[1])}"
+        if opcode in (op.TYPE_VECTOR, op.TYPE_MATRIX):
+            return f"{'v' if opcode == op.TYPE_VECTOR else 'mat'}{operands[1]}{self.name(operands[0])}"
+        if opcode == op.TYPE_ARRAY:
+            return f"_arr_{self.name(operands[0])}_{self.name(operands[1])}"
+        if opcode in _PREFIXES:
+            return _PREFIXES[opcode] + self._operand(instruction, 0)
         return _FIXED.get(opcode, "")
 
     def _operand(self, instruction: Instruction, index: int) -> str:
-        if index >= len(instruction.operands):
-            return ""
         word, operand_kind = instruction.operands[index], instruction.kinds[index]
         if operand_kind <= kind.LAST_ID:
             return self.name(word)
         if operand_kind >= kind.FIRST_ENUMERATION:
             return spell(operand_kind, word)
-        return instruction.string(index) if operand_kind == kind.LITERAL_STRING else str(word)
+        return instruction.string(index)
 
     def _claim(self, named: int, wanted: str) -> None:
         name = wanted
@@ -137,4 +141,15 @@ def _gives_numeric_name(instruction: Instruction) -> bool:
 
 
 def _legal(name: str) -> str:
+    if len(name) and is_legal_name(name, 0):
+        return name
     return name.encode("utf-8", "surrogateescape").translate(_LEGAL_BYTES).decode() or "_"
+
+
+def is_legal_name(text: str, start: int) -> bool:
+    """Whether it has only letters, digits and _ from `start` on."""
+    for index in range(start, len(text)):
+        code = ord(text[index])
+        if not (ord("0") <= code <= ord("9") or ord("a") <= code | 0x20 <= ord("z") or code == ord("_")):
+            return False
+    return True

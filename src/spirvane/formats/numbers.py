@@ -7,6 +7,8 @@ import re
 import struct
 from typing import Final, final
 
+from librt.strings import read_f32_le
+
 from spirvane.grammar import op
 from spirvane.grammar.enums import FPEncoding
 from spirvane.ir.constants import to_signed
@@ -33,17 +35,14 @@ class NumberType:
 
     def parse(self, text: str) -> int:
         """All the bits of the literal's words: a negative integer's sign fills the last."""
-        if len(text) < 10 and text.isascii() and text.isdigit() and not text.startswith("0"):
-            value = int(text)
-        else:
+        value = _short_decimal(text)
+        if value < 0:
             value = self._parse_integer(text)
         if not self._holds(value):
             raise ValueError(f"a number that fits in a {self._describe()}")
         return value if value >= 0 else value + (1 << 32 * self.word_count)
 
     def _parse_integer(self, text: str) -> int:
-        if text == "0":
-            return 0
         match = re.fullmatch(_INTEGER, text)
         if match is None:
             raise ValueError(f"a {self._describe()}")
@@ -82,7 +81,7 @@ class FloatType(NumberType):
         if self.width < 32 or magnitude >= self._overflow or 0 < magnitude < 1 << self._fraction_bits:
             return ("-" if words & self._sign else "") + self._format_hex(magnitude)
         if self.width == 32:
-            return format(struct.unpack("<f", words.to_bytes(4, "little"))[0], ".9g")
+            return format(read_f32_le(words.to_bytes(4, "little"), 0), ".9g")
         return format(struct.unpack("<d", words.to_bytes(8, "little"))[0], ".17g")
 
     def _format_hex(self, magnitude: int) -> str:
@@ -100,7 +99,7 @@ class FloatType(NumberType):
 
     def parse(self, text: str) -> int:
         sign = self._sign if text.startswith("-") else 0
-        if re.fullmatch(_DECIMAL_FLOAT, text):
+        if _short_decimal(text) >= 0 or re.fullmatch(_DECIMAL_FLOAT, text):
             magnitude = self._parse_decimal(text.lstrip("+-"))
             if magnitude >= self._overflow:
                 raise ValueError(f"a number within the range of a {self.width}-bit float")
@@ -129,6 +128,19 @@ class FloatType(NumberType):
         biased = max(1, significand.bit_length() - 1 + exponent + self._bias)
         shift = exponent + self._fraction_bits + self._bias - biased
         return ((biased - 1) << self._fraction_bits) + (significand << shift if shift >= 0 else significand >> -shift)
+
+
+def _short_decimal(text: str) -> int:
+    """The value of up to nine decimal digits, or -1 for any other text."""
+    if not 0 < len(text) < 10 or (len(text) > 1 and ord(text[0]) == ord("0")):
+        return -1
+    value = 0
+    for index in range(len(text)):
+        digit = ord(text[index]) - ord("0")
+        if not 0 <= digit <= 9:
+            return -1
+        value = 10 * value + digit
+    return value
 
 
 def _nearest_single(text: str) -> int:

@@ -44,7 +44,7 @@ class InstructionPrinter:
         if self._colour:
             text.write(self.paint(f"%{name}", colour))
         else:
-            text.write("%")
+            text.append(ord("%"))
             text.write(name)
 
     def write_operation(self, text: StringWriter, instruction: Instruction) -> None:
@@ -69,7 +69,9 @@ class InstructionPrinter:
                 text.write(enumeration(operand_kind).spell(operands[index]))
             elif operand_kind == kind.LITERAL_STRING:
                 escaped = instruction.string(index).replace("\\", "\\\\").replace('"', '\\"')
-                text.write(f'"{self.paint(escaped, GREEN)}"')
+                text.append(ord('"'))
+                text.write(self.paint(escaped, GREEN))
+                text.append(ord('"'))
             else:
                 text.write(self.paint(self._literal(instruction, index), RED))
 

@@ -11,6 +11,7 @@ from spirvane.grammar.lookup import (
     CORE,
     NO_SET,
     UNKNOWN_NON_SEMANTIC,
+    Enumeration,
     InstructionSet,
     Opcode,
     Operand,
@@ -33,6 +34,7 @@ class Definitions:
     def __init__(self) -> None:
         self._instructions: list[Instruction] = []
         self._sets: dict[int, InstructionSet] = {}
+        self._expected = Expectations()
 
     def get(self, result_id: int) -> Instruction:
         return self._instructions[result_id] if result_id < len(self._instructions) else NO_INSTRUCTION
@@ -90,7 +92,8 @@ class Definitions:
 
     def _decode(self, info: Opcode, signature: Opcode, type_id: int, operands: list[int]) -> bytes:
         kinds = BytesWriter()
-        expected = Expectations(signature)
+        expected = self._expected
+        expected.start(signature)
         at = 0
         while at < len(operands):
             operand = expected.take()
@@ -125,26 +128,38 @@ def is_extended(opcode: int) -> bool:
 class Expectations:
     """The operands that may still come. Enumerants add their parameters as they are met."""
 
-    def __init__(self, signature: Opcode) -> None:
-        self._operands = signature.operands
+    def __init__(self) -> None:
+        self._operands: list[Operand] = []
         self._index = 0
-        self._inserted: list[Operand] | None = None  # A stack of those that come before `_index`.
+        self._inserted: list[Operand] = []  # A stack of those that come before `_index`.
+        self._depth = 0  # The stack's list never shrinks, so that it is allocated only once.
+
+    def start(self, signature: Opcode) -> None:
+        self._operands = signature.operands
+        self._index = self._depth = 0
 
     def push(self, operands: list[Operand]) -> None:
-        if operands:
-            self._inserted = (self._inserted or []) + operands[::-1]
+        for operand in reversed(operands):
+            self._push_one(operand)
+
+    def _push_one(self, operand: Operand) -> None:
+        if self._depth == len(self._inserted):
+            self._inserted.append(operand)
+        else:
+            self._inserted[self._depth] = operand
+        self._depth += 1
 
     def take(self) -> Operand | None:
         operand = self._peek()
         if operand is None:
             return None
         if not operand.repeats:
-            if self._inserted:
-                self._inserted.pop()
+            if self._depth:
+                self._depth -= 1
             else:
                 self._index += 1
         if operand.partner is not None:
-            self.push([operand.partner])
+            self._push_one(operand.partner)
         return operand
 
     def missing(self) -> Operand | None:
@@ -153,24 +168,27 @@ class Expectations:
         return operand if operand is not None and operand.is_required else None
 
     def _peek(self) -> Operand | None:
-        inserted = self._inserted
-        if inserted is not None and len(inserted):
-            return inserted[-1]
+        if self._depth:
+            return self._inserted[self._depth - 1]
         return self._operands[self._index] if self._index < len(self._operands) else None
 
     def follow(self, operand_kind: int, word: int) -> None:
         """Expect whatever this value of the operand just taken brings with it."""
         if operand_kind >= kind.FIRST_ENUMERATION:
             names = enumeration(operand_kind)
-            if names.is_mask and word == 0:
-                return
-            for part in reversed(names.parts(word)):
-                enumerant = names.find(part)
-                if enumerant is None:
-                    raise Malformed("unknown-enumerant", f"{names.name} {part} {NOT_IN_GRAMMAR}")
-                self.push(enumerant.operands)
+            if not names.is_mask:
+                self._follow_enumerant(names, word)
+            elif word:
+                for part in reversed(names.parts(word)):
+                    self._follow_enumerant(names, part)
         elif operand_kind == kind.LITERAL_SPEC_CONSTANT_OP_INTEGER:
             inner = CORE.find(word)
             if inner is None or not inner.has_type:
                 raise Malformed("unknown-opcode", f"opcode {word} is not an operation with a result")
             self.push(inner.operands)
+
+    def _follow_enumerant(self, names: Enumeration, value: int) -> None:
+        enumerant = names.find(value)
+        if enumerant is None:
+            raise Malformed("unknown-enumerant", f"{names.name} {value} {NOT_IN_GRAMMAR}")
+        self.push(enumerant.operands)

@@ -138,6 +138,6 @@ def _read_config(path: str) -> list[str | UserPass]:
     import shlex
 
     try:
-        return [*shlex.split(decode_text(read_file(path)), comments=True)]
+        return [*shlex.split("\n".join(decode_text(read_file(path)).splitlines()), comments=True)]
     except ValueError as error:
         raise UsageError(f"{path}: {str(error).lower()}") from None
