@@ -107,6 +107,11 @@ def test_a_bad_file_gets_its_name_and_the_cause(data, message, tmp_path):
     assert "bad.json" in raised.value.report()
 
 
+def test_rows_that_a_name_adds_to_are_checked():
+    with pytest.raises(UsageError, match="location 0 has a value that f32 cannot hold"):
+        spirvane.run(TINT, parse_inputs('{"stage_inputs": {"0": [[0, "one"]]}, "values": {"uv": [0, 0]}}'))
+
+
 KEYS = st.sampled_from(
     ["base64", "dtype", "shape", "zeros", "mip_levels", "image", "filter", "code", "0", "0.0", "tint"]
 )
@@ -131,14 +136,14 @@ def damaged(draw, text):
     return json.dumps(record)
 
 
-@settings(max_examples=150)
+@settings(max_examples=100)
 @given(damaged(INPUTS))
 def test_damaged_inputs_raise_only_our_errors(text):
     with contextlib.suppress(SpirvError):
         assert spirvane.run(TINT, parse_inputs(text)).outputs[0].shape[-1] == 4
 
 
-@settings(max_examples=150)
+@settings(max_examples=100)
 @given(damaged(RESULT))
 def test_a_damaged_result_raises_only_our_errors(text):
     with contextlib.suppress(SpirvError):

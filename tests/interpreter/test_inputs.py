@@ -119,8 +119,48 @@ def test_threads_and_other_processes_can_share_inputs():
     assert together == [spirvane.run(binary, each).buffers for each in inputs]
 
 
-def test_an_instruction_that_cannot_be_run_is_refused():
-    preamble = 'OpCapability ShaderClockKHR OpExtension "SPV_KHR_shader_clock"'
-    binary = compute_assembly("%now = OpReadClockKHR %pair %c3", "%pair = OpTypeVector %u32 2", preamble=preamble)
-    with pytest.raises(spirvane.Unsupported, match="OpReadClockKHR"):
-        spirvane.run(binary, seed=0)
+@pytest.mark.parametrize(
+    ("parts", "message"),
+    [
+        (
+            {
+                "preamble": 'OpCapability ShaderClockKHR OpExtension "SPV_KHR_shader_clock"',
+                "declarations": "%pair = OpTypeVector %u32 2",
+                "body": "%now = OpReadClockKHR %pair %c3",
+            },
+            "OpReadClockKHR",
+        ),
+        (
+            {
+                "decorations": """OpDecorate %tight ArrayStride 3
+                    OpDecorate %Tight Block OpMemberDecorate %Tight 0 Offset 0""",
+                "declarations": """%tight = OpTypeRuntimeArray %u32 %Tight = OpTypeStruct %tight
+                    %to_tight = OpTypePointer StorageBuffer %Tight %other = OpVariable %to_tight StorageBuffer""",
+                "body": "",
+            },
+            "elements overlap",
+        ),
+        (
+            {
+                "declarations": "%to_own = OpTypePointer Private %Data %own = OpVariable %to_own Private",
+                "body": "%length = OpArrayLength %u32 %own 0",
+            },
+            "runtime array outside a buffer",
+        ),
+        (
+            {
+                "declarations": """%f32 = OpTypeFloat 32 %half = OpConstant %f32 0.5
+                    %Image = OpTypeImage %u32 Buffer 0 0 0 2 R32ui %to_image = OpTypePointer UniformConstant %Image
+                    %image = OpVariable %to_image UniformConstant""",
+                "preamble": "OpCapability ImageBuffer",
+                "decorations": "OpDecorate %image Binding 1",
+                "body": "%handle = OpLoad %Image %image OpImageWrite %handle %half %c1",
+            },
+            "coordinate of floats",
+        ),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_what_cannot_be_run_is_refused(parts, message):
+    with pytest.raises(spirvane.Unsupported, match=message):
+        spirvane.run(compute_assembly(**parts), seed=0)

@@ -208,6 +208,8 @@ def _use(
         mask = instruction.operands[len(names) :][:1]
         if mask and mask[0] & (ImageOperands.LOD | ImageOperands.BIAS):
             raise writer.refusal(f"{instruction.info.name} with a level of detail")
+    if instruction.opcode in (op.IMAGE_READ, op.IMAGE_WRITE) and writer.module.type_of(use.ids[1]).scalar.is_float:
+        raise writer.refusal(f"{instruction.info.name} with a coordinate of floats")
     arguments = [writer.wholes(use.ids)]
     if instruction.opcode in WITH_DERIVATIVES:
         arguments.append(wait(writer, _share_with_quad, use.ids[1:2], []))

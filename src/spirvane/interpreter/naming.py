@@ -11,7 +11,7 @@ import numpy as np
 
 from spirvane.errors import UsageError
 from spirvane.interpreter.inputs import Inputs, as_bytes
-from spirvane.interpreter.packing import Array, channels, check_size, columns, converted, scalar_count
+from spirvane.interpreter.packing import Array, channels, check_size, columns, converted, describe_port, scalar_count
 from spirvane.interpreter.sampling import Sampler
 from spirvane.spelling import suggestion
 from spirvane.tools.reflect.datatypes import DataType
@@ -171,6 +171,6 @@ def _assign_channels(ports: dict[Any, Any], variable: StageVariable, value: Any,
         old = ports.get(port, np.zeros((1, 0)))
         rows = len(old) if len(column) == 1 else len(column)
         table = np.zeros((rows, max(old.shape[1], number + 1)), scalar.dtype())
-        table[:, : old.shape[1]] = np.resize(old, (rows, old.shape[1]))
+        table[:, : old.shape[1]] = np.resize(converted(old, scalar, describe_port(port)), (rows, old.shape[1]))
         table[:, number] = converted(column, scalar, repr(name))
         ports[port] = table

@@ -121,4 +121,4 @@ def port_types(variables: list[StageVariable]) -> dict[Port, tuple[DataType, int
 
 
 def describe_port(port: Port) -> str:
-    return f"location {port}" if str(port)[0].isdecimal() else str(port)
+    return f"location {port}" if str(port)[:1].isdecimal() else str(port)

@@ -233,6 +233,8 @@ class _Chain:
 def _array_length(writer: Writer, instruction: Instruction) -> None:
     *declared, block, member = instruction.operands
     pointer = viewed_as(writer, block, writer.module.types.get(declared[0])) if declared else writer.pointer(block)
+    if pointer.storage_class not in IN_BYTES:
+        raise writer.refusal("with a runtime array outside a buffer")
     start, stride = pointer.layout.offsets[member], max(pointer.layout.members[member].stride, 1)
     length = writer.constant(lambda memory, offset: max(len(memory.data) - offset - start, 0) // stride)
     name = writer.names(instruction.result_id)[0]

@@ -10,7 +10,7 @@ from typing import Any
 from spirvane.analysis.calls import CallGraph
 from spirvane.analysis.entry_points import EntryPoint, entry_points, variables_used
 from spirvane.analysis.layout import Layout
-from spirvane.errors import UsageError
+from spirvane.errors import Unsupported, UsageError
 from spirvane.grammar import kind, op
 from spirvane.grammar.enums import BuiltIn, Decoration, Dim, ExecutionMode, ExecutionModel, StorageClass
 from spirvane.grammar.lookup import spell
@@ -263,6 +263,9 @@ class Reflector:
         elif whole.is_composite:
             found.count, found.stride, found.element = layout.count, layout.stride, self._described[layout.element]
             if whole.is_array:
+                if not layout.count and layout.stride < found.element.size:
+                    place = f"%{whole.id} has stride {layout.stride} and elements of {found.element.size} bytes"
+                    raise Unsupported("a runtime array whose elements overlap", place)
                 element = found.element.name if len(found.element.name) < _LONGEST_TYPE_NAME else "..."
                 found.name = f"array<{element}, {layout.count}>" if layout.count else f"array<{element}>"
         elif found.kind == "opaque" and not whole.is_scalar:
