@@ -1,1 +1,1 @@
-"""Each lowering removes one mismatch between SPIR-V and WGSL. `wgsl/pipeline.py` has their order."""
+"""Each lowering removes one mismatch between SPIR-V and WGSL. `wgsl/driver.py` has their order."""

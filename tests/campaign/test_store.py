@@ -1,0 +1,116 @@
+"""Campaigns are resumed, spread over a cluster, and read after an upgrade."""
+
+import shutil
+import signal
+import sqlite3
+import subprocess
+import sys
+import threading
+import time
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from support.commands import spirvane_command
+from support.hunting import add_shader, findings, hunt, planted
+
+FLAGS = ["--target", planted("error"), "--seed", "3", "--variants", "16"]
+SAMPLE = Path(__file__).with_name("campaign-1")
+
+
+def runs(folder):
+    try:
+        with closing(sqlite3.connect(f"file:{folder}/out/campaign.sqlite?mode=ro", uri=True)) as store:
+            return store.execute("SELECT variant, kind, signature FROM runs ORDER BY 1").fetchall()
+    except sqlite3.OperationalError:
+        return []
+
+
+def wait_for_runs(folder, count):
+    deadline = time.monotonic() + 300
+    while len(runs(folder)) < count:
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+@pytest.fixture(scope="module")
+def undisturbed(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("undisturbed")
+    assert hunt(folder, *FLAGS, "--jobs", 1).status == 1
+    return runs(folder), findings(folder)
+
+
+def test_ctrl_c_and_a_kill_lose_nothing(undisturbed, tmp_path):
+    command = [sys.executable, "-m", "spirvane", "hunt", add_shader(tmp_path / "suite"), "-o", tmp_path / "out", *FLAGS]
+    for count, stop, status in ((3, signal.SIGINT, 130), (8, signal.SIGKILL, -signal.SIGKILL)):
+        with subprocess.Popen(command, stderr=subprocess.PIPE, preexec_fn=_allow_ctrl_c) as process:
+            wait_for_runs(tmp_path, count)
+            process.send_signal(stop)
+            assert (process.wait(), process.stderr.read()) == (status, b"")
+        assert (tmp_path / "out/report.html").exists()
+    hunt(tmp_path, *FLAGS)
+    assert (runs(tmp_path), findings(tmp_path)) == undisturbed
+
+
+def _allow_ctrl_c():
+    """A test run that was started in the background ignores it, and so would its children."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
+def test_a_cluster_that_loses_a_worker_finds_the_same(undisturbed, tmp_path):
+    distributed = pytest.importorskip("distributed")
+    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster:
+        victim = cluster.workers[0].process.process
+        killer = threading.Thread(target=lambda: (wait_for_runs(tmp_path, 5), victim.kill()))
+        killer.start()
+        hunt(tmp_path, *FLAGS, "--scheduler", cluster.scheduler_address)
+        killer.join()
+        assert victim.exitcode == -signal.SIGKILL
+    assert (runs(tmp_path), findings(tmp_path)) == undisturbed
+
+
+def test_a_campaign_can_grow_but_not_change(tmp_path):
+    assert "in 2 variants" in hunt(tmp_path, "--variants", 2, "--seed", 5).text
+    assert "in 3 variants" in hunt(tmp_path, "--variants", 3).text
+    assert "other seed (5)" in hunt(tmp_path, "--seed", 6).errors
+    add_shader(tmp_path / "suite", "more")
+    assert "other shaders" in hunt(tmp_path).errors
+
+
+def test_shaders_are_set_aside_with_their_reasons(tmp_path):
+    suite = add_shader(add_shader(tmp_path / "suite"), "zero", "%c0")
+    (suite / "empty.spv").write_bytes(b"")
+    inputs = suite / "divide.inputs.json"
+    inputs.write_bytes(b"\xef\xbb\xbf\r\n" + inputs.read_bytes() + b"\r\n")
+    done = hunt(tmp_path, "--variants", 1)
+    assert done.status == 0
+    assert [line.split(": set aside: ")[0] for line in done.errors.splitlines()] == ["empty.spv", "zero.spvasm"]
+
+
+@pytest.mark.parametrize(
+    ("target", "message"),
+    [("vulcan", "no target 'vulcan'"), ("cmd:cat", "needs {input}"), ("cmd:no-such-tool {input}", "cannot find")],
+)
+def test_a_wrong_target_starts_no_campaign(target, message, tmp_path):
+    done = hunt(tmp_path, "--target", target)
+    assert done.status == 2 and message in done.errors
+    assert hunt(tmp_path, "--variants", 0).status == 0
+
+
+def test_a_stored_campaign_of_version_1_opens_whole(tmp_path):
+    shutil.copytree(SAMPLE, tmp_path, dirs_exist_ok=True)
+    before = findings(tmp_path)
+    assert "still fails" in spirvane_command("hunt", "--recheck", tmp_path / "out").text
+    (tmp_path / "out/findings.json").unlink()
+    assert hunt(tmp_path, "--variants", 0).status == 1
+    assert findings(tmp_path) == before != []
+
+
+def test_a_newer_or_damaged_store_is_refused(tmp_path):
+    (tmp_path / "out").mkdir()
+    with closing(sqlite3.connect(tmp_path / "out/campaign.sqlite")) as store:
+        store.execute("PRAGMA user_version = 99")
+    assert "has version 99" in hunt(tmp_path).errors
+    (tmp_path / "out/campaign.sqlite").write_text("not a database, but long enough to have a header")
+    assert "cannot use" in hunt(tmp_path).errors
