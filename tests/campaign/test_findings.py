@@ -36,7 +36,10 @@ def test_a_campaign_with_planted_bugs(tmp_path):
     for each in found:
         folder = tmp_path / "out" / each["folder"]
         records = spirvane.load_transformations((folder / "transformations.json").read_text())
-        assert spirvane.replay((folder / "original.spv").read_bytes(), records).binary == (folder / "variant.spv").read_bytes()
+        assert (
+            spirvane.replay((folder / "original.spv").read_bytes(), records).binary
+            == (folder / "variant.spv").read_bytes()
+        )
         script = (folder / "shader.amber").read_text()
         assert "RUN pipeline 1 1 1" in script and ("EXPECT set0_binding0" in script) == (each["kind"] == "wrong-result")
     again = spirvane_command(*shlex.split((folder / "reproduce.txt").read_text())[1:])
@@ -46,7 +49,9 @@ def test_a_campaign_with_planted_bugs(tmp_path):
     assert "&lt;script&gt;" in page and "<script>" not in page
     assert "<ins>+" in page and "<th>Expected</th>" in page and "http" not in page
 
-    assert spirvane_command("hunt", "--recheck", tmp_path / "out").text.endswith(f"0 of {len(found)} findings are fixed\n")
+    assert spirvane_command("hunt", "--recheck", tmp_path / "out").text.endswith(
+        f"0 of {len(found)} findings are fixed\n"
+    )
     mended = spirvane_command("hunt", "--recheck", tmp_path / "out", "--target", planted("none"))
     assert mended.status == 0 and mended.text.count(": fixed") == len(found)
 
@@ -83,7 +88,7 @@ def test_a_runner_that_draws_the_wrong_image(tmp_path):
     (tmp_path / "suite").mkdir()
     (tmp_path / "suite/<b>red.spv").write_bytes(glsl(fragment, "frag"))
     (tmp_path / "green.json").write_text(f'{{"outputs": {{"0": {[[[0.0, 1.0, 0.0, 1.0]] * 8] * 8}}}}}')
-    runner = f"exec:sh -c 'cp \"$0\" \"$2\"' {tmp_path / 'green.json'} {{input}} {{results}}"
+    runner = f'exec:sh -c \'cp "$0" "$2"\' {tmp_path / "green.json"} {{input}} {{results}}'
     assert hunt(tmp_path, "--target", runner).status == 1
     (found,) = findings(tmp_path)
     assert (found["kind"], found["transformations"]) == ("wrong-result", [])
@@ -121,7 +126,10 @@ def test_who_is_blamed(tmp_path):
     ("log", "expected"),
     [
         ("exit status 1\nerror: line 12: ID '7[%x]' is 0x3f", "exit status 1: error: line N: ID '%ID' is N"),
-        ("thread panicked at src/a/b.rs:10:5:\nindex 3 of 2\nnote: x", "thread panicked at src/a/b.rs:10:N: index N of N"),
+        (
+            "thread panicked at src/a/b.rs:10:5:\nindex 3 of 2\nnote: x",
+            "thread panicked at src/a/b.rs:10:N: index N of N",
+        ),
         ('Traceback:\n File "/a/b.py", line 3, in f\n x = y[3]\nKeyError: 3', "KeyError: N in f of b.py"),
         ("Validation Error\nCaused by:\n In create\n  Local [5] is invalid", "Local [N] is invalid"),
     ],

@@ -60,7 +60,9 @@ def _allow_ctrl_c():
 
 def test_a_cluster_that_loses_a_worker_finds_the_same(undisturbed, tmp_path):
     distributed = pytest.importorskip("distributed")
-    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster:
+    with distributed.LocalCluster(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+    ) as cluster:
         victim = cluster.workers[0].process.process
         killer = threading.Thread(target=lambda: (wait_for_runs(tmp_path, 5), victim.kill()))
         killer.start()

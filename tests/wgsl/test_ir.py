@@ -62,7 +62,9 @@ def test_a_syntax_error_names_its_line():
         parse_program("function @0:void {\n%1:i32 add\n}")
 
 
-FLOATS = "%f16 = OpTypeFloat 16 %half3 = OpTypeVector %f16 3 %pair = OpTypeVector %f16 2 %halves = OpTypeMatrix %half3 3"
+FLOATS = (
+    "%f16 = OpTypeFloat 16 %half3 = OpTypeVector %f16 3 %pair = OpTypeVector %f16 2 %halves = OpTypeMatrix %half3 3"
+)
 
 
 @pytest.mark.parametrize(

@@ -48,7 +48,8 @@ def slang_session():
     """The package has the compiler as a library, but not as a program."""
     package = importlib.util.find_spec("slangpy") or pytest.skip("slangpy is not installed")
     library = ctypes.CDLL(next(Path(package.origin).parent.glob("libslang-compiler.*")))
-    library.spCreateSession.restype = library.spCreateCompileRequest.restype = ctypes.c_void_p
+    for name in ("spCreateSession", "spCreateCompileRequest", "spGetCompileRequestCode"):
+        getattr(library, name).restype = ctypes.c_void_p
     library.spGetDiagnosticOutput.restype = ctypes.c_char_p
     return library, ctypes.c_void_p(library.spCreateSession(None))
 
@@ -56,10 +57,12 @@ def slang_session():
 def slang(path, stage, output):
     library, session = slang_session()
     request = ctypes.c_void_p(library.spCreateCompileRequest(session))
-    library.spSetCommandLineCompilerMode(request)
-    words = [str(word).encode() for word in (path, "-target", "spirv", "-entry", "main", "-stage", stage, "-o", output)]
+    words = [str(word).encode() for word in (path, "-target", "spirv", "-entry", "main", "-stage", stage)]
     failed = library.spProcessCommandLineArguments(request, (ctypes.c_char_p * len(words))(*words), len(words))
     assert not (failed or library.spCompile(request)), library.spGetDiagnosticOutput(request).decode()
+    size = ctypes.c_size_t()
+    code = library.spGetCompileRequestCode(request, ctypes.byref(size))
+    output.write_bytes(ctypes.string_at(code, size.value))
 
 
 def glslc(path, stage, output):

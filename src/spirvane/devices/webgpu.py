@@ -103,7 +103,7 @@ class WebGpuDevice:
         ]
         commands = _bound(encoder.begin_render_pass(color_attachments=attachments), pipeline, groups)
         for index, values in enumerate(job.attributes.values()):
-            commands.set_vertex_buffer(index, self._create(Buffer(widest_format(values).encode(values))))
+            commands.set_vertex_buffer(index, self._create(Buffer(widest_format(values).encode(values)), "VERTEX"))
         commands.draw(job.vertex_count)
         commands.end()
         self._device.queue.submit([encoder.finish()])
@@ -113,10 +113,9 @@ class WebGpuDevice:
         constants = {str(spec_id): float(value.item()) for spec_id, value in shader.constants.items()}
         return {"module": self.compile(shader.code), "entry_point": shader.entry_point, "constants": constants}
 
-    def _create(self, resource: Resource) -> Any:
+    def _create(self, resource: Resource, usage: str = "STORAGE|UNIFORM|COPY_SRC") -> Any:
         if isinstance(resource, Buffer):
             padding = bytes(-len(resource.data) % (16 if resource.kind == "uniform" else 4))
-            usage = "STORAGE|UNIFORM|VERTEX|COPY_SRC"
             return self._device.create_buffer_with_data(data=resource.data + padding, usage=usage)
         if isinstance(resource, Sampler):
             modes = {f"address_mode_{axis}": resource.address_mode for axis in "uvw"}
@@ -157,7 +156,7 @@ def _dimension(texture: Texture) -> str:
 def _bindable(resource: Resource, created: Any) -> Any:
     if isinstance(resource, Texture):
         return created.create_view(dimension=_dimension(resource))
-    return {"buffer": created} if isinstance(resource, Buffer) else created
+    return {"buffer": created, "size": created.size} if isinstance(resource, Buffer) else created
 
 
 def _layout_entry(binding: int, resource: Resource, job: Job) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from spirvane.collector import PausedCollector
 from spirvane.errors import UsageError
 from spirvane.wgsl.driver import lower
 from spirvane.wgsl.ir import Program
-from spirvane.wgsl.layouts import describe_resource, read_binding_map
+from spirvane.wgsl.layouts import describe_resources, read_binding_map
 from spirvane.wgsl.options import Job, Options
 from spirvane.wgsl.printer.module import Printer
 from spirvane.wgsl.reader.tables import TEXEL_FORMATS
@@ -89,6 +89,4 @@ def _translate(job: Job, binaries: list[bytes], spec: Mapping[int | str, float],
     printer = Printer(job.program, job.options.dialect)
     source = printer.print()
     entries = [WgslEntryPoint(each.name, each.stage, printer.functions[each]) for each in job.program.entry_points()]
-    resources = sorted(job.resources, key=lambda resource: (resource.group, resource.binding))
-    bindings = [describe_resource(resource, printer.declared[resource.variable]) for resource in resources]
-    return WgslOutput(source, entries, bindings, list(job.warnings))
+    return WgslOutput(source, entries, describe_resources(job.resources, printer.declared), list(job.warnings))

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, Final
 
 from spirvane.errors import UsageError
+from spirvane.wgsl.ir import Node
 from spirvane.wgsl.lowerings.bindings import KINDS
 from spirvane.wgsl.options import Resource, resource_key
 from spirvane.wgsl.types import I32, U32
@@ -14,8 +15,18 @@ _VISIBILITIES: Final = {"vertex": 1, "fragment": 2, "compute": 4}  # GPUShaderSt
 _ACCESSES: Final = {"read": "read-only", "write": "write-only", "read_write": "read-write"}
 
 
-def describe_resource(resource: Resource, wgsl_name: str) -> dict[str, Any]:
-    visibility = sum({_VISIBILITIES[entry.stage] for entry in resource.entry_points})
+def describe_resources(resources: list[Resource], names: Mapping[Node, str]) -> list[dict[str, Any]]:
+    """In the order of their places. Where stages declare one resource alike, a layout needs one entry for all."""
+    alike: dict[object, list[Resource]] = {}
+    for each in sorted(resources, key=lambda resource: (resource.group, resource.binding)):
+        of_type, is_writable = each.variable.type, "Writable" in each.variable.attributes
+        alike.setdefault((each.group, each.binding, each.key, of_type.space or of_type, is_writable), []).append(each)
+    return [_describe(group, names[group[0].variable]) for group in alike.values()]
+
+
+def _describe(alike: list[Resource], wgsl_name: str) -> dict[str, Any]:
+    visibility = sum({_VISIBILITIES[entry.stage] for each in alike for entry in each.entry_points})
+    resource = max(alike, key=_demand)
     return {
         "name": wgsl_name,
         "kind": resource.kind,
@@ -26,6 +37,11 @@ def describe_resource(resource: Resource, wgsl_name: str) -> dict[str, Any]:
         "binding": resource.binding,
         "entry": {"binding": resource.binding, "visibility": visibility, **_details(resource)},
     }
+
+
+def _demand(resource: Resource) -> int:
+    attributes = resource.variable.attributes
+    return attributes.get("Size", 0) + int("Sampled" in attributes)
 
 
 def _details(resource: Resource) -> dict[str, Any]:

@@ -39,6 +39,7 @@ void main() {
 }
 
 // CASE: two views of one buffer
+// CHECK: * 2u + 1u] = arrayLength(
 layout(binding = 0) buffer Words { uint words[]; };
 layout(binding = 0) buffer Pairs { uvec2 pairs[]; };
 void main() { pairs[ID + 4] = uvec2(words[ID], words.length()); }
@@ -69,7 +70,7 @@ void main() { results[ID] = pushed.gain; }
 // CHECK: cleared = 0;
 shared int cleared = {};
 layout(binding = 0) buffer Out { int results[]; };
-void main() { results[ID] = cleared; barrier(); cleared = 5; }
+void main() { results[ID] = cleared; barrier(); if (ID == 0) cleared = 5; }
 
 // CASE: storage images
 layout(binding = 0, rgba8) writeonly uniform image2D target;

@@ -161,9 +161,8 @@ class _Returns(Rewriter):
         is_dual = any(slot.blend_source for slot in slots)
         if is_dual:
             self.program.require("enable dual_source_blending")
-            if [(slot.location, slot.blend_source) for slot in slots] != [(0, 0), (0, 1)] or slots[0].type is not slots[
-                1
-            ].type:
+            places = [(slot.location, slot.blend_source) for slot in slots]
+            if places != [(0, 0), (0, 1)] or slots[0].type.scalar is not slots[1].type.scalar:
                 feature = "dual-source blending other than with two outputs of one type at location 0"
                 raise Unsupported(feature, place_of(entry), "write exactly those")
         for slot in slots:
@@ -171,14 +170,12 @@ class _Returns(Rewriter):
             if reader is not None:
                 self._add(name, reader.type, reader.text, slot.leaves)
                 continue
-            more = (
-                slot.interpolation
-                if entry.stage == "vertex"
-                else f" @blend_src({slot.blend_source})"
-                if is_dual
-                else ""
-            )
-            self._add(name, slot.type, f"@location({slot.location}){more}", slot.leaves)
+            text = f"@location({slot.location})"
+            if entry.stage == "vertex":
+                self._add(name, slot.type, text + slot.interpolation, slot.leaves)
+            else:  # Vulkan lets a colour have fewer channels than its target, and WebGPU only more.
+                text += f" @blend_src({slot.blend_source})" if is_dual else ""
+                self._add(name, vector(slot.type.scalar, 4), text, slot.leaves)
         for location, unmatched in wanted.items():
             self._job.warn(
                 f"the fragment shader reads location {location}, which the vertex shader lacks: it gets zero"
@@ -202,10 +199,12 @@ class _Returns(Rewriter):
         return value
 
     def _gather(self, of_type: Type, leaves: list[Leaf]) -> Node:
-        if len(leaves) == 1 and not leaves[0].component:
+        if len(leaves) == 1 and not leaves[0].component and leaves[0].type.lanes >= of_type.lanes:
             value = self._read(leaves[0])
             return value if value.type is of_type else self.convert(self.resize(value, of_type.lanes), of_type.scalar)
         lanes = [self.program.zero(of_type.scalar)] * 4
+        if self._entry.stage == "fragment":
+            lanes[3] = self.number(of_type.scalar, 1)
         for leaf in leaves:
             value = self.convert(self._read(leaf), of_type.scalar)
             for lane in range(leaf.type.lanes):

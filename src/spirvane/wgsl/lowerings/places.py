@@ -173,7 +173,7 @@ class Words(Place):
         self._member = member  # The innermost one, which has the strides.
         self._level = 0  # Of arrays within that member.
         self._fixed = 0
-        self._computed: Node | None = None
+        self._computed: list[tuple[Node, int]] = []  # Indices and their strides.
         self._lane_stride = 0
 
     def _attribute(self, member: Member, name: str) -> int:
@@ -202,17 +202,21 @@ class Words(Place):
         if index.op == "constant":
             part._fixed += stride * index.bits
         else:
-            distance = builder.binary("mul", builder.bitcast(index, U32), builder.uint(stride))
-            part._computed = distance if self._computed is None else builder.binary("add", self._computed, distance)
+            part._computed = self._computed + [(builder.bitcast(index, U32), stride)]
         return part
 
     def _count(self, unit: int, modulus: int = 0) -> Node:
         """The offset in units of some bytes."""
         builder = self.builder
-        if self._computed is None:
+        terms = [term for term in self._computed if not modulus or term[1] % (unit * modulus)]
+        if not terms:
             return builder.uint(self._fixed // unit % modulus if modulus else self._fixed // unit)
-        offset = builder.binary("add", self._computed, builder.uint(self._fixed)) if self._fixed else self._computed
-        count = builder.binary("div", offset, builder.uint(unit))
+        scale = unit if all(stride % unit == 0 for _, stride in terms) else 1
+        parts = [_apply(builder, "mul", index, stride // scale) for index, stride in terms]
+        total = parts[0]
+        for part in parts[1:]:
+            total = builder.binary("add", total, part)
+        count = _apply(builder, "div", _apply(builder, "add", total, self._fixed // scale), unit // scale)
         return builder.binary("mod", count, builder.uint(modulus)) if modulus else count
 
     def cell(self) -> Node:
@@ -242,9 +246,15 @@ class Words(Place):
 
     def length(self) -> Node:
         builder = self.builder
-        size = builder.binary("mul", builder.emit("arrayLength", U32, [self.pointer]), builder.uint(4))
-        room = builder.binary("sub", size, builder.uint(self._fixed))
-        return builder.binary("div", room, builder.uint(self._attribute(self._member, "Stride0")))
+        stride = self._attribute(self._member, "Stride0")
+        scale = 1 if (stride | self._fixed) % 4 else 4
+        size = _apply(builder, "mul", builder.emit("arrayLength", U32, [self.pointer]), 4 // scale)
+        return _apply(builder, "div", _apply(builder, "sub", size, self._fixed // scale), stride // scale)
+
+
+def _apply(builder: Builder, op: str, value: Node, number: int) -> Node:
+    is_neutral = number == (1 if op == "mul" or op == "div" else 0)
+    return value if is_neutral else builder.binary(op, value, builder.uint(number))
 
 
 def _read_cell(builder: Builder, pointer: Node) -> Node:
