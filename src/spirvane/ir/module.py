@@ -300,6 +300,7 @@ class Module:
                     instruction.operands[index] = new_ids[word]
             if instruction.opcode == op.LABEL:
                 instruction.block.id = instruction.result_id
+                instruction.block.function.cached_flow = None  # Its constructs hold ids.
             instruction.slot_count = instruction.last_visit = 0
             self._register(instruction)
 

@@ -38,6 +38,9 @@ def optimize(
     """
     if isinstance(passes, str):
         raise UsageError(f"passes must be a list of flags, such as {passes.split()}")
+    passes = list(passes)
+    if not all(isinstance(each, str) or callable(each) for each in passes):
+        raise UsageError(f"each pass must be a flag or a function, found {passes}")
     plan = Plan(passes)
     with PausedCollector():
         return _run(bytes(binary), plan, **{"target_env": target_env, **options, **plan.settings})

@@ -1,0 +1,45 @@
+"""Modules at the specification's limits, which recursion would not survive."""
+
+import pytest
+
+import spirvane
+from spirvane.grammar import op
+from support.fragments import module_of
+
+
+def nested_selections(depth):
+    opening = [
+        f"OpSelectionMerge %m{n} None\nOpBranchConditional %c %t{n} %m{n}\n%t{n} = OpLabel" for n in range(depth)
+    ]
+    closing = [f"OpBranch %m{n}\n%m{n} = OpLabel" for n in reversed(range(depth))]
+    variable = "%v = OpVariable %Function_uint Function %uint_1"
+    return [variable, *opening, "OpStore %v %a", *closing, "%r = OpLoad %uint %v\nOpStore %out %r"]
+
+
+def call_chain(length):
+    functions = [
+        f"%f{n} = OpFunction %uint None %fn_uint_uint\n%p{n} = OpFunctionParameter %uint\n%l{n} = OpLabel\n"
+        + (f"%r{n} = OpFunctionCall %uint %f{n - 1} %p{n}" if n else "%r0 = OpNot %uint %p0")
+        + f"\nOpReturnValue %r{n}\nOpFunctionEnd"
+        for n in range(length)
+    ]
+    return [f"%r = OpFunctionCall %uint %f{length - 1} %a\nOpStore %out %r", *functions]
+
+
+def nested_structs(depth):
+    types = ["%S0 = OpTypeStruct %uint", *[f"%S{n} = OpTypeStruct %S{n - 1} %uint" for n in range(1, depth)]]
+    return [
+        *types,
+        f"%pointer = OpTypePointer Function %S{depth - 1}\n%v = OpVariable %pointer Function",
+        "%p = OpAccessChain %Function_uint %v" + " %uint_0" * depth,
+        "OpStore %p %a\n%r = OpLoad %uint %p\nOpStore %out %r",
+    ]
+
+
+@pytest.mark.parametrize("lines", [nested_selections(1023), call_chain(1100), nested_structs(255)], ids=len)
+def test_deep_modules_are_optimized(lines):
+    binary = module_of("\n".join(lines))
+    result = spirvane.optimize(binary, target_env="vulkan1.1")
+    (main,) = spirvane.load(result).functions()
+    assert op.VARIABLE not in [instruction.opcode for instruction in main.code()]
+    assert spirvane.equiv(binary, result, runs=3)

@@ -1,0 +1,161 @@
+"""Every row of rules.py: build its pattern, apply it, and evaluate before and after on edge values."""
+
+import math
+import random
+
+import pytest
+
+import spirvane
+from spirvane.grammar import op
+from spirvane.ir.builder import Builder
+from spirvane.ir.edits import require_import
+from spirvane.optimizer.floats import NO_INF, NO_NAN, NO_SIGNED_ZERO, REASSOCIATE
+from spirvane.optimizer.folding import Folder
+from spirvane.optimizer.matcher import Matcher, RuleSet
+from spirvane.optimizer.patterns import ANY_CONSTANT, ANY_VALUE, LITERAL, Rule, parse
+from spirvane.optimizer.rules import RULES
+from spirvane.semantics.operations import UNDEFINED, evaluate, operation_arguments, operation_key
+from spirvane.semantics.table import GLSL
+from spirvane.semantics.values import float_bits, float_from_bits
+from support.fragments import module_of
+
+EMPTY = module_of("OpCapability Float64\nOpCapability Int64\nOpCapability Int16")
+MODERATE = [0.0, -0.0, 1.0, -1.0, 0.5, 2.0, -3.0, 0.3, 7.25]
+EXTREME = [math.inf, -math.inf, math.nan, 1e-40, 3e38]
+COMPARISONS = ("Equal", "Than")
+
+
+class Trial:
+    """One instance of a rule's pattern. Its values are OpUndef, which the evaluation gives bits."""
+
+    def __init__(self, rule, matcher, rng, lanes, is_wide):
+        module = matcher.module
+        self.rule, self.matcher, self.module, self.rng = rule, matcher, module, rng
+        types = module.types
+        self.scalars = {
+            "bool": types.boolean(),
+            "int": types.integer(rng.choice([16, 64]) if is_wide else 32, rng.random() < 0.5),
+            "float": types.floating(64 if is_wide else 32),
+        }
+        function = module.functions()[0]
+        self.builder = Builder(module, module.add_block(function, function.last_block))
+        self.leaves, self.free = {}, []
+        self.root = module.definition(self.build(parse(rule.pattern), rng.choice(["bool", "int"]), lanes))
+
+    def build(self, node, kind, lanes):
+        module, name = self.module, node.word
+        if node.key in (ANY_VALUE, ANY_CONSTANT, LITERAL):
+            if (name, kind) not in self.leaves or node.key == LITERAL:
+                self.leaves[name, kind] = self.leaf(node, module.types.vector(self.scalars[kind], lanes))
+            return self.leaves[name, kind]
+        if name != "Select":
+            is_float = name.startswith(("F", "NM")) or name in ("Ceil", "Trunc", "RoundEven", "Pow", "Dot")
+            kind = "float" if is_float or "Vector" in name else "bool" if name.startswith("Logical") else "int"
+        operands = [
+            self.build(
+                operand, "bool" if (name, at) == ("Select", 0) else kind, 1 if at and "Vector" in name else lanes
+            )
+            for at, operand in enumerate(node.operands)
+        ]
+        scalar = self.scalars["bool" if name.endswith(COMPARISONS) else kind]
+        result = module.types.vector(scalar, 1 if name == "Dot" else lanes)
+        if node.key < GLSL:
+            return self.builder.value(node.key, result, operands)
+        return self.builder.value(
+            op.EXT_INST, result, [require_import(module, "GLSL.std.450"), node.key - GLSL, *operands]
+        )
+
+    def leaf(self, node, numeric):
+        if node.key == ANY_VALUE:
+            self.free.append(self.builder.value(op.UNDEF, numeric, []))
+            return self.free[-1]
+        if node.key == LITERAL:
+            return self.module.constants.splat(numeric, node.bits(numeric.scalar))
+        bits = self.edge_values(numeric)
+        return self.matcher.folder.constant(numeric, bits if self.rng.random() < 0.5 else bits[:1] * numeric.lanes)
+
+    def edge_values(self, numeric):
+        if numeric.scalar.is_float:
+            numbers = MODERATE if self.rule.assumes & REASSOCIATE else MODERATE + EXTREME
+            choices = [float_bits(number, numeric.width) for number in numbers]
+        else:
+            top = 1 << max(numeric.width - 1, 0)
+            choices = [bits % (2 * top) for bits in (0, 1, 2, 3, 5, 12, numeric.width - 1, top - 1, top, -2, -1)]
+        return self.rng.choices(choices, k=numeric.lanes)
+
+    def evaluate(self, value, given):
+        """None if the result is undefined, or the rule's assumptions do not hold."""
+        module, definition = self.module, self.module.definition(value)
+        if not definition.in_block or value in given:
+            found = given.get(value) or self.matcher.folder.scalars(value)
+        else:
+            arguments = operation_arguments(definition)
+            operands = [self.evaluate(argument, given) for argument in arguments]
+            if None in operands:
+                return None
+            types = [module.type_of(argument) for argument in arguments]
+            found = evaluate(operation_key(module, definition), module.type_of(value), types, operands)
+        if UNDEFINED in found:
+            return None
+        numbers, assumes = self.numbers(value, found), self.rule.assumes
+        breaks = (assumes & NO_NAN and any(map(math.isnan, numbers))) or (
+            assumes & NO_INF and math.inf in map(abs, numbers)
+        )
+        return None if breaks else found
+
+    def numbers(self, value, scalars):
+        numeric = self.module.type_of(value)
+        return [float_from_bits(bits, numeric.width) for bits in scalars] if numeric.scalar.is_float else []
+
+    def comparisons(self):
+        """How many inputs gave the same result before and after: 0 if the rule does not apply."""
+        original = self.builder.value(self.root.opcode, self.module.type_of(self.root.result_id), [*self.root.operands])
+        self.module.erase(unplaced := self.module.definition(original))  # As a user, it would hold some rules back.
+        result = self.matcher.apply(self.root)
+        if not result:
+            return 0
+        self.builder.place(unplaced)
+        inputs = [{value: self.edge_values(self.module.type_of(value)) for value in self.free} for _ in range(10)]
+        expected = [self.evaluate(original, given) for given in inputs]
+        assert self.module.definition(result).type_id == self.root.type_id
+        pairs = [(given, wanted) for given, wanted in zip(inputs, expected, strict=True) if wanted is not None]
+        for given, wanted in pairs:
+            found = self.evaluate(result, given)
+            assert found is not None, given
+            assert found == wanted or self.is_close(self.numbers(result, wanted), self.numbers(result, found)), given
+        return len(pairs)
+
+    def is_close(self, wanted, found):
+        if self.rule.assumes & REASSOCIATE:  # A division by a zero of either sign makes an infinity of either.
+            pairs = [(one, other) for one, other in zip(wanted, found, strict=True) if math.isfinite(one)]
+            return all(math.isclose(one, other, rel_tol=1e-5, abs_tol=1e-5) for one, other in pairs)
+        zero = 0.0 if self.rule.assumes & NO_SIGNED_ZERO else -0.0  # Adding it keeps or drops the sign.
+        return bool(wanted) and [repr(one + zero) for one in wanted] == [repr(one + zero) for one in found]
+
+
+def check(rule):
+    rng = random.Random(str(rule))
+    matcher = Matcher(Folder(spirvane.load(EMPTY)), RuleSet([rule]))
+    for lanes, is_wide in [(1, False), (2, True), (rng.choice([3, 4]), False)]:
+        if lanes > 1 or not rule.pattern.startswith(("(Dot", "(Vector")):
+            compared = 0
+            for _ in range(400):
+                compared += Trial(rule, matcher, rng, lanes, is_wide).comparisons()
+                if compared >= (20 if "#" in rule.pattern else 10):
+                    break
+            assert compared, f"never applied to {lanes} lanes"
+
+
+@pytest.mark.parametrize("rule", RULES, ids=str)
+def test_both_sides_agree(rule):
+    check(rule)
+
+
+@pytest.mark.parametrize("rule", [Rule("(FAdd x 0)", "x"), Rule("(FSub x x)", "0"), Rule("(SDiv x #a)", "(UDiv x #a)")])
+def test_a_wrong_rule_is_caught(rule):
+    with pytest.raises(AssertionError, match=r"\{"):
+        check(rule)
+
+
+def test_no_result_costs_more_than_its_pattern():
+    assert [rule for rule in RULES if parse(rule.result).cost > parse(rule.pattern.replace("#", "")).cost] == []
