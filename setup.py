@@ -12,7 +12,7 @@ from setuptools import setup
 # Each group becomes one library. Groups build in parallel, and a command loads only those that it uses.
 GROUPS = {
     "core": ["grammar/lookup.py", "grammar/environments.py", "ir", "formats", "analysis"],
-    "semantics": ["semantics"],
+    "semantics": ["semantics", "interpreter/memory.py", "interpreter/monitor.py"],
     "validator": ["validator"],
     "optimizer": ["optimizer"],
     "wgsl": ["wgsl"],

@@ -6,6 +6,7 @@ an offset, and the offset of a pointer that has left its object is an Undefined 
 
 from __future__ import annotations
 
+import math
 import struct
 from typing import Any, Final, final
 
@@ -71,6 +72,14 @@ class Access:
         self.is_dense = not any(gaps)
 
 
+def _are_plain(scalars: Value) -> bool:
+    """Whether `struct` can move them. It may change the payload of a NaN."""
+    for scalar in scalars:
+        if isinstance(scalar, Undefined) or (isinstance(scalar, float) and math.isnan(scalar)):
+            return False
+    return True
+
+
 def _bytes_of(leaf: Type) -> int:
     return 4 if leaf.is_bool else leaf.width // 8 or 8
 
@@ -82,6 +91,7 @@ class Memory:
         self.name = name
         self.data = bytearray(start) + data
         self.start = start
+        self._end = len(self.data)
         self.unknown = bytearray()  # 1 for each undefined byte. Empty until there is one.
         self.history = History(monitor, name, "byte") if is_watched else None
         self._monitor = monitor
@@ -94,29 +104,25 @@ class Memory:
         self._blank = blank
 
     def load(self, offset: Any, access: Access) -> Value:
-        if not isinstance(offset, int) or not self.start <= offset <= len(self.data) - access.size:
+        if not isinstance(offset, int) or not self.start <= offset <= self._end - access.size:
             return self._refuse(offset, access)
         if self.history is not None and not self._monitor.current.is_helper:
             self.history.note(access.site, access.kind, offset, access.offsets)
         if access.packer is not None and not (self.unknown and self.unknown.find(1, offset, offset + access.size) >= 0):
-            scalars = access.packer.unpack_from(self.data, offset)
-            if not access.has_floats or (total := sum(scalars)) == total:  # A NaN must keep its payload.
+            scalars: Value = access.packer.unpack_from(self.data, offset)
+            if not access.has_floats or _are_plain(scalars):
                 return scalars
         return [self._load_scalar(offset + at, size, leaf) for at, size, leaf in access.leaves]
 
     def store(self, offset: Any, access: Access, scalars: Value) -> None:
         if self._monitor.current.is_helper:
             return
-        if not isinstance(offset, int) or not self.start <= offset <= len(self.data) - access.size:
+        if not isinstance(offset, int) or not self.start <= offset <= self._end - access.size:
             self._refuse(offset, access)
             return
         if self.history is not None:
             self.history.note(access.site, access.kind, offset, access.offsets)
-        try:
-            is_plain = (total := sum(scalars)) == total
-        except TypeError:
-            is_plain = False
-        if is_plain and access.is_dense and access.packer is not None:
+        if access.is_dense and access.packer is not None and _are_plain(scalars):
             access.packer.pack_into(self.data, offset, *scalars)
             if self.unknown:
                 self.unknown[offset : offset + access.size] = bytes(access.size)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Final, final
 
 from spirvane.ir.code import Instruction
-from spirvane.semantics.values import Scalar, Undefined
+from spirvane.semantics.values import Scalar, Undefined, Value
 
 MAX_FINDINGS: Final = 100
 READ: Final = 0
@@ -123,7 +123,7 @@ class Monitor:
     def acquire(self) -> None:
         self.current.acquired = self._time
 
-    def note_output(self, site: Instruction, scalars: list[Scalar]) -> None:
+    def note_output(self, site: Instruction, scalars: Value) -> None:
         for scalar in scalars:
             if isinstance(scalar, Undefined):
                 self.current.undefined_stores[id(scalar)] = site
