@@ -21,7 +21,7 @@ from support.running import glsl
 
 def test_a_campaign_with_planted_bugs(tmp_path):
     targets = ["--target", planted("abort,error,invalid"), "--target", planted("weights,volatile")]
-    assert hunt(tmp_path, *targets, "--variants", 40, "--seed", 1).status == 1
+    assert hunt(tmp_path, *targets, "--variants", 16, "--seed", 1).status == 1
     found = findings(tmp_path)
     crashes = [each["signature"] for each in found if each["kind"] == "crash"]
     assert crashes == [

@@ -10,13 +10,14 @@ from functools import lru_cache
 from spirvane.campaign import records
 from spirvane.campaign.records import OURS, Outcome, Settings, Subject
 from spirvane.campaign.signatures import signature
-from spirvane.campaign.targets import InvalidOutput, Product, find_target
+from spirvane.campaign.targets import InvalidOutput, find_target
 from spirvane.devices.isolation import Crashed, TimedOut
 from spirvane.devices.job import DeviceError
 from spirvane.errors import InvalidModule, SpirvError, Unsupported, UsageError
 from spirvane.interpreter.comparison import differences
 from spirvane.interpreter.inputs import Inputs
-from spirvane.interpreter.runner import Runner
+from spirvane.interpreter.results import RunResult
+from spirvane.interpreter.runner import STEP_LIMIT, Runner
 from spirvane.interpreter.storage import parse_inputs, result_json
 from spirvane.validator.api import validate
 
@@ -66,18 +67,19 @@ class Trial:
         except (Crashed, TimedOut, DeviceError) as error:
             kind = _kind_of(name, error, binary == self.subject.binary)
             return Outcome(name, kind, signature(str(error)), f"{error}\n\ntarget: {target.description}")
-        outcome = self._check(name, product, may_round)
+        if isinstance(product, bytes):
+            outcome = self._invalidity(name, product) or self._interpret(name, product, binary, may_round)
+        else:
+            outcome = Outcome(name, records.PASSED) if product is None else self._compare(name, product, may_round)
         if outcome.kind == records.WRONG_RESULT and binary == self.subject.binary and self.expected.may_round:
             return Outcome(name, records.INCONCLUSIVE, "its result differs, and rounding may be why")
         return replace(outcome, log=f"{outcome.log}\n\ntarget: {target.description}")
 
-    def _check(self, name: str, product: Product, may_round: bool) -> Outcome:
-        if isinstance(product, bytes):
-            return self._invalidity(name, product) or self._interpret(name, product, may_round)
-        found = [] if product is None else list(differences(self.expected, product, self.tolerance(may_round)))
-        if product is None or not found:
+    def _compare(self, name: str, result: RunResult, may_round: bool) -> Outcome:
+        found = list(differences(self.expected, result, self.tolerance(may_round)))
+        if not found:
             return Outcome(name, records.PASSED)
-        return Outcome(name, records.WRONG_RESULT, "", "\n".join(map(str, found)), result_json(product))
+        return Outcome(name, records.WRONG_RESULT, "", "\n".join(map(str, found)), result_json(result))
 
     def _invalidity(self, name: str, binary: bytes) -> Outcome | None:
         faults = validate(binary, target_env=self.subject.target_env)
@@ -85,17 +87,26 @@ class Trial:
             return None
         return Outcome(name, records.INVALID_OUTPUT, faults[0].code, str(InvalidModule(faults)))
 
-    def _interpret(self, name: str, binary: bytes, may_round: bool) -> Outcome:
+    def _interpret(self, name: str, binary: bytes, source: bytes, may_round: bool) -> Outcome:
         try:
-            result = Runner(binary, self.inputs).run(replace(self.inputs, seed=0))
+            result = self._run(binary, source)
         except Unsupported as error:
             return Outcome(name, records.INCONCLUSIVE, error.feature)
         except UsageError as error:
             return Outcome(name, records.WRONG_RESULT, "", f"the original's inputs no longer fit: {error}")
-        return self._check(name, result, may_round)
+        return self._compare(name, result, may_round)
+
+    def _run(self, binary: bytes, source: bytes) -> RunResult:
+        """A module is taken not to end once it has had a hundred times the steps of the one that it was made from."""
+        inputs, runner = replace(self.inputs, seed=0), Runner(binary, self.inputs)
+        for limit in (STEP_LIMIT // 100, STEP_LIMIT // 10):
+            result = runner.run(inputs, limit)
+            if _has_ended(result) or _has_ended(Runner(source, inputs).run(inputs, limit // 100)):
+                return result
+        return runner.run(inputs)
 
     def _own_fault(self, binary: bytes, may_round: bool) -> Outcome | None:
-        outcome = self._interpret(OURS, binary, may_round)
+        outcome = self._interpret(OURS, binary, binary, may_round)
         if outcome.kind == records.PASSED:
             return None
         # A small change in rounding can grow without limit, and added loops can pass the step limit.
@@ -105,6 +116,10 @@ class Trial:
         if not outcome.is_failure or self.try_once(outcome.target, binary, may_round).repeats(outcome):
             return outcome
         return replace(outcome, kind=records.FLAKY)
+
+
+def _has_ended(result: RunResult) -> bool:
+    return all(each.code != "step-limit" for each in result.undefined)
 
 
 def _kind_of(target: str, error: SpirvError, is_original: bool) -> str:
