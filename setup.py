@@ -27,6 +27,8 @@ _COLD_RULES = """
 """
 COLD |= {f"validator/rules/{family}.py" for family in _COLD_RULES.split()}
 COLD |= {"validator/codes.py", "validator/explain.py", "validator/newer.py"}
+# The other groups run hardly faster at -O2 than at -O1, and take far longer to build.
+HOTTEST = ("_core", "_semantics")
 # With hidden symbols, calls inside a library are direct and can be inlined.
 C_FLAGS = {"linux": ["-fvisibility=hidden", "-fno-plt"], "darwin": ["-fvisibility=hidden"]}.get(sys.platform, [])
 
@@ -59,7 +61,8 @@ def extensions() -> list:
     flags = ["--config-file=", "--ignore-missing-imports", "--follow-imports=silent"]
     compiled = mypycify([*flags, *files], separate=groups, opt_level="2", debug_level="0")
     for extension in compiled:
-        extension.extra_compile_args = [*extension.extra_compile_args, *C_FLAGS]
+        level = [] if any(name in extension.name for name in HOTTEST) or sys.platform == "win32" else ["-O1"]
+        extension.extra_compile_args = [*extension.extra_compile_args, *C_FLAGS, *level]
     return compiled
 
 
