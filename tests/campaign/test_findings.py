@@ -1,5 +1,6 @@
 """Planted bugs are found, shrunk and told apart."""
 
+import re
 import shlex
 import shutil
 import sys
@@ -59,7 +60,8 @@ def test_a_campaign_with_planted_bugs(tmp_path):
 def test_a_correct_target_gives_no_finding(tmp_path):
     count = 2000 if "compiled" in version_line() else 40
     done = hunt(tmp_path, "--target", f"cmd:{shutil.which('cp')} {{input}} {{output}}", "--variants", count)
-    assert done.status == 0 and findings(tmp_path) == [] and f": {count} passed\n" in done.text
+    assert done.status == 0 and findings(tmp_path) == []
+    assert int(re.search(r"(\d+) passed", done.text)[1]) >= 0.99 * count  # Nested loops can pass the step limit.
 
 
 def test_the_built_in_suite_on_our_optimizer(tmp_path):

@@ -1,5 +1,6 @@
 """Campaigns are resumed, spread over a cluster, and read after an upgrade."""
 
+import os
 import shutil
 import signal
 import sqlite3
@@ -64,7 +65,7 @@ def test_a_cluster_that_loses_a_worker_finds_the_same(undisturbed, tmp_path):
         n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
     ) as cluster:
         victim = cluster.workers[0].process.process
-        killer = threading.Thread(target=lambda: (wait_for_runs(tmp_path, 5), victim.kill()))
+        killer = threading.Thread(target=lambda: (wait_for_runs(tmp_path, 5), os.kill(victim.pid, signal.SIGKILL)))
         killer.start()
         hunt(tmp_path, *FLAGS, "--scheduler", cluster.scheduler_address)
         killer.join()

@@ -12,12 +12,11 @@ import re
 from pathlib import Path
 
 import pytest
-from filecheck.matcher import Matcher
-from filecheck.options import parse_argv_options
 
 import spirvane
 from spirvane.optimizer.table import PASS_OF_FLAG, PASSES
 from support import peers
+from support.checks import file_check
 from support.fragments import module_of
 
 
@@ -41,17 +40,14 @@ def optimized(flags, text):
 
 
 @pytest.mark.parametrize(("flags", "text"), CASES)
-def test_case(flags, text, tmp_path):
+def test_case(flags, text):
     before, after, target_env = optimized(flags, text)
     assert spirvane.validate(after, target_env=target_env) == []
     output = re.sub(r"(?m)^ *(;|OpName).*\n", "", spirvane.disassemble(after))
     if "; UNCHANGED" in text:
         assert after[20:] == before[20:], output
         return
-    (tmp_path / "checks").write_text(text)
-    (tmp_path / "output").write_text(output)
-    options = parse_argv_options(["filecheck", str(tmp_path / "checks"), "--input-file", str(tmp_path / "output")])
-    assert Matcher.from_opts(options).run() == 0, output
+    file_check(text, output)
     if "; NOT RUN: " not in text:
         outcome = spirvane.equiv(before, after, runs=8, tolerance=1e-5)
         assert outcome, outcome

@@ -74,7 +74,7 @@ def _with_inputs(subject: Subject) -> Subject:
         result = runner.run(inputs)
         if result.depends_on_order:
             raise SpirvError("its result depends on the order of atomic operations")
-        if result.is_comparable:
+        if not result.undefined:
             return replace(subject, inputs=inputs_json(inputs))
     raise SpirvError(f"{result.undefined[0].code}: {result.undefined[0].message}")
 

@@ -15,8 +15,9 @@ from mypy_extensions import i32
 from spirvane.ir.code import NO_INSTRUCTION, Instruction
 
 _END: Final = 0  # Slot 0 belongs to nobody, so writing to it is harmless.
-_CHUNK: Final = 1024
+_CHUNK: Final = 256
 _ZEROS: Final = vec[i32]([0] * _CHUNK)
+_NOBODY: Final = [NO_INSTRUCTION] * _CHUNK
 
 
 @final
@@ -114,6 +115,6 @@ class UseLists:
         user.slot_count = count
         self._free_slot += count
         while self._free_slot > len(self._owners):
-            self._owners.extend([NO_INSTRUCTION] * _CHUNK)
+            self._owners.extend(_NOBODY)
             self._older = extend(self._older, _ZEROS)
             self._newer = extend(self._newer, _ZEROS)

@@ -7,7 +7,7 @@ from typing import Final, final
 from spirvane.grammar import kind, op
 from spirvane.grammar.enums import BuiltIn, Capability, Decoration, GroupOperation
 from spirvane.grammar.environments import format_version
-from spirvane.grammar.lookup import NEVER, Entry, enumeration, spell
+from spirvane.grammar.lookup import NEVER, Entry, Opcode, enumeration, spell
 from spirvane.ir.code import Instruction
 from spirvane.validator.checker import Checker
 from spirvane.validator.faults import either
@@ -30,12 +30,13 @@ def check_availability(cx: Checker) -> None:
 class _Needs:
     def __init__(self, cx: Checker) -> None:
         self._cx = cx
-        self._seen: set[int] = set()  # Opcodes, and values with their kind in the high bits.
+        self._seen_opcodes: set[Opcode] = set()
+        self._seen: set[int] = set()  # Values, with their kind in the high bits.
         self._reported: set[str] = set()
 
     def check(self, instruction: Instruction) -> None:
-        if instruction.opcode not in self._seen:
-            self._seen.add(instruction.opcode)
+        if instruction.info not in self._seen_opcodes:
+            self._seen_opcodes.add(instruction.info)
             self._check_opcode(instruction)
         kinds = instruction.kinds
         if kinds is instruction.info.plain_kinds:

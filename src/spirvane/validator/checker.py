@@ -35,6 +35,8 @@ class Checker:
         self.types = module.types
         self.constants = module.constants
         self.annotations = module.annotations
+        self.globals = module.globals.instructions()
+        self.declared_types = [self.types.get(one.result_id) for one in self.globals if one.info.is_type]
         self.entry_points = entry_points(module)
         self.capabilities = enabled_capabilities(module)
         self.extensions = {
@@ -57,6 +59,7 @@ class Checker:
         self._reaching: dict[Function, list[EntryPoint]] | None = None
         self._paths: dict[tuple[int, int], str] = {}
         self._declarations: dict[tuple[int, ...], Instruction] = {}
+        self._type_opcodes = {declared.opcode for declared in self.declared_types}
         self._contained: dict[int, set[int]] = {}
 
     # Ids and types
@@ -94,6 +97,10 @@ class Checker:
 
     def contains(self, outer: Type, opcode: int, width: int = 0) -> bool:
         """Whether a type is or holds, at any depth but not through a pointer, one of this opcode (and width)."""
+        if outer.is_scalar or outer.is_pointer:
+            return outer.opcode == opcode and (not width or outer.width == width)
+        if opcode not in self._type_opcodes:
+            return False
         key = opcode << 32 | width
         holders = self._contained.get(key)
         if holders is None:
@@ -101,17 +108,13 @@ class Checker:
         return outer.id in holders
 
     def _find_holders(self, opcode: int, width: int) -> set[int]:
-        declarations = self.module.globals.instructions()
-        # A pointer can be declared after the struct that holds it.
-        holders = {one.result_id for one in declarations if one.opcode == opcode and not width}
-        for instruction in declarations:
-            if instruction.info.is_type:
-                declared = self.types.get(instruction.result_id)
-                found = declared.opcode == opcode and width in (0, declared.width)
-                if not found and not declared.is_pointer and holders:
-                    found = declared.element.id in holders or any(member.id in holders for member in declared.members)
-                if found:
-                    holders.add(declared.id)
+        # These come first, because a pointer can be declared after the struct that holds it.
+        holders = {one.id for one in self.declared_types if one.opcode == opcode and width in (0, one.width)}
+        for declared in self.declared_types if holders else []:
+            if declared.is_pointer:
+                continue
+            if declared.element.id in holders or any(member.id in holders for member in declared.members):
+                holders.add(declared.id)
         return holders
 
     def first_declaration(self, declaration: Instruction) -> Instruction:

@@ -106,7 +106,7 @@ class _Run:
     def apply_rules(self) -> None:
         cx = self._cx
         declarations = cx.module.globals
-        for instruction in declarations.instructions():
+        for instruction in cx.globals:
             self._check(instruction)
         for instruction in cx.instructions:
             if instruction.parent is not declarations:

@@ -136,7 +136,7 @@ REWRITES: Final[list[Kind]] = [
     )),
     Rewrite("split-comparison", "Write a comparison as two, or as a test of a difference", _NUMBERS, 0, [
         "IEqual: (IEqual (ISub a b) 0)", "IEqual: (ULessThan (BitwiseXor a b) 1)",
-        "IEqual: (LogicalAnd (SLessThanEqual a b) (UGreaterThanEqual a b))",
+        "IEqual: (LogicalAnd (SLessThanEqual a b) (SGreaterThanEqual a b))",
         "INotEqual: (LogicalOr (ULessThan a b) (ULessThan b a))", "INotEqual: (INotEqual 0 (BitwiseXor a b))",
         "FOrdEqual: (LogicalAnd (FOrdLessThanEqual a b) (FOrdGreaterThanEqual a b))",
         *[f"{sign}{name}Equal: (LogicalOr ({sign}{name} a b) ({equal} a b))"

@@ -26,6 +26,8 @@ def _check_integer_dot(cx: Checker, instruction: Instruction) -> None:
         if instruction.is_id(len(instruction.operands) - 1):
             message = f"{instruction.info.name} needs a Packed Vector Format, since its vectors are {factor} scalars"
             cx.error("operand-count", instruction, message)
+    elif not (width == 8 and factor.count == 4 and cx.has_capability(Capability.DOT_PRODUCT_INPUT4X_8_BIT)):
+        cx.require_capability(instruction, Capability.DOT_PRODUCT_INPUT_ALL, f"{instruction.info.name} of {factor}")
     if cx.result_type(instruction).width < width:
         cx.wrong_result(instruction, f"at least {width} bits wide, like the components of the vectors")
 

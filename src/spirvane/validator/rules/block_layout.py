@@ -37,7 +37,7 @@ def register(rules: Rulebook) -> None:
 
 def check_layouts(cx: Checker) -> None:
     layouts = _Layouts(cx)
-    for declaration in cx.module.globals.instructions():
+    for declaration in cx.globals:
         if is_variable(declaration):
             layouts.check_variable(declaration)
         elif declaration.opcode == op.TYPE_POINTER and declaration.operands[0] == StorageClass.PHYSICAL_STORAGE_BUFFER:
@@ -97,12 +97,36 @@ class _Field:
 
 
 @final
+class _Structs:
+    def __init__(self, cx: Checker) -> None:
+        self._cx = cx
+        self._fields: dict[int, list[_Field]] = {}
+
+    def fields(self, struct: Type) -> list[_Field]:
+        if struct.id not in self._fields:
+            members = enumerate(struct.members)
+            self._fields[struct.id] = [_Field(self._cx, member, struct, index) for index, member in members]
+        return self._fields[struct.id]
+
+    def inside_out(self, outer: Type, known: dict[int, bool] | dict[int, tuple[int, int]]) -> list[Type]:
+        """A struct and those inside it that are not yet known, each after all that it holds."""
+        found = [outer] if outer.is_struct and outer.id not in known else []
+        seen = {outer.id}
+        for struct in found:
+            for field in self.fields(struct):
+                if field.leaf.is_struct and field.leaf.id not in known and field.leaf.id not in seen:
+                    seen.add(field.leaf.id)
+                    found.append(field.leaf)
+        return sorted(found, key=place_of_type) if len(found) > 1 else found
+
+
+@final
 class _Layouts:
     """Remembers what has been checked, since many variables and pointers share their types."""
 
     def __init__(self, cx: Checker) -> None:
         self._cx = cx
-        self._fields: dict[int, list[_Field]] = {}
+        self._structs = _Structs(cx)
         self._is_complete: dict[int, bool] = {}
         self._layouts: dict[int, _Layout] = {}
 
@@ -132,30 +156,13 @@ class _Layouts:
         else:
             packing = _BASE if cx.annotations.has(declared.id, Decoration.BUFFER_BLOCK) else _EXTENDED
         if packing not in self._layouts:
-            self._layouts[packing] = _Layout(cx, self, packing)
+            self._layouts[packing] = _Layout(cx, self._structs, packing)
         self._layouts[packing].check(user, storage_class, declared)
 
-    def fields(self, struct: Type) -> list[_Field]:
-        if struct.id not in self._fields:
-            members = enumerate(struct.members)
-            self._fields[struct.id] = [_Field(self._cx, member, struct, index) for index, member in members]
-        return self._fields[struct.id]
-
-    def inside_out(self, outer: Type, known: dict[int, bool] | dict[int, tuple[int, int]]) -> list[Type]:
-        """A struct and those inside it that are not yet known, each after all that it holds."""
-        found = [outer] if outer.is_struct and outer.id not in known else []
-        seen = {outer.id}
-        for struct in found:
-            for field in self.fields(struct):
-                if field.leaf.is_struct and field.leaf.id not in known and field.leaf.id not in seen:
-                    seen.add(field.leaf.id)
-                    found.append(field.leaf)
-        return sorted(found, key=place_of_type) if len(found) > 1 else found
-
     def _check_complete(self, variable: Instruction, block: Type) -> bool:
-        for struct in self.inside_out(block, self._is_complete):
+        for struct in self._structs.inside_out(block, self._is_complete):
             is_complete = True
-            for field in self.fields(struct):
+            for field in self._structs.fields(struct):
                 missing = self._missing_decoration(field)
                 if missing:
                     fault = self._cx.error("block-layout", struct.definition, f"{field} lacks {missing}")
@@ -186,20 +193,20 @@ def _round_up(value: int, alignment: int) -> int:
 
 @final
 class _Layout:
-    def __init__(self, cx: Checker, layouts: _Layouts, packing: int) -> None:
+    def __init__(self, cx: Checker, structs: _Structs, packing: int) -> None:
         self._cx = cx
-        self._layouts = layouts
+        self._structs = structs
         self._packing = packing
         is_relaxed = cx.options.relax_block_layout or (cx.is_vulkan and cx.env.api_version >= (1, 1))
         self._is_relaxed = is_relaxed and packing != _SCALAR
-        self._structs: dict[int, tuple[int, int]] = {}  # The alignment and size of each.
+        self._measures: dict[int, tuple[int, int]] = {}  # The alignment and size of each struct.
         self._checked: set[int] = set()  # A type's id with its start within a row.
         self._reported: set[int] = set()
         self._pending: list[tuple[Type, int]] = []
 
     def check(self, user: Instruction, storage_class: int, outer: Type) -> None:
-        for struct in self._layouts.inside_out(outer.without_arrays(), self._structs):
-            self._structs[struct.id] = self._measure_struct(struct)
+        for struct in self._structs.inside_out(outer.without_arrays(), self._measures):
+            self._measures[struct.id] = self._measure_struct(struct)
         self._visit(outer, 0)
         while self._pending:
             declared, start = self._pending.pop()
@@ -226,7 +233,7 @@ class _Layout:
             self._pending.append((declared, start))
 
     def _find_problem(self, declared: Type, start: int) -> tuple[str, str]:
-        fields = self._layouts.fields(declared) if declared.is_struct else [_Field(self._cx, declared, NO_TYPE, 0)]
+        fields = self._structs.fields(declared) if declared.is_struct else [_Field(self._cx, declared, NO_TYPE, 0)]
         free = 0
         previous = None
         ordered = sorted(fields, key=_place_of_field)
@@ -295,7 +302,7 @@ class _Layout:
 
     def _measure_struct(self, struct: Type) -> tuple[int, int]:
         alignment = _ROW if self._packing == _EXTENDED else 1
-        fields = self._layouts.fields(struct)
+        fields = self._structs.fields(struct)
         for field in fields:
             alignment = max(alignment, self._alignment(field))
         return alignment, max(fields[-1].offset, 0) + self._sizes(fields[-1])[0] if fields else 0
@@ -313,7 +320,7 @@ class _Layout:
     def _alignment(self, field: _Field) -> int:
         leaf = field.leaf
         if leaf.is_struct:
-            return self._structs[leaf.id][0]
+            return self._measures[leaf.id][0]
         if leaf.is_matrix:
             lanes, scalar = leaf.count if field.order == Decoration.ROW_MAJOR else leaf.element.count, leaf.scalar
         else:
@@ -329,7 +336,7 @@ class _Layout:
         """Of each of the field's levels, without the padding at its end. 0 where that is not known."""
         leaf, stride = field.leaf, max(field.matrix_stride, 0)
         if leaf.is_struct:
-            size = self._structs[leaf.id][1]
+            size = self._measures[leaf.id][1]
         elif leaf.is_matrix and field.order == Decoration.ROW_MAJOR:
             size = (leaf.element.count - 1) * stride + leaf.count * self._scalar_size(leaf.scalar)
         elif leaf.is_matrix:

@@ -27,7 +27,7 @@ def check_built_ins(cx: Checker) -> None:
         return
     guilty = {fault.instruction for fault in cx.faults}
     taken: dict[tuple[int, EntryPoint], Instruction] = {}
-    for target in cx.module.globals.instructions():
+    for target in cx.globals:
         if not cx.annotations.is_decorated(target.result_id):
             continue
         for applied in cx.annotations.decorations(target.result_id) + cx.annotations.member_decorations(

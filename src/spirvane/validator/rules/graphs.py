@@ -114,7 +114,7 @@ def _check_graphs(cx: Checker) -> None:
     if not cx.has_capability(Capability.GRAPH_ARM):
         return
     numbers: dict[int, Instruction] = {}
-    for constant in cx.module.globals.instructions():
+    for constant in cx.globals:
         if (
             constant.opcode == op.GRAPH_CONSTANT_ARM
             and numbers.setdefault(constant.operands[0], constant) is not constant

@@ -47,7 +47,7 @@ def check_interfaces(cx: Checker) -> None:
                 _check_passed_types(cx, variable)
         if cx.annotations.has(entry.function_id, Decoration.LINKAGE_ATTRIBUTES):
             cx.error("entry-point", entry.instruction, "an entry point cannot have LinkageAttributes")
-    for variable in cx.module.globals.instructions():
+    for variable in cx.globals:
         is_due = is_variable(variable) and (cx.version >= SPIRV_1_4 or variable.operands[0] in _INTERFACE)
         if is_due and any(variable.result_id not in ids for ids in listed.values()):
             for entry, user in static_uses(cx, variable):

@@ -28,7 +28,7 @@ def check_switch(cx: Checker, instruction: Instruction) -> None:
 def check_totals(cx: Checker) -> None:
     depths: dict[int, int] = {}
     variables: list[Instruction] = []
-    for instruction in cx.module.globals.instructions():
+    for instruction in cx.globals:
         if instruction.opcode in (op.VARIABLE, op.UNTYPED_VARIABLE_KHR):
             variables.append(instruction)
         elif instruction.opcode == op.TYPE_STRUCT:

@@ -49,11 +49,7 @@ def check_logical_pointers(cx: Checker) -> None:
     if cx.options.relax_logical_pointer:
         return
     guilty = {fault.instruction for fault in cx.faults}
-    pointers = {
-        declaration.result_id
-        for declaration in cx.module.globals.instructions()
-        if declaration.info.is_type and is_logical(cx, cx.types.get(declaration.result_id))
-    }
+    pointers = {declared.id for declared in cx.declared_types if is_logical(cx, declared)}
     varying = []
     for instruction in cx.instructions if pointers else []:
         opcode = instruction.opcode

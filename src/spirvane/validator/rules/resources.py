@@ -90,7 +90,7 @@ def check_tile_attachment(cx: Checker, variable: Instruction) -> None:
 def check_bindings(cx: Checker) -> None:
     if not cx.is_vulkan and not cx.env.is_opengl:
         return
-    variables = [declaration for declaration in cx.module.globals.instructions() if is_variable(declaration)]
+    variables = [declaration for declaration in cx.globals if is_variable(declaration)]
     for variable in variables:
         missing = _missing_binding(cx, variable)
         if missing and (cx.is_vulkan or static_uses(cx, variable)):
@@ -134,7 +134,7 @@ def check_stray_layouts(cx: Checker) -> None:
     marks = _layout_marks(cx)
     suspects = [
         declaration.result_id
-        for declaration in cx.module.globals.instructions()
+        for declaration in cx.globals
         if declaration.result_id in marks and cx.types.get(declaration.result_id).is_pointer
     ]
     for pointer in suspects:
@@ -162,7 +162,7 @@ def _allows_layout(cx: Checker, storage_class: int) -> bool:
 def _layout_marks(cx: Checker) -> dict[int, Instruction]:
     """For each type that has a layout decoration, or holds a type that does, one such decoration."""
     marks: dict[int, Instruction] = {}
-    for declaration in cx.module.globals.instructions():
+    for declaration in cx.globals:
         declared = cx.types.get(declaration.result_id)
         if (
             declared.is_struct

@@ -40,7 +40,8 @@ def _check_sampled_image(cx: Checker, instruction: Instruction) -> None:
     else:
         image.require(cx, instruction, SAMPLED, (EITHER_USE, FOR_SAMPLING))
     for user in cx.module.users(instruction.result_id):
-        if not user.in_block or cx.only_describes(user):
+        is_unlegalized = cx.options.before_hlsl_legalization and user.opcode in (op.PHI, op.SELECT)
+        if not user.in_block or cx.only_describes(user) or is_unlegalized:
             continue
         if user.parent is not instruction.parent:
             message = f"the sampled image %{instruction.result_id} must be used in the block that makes it"

@@ -22,7 +22,7 @@ def _lacking_capability(cx: Checker, scalar: Type) -> str:
 def storage_only_types(cx: Checker) -> dict[int, str]:
     """Each type that is or holds one for storage only, with the capability that would lift the limit."""
     lacking: dict[int, str] = {}
-    for instruction in cx.module.globals.instructions() if cx.is_shader else []:
+    for instruction in cx.globals if cx.is_shader else []:
         if instruction.info.is_type:
             declared = cx.types.get(instruction.result_id)
             capability = _lacking_capability(cx, declared)

@@ -53,7 +53,7 @@ def check_stages(cx: Checker) -> None:
     present = {entry.model for entry in cx.entry_points}
     limits = _VULKAN_STAGES if cx.is_vulkan else _STAGES
     at_risk = {storage_class for storage_class, limit in limits.items() if not present.issubset(limit[0])}
-    for declaration in cx.module.globals.instructions():
+    for declaration in cx.globals:
         if declaration.opcode in (op.TYPE_POINTER, op.VARIABLE) and declaration.operands[0] in at_risk:
             storage_class = declaration.operands[0]
             models, rule = limits[storage_class]

@@ -238,7 +238,7 @@ def check_struct_nesting(cx: Checker) -> None:
     """A struct of built-ins is nothing else and part of nothing else, and a block is part of no other block."""
     of_built_ins: set[int] = set()
     inner_blocks: dict[int, Type] = {}  # For each struct that is or holds a block.
-    for instruction in cx.module.globals.instructions():
+    for instruction in cx.globals:
         if instruction.opcode != op.TYPE_STRUCT:
             continue
         struct = cx.types.get(instruction.result_id)
