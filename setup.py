@@ -10,10 +10,10 @@ from pathlib import Path
 from setuptools import setup
 
 # Each group becomes one library. Groups build in parallel, and a command loads only those that it uses.
+# Calls inside a group can be inlined, which is why the validator shares one with the IR.
 GROUPS = {
-    "core": ["grammar/lookup.py", "grammar/environments.py", "ir", "formats", "analysis"],
+    "core": ["grammar/lookup.py", "grammar/environments.py", "ir", "formats", "analysis", "validator"],
     "semantics": ["semantics", "interpreter/memory.py", "interpreter/monitor.py"],
-    "validator": ["validator"],
     "optimizer": ["optimizer"],
     "wgsl": ["wgsl"],
     "fuzzer": ["fuzzer"],
@@ -28,7 +28,7 @@ _COLD_RULES = """
 COLD |= {f"validator/rules/{family}.py" for family in _COLD_RULES.split()}
 COLD |= {"validator/codes.py", "validator/explain.py", "validator/newer.py"}
 # The other groups run hardly faster at -O2 than at -O1, and take far longer to build.
-HOTTEST = ("_core", "_semantics")
+HOTTEST = ("_core",)
 # With hidden symbols, calls inside a library are direct and can be inlined.
 C_FLAGS = {"linux": ["-fvisibility=hidden", "-fno-plt"], "darwin": ["-fvisibility=hidden"]}.get(sys.platform, [])
 

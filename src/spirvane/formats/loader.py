@@ -11,6 +11,7 @@ from spirvane.errors import Diagnostic, InvalidModule
 from spirvane.formats.reader import Stream, read_stream
 from spirvane.grammar import op
 from spirvane.grammar.extended import ShaderDebugInfo
+from spirvane.grammar.lookup import opcode_table
 from spirvane.ir.code import NO_INSTRUCTION, NO_LOCATION, Block, Function, Instruction, Location, is_block_prefix
 from spirvane.ir.definitions import is_extended
 from spirvane.ir.module import Module
@@ -32,12 +33,12 @@ _SECTION_OPCODES: Final = (
     ],
 )  # fmt: skip
 GLOBALS_SECTION: Final = len(_SECTION_OPCODES)
-_SECTIONS: Final = {opcode: index for index, opcodes in enumerate(_SECTION_OPCODES) for opcode in opcodes}
+_SECTIONS: Final = opcode_table(dict(enumerate(_SECTION_OPCODES)), GLOBALS_SECTION)
 
 
 def section_of(opcode: int) -> int:
     """The index in Module.sections() of an instruction outside functions."""
-    return _SECTIONS.get(opcode, GLOBALS_SECTION)
+    return _SECTIONS[opcode]
 
 
 def load_module(binary: bytes) -> Module:

@@ -5,9 +5,10 @@ from __future__ import annotations
 from typing import Final, final
 
 from spirvane.grammar import kind, op, tables
-from spirvane.grammar.environments import parse_version
+from spirvane.grammar.environments import SPIRV_1_0, parse_version
 
 NEVER: Final = 0xFFFFFFFF  # The version of what only an extension or a capability brings.
+_SMALL: Final = 64
 MAX_WORDS: Final = 0xFFFF  # In one instruction.
 
 _TERMINATORS: Final = frozenset(
@@ -52,6 +53,7 @@ class Entry:
         self.last_version = parse_version(needs[1]) if needs[1] else NEVER
         self.capabilities = [int(capability) for capability in needs[2].split()]  # Any one will do.
         self.extensions = needs[3].split()
+        self.is_universal = self.first_version == SPIRV_1_0 and self.last_version == NEVER and not self.capabilities
 
 
 @final
@@ -100,13 +102,16 @@ class Enumeration:
         self.is_mask = is_mask
         self._rows = rows
         self._decoded: dict[int, Enumerant] = {}
+        self._small: list[Enumerant | None] = [None] * _SMALL  # The commonest of those again, found without hashing.
         self._numbers: dict[str, int] = {}
 
     def find(self, value: int) -> Enumerant | None:
-        found = self._decoded.get(value)
+        found = self._small[value] if 0 <= value < _SMALL else self._decoded.get(value)
         if found is None and value in self._rows:
             fields = self._rows[value].split("|")
             found = self._decoded[value] = Enumerant(value, fields[0], fields[1], fields[2:])
+            if value < _SMALL:
+                self._small[value] = found
         return found
 
     def parts(self, value: int) -> list[int]:
@@ -174,6 +179,15 @@ def opcode_info(opcode: int) -> Opcode:
     found = CORE.find(opcode)
     assert found is not None, opcode
     return found
+
+
+def opcode_table(opcodes_by_value: dict[int, list[int]], default: int = 0) -> bytes:
+    """A small number for each opcode. For what is asked of every instruction, since a set or dict boxes its key."""
+    table = bytearray([default]) * (1 << 16)
+    for value, opcodes in opcodes_by_value.items():
+        for opcode in opcodes:
+            table[opcode] = value
+    return bytes(table)
 
 
 def enumeration(operand_kind: int) -> Enumeration:

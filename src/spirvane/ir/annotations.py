@@ -135,7 +135,7 @@ class Annotations:
 
     def _create(self, target: int, member: int) -> _Notes:
         if target >= len(self._notes):
-            self._notes.extend([_NO_NOTES] * (target + 256 - len(self._notes)))
+            self._notes.extend([_NO_NOTES] * (target + 64 - len(self._notes)))
         notes = self._notes[target]
         if notes is _NO_NOTES:
             notes = self._notes[target] = _Notes()

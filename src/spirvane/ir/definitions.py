@@ -42,7 +42,7 @@ class Definitions:
     def add(self, instruction: Instruction) -> None:
         result_id = instruction.result_id
         if result_id >= len(self._instructions):
-            self._instructions.extend([NO_INSTRUCTION] * (result_id + 256 - len(self._instructions)))
+            self._instructions.extend([NO_INSTRUCTION] * (result_id + 64 - len(self._instructions)))
         self._instructions[result_id] = instruction
         if instruction.opcode == op.EXT_INST_IMPORT:
             self._sets[result_id] = find_extended_set(instruction.string(0))

@@ -244,5 +244,5 @@ class Types:
 
     def _store(self, type_id: int, declared: Type) -> None:
         if type_id >= len(self._types):
-            self._types.extend([NO_TYPE] * (type_id + 256 - len(self._types)))
+            self._types.extend([NO_TYPE] * (type_id + 64 - len(self._types)))
         self._types[type_id] = declared

@@ -9,6 +9,8 @@ from spirvane.ir.module import Module
 from spirvane.validator.driver import check_binary
 from spirvane.validator.options import Options
 
+_DEFAULTS = Options({})
+
 
 def validate(
     binary: bytes, *, target_env: str = DEFAULT_ENVIRONMENT, max_errors: int = 0, **options: object
@@ -20,7 +22,7 @@ def validate(
     """
     with PausedCollector():
         try:
-            load_valid(binary, target_env=target_env, max_errors=max_errors, **options).release()
+            _load(binary, target_env, max_errors, options).release()
         except InvalidModule as error:
             return error.diagnostics
     return []
@@ -30,7 +32,12 @@ def load_valid(
     binary: bytes, *, target_env: str = DEFAULT_ENVIRONMENT, max_errors: int = 0, **options: object
 ) -> Module:
     """Read and check a module in one go. Takes what `validate` takes, and raises InvalidModule with what it finds."""
+    with PausedCollector():
+        return _load(binary, target_env, max_errors, options)
+
+
+def _load(binary: bytes, target_env: str, max_errors: int, options: dict[str, object]) -> Module:
     if not isinstance(max_errors, int) or max_errors < 0:
         raise UsageError(f"max_errors must be a whole number, found {max_errors!r}")
-    with PausedCollector():
-        return check_binary(bytes(binary), find_environment(target_env), Options(options), max_errors, {})
+    rules = Options(options) if options else _DEFAULTS
+    return check_binary(bytes(binary), find_environment(target_env), rules, max_errors, {})

@@ -26,6 +26,12 @@ def check_availability(cx: Checker) -> None:
         needs.check(instruction)
 
 
+def _is_universal(operand_kind: int, word: int) -> bool:
+    enumerant = enumeration(operand_kind).find(word)
+    is_rounding = operand_kind == kind.DECORATION and word == Decoration.FP_ROUNDING_MODE  # Vulkan adds a need.
+    return enumerant is not None and enumerant.is_universal and not is_rounding
+
+
 @final
 class _Needs:
     def __init__(self, cx: Checker) -> None:
@@ -35,7 +41,7 @@ class _Needs:
         self._reported: set[str] = set()
 
     def check(self, instruction: Instruction) -> None:
-        if instruction.info not in self._seen_opcodes:
+        if not instruction.info.is_universal and instruction.info not in self._seen_opcodes:
             self._seen_opcodes.add(instruction.info)
             self._check_opcode(instruction)
         kinds = instruction.kinds
@@ -43,7 +49,7 @@ class _Needs:
             return
         for index in range(len(instruction.operands)):
             operand_kind = kinds[index]
-            if operand_kind >= kind.FIRST_ENUMERATION:
+            if operand_kind >= kind.FIRST_ENUMERATION and not _is_universal(operand_kind, instruction.operands[index]):
                 key = operand_kind << 32 | instruction.operands[index]
                 if key not in self._seen:
                     self._seen.add(key)

@@ -8,6 +8,7 @@ from spirvane.formats.loader import GLOBALS_SECTION, section_of
 from spirvane.formats.reader import Stream
 from spirvane.grammar import op
 from spirvane.grammar.environments import SPIRV_1_0, SPIRV_1_6, Environment, format_version
+from spirvane.grammar.lookup import opcode_table
 from spirvane.ir.code import NO_INSTRUCTION, Instruction
 from spirvane.ir.definitions import NOT_IN_GRAMMAR, is_extended
 from spirvane.validator.faults import Fault
@@ -21,13 +22,13 @@ _SECTION_NAMES: Final = (
 )  # fmt: skip
 
 # What belongs with the types without being a type or a constant.
-_OTHER_DECLARATIONS: Final = frozenset(
-    (
+_OTHER_DECLARATIONS: Final = opcode_table({
+    1: [
         op.TYPE_FORWARD_POINTER, op.GRAPH_CONSTANT_ARM, op.TYPE_STRUCT_CONTINUED_INTEL,
         op.CONSTANT_COMPOSITE_CONTINUED_INTEL, op.SPEC_CONSTANT_COMPOSITE_CONTINUED_INTEL, op.ASM_TARGET_INTEL,
         op.ASM_INTEL,
-    )
-)  # fmt: skip
+    ]
+})  # fmt: skip
 
 
 def check_header(stream: Stream, env: Environment, options: Options) -> list[Fault]:
@@ -102,7 +103,7 @@ def _section(stream: Stream, instruction: Instruction, current: int) -> int:
     if opcode in (op.GRAPH_ENTRY_POINT_ARM, op.GRAPH_ARM):
         return _GRAPHS
     section = section_of(opcode)
-    if section != GLOBALS_SECTION or opcode in _OTHER_DECLARATIONS:
+    if section != GLOBALS_SECTION or _OTHER_DECLARATIONS[opcode]:
         return section
     return _FUNCTIONS if opcode == op.FUNCTION else max(current, _FUNCTIONS)
 

@@ -7,6 +7,7 @@ from typing import Final, final
 from spirvane.analysis.calls import calls_to
 from spirvane.grammar import op
 from spirvane.grammar.enums import Capability, StorageClass
+from spirvane.grammar.lookup import opcode_table
 from spirvane.ir.code import NO_INSTRUCTION, Instruction
 from spirvane.ir.types import NO_TYPE, Type
 from spirvane.validator.checker import Checker
@@ -31,14 +32,14 @@ _VARYING: Final = (
 )  # fmt: skip
 
 # They neither take nor make a logical pointer. Other operations refuse one by their types.
-_WITHOUT_POINTERS: Final = frozenset((
+_WITHOUT_POINTERS: Final = opcode_table({1: [
     op.COMPOSITE_CONSTRUCT, op.COMPOSITE_CONSTRUCT_REPLICATE_EXT, op.COMPOSITE_EXTRACT, op.COMPOSITE_INSERT,
     op.CONSTANT_COMPOSITE, op.SPEC_CONSTANT_COMPOSITE, op.CONSTANT_COMPOSITE_REPLICATE_EXT,
     op.SPEC_CONSTANT_COMPOSITE_REPLICATE_EXT, op.SPEC_CONSTANT_OP, op.BITCAST, op.CONVERT_PTR_TO_U,
     op.CONVERT_U_TO_PTR, op.IN_BOUNDS_PTR_ACCESS_CHAIN, op.UNTYPED_IN_BOUNDS_PTR_ACCESS_CHAIN_KHR,
     op.PTR_CAST_TO_GENERIC, op.GENERIC_CAST_TO_PTR, op.GENERIC_CAST_TO_PTR_EXPLICIT, op.GENERIC_PTR_MEM_SEMANTICS,
     op.SIZE_OF,
-))  # fmt: skip
+]})  # fmt: skip
 
 
 def register(rules: Rulebook) -> None:
@@ -49,14 +50,13 @@ def check_logical_pointers(cx: Checker) -> None:
     if cx.options.relax_logical_pointer:
         return
     guilty = {fault.instruction for fault in cx.faults}
-    pointers = {declared.id for declared in cx.declared_types if is_logical(cx, declared)}
     varying = []
-    for instruction in cx.instructions if pointers else []:
+    for instruction in cx.instructions:
         opcode = instruction.opcode
-        if opcode in _WITHOUT_POINTERS:
+        if _WITHOUT_POINTERS[opcode]:
             if instruction not in guilty:
-                _check_no_pointers(cx, instruction, pointers)
-        elif opcode not in (op.VARIABLE, op.ACCESS_CHAIN) and instruction.type_id in pointers:
+                _check_no_pointers(cx, instruction)
+        elif opcode not in (op.VARIABLE, op.ACCESS_CHAIN) and is_logical(cx, cx.result_type(instruction)):
             result = cx.result_type(instruction)
             if (opcode not in _VARYING and opcode != op.FUNCTION) or instruction in guilty:
                 continue
@@ -70,12 +70,12 @@ def check_logical_pointers(cx: Checker) -> None:
         _VariablePointers(cx).check(varying)
 
 
-def _check_no_pointers(cx: Checker, instruction: Instruction, pointers: set[int]) -> None:
-    if instruction.type_id in pointers:
+def _check_no_pointers(cx: Checker, instruction: Instruction) -> None:
+    if is_logical(cx, cx.result_type(instruction)):
         cx.error("pointer", instruction, f"{instruction.info.name} cannot give a logical pointer")
         return
     for index, operand in enumerate(instruction.operands):
-        if instruction.is_id(index) and cx.definition(operand).type_id in pointers:
+        if instruction.is_id(index) and is_logical(cx, cx.type_of(operand)):
             cx.error("pointer", instruction, f"{instruction.info.name} cannot take %{operand}, a logical pointer")
             return
 

@@ -50,10 +50,11 @@ def register(rules: Rulebook) -> None:
 
 def check_stages(cx: Checker) -> None:
     """Code uses a class if it names a variable of it, or makes a pointer into it."""
-    present = {entry.model for entry in cx.entry_points}
     limits = _VULKAN_STAGES if cx.is_vulkan else _STAGES
-    at_risk = {storage_class for storage_class, limit in limits.items() if not present.issubset(limit[0])}
-    for declaration in cx.globals:
+    present = {entry.model for entry in cx.entry_points}
+    classes = {declared.storage_class for declared in cx.declared_types if declared.is_pointer}
+    at_risk = {one for one in classes if one in limits and any(model not in limits[one][0] for model in present)}
+    for declaration in cx.globals if at_risk else []:
         if declaration.opcode in (op.TYPE_POINTER, op.VARIABLE) and declaration.operands[0] in at_risk:
             storage_class = declaration.operands[0]
             models, rule = limits[storage_class]
