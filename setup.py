@@ -12,7 +12,7 @@ from setuptools import setup
 # Each group becomes one library. Groups build in parallel, and a command loads only those that it uses.
 # Calls inside a group can be inlined, which is why the validator shares one with the IR.
 GROUPS = {
-    "core": ["grammar/lookup.py", "grammar/environments.py", "ir", "formats", "analysis", "validator"],
+    "core": ["collector.py", "grammar/lookup.py", "grammar/environments.py", "ir", "formats", "analysis", "validator"],
     "semantics": ["semantics", "interpreter/memory.py", "interpreter/monitor.py"],
     "optimizer": ["optimizer"],
     "wgsl": ["wgsl"],

@@ -4,42 +4,65 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from librt.vecs import append, vec
+from mypy_extensions import i64
+
 from spirvane.ir.code import Block
 
 _NONE: Final = -1
 
 
-def immediate_dominators(successors: list[list[int]], root: int) -> tuple[list[int], list[int]]:
-    """The nodes that `root` reaches, in depth-first preorder, and for each the position of its dominator."""
-    position = [_NONE] * len(successors)
-    nodes: list[int] = []
-    parent: list[int] = []
-    sources: list[list[int]] = []
-    stack = [root, _NONE]
-    while stack:
-        source = stack.pop()
-        node = stack.pop()
-        if position[node] != _NONE:
-            sources[position[node]].append(source)
-            continue
-        here = position[node] = len(nodes)
-        nodes.append(node)
-        parent.append(source)
-        sources.append([])
-        for successor in reversed(successors[node]):
-            stack.append(successor)
-            stack.append(here)
+def _filled(count: int, value: i64) -> vec[i64]:
+    """Unboxed, since lists of large numbers miss the cache at every step."""
+    return vec[i64]([value] * count)
 
-    count = len(nodes)
+
+@final
+class _Search:
+    """The nodes that a root reaches. All else names a node by its position in this depth-first preorder."""
+
+    def __init__(self, successors: list[list[Block]], root: int) -> None:
+        nodes, parents, sources, earlier = vec[i64](), vec[i64](), vec[i64](), vec[i64]()
+        positions = _filled(len(successors), _NONE)
+        last_edge = _filled(len(successors), _NONE)
+        stack = [root, _NONE]
+        while stack:
+            source: i64 = stack.pop()
+            node: i64 = stack.pop()
+            here = positions[node]
+            if here != _NONE:
+                earlier = append(earlier, last_edge[here])
+                last_edge[here] = len(sources)
+                sources = append(sources, source)
+                continue
+            here = len(nodes)
+            positions[node] = here
+            nodes = append(nodes, node)
+            parents = append(parents, source)
+            for successor in reversed(successors[node]):
+                stack.append(successor.number)
+                stack.append(here)
+        self.nodes = nodes
+        self.parents = parents
+        # The other edges into a node form a chain.
+        self.last_edge = last_edge
+        self.earlier = earlier
+        self.sources = sources
+
+
+def _immediate_dominators(search: _Search) -> vec[i64]:
+    count = len(search.nodes)
     forest = _Forest(count)
     semi = forest.semi
-    dominator = parent.copy()
-    waiting = [_NONE] * count  # The head of a chain of the nodes with this semidominator.
-    next_waiting = [_NONE] * count
+    dominator = search.parents[:]
+    waiting = _filled(count, _NONE)  # The head of a chain of the nodes with this semidominator.
+    next_waiting = _filled(count, _NONE)
     for node in range(count - 1, 0, -1):
-        above = least = parent[node]
-        for source in sources[node]:
-            least = min(least, semi[forest.lowest(source)])
+        above = least = search.parents[node]
+        edge = search.last_edge[node]
+        while edge != _NONE:
+            least = min(least, semi[forest.lowest(search.sources[edge])])
+            edge = search.earlier[edge]
         semi[node] = least
         next_waiting[node] = waiting[least]
         waiting[least] = node
@@ -53,25 +76,29 @@ def immediate_dominators(successors: list[list[int]], root: int) -> tuple[list[i
     for node in range(1, count):
         if dominator[node] != semi[node]:
             dominator[node] = dominator[dominator[node]]
-    return nodes, dominator
+    return dominator
 
 
 @final
 class _Forest:
     def __init__(self, count: int) -> None:
-        self.semi = list(range(count))
-        self.ancestor = [_NONE] * count
-        self._best = list(range(count))
+        self.semi = vec[i64](range(count))
+        self.ancestor = _filled(count, _NONE)
+        self._best = self.semi[:]
+        self._path = _filled(count, _NONE)
 
-    def lowest(self, start: int) -> int:
+    def lowest(self, start: i64) -> i64:
         """The node with the least semidominator on the way up from `start`, the root aside."""
-        ancestor, best = self.ancestor, self._best
-        path = []
+        ancestor, best, path = self.ancestor, self._best, self._path
+        length: i64 = 0
         node = start
         while ancestor[node] != _NONE and ancestor[ancestor[node]] != _NONE:
-            path.append(node)
+            path[length] = node
+            length += 1
             node = ancestor[node]
-        for node in reversed(path):
+        while length:
+            length -= 1
+            node = path[length]
             above = ancestor[node]
             if self.semi[best[above]] < self.semi[best[node]]:
                 best[node] = best[above]
@@ -83,21 +110,24 @@ class _Forest:
 class DominatorTree:
     """Over the blocks that the root reaches. No other block dominates or is dominated."""
 
-    def __init__(self, blocks: list[Block | None], successors: list[list[int]], root: int) -> None:
-        """Nodes are block numbers. A node without a block is a made-up root."""
-        nodes, dominator = immediate_dominators(successors, root)
-        sizes = [1] * len(nodes)
-        for at in range(len(nodes) - 1, 0, -1):
+    def __init__(self, blocks: list[Block | None], successors: list[list[Block]], root: int) -> None:
+        """Both lists go by block number. A root without a block is a made-up one."""
+        search = _Search(successors, root)
+        nodes, dominator = search.nodes, _immediate_dominators(search)
+        count = len(nodes)
+        sizes = _filled(count, 1)
+        for at in range(count - 1, 0, -1):
             sizes[dominator[at]] += sizes[at]
 
         # Number the tree in preorder, so that each subtree is a range.
-        self._start = [_NONE] * len(successors)
-        self._end = [_NONE] * len(successors)
+        self._start = _filled(len(successors), _NONE)
+        self._end = _filled(len(successors), _NONE)
         self._parents: list[Block | None] = [None] * len(successors)
-        self._ordered: list[Block | None] = [None] * len(nodes)
-        free = [1] * len(nodes)
-        for at, node in enumerate(nodes):
-            start = 0
+        self._ordered: list[Block | None] = [None] * count
+        free = _filled(count, 1)
+        for at in range(count):
+            node = nodes[at]
+            start: i64 = 0
             if at:
                 start = free[dominator[at]]
                 free[dominator[at]] += sizes[at]

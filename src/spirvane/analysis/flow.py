@@ -135,13 +135,13 @@ class ControlFlow:
     def structural_post_dominators(self) -> DominatorTree:
         """Over the blocks from which structural edges lead to an exit."""
         if self._post_dominators is None:
-            edges: list[list[int]] = [[] for _ in range(self._limit + 1)]
+            edges: list[list[Block]] = [[] for _ in range(self._limit + 1)]
             for block in self.blocks:
                 successors = self._structural[block.number]
                 if not successors:
-                    edges[self._limit].append(block.number)
+                    edges[self._limit].append(block)
                 for successor in successors:
-                    edges[successor.number].append(block.number)
+                    edges[successor.number].append(block)
             self._post_dominators = DominatorTree(self._by_number(), edges, self._limit)
         return self._post_dominators
 
@@ -169,8 +169,7 @@ class ControlFlow:
         return blocks
 
     def _tree(self, edges: list[list[Block]]) -> DominatorTree:
-        numbers = [[target.number for target in targets] for targets in edges]
-        return DominatorTree(self._by_number(), numbers, self._entry.number)
+        return DominatorTree(self._by_number(), edges, self._entry.number)
 
     def _reverse_postorder(self, edges: list[list[Block]]) -> list[Block]:
         unvisited = [-1] * self._limit  # How many edges of a block that was reached are still to follow.

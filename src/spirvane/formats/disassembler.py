@@ -14,7 +14,7 @@ from spirvane.formats.loader import GLOBALS_SECTION, section_of
 from spirvane.formats.names import FriendlyNames
 from spirvane.formats.outline import nest, split_blocks
 from spirvane.formats.printer import BLUE, GREY, InstructionPrinter
-from spirvane.formats.reader import HEADER_WORDS, Stream, read_words
+from spirvane.formats.reader import HEADER_WORDS, Stream
 from spirvane.grammar import op, tables
 from spirvane.grammar.environments import format_version
 from spirvane.grammar.lookup import opcode_info
@@ -48,8 +48,7 @@ class Style(NamedTuple):
 @final
 class Disassembler:
     def __init__(self, binary: bytes, style: Style) -> None:
-        self._words = read_words(binary)
-        self._stream = Stream(self._words)
+        self._stream = Stream(binary)
         self.faults: list[Diagnostic] = []
         self._unread: dict[int, str] = {}  # By offset: why the words there are not an instruction.
         self._read()
@@ -84,11 +83,11 @@ class Disassembler:
         return self._text.getvalue()
 
     def _read(self) -> None:
-        words, offset = self._words, HEADER_WORDS
-        while offset < len(words):
-            count = words[offset] >> 16
+        offset = HEADER_WORDS
+        while offset < self._stream.length:
+            count = self._stream.word(offset) >> 16
             try:
-                self._stream.read_instruction(words, offset)
+                self._stream.read_instruction(offset)
             except Malformed as fault:
                 self.faults.append(Diagnostic(fault.args[0], fault.args[1], offset=offset))
                 self._unread[offset] = fault.args[1]
@@ -150,10 +149,11 @@ class Disassembler:
 
     def _unknown(self, offset: int) -> str:
         """A ! marks a word count that does not match the words that follow."""
-        count = self._words[offset] >> 16
-        operands = self._words[offset + 1 : offset + count]
+        first = self._stream.word(offset)
+        count = first >> 16
+        operands = self._stream.words(offset + 1, min(offset + count, self._stream.length))
         mark = "" if len(operands) == count - 1 else "!"
-        return " ".join([f"OpUnknown({self._words[offset] & 0xFFFF}, {mark}{count})", *map(str, operands)])
+        return " ".join([f"OpUnknown({first & 0xFFFF}, {mark}{count})", *map(str, operands)])
 
     def _write_heading(self, instruction: Instruction) -> None:
         section = section_of(instruction.opcode)

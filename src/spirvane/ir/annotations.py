@@ -104,15 +104,17 @@ class Annotations:
         return found
 
     def add(self, instruction: Instruction) -> None:
-        if instruction.opcode in (op.NAME, op.MEMBER_NAME):
-            target, member = _targets(instruction)[0]
-            self._create(target, member).names.append(instruction)
+        if has_target(instruction.opcode):
+            member = _member(instruction)
+            notes = self._create(instruction.operands[0], member)
+            if instruction.opcode in (op.NAME, op.MEMBER_NAME):
+                notes.names.append(instruction)
+            else:
+                notes.decorations.append(Applied(instruction, member, instruction))
             return
-        decorations = [instruction]
-        if not has_target(instruction.opcode):
-            # Only what the group has directly, or groups that decorate groups would multiply.
-            group = self.decorations(instruction.operands[0])
-            decorations = [applied.source for applied in group if applied.source is applied.instruction]
+        # Only what the group has directly, or groups that decorate groups would multiply.
+        group = self.decorations(instruction.operands[0])
+        decorations = [applied.source for applied in group if applied.source is applied.instruction]
         for target, member in _targets(instruction):
             for decoration in decorations:
                 self._create(target, member).decorations.append(Applied(decoration, member, instruction))
@@ -154,4 +156,8 @@ def _targets(instruction: Instruction) -> list[tuple[int, int]]:
         return [(target, WHOLE) for target in operands[1:]]
     if instruction.opcode == op.GROUP_MEMBER_DECORATE:
         return [(operands[at], operands[at + 1]) for at in range(1, len(operands), 2)]
-    return [(operands[0], operands[1] if _has_member(instruction.opcode) else WHOLE)]
+    return [(operands[0], _member(instruction))]
+
+
+def _member(annotation: Instruction) -> int:
+    return annotation.operands[1] if _has_member(annotation.opcode) else WHOLE

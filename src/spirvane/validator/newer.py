@@ -6,7 +6,7 @@ from functools import cache
 from typing import Final
 
 from spirvane.errors import Diagnostic
-from spirvane.formats.reader import HEADER_WORDS, read_words
+from spirvane.formats.reader import HEADER_WORDS, Stream
 from spirvane.grammar import op, tables
 from spirvane.ir.strings import read_string
 from spirvane.validator.faults import quoted
@@ -32,7 +32,8 @@ def _known_extensions() -> frozenset[str]:
 
 def unknown_extensions(binary: bytes) -> list[Diagnostic]:
     """For a binary whose header is sound. It reads bare words, since a newer capability stops the reader."""
-    words = read_words(binary[:_PREAMBLE_BYTES])
+    stream = Stream(binary[:_PREAMBLE_BYTES])
+    words = stream.words(0, stream.length)
     found = []
     offset = HEADER_WORDS
     while offset < len(words) and words[offset] >> 16 and words[offset] & 0xFFFF in (op.CAPABILITY, op.EXTENSION):

@@ -45,7 +45,8 @@ def check_function(cx: Checker, instruction: Instruction) -> None:
         message = f"%{signature.id} has {len(signature.members)} parameter(s), but the function has {len(parameters)}"
         cx.error("function", instruction, message)
         return
-    for parameter, wanted in zip(parameters, signature.members, strict=False):
+    for position, parameter in enumerate(parameters):
+        wanted = signature.members[position]
         if parameter.type_id != wanted.id:
             cx.wrong_result(parameter, f"{wanted}, as the function type says")
     for use in cx.module.uses(instruction.result_id):

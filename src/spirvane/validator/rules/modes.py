@@ -143,7 +143,7 @@ def check_entry_points(cx: Checker) -> None:
         _check_modes(cx, entry)
         _check_choices(cx, entry)
         _check_workgroup(cx, entry, sizes)
-    if cx.is_vulkan:
+    if cx.is_vulkan and any(calls_to(cx.module, function) for function in cx.module.functions()):
         _check_recursion(cx)
 
 
