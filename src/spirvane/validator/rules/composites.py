@@ -11,6 +11,7 @@ from spirvane.ir.types import NO_TYPE, Type
 from spirvane.validator.checker import Checker
 from spirvane.validator.patterns import is_cooperative_matrix, is_vector, lanes_of
 from spirvane.validator.rulebook import Rulebook
+from spirvane.validator.rules.types import logically_match
 from spirvane.validator.signatures import Row, register_rows
 
 _MOST_INDEXES: Final = 255
@@ -106,26 +107,6 @@ def _check_shuffle(cx: Checker, instruction: Instruction) -> None:
 def _check_copy(cx: Checker, instruction: Instruction) -> None:
     if cx.result_type(instruction).is_void:
         cx.wrong_result(instruction, "the type of a value")
-
-
-def logically_match(first: Type, second: Type) -> bool:
-    """Whether two types are the same but for the ids and decorations of their arrays and structs."""
-    pending = [(first, second)]
-    seen: set[tuple[int, int]] = set()
-    while pending:
-        one, other = pending.pop()
-        if one is other or (one.id, other.id) in seen:
-            continue
-        seen.add((one.id, other.id))
-        if one.opcode != other.opcode:
-            return False
-        if one.opcode == op.TYPE_ARRAY and one.definition.operands[1] == other.definition.operands[1]:
-            pending.append((one.element, other.element))
-        elif one.is_struct and one.count == other.count:
-            pending += zip(one.members, other.members, strict=True)
-        else:
-            return False
-    return True
 
 
 def _check_logical_copy(cx: Checker, instruction: Instruction) -> None:
