@@ -110,15 +110,6 @@ def is_removable(module: Module, instruction: Instruction) -> bool:
     return not effects(module, instruction) & OBSERVABLE
 
 
-def reads_memory(module: Module, instruction: Instruction) -> bool:
-    """Memory that cannot change does not count."""
-    return bool(effects(module, instruction) & READS)
-
-
-def writes_memory(module: Module, instruction: Instruction) -> bool:
-    return bool(effects(module, instruction) & WRITES)
-
-
 def is_convergent(module: Module, instruction: Instruction) -> bool:
     return bool(effects(module, instruction) & CONVERGENT)
 

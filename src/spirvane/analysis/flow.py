@@ -74,10 +74,6 @@ class ControlFlow:
         """Each block comes once."""
         return self._successors[block.number]
 
-    def structural_successors(self, block: Block) -> list[Block]:
-        """The successors, then any continue target and merge block, which may repeat them."""
-        return self._structural[block.number]
-
     def predecessors(self, block: Block) -> list[Block]:
         """Each block comes once, reachable or not."""
         return self._predecessors[block.number]

@@ -7,11 +7,12 @@ from spirvane.fuzzer.blocks import Diamond, add_function, end_block
 from spirvane.fuzzer.catalog import KINDS
 from spirvane.fuzzer.code import Code
 from spirvane.fuzzer.randomness import Random
-from spirvane.fuzzer.sorts import FLOAT_VECTOR, float_bits
+from spirvane.fuzzer.sorts import FLOAT_VECTOR
 from spirvane.fuzzer.workshop import Workshop
 from spirvane.grammar import op
 from spirvane.grammar.enums import Decoration, ExecutionModel, StorageClass
 from spirvane.ir.annotations import ABSENT
+from spirvane.semantics.values import float_bits
 
 
 def force_red(workshop: Workshop) -> None:

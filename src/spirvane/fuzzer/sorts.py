@@ -6,13 +6,13 @@ environment. That rules out pointers, handles, explicit layouts and widths that 
 
 from __future__ import annotations
 
-import struct
 from typing import Final, final
 
 from spirvane.grammar import op
 from spirvane.grammar.enums import Capability, Decoration
 from spirvane.ir.module import Module
 from spirvane.ir.types import IEEE, Type
+from spirvane.semantics.values import float_bits
 
 INT: Final = 1
 FLOAT: Final = 2
@@ -34,12 +34,7 @@ PLAIN: Final = SCALAR | COMPOSITE
 _HEAVIEST: Final = 100  # In parts at all levels, which also bounds the depth.
 _INTEGERS: Final = (0, 1, 2, 3, -1, 7, 8, 31, 32, 255, -2, 0x5555, 0x10000, 0x7FFFFFFF, 0x80000000, 0x9E3779B9)
 _FLOATS: Final = (0.0, 1.0, 2.0, 3.0, -1.0, 0.5, -0.0, 0.25, 1024.0, -7.5, 0.1, 255.0, -0.001, 10.0, 3.14159, 6e4)
-_FLOAT_FORMATS: Final = {16: "<e", 32: "<f", 64: "<d"}
 SAMPLES: Final = 16
-
-
-def float_bits(value: float, width: int) -> int:
-    return int.from_bytes(struct.pack(_FLOAT_FORMATS[width], value), "little")
 
 
 def sample_constant(module: Module, plain: Type, number: int) -> int:

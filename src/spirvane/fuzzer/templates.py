@@ -18,11 +18,11 @@ from typing import Final, final
 
 from spirvane.fuzzer.code import Code
 from spirvane.fuzzer.kinds import Kind
-from spirvane.fuzzer.sorts import float_bits
 from spirvane.fuzzer.step import Step, require
 from spirvane.grammar import op
 from spirvane.grammar.lookup import CORE, find_extended_set, opcode_info
 from spirvane.ir.types import Type
+from spirvane.semantics.values import float_bits
 
 # More flags for a kind.
 UNSIGNED: Final = 256  # Its rows work on the operands cast to unsigned.

@@ -110,11 +110,6 @@ def require_capability(module: Module, capability: int) -> None:
         module.append(module.capabilities, module.create(op.CAPABILITY, NO_ID, [capability]))
 
 
-def require_extension(module: Module, name: str) -> None:
-    if all(declared.string(0) != name for declared in module.extensions.instructions()):
-        module.append(module.extensions, module.create(op.EXTENSION, NO_ID, string_words(name)))
-
-
 def require_import(module: Module, name: str) -> int:
     for declared in module.imports.instructions():
         if declared.string(0) == name:

@@ -6,7 +6,7 @@ from typing import Final
 
 from spirvane.fuzzer.kinds import DECLARES, NOT_WGSL, SHADER, Coded, Kind
 from spirvane.fuzzer.operands import Operand
-from spirvane.fuzzer.sorts import BOOL, COMPOSITE, FLOAT, INT, PLAIN, SAMPLES, SCALAR, float_bits, sample_constant
+from spirvane.fuzzer.sorts import BOOL, COMPOSITE, FLOAT, INT, PLAIN, SAMPLES, SCALAR, sample_constant
 from spirvane.fuzzer.step import Declined, Step, require
 from spirvane.fuzzer.uniforms import Uniform
 from spirvane.grammar import op
@@ -15,6 +15,7 @@ from spirvane.ir.constants import literal_words
 from spirvane.ir.edits import decorate
 from spirvane.ir.module import Module
 from spirvane.ir.types import Type
+from spirvane.semantics.values import float_bits
 
 SCALAR_TYPES: Final = 4  # In a record's "type": bool, signed, unsigned, float.
 _WORDS: Final = 1 << 32
