@@ -42,3 +42,12 @@ def test_a_kind_keeps_behaviour(kind):
 
 def test_there_are_many_kinds():
     assert len(KINDS) >= 80
+
+
+def test_nothing_is_hoisted_into_a_loop():
+    """There it would see the loop's values before they are final, and its equations would not hold."""
+    original = subject()
+    looping = spirvane.fuzz(original, seed=1, passes=["synonym-by-summing-loop"]).transformations
+    before = spirvane.replay(original, looping).binary
+    hoists = [spirvane.Transformation("hoist-instruction", {"instruction": step.fields["user"]}) for step in looping]
+    assert hoists and spirvane.replay(original, [*looping, *hoists]).binary == before

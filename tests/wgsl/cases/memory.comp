@@ -82,3 +82,9 @@ void main() { imageStore(target, ivec2(ID, 1), imageLoad(source, ivec2(1, ID)).x
 layout(buffer_reference) buffer Far { int value; };
 layout(push_constant) uniform Pushed { Far far; };
 void main() { far.value = 1; }
+
+// CASE: a swizzle of what a parameter points to
+// CHECK: (*body).zw
+layout(binding = 0) buffer Out { vec2 results[]; };
+vec2 advance(inout vec4 body) { body.x += 1.0; return body.zw; }
+void main() { vec4 body = vec4(ID, 1, ID + 2, 3); results[ID] = advance(body); }

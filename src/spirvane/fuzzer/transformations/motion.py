@@ -10,7 +10,7 @@ from spirvane.fuzzer.blocks import add_phi, empty_block, end_block, new_block, o
 from spirvane.fuzzer.kinds import DIVERGES, NOT_WGSL, Coded, Kind
 from spirvane.fuzzer.operands import is_computation, place_of_use
 from spirvane.fuzzer.regions import Region, copy_blocks
-from spirvane.fuzzer.step import Step, require
+from spirvane.fuzzer.step import Declined, Step, require
 from spirvane.grammar import op
 from spirvane.grammar.enums import StorageClass
 from spirvane.ir.code import NO_INSTRUCTION, Instruction
@@ -52,9 +52,15 @@ def _speculatable(step: Step) -> Instruction:
 
 def hoist_instruction(step: Step) -> None:
     module, moved = step.module, _speculatable(step)
-    above = control_flow(module, moved.block.function).dominators().parent(moved.block)
-    place = NO_INSTRUCTION if above is None else above.body_end
-    require(above is not None and all(step.cx.is_available(module.definition(one), place) for one in moved.ids()))
+    flow = control_flow(module, moved.block.function)
+    above = flow.dominators().parent(moved.block)
+    if above is None:
+        raise Declined
+    place = above.body_end
+    require(all(step.cx.is_available(module.definition(one), place) for one in moved.ids()))
+    # Not into a loop: what is known of a value after the loop need not hold on the way round.
+    loop = flow.constructs().innermost(above).loop
+    require(loop is None or not flow.structural_dominators().dominates(module.block(loop.merge_id), moved.block))
     step.facts.decided.discard(moved.result_id)
     module.insert_before(place, moved)
 

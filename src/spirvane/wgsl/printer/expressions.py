@@ -99,7 +99,7 @@ class Expressions:
     def operand(self, node: Node, binding: int) -> str:
         """In parentheses unless it binds at least that tightly."""
         text = self.value(node)
-        return text if not node.is_inline or _BINDING.get(node.op, _PRIMARY) >= binding else f"({text})"
+        return text if not node.is_inline or _binding_of(node) >= binding else f"({text})"
 
     def negation(self, node: Node) -> str:
         if node.is_inline and node.op == "not":
@@ -199,6 +199,11 @@ class Expressions:
         else:
             first = self.operand(left, LOOSE if binding == LOOSE and left.op == op and not is_shift else left_binding)
         return f"{first} {symbol} {self.operand(right, right_binding)}"
+
+
+def _binding_of(node: Node) -> int:
+    is_dereference = node.op == "load" and node.arguments[0].op == "param"
+    return _UNARY if is_dereference else _BINDING.get(node.op, _PRIMARY)
 
 
 def _has_opposite(node: Node) -> bool:
