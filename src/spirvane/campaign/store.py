@@ -133,7 +133,7 @@ class Store:
             )
             SELECT target, kind, signature, log, results, binary, transformations, length, may_round,
                 shader, variant, size, first_seconds
-            FROM groups JOIN ranked USING (target, kind, signature) WHERE place = 1 ORDER BY 1, 2, 3
+            FROM groups JOIN ranked USING (target, kind, signature) WHERE place = 1 ORDER BY 1, 2, size DESC, 3
             """
         )
         return [
