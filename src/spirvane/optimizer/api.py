@@ -15,6 +15,7 @@ from spirvane.formats.writer import write_module
 from spirvane.grammar.environments import DEFAULT_ENVIRONMENT
 from spirvane.ir.module import DEFAULT_MAX_BOUND, Module
 from spirvane.optimizer.driver import Driver, time_table
+from spirvane.optimizer.negative_indices import hide_negative_indices
 from spirvane.optimizer.options import Options
 from spirvane.optimizer.plan import Plan, Step
 from spirvane.validator.api import load_valid, validate
@@ -101,6 +102,7 @@ def _print(moment: str, module: Module) -> None:
 def _validate(after_all: bool, rules: dict[str, Any], step: Step, module: Module) -> None:
     """A user's own pass is always checked, because the passes after it rely on a valid module."""
     if after_all or step.is_users:
+        hide_negative_indices(module)
         faults = validate(write_module(module), **rules)
         if faults:
             raise InvalidModule([Diagnostic("broken-by-pass", f"{step.name} left the module invalid"), *faults])

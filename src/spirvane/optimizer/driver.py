@@ -10,6 +10,7 @@ from typing import Final, final
 from spirvane.ir.module import Module
 from spirvane.optimizer.decorations import flatten_decorations
 from spirvane.optimizer.ids import compact_ids
+from spirvane.optimizer.negative_indices import hide_negative_indices
 from spirvane.optimizer.options import Options
 from spirvane.optimizer.plan import Plan, Step, make_step
 from spirvane.optimizer.recipes import Recipe
@@ -45,6 +46,8 @@ class Driver:
                 self._run_recipe(item)
             else:
                 self._run_step(item)
+        if plan.items:
+            hide_negative_indices(self.module)
 
     def _run_recipe(self, recipe: Recipe) -> None:
         for stage in recipe.stages:

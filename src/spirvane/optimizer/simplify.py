@@ -69,13 +69,6 @@ def can_replace(module: Module, instruction: Instruction, value: int) -> bool:
             user.parent is source.parent and user.opcode != op.PHI for user in module.users(instruction.result_id)
         )
     if source.info.is_constant:
-        index = module.types.get(source.type_id)
-        if index.is_int and module.constants.default_bits(source) >> (index.width - 1) > 0:
-            # A negative index is an error if it is constant, even in code that never runs.
-            return all(
-                user.info.category != "Memory" or user.opcode == op.STORE
-                for user in module.users(instruction.result_id)
-            )
         return True
     return not annotations.has(instruction.result_id, Decoration.NON_UNIFORM) or annotations.has(
         value, Decoration.NON_UNIFORM

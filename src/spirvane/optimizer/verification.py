@@ -8,6 +8,7 @@ from spirvane.errors import Diagnostic, InvalidModule, Unsupported
 from spirvane.formats.writer import write_module
 from spirvane.interpreter.api import equiv
 from spirvane.ir.module import Module
+from spirvane.optimizer.negative_indices import hide_negative_indices
 from spirvane.optimizer.plan import Step
 
 TOLERANCE: Final = 1e-3  # Regrouped float arithmetic rounds differently.
@@ -22,6 +23,7 @@ class Verifier:
         self._since: list[tuple[str, bytes]] = []
 
     def record(self, step: Step, module: Module) -> None:
+        hide_negative_indices(module)
         binary = write_module(module)
         if step.keeps_behavior:
             self._since.append((step.name, binary))
