@@ -1,10 +1,13 @@
 """Choose a command, run it, and turn errors into messages and an exit status."""
 
+import atexit
+import gc
 import os
 import sys
 from importlib import import_module
 
 import spirvane
+from spirvane.collector import PausedCollector
 from spirvane.errors import SpirvError, UsageError
 
 SUCCESS, REFUSED, WRONG_USAGE = 0, 1, 2
@@ -65,12 +68,15 @@ def _dispatch(arguments: list[str]) -> int:
         return SUCCESS
     if command not in COMMANDS:
         raise UsageError(f"there is no command {command!r}; use one of: {' '.join(COMMANDS)}")
-    return int(import_module(f"spirvane.cli.{COMMANDS[command][0]}").main(arguments[1:]))
+    with PausedCollector():
+        chosen = import_module(f"spirvane.cli.{COMMANDS[command][0]}")
+    return int(chosen.main(arguments[1:]))
 
 
 def main(arguments: list[str] | None = None) -> int:
     """The name of a drop-in counts both as the program's own name and in place of a command."""
     if arguments is None:
+        atexit.register(gc.freeze)  # Or Python spends longer on collecting as it exits than a small job takes.
         program = os.path.splitext(os.path.basename(sys.argv[0]))[0]
         arguments = [program, *sys.argv[1:]] if program in DROP_INS else sys.argv[1:]
     if not arguments or arguments[0] not in DROP_INS:

@@ -62,7 +62,7 @@ class Assembler:
         self._tokens = Tokens(text)
         self._items = self._tokens.items
         self._at = 0
-        self._token = self._items[0]
+        self._token, self._following = self._items[0], self._items[1]
         self._words = vec[i64]()
         self._start = 0  # Among the words, of the instruction in hand.
         self._starts = vec[i64]()  # Of each instruction: its first token, then its first word.
@@ -301,7 +301,8 @@ class Assembler:
 
     def _advance(self, count: int = 1) -> None:
         self._at += count
-        self._token = self._items[self._at]
+        self._token = self._following if count == 1 else self._items[self._at]
+        self._following = self._items[self._at + 1]
 
     def _at_boundary(self) -> bool:
         token = self._token
@@ -310,8 +311,7 @@ class Assembler:
         return not len(token) or self._names_result()
 
     def _names_result(self) -> bool:
-        following = self._items[self._at + 1]
-        return len(following) == 1 and ord(following[0]) == ord("=")
+        return len(self._following) == 1 and ord(self._following[0]) == ord("=")
 
     def _at_immediate(self) -> bool:
         return ord(self._token[0]) == ord("!")

@@ -23,7 +23,10 @@ class Tokens:
         self._spans = _spans(self._text)
         self.items: list[str] = []
         for start, end, is_string in self._spans:
-            self.items += [self._text[start:end]] if is_string else self._text[start:end].split()
+            if is_string:
+                self.items.append(self._text[start:end])
+            else:
+                self.items.extend(self._text[start:end].split())
         self.items += [END, END, END]  # So that looking ahead is always safe.
 
     def string(self, index: int) -> str:
