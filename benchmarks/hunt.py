@@ -18,7 +18,7 @@ def main() -> None:
             usage = launch([*SPIRVANE, "hunt", "--variants", count, "--jobs", jobs, "--out", folder])
         rate = count / usage.wall_seconds
         print(
-            f"{count:6} variants, --jobs {jobs}: {rate:.1f} a second, {usage.megabytes:.0f} MB, status {usage.status}"
+            f"{count:6} variants, --jobs {jobs}: {rate:.1f}/s, {usage.megabytes:.0f} MB, status {usage.status}"
         )
 
 
