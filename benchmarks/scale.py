@@ -52,7 +52,7 @@ def chart(curves: dict[str, Curve]) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--shape", choices=list(large.SHAPES), default="calls")
-    parser.add_argument("--sizes", type=int, nargs="+", default=[10, 30, 100, 300, 1000, 3000, 10000])
+    parser.add_argument("--sizes", type=int, nargs="+", default=[10, 30, 100, 300, 1000, 3000, 6500])
     parser.add_argument("--patience", type=float, default=10)
     parser.add_argument("--chart", type=Path)
     options = parser.parse_args()
