@@ -24,7 +24,7 @@ def test_a_campaign_with_planted_bugs(tmp_path):
     targets = ["--target", planted("abort,error,invalid"), "--target", planted("weights,volatile")]
     assert hunt(tmp_path, *targets, "--variants", 16, "--seed", 1).status == 1
     found = findings(tmp_path)
-    crashes = [each["signature"] for each in found if each["kind"] == "crash"]
+    crashes = sorted(each["signature"] for each in found if each["kind"] == "crash")
     assert crashes == [
         "exit status 1: error: cannot flatten block N at word N",
         "killed by signal 6 (Aborted): inline.cpp:12: assertion failed for %ID in input.spv <script>",
