@@ -6,6 +6,7 @@ import shlex
 import shutil
 import subprocess
 import tempfile
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -38,7 +39,7 @@ class InvalidOutput(Crashed):
     """The target ended normally, but what it made cannot be used."""
 
 
-class Target:
+class Target(ABC):
     def __init__(self, name: str, settings: Settings) -> None:
         self.name = name
         self.description = name  # Once it has started, with the device or the program's path.
@@ -50,12 +51,13 @@ class Target:
         if not self._child.is_running:
             self.description = self._child.call(*self._first_call(), seconds=_SECONDS_TO_START)
 
+    @abstractmethod
     def run(self, binary: bytes, inputs: Inputs, target_env: str) -> Product:
         """Raises Crashed, InvalidOutput, TimedOut, DeviceError or Unsupported."""
-        raise NotImplementedError
 
+    @abstractmethod
     def _first_call(self) -> tuple[Callable[..., str], *tuple[str, ...]]:
-        raise NotImplementedError
+        """A function that readies the child and describes the target, and then its arguments."""
 
     def _call(self, function: Callable[..., Result], *arguments: object) -> Result:
         self.start()

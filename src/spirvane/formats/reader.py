@@ -60,7 +60,7 @@ class Stream:
         self.schema = self.word(4)
         self.instructions: list[Instruction] = []
         self.definitions = Definitions()
-        # One object for each id, not for each use of it. That saves a quarter of the memory, and many cache misses.
+        # One object for each id, not for each use of it. Fewer objects mean fewer cache misses.
         count = min(self.bound, self.length)
         self._numbers: list[Any] = _SMALL_NUMBERS if count <= len(_SMALL_NUMBERS) else list(range(count))
 
