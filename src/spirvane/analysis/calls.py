@@ -23,11 +23,14 @@ class CallGraph:
     def __init__(self, module: Module) -> None:
         self.functions = module.functions()
         self._callees: dict[Function, list[Function]] = {function: [] for function in self.functions}
+        self._callers: dict[Function, list[Function]] = {function: [] for function in self.functions}
+        self.cached_variables: object = None  # Kept by `variables_used`.
         for callee in self.functions:
             for call in calls_to(module, callee):
                 callees = self._callees[call.block.function]
                 if not callees or callees[-1] is not callee:
                     callees.append(callee)
+                    self._callers[callee].append(call.block.function)
 
     def callees(self, function: Function) -> list[Function]:
         """Each comes once."""
@@ -50,6 +53,29 @@ class CallGraph:
                     stack.append(callees[done])
         return order
 
+    def from_callees(self, own: dict[Function, int]) -> dict[Function, int]:
+        """For each function, the union of the sets of bits that it and all that it reaches own."""
+        return _spread(own, self._cycles()[::-1], self._callees)
+
+    def from_callers(self, own: dict[Function, int]) -> dict[Function, int]:
+        """Likewise, of it and all that reach it."""
+        return _spread(own, self._cycles(), self._callers)
+
+    def _cycles(self) -> list[list[Function]]:
+        """The strongly connected components, callers first, by Kosaraju's algorithm."""
+        cycles = []
+        seen: set[Function] = set()
+        for first in reversed(self.bottom_up(self.functions)):
+            if first not in seen:
+                seen.add(first)
+                cycle = [first]
+                for function in cycle:
+                    callers = [caller for caller in self._callers[function] if caller not in seen]
+                    seen.update(callers)
+                    cycle.extend(callers)
+                cycles.append(cycle)
+        return cycles
+
     def reaching_recursion(self) -> set[Function]:
         """The functions that are recursive, or call one that is."""
         finite: set[Function] = set()
@@ -71,3 +97,18 @@ class CallGraph:
         while path and path[-1] is not root:
             path.append(caller_of[path[-1]])
         return path[::-1]
+
+
+def _spread(
+    own: dict[Function, int], cycles: list[list[Function]], sources: dict[Function, list[Function]]
+) -> dict[Function, int]:
+    found: dict[Function, int] = {}
+    for cycle in cycles:
+        bits = 0
+        for function in cycle:
+            bits |= own.get(function, 0)
+            for source in sources[function]:
+                bits |= found.get(source, 0)
+        for function in cycle:
+            found[function] = bits
+    return found

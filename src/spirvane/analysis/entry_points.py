@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from spirvane.analysis.bit_sets import members
 from spirvane.analysis.calls import CallGraph
 from spirvane.errors import UsageError
 from spirvane.grammar import kind, op
@@ -67,19 +68,27 @@ def select_entry_points(module: Module, name: str | None, stage: str | None) -> 
 
 
 def variables_used(module: Module, calls: CallGraph, root: Function) -> list[Instruction]:
-    """The module-scope variables that a function or its callees mention, in order of first mention."""
-    found: dict[Instruction, None] = {}
-    for function in calls.bottom_up([root]):
-        for instruction in function.code():
-            for index, word in enumerate(instruction.operands):
-                if instruction.is_id(index):
-                    definition = module.definition(word)
-                    if definition.parent is module.globals and definition.opcode in (
-                        op.VARIABLE,
-                        op.UNTYPED_VARIABLE_KHR,
-                    ):
-                        found[definition] = None
-    return list(found)
+    """The module-scope variables that a function or its callees mention, in the order of their declarations.
+
+    The first call finds them for all functions, so after editing code, ask with a new call graph.
+    """
+    usage = calls.cached_variables
+    if not isinstance(usage, _Usage):
+        usage = calls.cached_variables = _Usage(module, calls)
+    return [usage.variables[number] for number in members(usage.reached[root])]
+
+
+@final
+class _Usage:
+    def __init__(self, module: Module, calls: CallGraph) -> None:
+        declared = module.globals.instructions()
+        self.variables = [one for one in declared if one.opcode in (op.VARIABLE, op.UNTYPED_VARIABLE_KHR)]
+        mentioned: dict[Function, int] = {}
+        for number, variable in enumerate(self.variables):
+            users = module.users(variable.result_id)
+            for function in {user.block.function for user in users if user.in_block}:
+                mentioned[function] = mentioned.get(function, 0) | 1 << number
+        self.reached = calls.from_callees(mentioned)
 
 
 def enabled_capabilities(module: Module) -> set[int]:

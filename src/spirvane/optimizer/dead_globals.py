@@ -9,9 +9,10 @@ from spirvane.grammar import op
 from spirvane.grammar.enums import BuiltIn, Decoration, LinkageType, StorageClass
 from spirvane.grammar.extended import ShaderDebugInfo
 from spirvane.ir.code import Function, Instruction
+from spirvane.ir.duplicates import is_continued
 from spirvane.ir.module import Module
 from spirvane.optimizer.debug import debug_number, is_debug, real_users, release
-from spirvane.optimizer.declarations import is_continued, set_interface
+from spirvane.optimizer.declarations import set_interface
 from spirvane.optimizer.options import Options
 
 _VARIABLES: Final = 1

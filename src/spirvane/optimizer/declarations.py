@@ -45,16 +45,6 @@ def add_sibling(module: Module, original: Instruction, pointee: Type, initialize
     return variable.result_id
 
 
-def is_continued(declaration: Instruction) -> bool:
-    """Whether the next instruction holds more of its operands, so that it cannot be changed alone."""
-    following = declaration.next
-    return following is not None and following.opcode in (
-        op.TYPE_STRUCT_CONTINUED_INTEL,
-        op.CONSTANT_COMPOSITE_CONTINUED_INTEL,
-        op.SPEC_CONSTANT_COMPOSITE_CONTINUED_INTEL,
-    )
-
-
 def set_interface(module: Module, entry: EntryPoint, variables: list[int]) -> bool:
     """Returns whether that is a change."""
     if variables == entry.interface():

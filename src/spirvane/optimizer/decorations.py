@@ -2,41 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Final
-
-from spirvane.grammar import op
-from spirvane.ir.annotations import WHOLE
-from spirvane.ir.code import NO_ID, Instruction
+from spirvane.ir.groups import dissolve_groups
 from spirvane.ir.module import Module
-
-_FOR_MEMBERS: Final = {
-    op.DECORATE: op.MEMBER_DECORATE,
-    op.DECORATE_ID: op.MEMBER_DECORATE_ID_EXT,
-    op.DECORATE_STRING: op.MEMBER_DECORATE_STRING,
-}
 
 
 def flatten_decorations(module: Module) -> bool:
-    groups = [group for group in module.decorations.instructions() if group.opcode == op.DECORATION_GROUP]
-    for group in groups:
-        decorations = [applied.instruction for applied in module.annotations.decorations(group.result_id)]
-        for user in module.users(group.result_id):
-            for decoration in decorations:
-                _spread(module, user, decoration)
-            module.erase(user)
-        module.erase(group)
-    return bool(groups)
-
-
-def _spread(module: Module, application: Instruction, decoration: Instruction) -> None:
-    operands = application.operands
-    if application.opcode == op.GROUP_DECORATE:
-        opcode, step = decoration.opcode, 1
-    else:
-        opcode, step = _FOR_MEMBERS[decoration.opcode], 2
-    for at in range(1, len(operands), step):
-        place = operands[at : at + step]
-        # Through groups a target may get one decoration twice, which it may not directly.
-        present = module.annotations.decorations(place[0], place[1] if step == 2 else WHOLE)
-        if not any(applied.source.operands == place + decoration.operands[1:] for applied in present):
-            module.insert_before(application, module.create(opcode, NO_ID, place + decoration.operands[1:]))
+    return dissolve_groups(module)

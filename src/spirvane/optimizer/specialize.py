@@ -11,8 +11,9 @@ from spirvane.formats.writer import write_module
 from spirvane.grammar import op
 from spirvane.grammar.enums import Decoration
 from spirvane.ir.code import Instruction
+from spirvane.ir.duplicates import is_continued
 from spirvane.ir.module import Module
-from spirvane.optimizer.declarations import declare_before, is_continued
+from spirvane.optimizer.declarations import declare_before
 from spirvane.optimizer.folding import Folder, is_known
 from spirvane.optimizer.options import Options, whole_number
 from spirvane.validator.api import validate

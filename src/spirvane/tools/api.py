@@ -14,7 +14,7 @@ from spirvane.formats.writer import write_module
 from spirvane.grammar.environments import DEFAULT_ENVIRONMENT
 from spirvane.tools.cfg import draw_functions
 from spirvane.tools.diff import Comparison, DiffStyle
-from spirvane.tools.link import LinkOptions, link_streams, shared_bindings
+from spirvane.tools.link.linker import LinkOptions, link_streams, shared_bindings
 from spirvane.validator.api import load_valid
 
 

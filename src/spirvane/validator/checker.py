@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from spirvane.analysis.bit_sets import lowest
 from spirvane.analysis.calls import CallGraph
 from spirvane.analysis.entry_points import EntryPoint, enabled_capabilities, entry_points
 from spirvane.grammar import kind, op
-from spirvane.grammar.enums import AddressingModel, Capability, MemoryModel
+from spirvane.grammar.enums import AddressingModel, Capability, ExecutionModel, MemoryModel
 from spirvane.grammar.environments import Environment
 from spirvane.grammar.lookup import spell
 from spirvane.ir.code import Function, Instruction
@@ -18,7 +19,6 @@ from spirvane.ir.types import Type
 from spirvane.validator.faults import Fault, either, quoted
 from spirvane.validator.options import Options
 
-_NO_ENTRY_POINTS: Final[list[EntryPoint]] = []
 _LONGEST_PATH: Final = 12
 
 
@@ -56,7 +56,9 @@ class Checker:
 
         self._definitions = module.definitions
         self._calls: CallGraph | None = None
-        self._reaching: dict[Function, list[EntryPoint]] | None = None
+        self._reaching: dict[Function, int] | None = None
+        self._alike: list[int] = []
+        self._distinct: dict[int, list[EntryPoint]] = {}
         self._paths: dict[tuple[int, int], str] = {}
         self._declarations: dict[tuple[int, ...], Instruction] = {}
         self._type_opcodes = {declared.opcode for declared in self.declared_types}
@@ -152,15 +154,30 @@ class Checker:
             self._calls = CallGraph(self.module)
         return self._calls
 
-    def entry_points_reaching(self, instruction: Instruction) -> list[EntryPoint]:
-        """Those whose call tree holds the instruction; none if it is outside functions. Do not change the list."""
+    def reaching(self, instruction: Instruction) -> int:
+        """The entry points whose call tree holds the instruction, as a set of bits; none if it is outside functions."""
         if self._reaching is None:
-            self._reaching = {}
-            for entry in self.entry_points:
-                for function in self.calls.bottom_up([self.module.function(entry.function_id)]):
-                    self._reaching.setdefault(function, []).append(entry)
+            roots: dict[Function, int] = {}
+            for number, entry in enumerate(self.entry_points):
+                root = self.module.function(entry.function_id)
+                roots[root] = roots.get(root, 0) | 1 << number
+            self._reaching = self.calls.from_callers(roots)
         owner = instruction.owner
-        return _NO_ENTRY_POINTS if owner is None else self._reaching.get(owner, _NO_ENTRY_POINTS)
+        return 0 if owner is None else self._reaching.get(owner, 0)
+
+    def entry_points_reaching(self, instruction: Instruction) -> list[EntryPoint]:
+        """Of those with one model and the same modes, only the first. Do not change the list."""
+        bits = self.reaching(instruction)
+        found = self._distinct.get(bits)
+        if found is None:
+            if not self._alike:
+                self._alike = _group_alike(self.entry_points)
+            found = self._distinct[bits] = []
+            while bits:
+                number = lowest(bits)
+                found.append(self.entry_points[number])
+                bits &= ~self._alike[number]
+        return found
 
     def require_models(self, instruction: Instruction, models: tuple[int, ...], what: str = "", vuid: str = "") -> bool:
         """Only entry points of these execution models may reach the instruction. `what` defaults to its name."""
@@ -237,3 +254,15 @@ class Checker:
         subject = f"{role or self.operand_name(instruction, index)} of {self.operation_name(instruction)}"
         fault = self.error("operand-type", instruction, f"{subject} must be {expected}, found {shown}", vuid)
         return fault.note(operand, f"%{operand.result_id} is defined here")
+
+
+def _group_alike(entries: list[EntryPoint]) -> list[int]:
+    """For each entry point, the set of those that an instruction's rules cannot tell from it."""
+    groups: dict[object, int] = {}
+    keys: list[object] = []
+    for number, entry in enumerate(entries):
+        # Only mesh shaders have a rule that looks at a mode's parameters.
+        length = 3 if entry.model == ExecutionModel.MESH_EXT else 2
+        keys.append((entry.model, frozenset([tuple(mode.operands[1:length]) for mode in entry.modes])))
+        groups[keys[-1]] = groups.get(keys[-1], 0) | 1 << number
+    return [groups[key] for key in keys]

@@ -15,7 +15,6 @@ from spirvane.validator.checker import Checker
 _IN_FUNCTIONS: Final = (
     ShaderDebugInfo.DEBUG_SCOPE, ShaderDebugInfo.DEBUG_NO_SCOPE, ShaderDebugInfo.DEBUG_DECLARE,
     ShaderDebugInfo.DEBUG_VALUE, ShaderDebugInfo.DEBUG_LINE, ShaderDebugInfo.DEBUG_NO_LINE,
-    ShaderDebugInfo.DEBUG_FUNCTION_DEFINITION,
 )  # fmt: skip
 _LONGEST_VECTOR: Final = 4
 
@@ -124,7 +123,10 @@ _UNCHECKED: Final = (
 
 def check_debug_placement(cx: Checker, instruction: Instruction) -> bool:
     is_in_function = instruction.in_block or instruction.parent is cx.module.markers
-    if instruction.operands[1] in _IN_FUNCTIONS:
+    if instruction.operands[1] == ShaderDebugInfo.DEBUG_FUNCTION_DEFINITION:
+        is_first = instruction.in_block and instruction.block.previous_block is None
+        place = "" if is_first else "in the first block of its function"
+    elif instruction.operands[1] in _IN_FUNCTIONS:
         place = "" if is_in_function else "inside a function"
     else:
         place = "" if instruction.parent is cx.module.globals else "among the types and constants, before any function"

@@ -33,10 +33,11 @@ def register(rules: Rulebook) -> None:
 
 
 def check_interfaces(cx: Checker) -> None:
-    listed: dict[EntryPoint, set[int]] = {}
-    for entry in cx.entry_points:
+    listing: dict[int, int] = {}  # For each variable, a bit for each entry point that lists it.
+    for number, entry in enumerate(cx.entry_points):
         variables = _listed_variables(cx, entry)
-        listed[entry] = set(entry.interface())
+        for listed in entry.interface():
+            listing[listed] = listing.get(listed, 0) | 1 << number
         _check_single_variables(cx, entry, variables)
         _check_workgroup_blocks(cx, entry, [one for one in variables if one.operands[0] == StorageClass.WORKGROUP])
         for storage_class in _INTERFACE:
@@ -49,11 +50,11 @@ def check_interfaces(cx: Checker) -> None:
             cx.error("entry-point", entry.instruction, "an entry point cannot have LinkageAttributes")
     for variable in cx.globals:
         is_due = is_variable(variable) and (cx.version >= SPIRV_1_4 or variable.operands[0] in _INTERFACE)
-        if is_due and any(variable.result_id not in ids for ids in listed.values()):
-            for entry, user in static_uses(cx, variable):
-                if variable.result_id not in listed[entry]:
-                    message = f"entry point {quoted(entry.name)} uses %{variable.result_id}, but does not list it"
-                    cx.error("interface", entry.instruction, message).note(user, "it is used here")
+        listers = listing.get(variable.result_id, 0)
+        if is_due and listers != (1 << len(cx.entry_points)) - 1:
+            for entry, user in static_uses(cx, variable, listers):
+                message = f"entry point {quoted(entry.name)} uses %{variable.result_id}, but does not list it"
+                cx.error("interface", entry.instruction, message).note(user, "it is used here")
 
 
 def _listed_variables(cx: Checker, entry: EntryPoint) -> list[Instruction]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
+from spirvane.analysis.bit_sets import members
 from spirvane.analysis.entry_points import EntryPoint
 from spirvane.grammar import kind, op
 from spirvane.grammar.enums import AddressingModel, BuiltIn, Capability, Decoration, StorageClass
@@ -109,9 +110,12 @@ def may_vary(cx: Checker, storage_class: int) -> bool:
     return storage_class == StorageClass.WORKGROUP and cx.has_capability(Capability.VARIABLE_POINTERS)
 
 
-def static_uses(cx: Checker, declaration: Instruction) -> list[tuple[EntryPoint, Instruction]]:
-    """The entry points whose code names a declaration, or another that is built on it, each with one such use."""
-    found: dict[EntryPoint, Instruction] = {}
+def static_uses(cx: Checker, declaration: Instruction, ignored: int = 0) -> list[tuple[EntryPoint, Instruction]]:
+    """The entry points whose code names a declaration, or another that is built on it, each with one such use.
+
+    `ignored` has a bit for each entry point to leave out.
+    """
+    found: list[tuple[EntryPoint, Instruction]] = []
     pending = [declaration]
     seen = {declaration}
     for used in pending:
@@ -124,9 +128,10 @@ def static_uses(cx: Checker, declaration: Instruction) -> list[tuple[EntryPoint,
                     pending.append(user)
             elif owner is not last_owner:
                 last_owner = owner
-                for entry in cx.entry_points_reaching(user):
-                    found.setdefault(entry, user)
-    return list(found.items())
+                fresh = cx.reaching(user) & ~ignored
+                ignored |= fresh
+                found += [(cx.entry_points[number], user) for number in members(fresh)]
+    return found
 
 
 def spell_classes(*storage_classes: int) -> str:

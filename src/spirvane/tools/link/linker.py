@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from array import array
+from bisect import bisect
 from typing import Final, NamedTuple
 
 from spirvane.analysis.calls import CallGraph, calls_to
-from spirvane.analysis.entry_points import entry_points, variables_used
+from spirvane.analysis.entry_points import EntryPoint, entry_points, variables_used
 from spirvane.errors import Diagnostic, InvalidModule, Unsupported
 from spirvane.formats.loader import load_module
 from spirvane.formats.reader import Stream
@@ -24,15 +25,21 @@ from spirvane.grammar.environments import SPIRV_1_4, format_version
 from spirvane.grammar.lookup import spell
 from spirvane.ir.annotations import ABSENT
 from spirvane.ir.code import NO_ID, Instruction
-from spirvane.ir.edits import undecorate
+from spirvane.ir.edits import decorate, undecorate
+from spirvane.ir.groups import dissolve_groups
 from spirvane.ir.module import DEFAULT_MAX_BOUND, Module
 from spirvane.ir.strings import read_string
 from spirvane.ir.types import Type
-from spirvane.tools.duplicates import merge_duplicates
+from spirvane.tools.link.merging import merge_inputs
+from spirvane.tools.link.upgrade import upgrade
 
 _WORKGROUP_MODELS: Final = (
     ExecutionModel.GL_COMPUTE, ExecutionModel.KERNEL, ExecutionModel.TASK_EXT, ExecutionModel.MESH_EXT,
     ExecutionModel.TASK_NV, ExecutionModel.MESH_NV,
+)  # fmt: skip
+# An import and its export may differ in these.
+_OWN_DECORATIONS: Final = (
+    Decoration.LINKAGE_ATTRIBUTES, Decoration.FUNC_PARAM_ATTR, Decoration.ALIGNMENT, Decoration.COUNTER_BUFFER,
 )  # fmt: skip
 
 
@@ -58,8 +65,10 @@ def link_streams(streams: list[Stream], options: LinkOptions) -> Module:
     id_ranges = _id_ranges(streams)
     module = load_module(_concatenate(streams, id_ranges, versions[-1]))
     _check_compatible(module)
+    dissolve_groups(module)
+    upgrade(module, versions[0])
     _localize_workgroup_sizes(module, id_ranges)
-    merge_duplicates(module)
+    merge_inputs(module, _types_to_match(module))
     _resolve_symbols(module, options)
     for function in module.functions():
         if not function.is_declaration:
@@ -135,13 +144,17 @@ def _check_compatible(module: Module) -> None:
 
 def _localize_workgroup_sizes(module: Module, id_ranges: list[range]) -> None:
     """A WorkgroupSize constant overrides the size of every entry point, so it would leak into other inputs."""
-    entries = [entry for entry in entry_points(module) if entry.model in _WORKGROUP_MODELS]
+    starts = [ids.start for ids in id_ranges]
+    by_input: dict[int, dict[int, EntryPoint]] = {}
+    for entry in entry_points(module):
+        if entry.model in _WORKGROUP_MODELS:
+            by_input.setdefault(bisect(starts, entry.function_id), {})[entry.function_id] = entry
     for size in module.globals.instructions():
         built_in = module.annotations.value(size.result_id, Decoration.BUILT_IN)
         if not size.info.is_constant or built_in != BuiltIn.WORKGROUP_SIZE:
             continue
-        own_ids = next(ids for ids in id_ranges if size.result_id in ids)
-        if all(entry.function_id in own_ids for entry in entries):
+        own = by_input.get(bisect(starts, size.result_id), {})
+        if len(by_input) == (1 if own else 0):  # No other input has a workgroup.
             continue
         if size.opcode != op.CONSTANT_COMPOSITE:
             raise Unsupported(
@@ -149,7 +162,6 @@ def _localize_workgroup_sizes(module: Module, id_ranges: list[range]) -> None:
                 advice="compile for SPIR-V 1.6, which uses LocalSizeId",
             )
         undecorate(module, size.result_id, Decoration.BUILT_IN)
-        own = {entry.function_id: entry for entry in entries if entry.function_id in own_ids}
         for function_id, entry in own.items():
             for mode in entry.modes:
                 if mode.is_placed and mode.operands[1] in (ExecutionMode.LOCAL_SIZE, ExecutionMode.LOCAL_SIZE_ID):
@@ -167,6 +179,18 @@ def _symbols(module: Module) -> list[_Symbol]:
     return found
 
 
+def _types_to_match(module: Module) -> list[tuple[int, int]]:
+    """The pairs that symbols of one name have in the same places."""
+    first: dict[str, list[Type]] = {}
+    pairs = []
+    for symbol in _symbols(module):
+        signature = _signature(module, symbol.id)
+        for one, other in zip(first.setdefault(symbol.name, signature), signature, strict=False):
+            if one is not other:
+                pairs.append((one.id, other.id))
+    return pairs
+
+
 def _resolve_symbols(module: Module, options: LinkOptions) -> None:
     symbols = _symbols(module)
     exports: dict[str, _Symbol] = {}
@@ -177,6 +201,7 @@ def _resolve_symbols(module: Module, options: LinkOptions) -> None:
             if symbol.name in exports and symbol.linkage == LinkageType.EXPORT:
                 faults.append(f"{symbol.name!r} is exported more than once")
             exports.setdefault(symbol.name, symbol)
+    faults += _join_counters(module, symbols, exports)
     for symbol in symbols:
         export = exports.get(symbol.name)
         if export is None:
@@ -199,6 +224,20 @@ def _resolve_symbols(module: Module, options: LinkOptions) -> None:
         for capability in module.capabilities.instructions():
             if capability.operands[-1] == Capability.LINKAGE:
                 module.erase(capability)
+
+
+def _join_counters(module: Module, symbols: list[_Symbol], exports: dict[str, _Symbol]) -> list[str]:
+    """An exported buffer takes the counter that an import gives it. Returns the faults."""
+    resolved = {symbol.id: exports.get(symbol.name, symbol).id for symbol in symbols}
+    faults = []
+    for symbol in symbols:
+        buffer = resolved[symbol.id]
+        given, present = (module.annotations.value(one, Decoration.COUNTER_BUFFER) for one in (symbol.id, buffer))
+        if given != ABSENT and present == ABSENT:
+            decorate(module, buffer, Decoration.COUNTER_BUFFER, [given])
+        elif given != ABSENT and resolved.get(given, given) != resolved.get(present, present):
+            faults.append(f"{symbol.name!r} has one counter buffer where it is imported, and another where exported")
+    return faults
 
 
 def _signature(module: Module, symbol: int) -> list[Type]:
@@ -233,7 +272,7 @@ def _shared_decorations(module: Module, symbol: int) -> set[tuple[int, ...]]:
     return {
         (applied.decoration, *applied.parameters)
         for applied in module.annotations.decorations(symbol)
-        if applied.decoration not in (Decoration.LINKAGE_ATTRIBUTES, Decoration.FUNC_PARAM_ATTR, Decoration.ALIGNMENT)
+        if applied.decoration not in _OWN_DECORATIONS
     }
 
 

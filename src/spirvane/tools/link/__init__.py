@@ -1,0 +1,1 @@
+"""Join modules into one."""
