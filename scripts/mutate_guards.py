@@ -5,7 +5,7 @@
 
 A guard is a condition that can forbid a rewrite. Each operand of `and` and `or` that can do so alone is one:
 
-    if a or b: return False      before a refusal: `continue`, `break`, or a return of None, False, NO_ID or the like
+    if a or b: return False      before a refusal: `continue`, `break`, `raise`, or a return of None, False, NO_ID...
     if a and b: rewrite()        and likewise a comprehension's filter, or one call of a predicate with no `else`
     return a and b               in a predicate. The guards that call it tell which of its answers forbids
 
@@ -105,9 +105,9 @@ class Source:
                 if isinstance(last, ast.Return):
                     is_refusal = refuses(last.value)
                 else:
-                    is_refusal = isinstance(last, ast.Continue | ast.Break)
+                    is_refusal = isinstance(last, ast.Continue | ast.Break | ast.Raise)
                 # A `continue` or a bare `return` that follows some work means that the work is done.
-                if is_refusal and (len(node.body) == 1 or getattr(last, "value", None)):
+                if is_refusal and (len(node.body) == 1 or isinstance(last, ast.Raise) or getattr(last, "value", None)):
                     yield node.test, False
                 elif _is_demand(node.test) and (not node.orelse or isinstance(node.test, ast.BoolOp)):
                     yield node.test, True

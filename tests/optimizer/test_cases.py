@@ -3,7 +3,8 @@
 ; FLAGS: --ccp      the flags for the cases that follow
 ; CASE: title       starts a case
 ; CHECK...          FileCheck's directives, on the disassembled output
-; UNCHANGED         in place of those
+; UNCHANGED         in place of those. No pass may report a change either
+; REFUSED: words    in place of those: part of the error's message
 ; ENV: vulkan1.2    for this case
 ; NOT RUN: reason   every other case must also behave the same before and after
 """
@@ -14,6 +15,7 @@ from pathlib import Path
 import pytest
 
 import spirvane
+from spirvane.errors import UsageError
 from spirvane.optimizer.table import PASS_OF_FLAG, PASSES
 from support import peers
 from support.checks import file_check
@@ -32,20 +34,25 @@ def read_cases():
 CASES = list(read_cases())
 
 
-def optimized(flags, text):
+def optimized(flags, text, **options):
     target_env = (re.findall(r"; ENV: (\S+)", text) or ["vulkan1.1"])[0]
     before = module_of(text, target_env)
     passes = [flags[0], *["-" + flag for flag in flags[1:]]]
-    return before, spirvane.optimize(before, passes, target_env=target_env), target_env
+    return before, spirvane.optimize(before, passes, target_env=target_env, **options), target_env
 
 
 @pytest.mark.parametrize(("flags", "text"), CASES)
-def test_case(flags, text):
-    before, after, target_env = optimized(flags, text)
+def test_case(flags, text, capsys):
+    if refusal := re.search("; REFUSED: (.*)", text):
+        with pytest.raises((spirvane.Unsupported, UsageError), match=re.escape(refusal[1])):
+            optimized(flags, text)
+        return
+    before, after, target_env = optimized(flags, text, time_report=True)
     assert spirvane.validate(after, target_env=target_env) == []
     output = re.sub(r"(?m)^ *(;|OpName).*\n", "", spirvane.disassemble(after))
     if "; UNCHANGED" in text:
         assert after[20:] == before[20:], output
+        assert {row.split()[-2] for row in capsys.readouterr().err.splitlines()[1:-1]} == {"0"}
         return
     file_check(text, output)
     if "; NOT RUN: " not in text:
@@ -54,7 +61,7 @@ def test_case(flags, text):
 
 
 def test_spirv_val_accepts_every_output():
-    for case in CASES:
+    for case in [case for case in CASES if "; REFUSED: " not in case.values[1]]:
         _, after, target_env = optimized(*case.values)
         assert peers.complaint(after, target_env) == "", case.id
 

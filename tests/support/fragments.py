@@ -67,7 +67,9 @@ def module_of(fragment, target_env="vulkan1.1"):
 
 def whole_text(fragment):
     text = re.sub(";.*", "", fragment)
-    text = "OpCapability Shader\n" + (text if "OpEntryPoint" in text else _COMPUTE + text)
+    text = "OpCapability Shader\n" * ("OpCapability Kernel" not in text) + (
+        text if "OpEntryPoint" in text else _COMPUTE + text
+    )
     text += "" if "OpMemoryModel" in text else "\nOpMemoryModel Logical GLSL450"
     text += '\n%glsl = OpExtInstImport "GLSL.std.450"' if "%glsl" in text else ""
     sections, body, functions = _sort([line.strip() for line in text.splitlines() if line.strip()])
