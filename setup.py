@@ -14,7 +14,7 @@ from setuptools import setup
 GROUPS = {
     "core": ["collector.py", "grammar/lookup.py", "grammar/environments.py", "ir", "formats", "analysis", "validator"],
     "semantics": ["semantics", "interpreter/memory.py", "interpreter/monitor.py"],
-    "optimizer": ["optimizer"],
+    "optimizer": ["edit", "optimizer"],
     "wgsl": ["wgsl"],
     "fuzzer": ["fuzzer"],
 }

@@ -56,7 +56,9 @@ def test_case(flags, text, capsys):
         return
     file_check(text, output)
     if "; NOT RUN: " not in text:
-        outcome = spirvane.equiv(before, after, runs=8, tolerance=1e-5)
+        outcome = spirvane.equiv(
+            before, after, runs=8, tolerance=1e-5 if "fast-math" in flags[0] or "FPFastMath" in text else 0
+        )
         assert outcome, outcome
 
 

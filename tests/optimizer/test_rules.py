@@ -16,26 +16,30 @@ from spirvane.optimizer.patterns import ANY_CONSTANT, ANY_VALUE, LITERAL, Rule, 
 from spirvane.optimizer.rules import RULES
 from spirvane.semantics.operations import UNDEFINED, evaluate, operation_arguments, operation_key
 from spirvane.semantics.table import GLSL
-from spirvane.semantics.values import float_bits, float_from_bits
+from spirvane.semantics.values import float_bits, float_from_bits, rounded
 from support.fragments import module_of
 
-EMPTY = module_of("OpCapability Float64\nOpCapability Int64\nOpCapability Int16")
+EMPTY = module_of(
+    "OpCapability Float64\nOpCapability Int64\nOpCapability Int16\nOpCapability Int8\nOpCapability Float16"
+)
 MODERATE = [0.0, -0.0, 1.0, -1.0, 0.5, 2.0, -3.0, 0.3, 7.25]
 EXTREME = [math.inf, -math.inf, math.nan, 1e-40, 3e38]
+WIDTHS = [8, 16, 32, 64]
 COMPARISONS = ("Equal", "Than")
 
 
 class Trial:
     """One instance of a rule's pattern. Its values are OpUndef, which the evaluation gives bits."""
 
-    def __init__(self, rule, matcher, rng, lanes, is_wide):
+    def __init__(self, rule, matcher, rng, lanes, width):
         module = matcher.module
         self.rule, self.matcher, self.module, self.rng = rule, matcher, module, rng
         types = module.types
         self.scalars = {
             "bool": types.boolean(),
-            "int": types.integer(rng.choice([16, 64]) if is_wide else 32, rng.random() < 0.5),
-            "float": types.floating(64 if is_wide else 32),
+            "int": types.integer(width, rng.random() < 0.5),
+            "count": types.integer(rng.choice(WIDTHS), rng.random() < 0.5),  # Of a shift.
+            "float": types.floating(max(width, 16)),
         }
         function = module.functions()[0]
         self.builder = Builder(module, module.add_block(function, function.last_block))
@@ -51,10 +55,9 @@ class Trial:
         if name != "Select":
             is_float = name.startswith(("F", "NM")) or name in ("Ceil", "Trunc", "RoundEven", "Pow", "Dot")
             kind = "float" if is_float or "Vector" in name else "bool" if name.startswith("Logical") else "int"
+        kinds = {0: "bool"} if name == "Select" else {1: "count"} if name.startswith("Shift") else {}
         operands = [
-            self.build(
-                operand, "bool" if (name, at) == ("Select", 0) else kind, 1 if at and "Vector" in name else lanes
-            )
+            self.build(operand, kinds.get(at, kind), 1 if at and "Vector" in name else lanes)
             for at, operand in enumerate(node.operands)
         ]
         scalar = self.scalars["bool" if name.endswith(COMPARISONS) else kind]
@@ -77,10 +80,11 @@ class Trial:
     def edge_values(self, numeric):
         if numeric.scalar.is_float:
             numbers = MODERATE if self.rule.assumes & REASSOCIATE else MODERATE + EXTREME
-            choices = [float_bits(number, numeric.width) for number in numbers]
+            choices = [float_bits(rounded(number, numeric.width), numeric.width) for number in numbers]
         else:
             top = 1 << max(numeric.width - 1, 0)
-            choices = [bits % (2 * top) for bits in (0, 1, 2, 3, 5, 12, numeric.width - 1, top - 1, top, -2, -1)]
+            width = self.scalars["int"].width
+            choices = [bits % (2 * top) for bits in (0, 1, 2, 3, 5, 12, width // 2, width - 1, top - 1, top, -2, -1)]
         return self.rng.choices(choices, k=numeric.lanes)
 
     def evaluate(self, value, given):
@@ -128,22 +132,23 @@ class Trial:
     def is_close(self, wanted, found):
         if self.rule.assumes & REASSOCIATE:  # A division by a zero of either sign makes an infinity of either.
             pairs = [(one, other) for one, other in zip(wanted, found, strict=True) if math.isfinite(one)]
-            return all(math.isclose(one, other, rel_tol=1e-5, abs_tol=1e-5) for one, other in pairs)
+            slack = 0.1 if self.scalars["float"].width == 16 else 1e-5
+            return all(math.isclose(one, other, rel_tol=slack, abs_tol=slack) for one, other in pairs)
         zero = 0.0 if self.rule.assumes & NO_SIGNED_ZERO else -0.0  # Adding it keeps or drops the sign.
         return bool(wanted) and [repr(one + zero) for one in wanted] == [repr(one + zero) for one in found]
 
 
 def check(rule):
     rng = random.Random(str(rule))
-    matcher = Matcher(Folder(spirvane.load(EMPTY)), RuleSet([rule]))
-    for lanes, is_wide in [(1, False), (2, True), (rng.choice([3, 4]), False)]:
+    matcher = Matcher(Folder(spirvane.load(EMPTY), fast_math=bool(rule.assumes)), RuleSet([rule]))
+    for lanes, width in [*zip(rng.sample([1, 1, 2, rng.choice([3, 4])], 4), WIDTHS, strict=True), (2, 32)]:
         if lanes > 1 or not rule.pattern.startswith(("(Dot", "(Vector")):
             compared = 0
             for _ in range(400):
-                compared += Trial(rule, matcher, rng, lanes, is_wide).comparisons()
+                compared += Trial(rule, matcher, rng, lanes, width).comparisons()
                 if compared >= (20 if "#" in rule.pattern else 10):
                     break
-            assert compared, f"never applied to {lanes} lanes"
+            assert compared, f"never applied to {lanes} lanes of {width} bits"
 
 
 @pytest.mark.parametrize("rule", RULES, ids=str)
@@ -151,7 +156,19 @@ def test_both_sides_agree(rule):
     check(rule)
 
 
-@pytest.mark.parametrize("rule", [Rule("(FAdd x 0)", "x"), Rule("(FSub x x)", "0"), Rule("(SDiv x #a)", "(UDiv x #a)")])
+WRONG_RULES = [
+    Rule("(FAdd x 0)", "x"),
+    Rule("(FSub x x)", "0"),
+    Rule("(SDiv x #a)", "(UDiv x #a)"),
+    Rule(
+        "(ShiftLeftLogical (ShiftLeftLogical x #a) #b)",
+        "(ShiftLeftLogical x (IAdd #a #b))",
+        when="(ULessThan (IAdd #a #b) 32)",
+    ),
+]
+
+
+@pytest.mark.parametrize("rule", WRONG_RULES)
 def test_a_wrong_rule_is_caught(rule):
     with pytest.raises(AssertionError, match=r"\{"):
         check(rule)

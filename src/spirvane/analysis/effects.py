@@ -18,8 +18,9 @@ WRITES: Final = 2  # It may change what a read sees, be it by making another inv
 OBSERVABLE: Final = 4  # It must run even if its result is unused. True of all that writes.
 CONVERGENT: Final = 8  # It depends on which other invocations run it.
 PARTIAL: Final = 16  # Its behaviour is undefined for some operands, so it may rely on the branches that guard it.
-PINNED: Final = 32  # It belongs to its block: a phi, a variable, control flow, OpSampledImage.
-ANYTHING: Final = READS | WRITES | OBSERVABLE | CONVERGENT | PARTIAL
+PINNED: Final = 32  # It belongs to its block: a phi, a variable, control flow.
+SHARED: Final = 64  # Another invocation may change what it reads at any moment, so each read counts.
+ANYTHING: Final = READS | WRITES | OBSERVABLE | CONVERGENT | PARTIAL | SHARED
 
 _STORES: Final = WRITES | OBSERVABLE | PARTIAL
 _LONGEST_DERIVATION: Final = 64  # Of a pointer. Following any length would be quadratic.
@@ -34,7 +35,8 @@ _ROWS: Final = (
     (PURE, (
         op.NOP, op.UNDEF, op.SIZE_OF, op.EXPECT_KHR, op.ACCESS_CHAIN, op.IN_BOUNDS_ACCESS_CHAIN, op.PTR_EQUAL,
         op.PTR_NOT_EQUAL, op.UNTYPED_ACCESS_CHAIN_KHR, op.UNTYPED_IN_BOUNDS_ACCESS_CHAIN_KHR, op.IMAGE,
-        op.IMAGE_SPARSE_TEXELS_RESIDENT, op.COOPERATIVE_MATRIX_LENGTH_KHR, op.COOPERATIVE_MATRIX_LENGTH_NV,
+        op.SAMPLED_IMAGE, op.IMAGE_SPARSE_TEXELS_RESIDENT, op.COOPERATIVE_MATRIX_LENGTH_KHR,
+        op.COOPERATIVE_MATRIX_LENGTH_NV,
     )),
     (PARTIAL, (
         op.U_DIV, op.S_DIV, op.U_MOD, op.S_REM, op.S_MOD, op.VECTOR_EXTRACT_DYNAMIC, op.VECTOR_INSERT_DYNAMIC,
@@ -67,7 +69,7 @@ _ROWS: Final = (
     (READS | PARTIAL, (op.LOAD, op.IMAGE_READ, op.IMAGE_SPARSE_READ, op.IS_HELPER_INVOCATION_EXT)),
     (_STORES, (op.STORE, op.IMAGE_WRITE)),
     (READS | _STORES, (op.COPY_MEMORY, op.COPY_MEMORY_SIZED)),
-    (PINNED, (op.PHI, op.VARIABLE, op.UNTYPED_VARIABLE_KHR, op.FUNCTION_PARAMETER, op.SAMPLED_IMAGE)),
+    (PINNED, (op.PHI, op.VARIABLE, op.UNTYPED_VARIABLE_KHR, op.FUNCTION_PARAMETER)),
     (OBSERVABLE | PINNED, (
         op.LABEL, op.SELECTION_MERGE, op.LOOP_MERGE, op.BRANCH, op.BRANCH_CONDITIONAL, op.SWITCH, op.RETURN,
         op.RETURN_VALUE, op.UNREACHABLE, op.KILL, op.TERMINATE_INVOCATION,
@@ -87,11 +89,15 @@ def effects(module: Module, instruction: Instruction) -> int:
         return _extended_effects(module, instruction)
     found = _BY_OPCODE.get(opcode)
     if found is None:
-        return _default_effects(instruction.info)
+        found = _default_effects(instruction.info)
+        return _computing_effects(module, instruction) if found == PURE else found
     if opcode in (op.U_DIV, op.S_DIV, op.U_MOD, op.S_REM, op.S_MOD):
         return PURE if _is_safe_divisor(module, instruction.operands[1]) else found
-    if opcode in (op.IMAGE_READ, op.IMAGE_SPARSE_READ) and _reads_volatile_texel(module, instruction):
-        return ANYTHING
+    if opcode in (op.IMAGE_READ, op.IMAGE_SPARSE_READ):
+        return found | _texel_effects(module, instruction)
+    if opcode in (op.COPY_MEMORY, op.COPY_MEMORY_SIZED):
+        is_shared = len(instruction.operands) > 2 or is_coherent(module, instruction.operands[1])
+        return found | SHARED if is_shared else found
     return found
 
 
@@ -112,6 +118,25 @@ def is_removable(module: Module, instruction: Instruction) -> bool:
 
 def is_convergent(module: Module, instruction: Instruction) -> bool:
     return bool(effects(module, instruction) & CONVERGENT)
+
+
+def depends_on_lanes(module: Module, instruction: Instruction) -> bool:
+    """Whether it could go wrong if invocations that now run it apart ran it together.
+
+    Besides what is convergent, that is any access to a resource. The index of its descriptor may be uniform only among
+    those that run it together now, and others may be waiting for what it stores.
+    """
+    if is_convergent(module, instruction):
+        return True
+    for value in [instruction.result_id, *instruction.ids()]:
+        value_type = module.type_of(value)
+        is_own = value_type.storage_class in (
+            StorageClass.FUNCTION, StorageClass.PRIVATE, StorageClass.INPUT, StorageClass.OUTPUT,
+            StorageClass.PUSH_CONSTANT,
+        )  # fmt: skip
+        if value_type.is_descriptor or (value_type.is_pointer and not is_own):
+            return True
+    return False
 
 
 def is_access_chain(opcode: int) -> bool:
@@ -135,6 +160,13 @@ def is_volatile(module: Module, pointer: int) -> bool:
 
 
 def is_coherent(module: Module, pointer: int) -> bool:
+    """Whether a read may see what other invocations write meanwhile. So it may through a pointer of unknown origin."""
+    storage = module.type_of(pointer).storage_class
+    if storage in (StorageClass.WORKGROUP, StorageClass.TASK_PAYLOAD_WORKGROUP_EXT):
+        return True
+    is_buffer = storage in (StorageClass.UNIFORM, StorageClass.STORAGE_BUFFER)
+    if is_buffer and pointer_root(module, pointer).opcode != op.VARIABLE:
+        return True
     return _is_qualified(module, pointer, Decoration.COHERENT)
 
 
@@ -171,13 +203,27 @@ def _default_effects(info: Opcode) -> int:
     return _BY_CATEGORY.get(info.category, ANYTHING)
 
 
+def _computing_effects(module: Module, instruction: Instruction) -> int:
+    result = module.types.get(instruction.type_id)
+    if result.opcode in (op.TYPE_COOPERATIVE_MATRIX_KHR, op.TYPE_COOPERATIVE_MATRIX_NV):
+        return CONVERGENT
+    for applied in module.annotations.decorations(instruction.result_id):
+        if applied.decoration in (Decoration.NO_SIGNED_WRAP, Decoration.NO_UNSIGNED_WRAP):
+            return PARTIAL
+    return PURE
+
+
 def _load_effects(module: Module, load: Instruction) -> int:
     pointer = load.operands[0]
     access = load.operands[1] if len(load.operands) > 1 else 0
     if access & MemoryAccess.VOLATILE or is_volatile(module, pointer):
-        return READS | OBSERVABLE | PARTIAL
-    is_shared = access & (MemoryAccess.MAKE_POINTER_VISIBLE | MemoryAccess.NON_PRIVATE_POINTER)
-    found = PURE if not is_shared and is_read_only(module, pointer) else READS
+        return READS | SHARED | OBSERVABLE | PARTIAL
+    if access & (MemoryAccess.MAKE_POINTER_VISIBLE | MemoryAccess.NON_PRIVATE_POINTER):
+        found = READS | SHARED
+    elif is_read_only(module, pointer):
+        found = PURE
+    else:
+        found = READS | SHARED if is_coherent(module, pointer) else READS
     return found if _is_in_bounds(module, pointer) else found | PARTIAL
 
 
@@ -191,7 +237,7 @@ def _is_in_bounds(module: Module, pointer: int) -> bool:
     if is_access_chain(source.opcode):
         part = module.type_of(source.operands[0]).element
         for at in range(1, len(source.operands)):
-            index = module.constants.bits(source.operands[at])
+            index = module.constants.index(source.operands[at])
             if not 0 <= index < part.count:
                 return False
             part = part.child(index)
@@ -223,11 +269,14 @@ def _is_qualified(module: Module, pointer: int, decoration: int) -> bool:
     return True
 
 
-def _reads_volatile_texel(module: Module, read: Instruction) -> bool:
-    if len(read.operands) > 2 and read.operands[2] & Image.VOLATILE_TEXEL:
-        return True
+def _texel_effects(module: Module, read: Instruction) -> int:
+    """An image that does not come straight from a load may be any."""
+    access = read.operands[2] if len(read.operands) > 2 else 0
     image = module.definition(read.operands[0])
-    return image.opcode == op.LOAD and is_volatile(module, image.operands[0])
+    if access & Image.VOLATILE_TEXEL or image.opcode != op.LOAD or is_volatile(module, image.operands[0]):
+        return SHARED | OBSERVABLE
+    is_shared = access & (Image.MAKE_TEXEL_VISIBLE | Image.NON_PRIVATE_TEXEL) or is_coherent(module, image.operands[0])
+    return SHARED if is_shared else PURE
 
 
 def _is_safe_divisor(module: Module, divisor: int) -> bool:
@@ -248,7 +297,7 @@ def _extended_effects(module: Module, instruction: Instruction) -> int:
             return _STORES
         if number in (Glsl.INTERPOLATE_AT_CENTROID, Glsl.INTERPOLATE_AT_SAMPLE, Glsl.INTERPOLATE_AT_OFFSET):
             return CONVERGENT | PARTIAL
-        return PURE
+        return _computing_effects(module, instruction)
     if instructions.is_debug_info or instructions.is_non_semantic:
         return OBSERVABLE
     if instructions.name == "OpenCL.std" and number != OpenCl.PRINTF:

@@ -57,7 +57,9 @@ def _unequal(expected: Array, actual: Array, tolerance: float) -> Any:
             return expected != actual.astype(expected.dtype)
         wide, other = expected.astype(np.float64), actual.astype(expected.dtype).astype(np.float64)
         is_near = np.isfinite(wide) & (abs(wide - other) <= tolerance * np.maximum(abs(wide), 1))
-    return ~((wide == other) | is_near | (np.isnan(wide) & np.isnan(other)))
+    if not tolerance:
+        is_near &= np.signbit(wide) == np.signbit(other)
+    return ~((np.isinf(wide) & (wide == other)) | is_near | (np.isnan(wide) & np.isnan(other)))
 
 
 class _Pair:

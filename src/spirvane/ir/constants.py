@@ -42,6 +42,11 @@ class Constants:
         definition = self._module.definition(value)
         return NOT_CONSTANT if definition.info.is_spec_constant else self.default_bits(definition)
 
+    def index(self, value: int) -> int:
+        """An index that a literal could stand for, or NOT_CONSTANT. Indices are signed, whatever their type says."""
+        bits = self.bits(value)
+        return bits if 0 <= bits < 1 << min(max(self._module.type_of(value).width - 1, 0), 32) else NOT_CONSTANT
+
     def default_bits(self, definition: Instruction) -> int:
         """As `bits`, but a scalar specialization constant gives its default."""
         opcode = definition.opcode

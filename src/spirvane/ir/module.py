@@ -27,6 +27,8 @@ class Module:
         self.generator = generator
         self.bound = bound
         self.max_bound = DEFAULT_MAX_BOUND
+        self.size = 0  # In instructions.
+        self.max_size = DEFAULT_MAX_BOUND  # Nothing enforces it: what multiplies code asks for `room` first.
 
         self.capabilities = InstructionList()
         self.extensions = InstructionList()
@@ -63,6 +65,11 @@ class Module:
     def constants(self) -> Constants:
         assert self._constants is not None
         return self._constants
+
+    @property
+    def room(self) -> int:
+        """How many instructions may be added. Half of the ids that are left stay for later edits."""
+        return min(self.max_size - self.size, (self.max_bound - self.bound) // 2)
 
     def sections(self) -> list[InstructionList]:
         """Those that come before the functions, in order."""
@@ -242,8 +249,8 @@ class Module:
             instruction.operands[index] = word
         if needs_reindexing:
             self._index(instruction)
-        elif index > 0 or instruction.opcode not in (op.BRANCH_CONDITIONAL, op.SWITCH):
-            _note_edit(instruction)
+        else:
+            _note_edit(instruction, index > 0 or instruction.opcode not in (op.BRANCH_CONDITIONAL, op.SWITCH))
 
     def set_operands(self, instruction: Instruction, operands: list[int]) -> None:
         self.rewrite(instruction, instruction.opcode, operands)
@@ -287,6 +294,7 @@ class Module:
         """Give every id the number that it maps to. Types and analyses obtained earlier are void."""
         instructions = self.instructions()
         self.bound = 1
+        self.size = 0
         self.definitions = Definitions()
         self.annotations = Annotations()
         self._uses = UseLists()
@@ -336,6 +344,7 @@ class Module:
         return instruction
 
     def _register(self, instruction: Instruction) -> None:
+        self.size += 1
         if instruction.result_id:
             self.definitions.add(instruction)
             if instruction.result_id >= self.bound:
@@ -343,6 +352,7 @@ class Module:
         self._index(instruction)
 
     def _forget(self, instruction: Instruction) -> None:
+        self.size -= 1
         self._unindex(instruction)
         if instruction.result_id:
             self.definitions.remove(instruction)
@@ -400,8 +410,11 @@ def _is_internable(instruction: Instruction) -> bool:
     return info.is_type or (info.is_constant and not info.is_spec_constant) or instruction.opcode == op.UNDEF
 
 
-def _note_edit(instruction: Instruction) -> None:
-    if instruction.info.is_terminator or instruction.opcode in (op.SELECTION_MERGE, op.LOOP_MERGE):
-        parent = instruction.parent
-        if isinstance(parent, Block):
-            parent.function.cached_flow = None
+def _note_edit(instruction: Instruction, may_change_flow: bool = True) -> None:
+    parent = instruction.parent
+    if isinstance(parent, Block):
+        function = parent.function
+        function.edit_count += 1
+        is_control = instruction.info.is_terminator or instruction.opcode in (op.SELECTION_MERGE, op.LOOP_MERGE)
+        if is_control and may_change_flow:
+            function.cached_flow = None

@@ -107,6 +107,14 @@ class Type:
         return self.is_vector or self.is_matrix or self.is_array or self.is_struct
 
     @property
+    def is_descriptor(self) -> bool:
+        """Whether a value of the type stands for a resource that the application binds."""
+        return self.opcode in (
+            op.TYPE_IMAGE, op.TYPE_SAMPLER, op.TYPE_SAMPLED_IMAGE, op.TYPE_ACCELERATION_STRUCTURE_KHR,
+            op.TYPE_TENSOR_ARM,
+        )  # fmt: skip
+
+    @property
     def is_pointer(self) -> bool:
         """Typed or not. An untyped pointer's element is NO_TYPE."""
         return self.opcode in (op.TYPE_POINTER, op.TYPE_UNTYPED_POINTER_KHR)

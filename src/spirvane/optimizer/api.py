@@ -15,7 +15,6 @@ from spirvane.formats.writer import write_module
 from spirvane.grammar.environments import DEFAULT_ENVIRONMENT
 from spirvane.ir.module import DEFAULT_MAX_BOUND, Module
 from spirvane.optimizer.driver import Driver, time_table
-from spirvane.optimizer.negative_indices import hide_negative_indices
 from spirvane.optimizer.options import Options
 from spirvane.optimizer.plan import Plan, Step
 from spirvane.validator.api import load_valid, validate
@@ -51,6 +50,7 @@ def _run(
     binary: bytes,
     plan: Plan,
     *,
+    fast_math: bool = False,
     preserve_bindings: bool = False,
     preserve_interface: bool = False,
     preserve_spec_constants: bool = False,
@@ -62,15 +62,15 @@ def _run(
     **rules: Any,
 ) -> bytes:
     """`rules` are for the validator."""
-    options = Options(rules["target_env"], preserve_bindings, preserve_interface, preserve_spec_constants)
+    options = Options(rules["target_env"], preserve_bindings, preserve_interface, preserve_spec_constants, fast_math)
     module = load_module(binary) if skip_validation else load_valid(binary, **rules)
     try:
         module.max_bound = rules.get("max_id_bound", DEFAULT_MAX_BOUND)
         driver = Driver(module, options)
         if print_all:
-            driver.before_step.append(lambda step, _: _print(f"before {step.name}", module))
+            driver.before_step.append(lambda step: _print(f"before {step.name}", driver))
         if validate_after_all or not skip_validation:
-            driver.after_change.append(partial(_validate, validate_after_all, rules))
+            driver.after_change.append(partial(_validate, driver, validate_after_all, rules))
         if time_report:
             driver.timings = {}
         if verify:
@@ -78,7 +78,7 @@ def _run(
         else:
             driver.run(plan)
         if print_all:
-            _print("after the last pass", module)
+            _print("after the last pass", driver)
         if driver.timings is not None:
             print(time_table(driver.timings), file=sys.stderr)
         return write_module(module)
@@ -89,20 +89,19 @@ def _run(
 def _run_verified(driver: Driver, plan: Plan, binary: bytes) -> None:
     from spirvane.optimizer.verification import Verifier  # It loads the interpreter and NumPy.
 
-    verifier = Verifier(binary)
+    verifier = Verifier(driver, binary)
     driver.after_change.append(verifier.record)
     driver.run(plan)
     verifier.check()
 
 
-def _print(moment: str, module: Module) -> None:
-    print(f"; The module {moment}\n{disassemble(write_module(module))}", file=sys.stderr)
+def _print(moment: str, driver: Driver) -> None:
+    print(f"; The module {moment}\n{disassemble(driver.binary())}", file=sys.stderr)
 
 
-def _validate(after_all: bool, rules: dict[str, Any], step: Step, module: Module) -> None:
+def _validate(driver: Driver, after_all: bool, rules: dict[str, Any], step: Step) -> None:
     """A user's own pass is always checked, because the passes after it rely on a valid module."""
     if after_all or step.is_users:
-        hide_negative_indices(module)
-        faults = validate(write_module(module), **rules)
+        faults = validate(driver.binary(), **rules)
         if faults:
             raise InvalidModule([Diagnostic("broken-by-pass", f"{step.name} left the module invalid"), *faults])

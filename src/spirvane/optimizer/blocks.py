@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from spirvane.analysis.entry_points import enabled_capabilities
 from spirvane.analysis.flow import ControlFlow, control_flow
+from spirvane.edit.values import replace_value
 from spirvane.grammar import op
 from spirvane.grammar.enums import Capability
 from spirvane.ir.builder import Builder
@@ -138,7 +139,7 @@ def remove_trivial_phis(module: Module, phis: list[Instruction]) -> None:
         value = _only_value(phi) if phi.is_placed else NO_ID
         if value:
             pending += [user for user in module.users(phi.result_id) if user.opcode == op.PHI]
-            module.replace_and_erase(phi, value)
+            replace_value(module, phi, value)
 
 
 def _only_value(phi: Instruction) -> int:

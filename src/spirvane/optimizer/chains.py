@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from spirvane.analysis.effects import is_access_chain, is_read_only, is_volatile
+from spirvane.edit.values import inherit, replace_value
 from spirvane.grammar import op
 from spirvane.grammar.enums import Decoration, StorageClass
 from spirvane.ir.builder import Builder
@@ -35,12 +36,10 @@ def _has_element(opcode: int) -> bool:
 
 def _combine(module: Module, outer: Instruction) -> bool:
     base = module.definition(outer.operands[0])
-    if len(outer.operands) == 1 and outer.type_id == base.type_id and not _is_non_uniform(module, outer):
-        module.replace_and_erase(outer, base.result_id)
+    if len(outer.operands) == 1 and outer.type_id == base.type_id:
+        replace_value(module, outer, base.result_id)
         return True
     if not _is_any_chain(base.opcode) or not base.in_block or len(base.operands) + len(outer.operands) > _MOST_INDICES:
-        return False
-    if _is_non_uniform(module, base) and not _is_non_uniform(module, outer):
         return False
     head, tail = base.operands.copy(), outer.operands[1:]
     if _has_element(outer.opcode):
@@ -57,10 +56,6 @@ def _combine(module: Module, outer: Instruction) -> bool:
     if not module.use_count(base.result_id):
         module.erase(base)
     return True
-
-
-def _is_non_uniform(module: Module, chain: Instruction) -> bool:
-    return module.annotations.has(chain.result_id, Decoration.NON_UNIFORM)
 
 
 def _is_in_bounds(opcode: int) -> bool:
@@ -95,9 +90,10 @@ def narrow_loads(module: Module, share: float) -> bool:
         for load in function.code():
             if load.opcode == op.LOAD and _is_wasteful(module, load, share):
                 builder = Builder.before(module, load)
+                inherit(module, load, load.operands[0])
                 for extract in module.users(load.result_id):
                     indices = [module.constants.uint(index) for index in extract.operands[1:]]
-                    module.replace_and_erase(extract, builder.load(builder.access_chain(load.operands[0], indices)))
+                    replace_value(module, extract, builder.load(builder.access_chain(load.operands[0], indices)))
                 module.erase(load)
                 changed = True
     return changed
@@ -119,7 +115,7 @@ def _is_wasteful(module: Module, load: Instruction, share: float) -> bool:
     if not picked or (whole.count and len(picked) >= share * whole.count and share < 1):
         return False
     is_shared = module.type_of(pointer).storage_class == StorageClass.UNIFORM or is_read_only(module, pointer)
-    return is_shared and not is_volatile(module, pointer) and not _is_non_uniform(module, load)
+    return is_shared and not is_volatile(module, pointer)
 
 
 def parse_share(text: str) -> float:

@@ -2,7 +2,7 @@
 
 Everything is dead until an effect is shown to need it, so cycles of phis go too. A store to a variable that only
 the module can see is needed once something else needs the variable. A construct is needed once anything in it
-is, or a phi tells its paths apart. A loop without effects is taken to end.
+is, or a phi tells its paths apart. A loop without effects is taken to end, unless it waits for another invocation.
 """
 
 from __future__ import annotations
@@ -10,7 +10,7 @@ from __future__ import annotations
 from typing import final
 
 from spirvane.analysis.constructs import CONTINUE, LOOP, SELECTION, SWITCH, Construct, Constructs
-from spirvane.analysis.effects import is_removable, is_volatile, pointer_root
+from spirvane.analysis.effects import OBSERVABLE, SHARED, effects, is_volatile, pointer_root
 from spirvane.analysis.flow import ControlFlow, control_flow
 from spirvane.grammar import op
 from spirvane.grammar.enums import Decoration, StorageClass
@@ -38,6 +38,7 @@ def remove_dead_code(module: Module) -> bool:
     for instruction in module.globals.instructions():
         if instruction.opcode in (op.VARIABLE, op.UNTYPED_VARIABLE_KHR, op.SPEC_CONSTANT_OP, op.CONSTANT_COMPOSITE):
             liveness.need_variables_in(instruction)
+    liveness.need_waits()
     liveness.propagate()
     return liveness.sweep(functions) or any(pruned)
 
@@ -63,11 +64,11 @@ class _Liveness:
         self._pending_constructs: list[Construct] = []
         self._stores: dict[int, list[Instruction]] = {}  # By variable, for as long as that is not needed.
         self._optional: list[Instruction] = []
+        self._shared: list[Instruction] = []  # Reads that other invocations can affect.
         self._nestings: dict[Function, _Nesting] = {}
         self._structured: bool | None = None
 
     def add_roots(self, function: Function) -> None:
-        module = self._module
         nesting = self._find_nesting(function)
         for block in function.blocks():
             instruction = block.first
@@ -83,12 +84,38 @@ class _Liveness:
                     (self._stores.setdefault(variable, []) if variable else self._pending).append(instruction)
                 elif opcode in (op.BRANCH, op.SELECTION_MERGE, op.LOOP_MERGE, op.UNREACHABLE):
                     pass
-                elif is_removable(module, instruction):
-                    self._optional.append(instruction)
-                elif not is_debug(module, instruction):
-                    self._pending.append(instruction)
+                else:
+                    self._add_other(instruction)
                 instruction = instruction.next
         self._pending += function.trailer.instructions()
+
+    def _add_other(self, instruction: Instruction) -> None:
+        found = effects(self._module, instruction)
+        if not found & OBSERVABLE:
+            self._optional.append(instruction)
+            if found & SHARED:
+                self._shared.append(instruction)
+        elif not is_debug(self._module, instruction):
+            self._pending.append(instruction)
+
+    def need_waits(self) -> None:
+        """The branches in loops that depend on what other invocations write there."""
+        module = self._module
+        pending = [read for read in self._shared if self._is_in_loop(read)]
+        seen = set(pending)
+        for instruction in pending:
+            if instruction.info.is_terminator and self._is_in_loop(instruction):
+                self._pending.append(instruction)
+            is_store = instruction.opcode == op.STORE
+            carrier = pointer_root(module, instruction.operands[0]) if is_store else instruction
+            for user in [carrier] if is_store else module.users(carrier.result_id):
+                if user not in seen:
+                    seen.add(user)
+                    pending.append(user)
+
+    def _is_in_loop(self, instruction: Instruction) -> bool:
+        nesting = self._nestings.get(instruction.block.function)
+        return nesting is not None and nesting.constructs.innermost(instruction.block).loop is not None
 
     def _find_nesting(self, function: Function) -> _Nesting | None:
         if function.first_block is function.last_block:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from spirvane.analysis.entry_points import entry_points
+from spirvane.analysis.resources import asks_for_sample_shading
 from spirvane.grammar import op
 from spirvane.grammar.enums import BuiltIn, Decoration, LinkageType, StorageClass
 from spirvane.grammar.extended import ShaderDebugInfo
@@ -88,14 +89,17 @@ def _trim_interfaces(module: Module, options: Options) -> bool:
 
 
 def _belongs_in_interface(module: Module, options: Options, variable: Instruction) -> bool:
-    target, annotations = variable.result_id, module.annotations
-    for user in module.users(target):
-        if user.opcode != op.ENTRY_POINT and not is_debug(module, user):
+    target = variable.result_id
+    if _is_mentioned(module, target) or asks_for_sample_shading(module, variable):
+        return True
+    return variable.operands[0] == StorageClass.OUTPUT or _is_preserved(module, options, target)
+
+
+def _is_mentioned(module: Module, variable: int) -> bool:
+    for user in module.users(variable):
+        if user.opcode not in (op.ENTRY_POINT, op.DECORATE_ID) and not is_debug(module, user):
             return True
-    # Merely having one of these inputs makes a fragment shader run once for each sample.
-    built_in = annotations.value(target, Decoration.BUILT_IN)
-    per_sample = annotations.has(target, Decoration.SAMPLE) or built_in in (BuiltIn.SAMPLE_ID, BuiltIn.SAMPLE_POSITION)
-    return per_sample or variable.operands[0] == StorageClass.OUTPUT or _is_preserved(module, options, target)
+    return False
 
 
 def _is_preserved(module: Module, options: Options, target: int) -> bool:
@@ -107,6 +111,8 @@ def _is_preserved(module: Module, options: Options, target: int) -> bool:
             return True
         if decoration == Decoration.BUILT_IN and applied.value == BuiltIn.WORKGROUP_SIZE:
             return True
+        if decoration == Decoration.COUNTER_BUFFER and _is_mentioned(module, applied.value):
+            return True  # The host finds a counter through the buffer that it belongs to.
         if decoration == Decoration.LINKAGE_ATTRIBUTES and is_linked(module, target):
             return True
     return False

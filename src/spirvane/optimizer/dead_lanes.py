@@ -11,6 +11,7 @@ from __future__ import annotations
 from typing import Final
 
 from spirvane.analysis.effects import is_speculatable
+from spirvane.edit.values import replace_value
 from spirvane.grammar import op
 from spirvane.ir.code import Function, Instruction
 from spirvane.ir.module import Module
@@ -103,7 +104,7 @@ def _prune(module: Module, builder: Instruction, wanted: int, suspects: list[Ins
     if builder.opcode == op.COMPOSITE_INSERT and not _demand(module, builder, 0, wanted):
         if builder.operands[1] != builder.result_id:  # Which it may be in code that never runs.
             suspects += [module.definition(operand) for operand in builder.ids()]
-            module.replace_and_erase(builder, builder.operands[1])
+            replace_value(module, builder, builder.operands[1])
         return
     for at, operand in enumerate(builder.operands):
         # Only if that frees something. Otherwise it would just make equal instructions differ.

@@ -1,4 +1,7 @@
-"""Run the steps of a plan. Only the driver times, prints and validates between passes."""
+"""Run the steps of a plan. Only the driver times, prints and validates between passes.
+
+It also keeps what no pass should have to think of: NonUniform, handles in their blocks, and a budget for growth.
+"""
 
 from __future__ import annotations
 
@@ -7,6 +10,9 @@ from collections.abc import Callable
 from functools import cache
 from typing import Final, final
 
+from spirvane.edit.handles import localize_handles
+from spirvane.edit.non_uniform import may_have_non_uniform, spread_non_uniform
+from spirvane.formats.writer import write_module
 from spirvane.ir.module import Module
 from spirvane.optimizer.decorations import flatten_decorations
 from spirvane.optimizer.ids import compact_ids
@@ -15,7 +21,9 @@ from spirvane.optimizer.options import Options
 from spirvane.optimizer.plan import Plan, Step, make_step
 from spirvane.optimizer.recipes import Recipe
 
-Watcher = Callable[[Step, Module], None]
+Watcher = Callable[[Step], None]
+_GREATEST_GROWTH: Final = 16  # As a multiple of the input's instructions.
+_ROOM_ON_DEMAND: Final = 1 << 16  # What any module may grow to, where the user asked for more than speed or size.
 _recipe_step: Final = cache(make_step)
 
 
@@ -37,17 +45,40 @@ class Driver:
         self.timings: dict[str, Timing] | None = None
         self._settled: set[str] = set()  # The passes that have found nothing to do in the module as it is now.
         self._crowded_bound = module.max_bound // 2
+        self._greatest_size = _GREATEST_GROWTH * module.size
+        self._has_non_uniform = may_have_non_uniform(module)
+        self._mended = {function: function.edit_count for function in module.functions()}
 
     def run(self, plan: Plan) -> None:
+        module = self.module
         if plan.items:
-            flatten_decorations(self.module)  # So that no pass has to know of decoration groups.
+            flatten_decorations(module)  # So that no pass has to know of decoration groups.
+            if self._has_non_uniform:
+                spread_non_uniform(module)
         for item in plan.items:
+            is_frugal = isinstance(item, Recipe) and item.is_frugal
+            module.max_size = self._greatest_size if is_frugal else max(self._greatest_size, _ROOM_ON_DEMAND)
             if isinstance(item, Recipe):
                 self._run_recipe(item)
             else:
                 self._run_step(item)
-        if plan.items:
-            hide_negative_indices(self.module)
+            self._mend()
+
+    def binary(self) -> bytes:
+        """The module as it is now, even in the middle of a recipe."""
+        self._mend()
+        return write_module(self.module)
+
+    def _mend(self) -> None:
+        """Restore the rules that passes are free to ignore."""
+        module = self.module
+        edited = {function for function in module.functions() if function.edit_count != self._mended.get(function)}
+        if edited:
+            localize_handles(module, edited)
+            if self._has_non_uniform:
+                spread_non_uniform(module)
+        hide_negative_indices(module)
+        self._mended = {function: function.edit_count for function in module.functions()}
 
     def _run_recipe(self, recipe: Recipe) -> None:
         for stage in recipe.stages:
@@ -72,7 +103,7 @@ class Driver:
     def _run_step(self, step: Step) -> bool:
         self._reclaim_ids()
         for watcher in self.before_step:
-            watcher(step, self.module)
+            watcher(step)
         if self.timings is None:
             changed = step.run(self.module, self.options)
         else:
@@ -84,8 +115,10 @@ class Driver:
             timing.changes += int(changed)
         if changed:
             self._settled.clear()
+            if self._has_non_uniform:
+                spread_non_uniform(self.module)
             for watcher in self.after_change:
-                watcher(step, self.module)
+                watcher(step)
         else:
             self._settled.add(step.name)
         return changed

@@ -1,10 +1,16 @@
-"""Which liberties the optimizer may take with a floating-point instruction."""
+"""Which liberties the optimizer may take with a floating-point instruction.
+
+By default, none: only what the module itself states with FPFastMathMode or FPFastMathDefault. With --fast-math, all
+that Vulkan permits. Neither reaches NoContraction, or what an Invariant output depends on.
+"""
 
 from __future__ import annotations
 
 from typing import Final, final
 
 from spirvane.analysis.entry_points import EntryPoint, entry_points
+from spirvane.analysis.invariance import invariant_values
+from spirvane.grammar import op
 from spirvane.grammar.enums import Capability, Decoration, ExecutionMode, FPFastMathMode
 from spirvane.ir.code import Instruction
 from spirvane.ir.module import Module
@@ -14,9 +20,10 @@ NO_INF: Final = FPFastMathMode.NOT_INF
 NO_SIGNED_ZERO: Final = FPFastMathMode.NSZ
 RECIPROCAL: Final = FPFastMathMode.ALLOW_RECIP
 REASSOCIATE: Final = FPFastMathMode.ALLOW_REASSOC
+TRANSFORM: Final = FPFastMathMode.ALLOW_TRANSFORM  # By any other law of real numbers, such as the distributive one.
 PLAIN: Final = 1 << 24  # Results round to nearest, and denormals need not be flushed. Every float fold needs this.
 FINITE: Final = NO_NAN | NO_INF
-FAST: Final = FINITE | NO_SIGNED_ZERO | RECIPROCAL | REASSOCIATE
+FAST: Final = FINITE | NO_SIGNED_ZERO | RECIPROCAL | REASSOCIATE | TRANSFORM
 
 _WIDTHS: Final = (16, 32, 64)
 
@@ -25,30 +32,47 @@ _WIDTHS: Final = (16, 32, 64)
 class FloatModes:
     """A function may serve several entry points, so the strictest of them decides for the whole module."""
 
-    def __init__(self, module: Module) -> None:
-        self._annotations = module.annotations
+    def __init__(self, module: Module, fast_math: bool) -> None:
+        self._module = module
         is_kernel = any(declared.operands[-1] == Capability.KERNEL for declared in module.capabilities.instructions())
-        self._defaults = dict.fromkeys(_WIDTHS, PLAIN if is_kernel else PLAIN | FAST)
-        for entry in entry_points(module):
+        unstated = PLAIN | FAST if fast_math and not is_kernel else PLAIN
+        entries = entry_points(module)
+        self._defaults = dict.fromkeys(_WIDTHS, PLAIN | FAST if entries else unstated)
+        for entry in entries:
             for width in _WIDTHS:
-                self._defaults[width] &= _allowed_by(module, entry, width)
+                self._defaults[width] &= _allowed_by(module, entry, width, unstated)
+        self._invariant: set[Instruction] | None = None
+        self._first_unseen = module.bound
 
-    def allowed(self, instruction: Instruction, width: int) -> int:
+    def allows(self, instruction: Instruction, width: int, liberties: int) -> bool:
         allowed = self._defaults.get(width, 0)
-        for applied in self._annotations.decorations(instruction.result_id):
+        for applied in self._module.annotations.decorations(instruction.result_id):
             if applied.decoration == Decoration.NO_CONTRACTION:
-                return 0
+                return False
             if applied.decoration == Decoration.FP_FAST_MATH_MODE:
                 allowed = allowed & PLAIN | _from_mask(applied.value)
-        return allowed
+        needed = liberties | PLAIN
+        return allowed & needed == needed and (needed == PLAIN or not self._is_invariant(instruction))
+
+    def _is_invariant(self, instruction: Instruction) -> bool:
+        if self._invariant is None:
+            self._invariant = invariant_values(self._module)
+        return instruction in self._invariant or (bool(self._invariant) and instruction.result_id >= self._first_unseen)
+
+
+def states_liberties(module: Module) -> bool:
+    return any(entry.has_mode(ExecutionMode.FP_FAST_MATH_DEFAULT) for entry in entry_points(module)) or any(
+        annotation.opcode == op.DECORATE and annotation.operands[1] == Decoration.FP_FAST_MATH_MODE
+        for annotation in module.decorations.instructions()
+    )
 
 
 def _from_mask(mask: int) -> int:
     return FAST if mask & FPFastMathMode.FAST else mask & FAST
 
 
-def _allowed_by(module: Module, entry: EntryPoint, width: int) -> int:
-    allowed = PLAIN | FAST
+def _allowed_by(module: Module, entry: EntryPoint, width: int, unstated: int) -> int:
+    allowed = unstated
     stated: dict[int, int] = {}
     for declaration in entry.modes:
         mode, parameters = declaration.operands[1], declaration.operands[2:]
@@ -61,4 +85,4 @@ def _allowed_by(module: Module, entry: EntryPoint, width: int) -> int:
             and parameters[0] == width
         ):
             allowed = PLAIN
-    return allowed & (PLAIN | _from_mask(stated.get(width, 0))) if stated else allowed
+    return PLAIN | _from_mask(stated.get(width, 0)) if stated else allowed

@@ -63,9 +63,9 @@ def splat_bits(module: Module, value: int) -> int:
 class Folder:
     """Methods return the id of a constant, or NO_ID where they decline."""
 
-    def __init__(self, module: Module) -> None:
+    def __init__(self, module: Module, fast_math: bool = False) -> None:
         self.module = module
-        self.floats = FloatModes(module)
+        self.floats = FloatModes(module, fast_math)
         declared = [declaration.operands[-1] for declaration in module.capabilities.instructions()]
         self._has_int8 = Capability.INT8 in declared
         self._has_int16 = Capability.INT16 in declared
@@ -128,7 +128,7 @@ class Folder:
             scalar = numeric.scalar
             if not scalar.is_scalar:
                 return NO_ID
-            if scalar.is_float and not only_moves and not self.floats.allowed(instruction, scalar.width) & PLAIN:
+            if scalar.is_float and not only_moves and not self.floats.allows(instruction, scalar.width, PLAIN):
                 return NO_ID
         if module.annotations.has(instruction.result_id, Decoration.SATURATED_CONVERSION):
             return NO_ID

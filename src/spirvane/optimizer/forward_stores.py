@@ -12,12 +12,14 @@ from __future__ import annotations
 from typing import Final, final
 
 from spirvane.analysis.effects import READS, WRITES, effects, is_access_chain, is_coherent, is_volatile, pointer_root
+from spirvane.edit.values import is_as_precise, replace_value
 from spirvane.grammar import op
 from spirvane.grammar.enums import Decoration, StorageClass
 from spirvane.ir.code import NO_ID, Block, Instruction
 from spirvane.ir.module import Module
+from spirvane.ir.types import NO_TYPE
 from spirvane.optimizer.blocks import bodies
-from spirvane.optimizer.pointers import is_plain_access, replace_result
+from spirvane.optimizer.pointers import is_plain_access
 
 # A region is a variable's id, or one of these.
 _BUFFERS: Final = -1
@@ -41,6 +43,7 @@ class _Fact:
     def __init__(self, pointer: int, value: int, unread_store: Instruction | None) -> None:
         self.pointer = pointer
         self.value = value
+        self.is_stored = unread_store is not None
         self.unread_store = unread_store
 
 
@@ -89,8 +92,10 @@ class _Forwarder:
     def _load(self, load: Instruction, facts: list[_Fact]) -> None:
         module, pointer = self._module, load.operands[0]
         for fact in facts:
-            if fact.pointer == pointer and module.definition(fact.value).type_id == load.type_id:
-                replace_result(module, load, fact.value)
+            known = module.definition(fact.value)
+            is_exact = fact.is_stored or is_as_precise(module, known, load)
+            if fact.pointer == pointer and known.type_id == load.type_id and is_exact:
+                replace_value(module, load, fact.value)
                 self.changed = True
                 return
         for fact in facts:
@@ -108,13 +113,19 @@ class _Forwarder:
         facts.append(_Fact(pointer, store.operands[1] if is_forwarded else NO_ID, store))
 
     def _may_overlap(self, first: int, second: int) -> bool:
-        """Two chains from one base are apart if they differ in a constant index."""
-        one, other = self._module.definition(first), self._module.definition(second)
+        """Two chains from one base are apart if they differ in a constant index, other than that of a descriptor."""
+        module = self._module
+        one, other = module.definition(first), module.definition(second)
         if not (is_access_chain(one.opcode) and is_access_chain(other.opcode)) or one.operands[0] != other.operands[0]:
             return True
-        constants = self._module.constants
+        base = module.type_of(one.operands[0])
+        is_buffer = base.storage_class in (StorageClass.UNIFORM, StorageClass.STORAGE_BUFFER)
+        part = base.element if is_buffer and module.definition(one.operands[0]).opcode == op.VARIABLE else NO_TYPE
         for at in range(1, min(len(one.operands), len(other.operands))):
-            left, right = constants.bits(one.operands[at]), constants.bits(other.operands[at])
+            left, right = module.constants.index(one.operands[at]), module.constants.index(other.operands[at])
+            if part.is_array and one.operands[at] != other.operands[at]:
+                return True
             if left != right and left >= 0 and right >= 0:
                 return False
+            part = part.element
         return True

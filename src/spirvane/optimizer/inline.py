@@ -2,7 +2,8 @@
 
 Callers go before their callees, so each instruction is copied once, straight to where it ends up, and the last
 call to a function takes its blocks without a copy. A call stays if its function is recursive or marked DontInline,
-if constructs would nest too deeply, or if it is in a continue construct and the function can end the invocation.
+if the module has no room for the copies, if constructs would nest too deeply, or if it is in a continue construct and
+the function can end the invocation.
 """
 
 from __future__ import annotations
@@ -11,20 +12,20 @@ from typing import Final, final
 
 from spirvane.analysis.calls import CallGraph, calls_to
 from spirvane.analysis.flow import control_flow
-from spirvane.errors import Unsupported
+from spirvane.edit.values import inherit, replace_value
 from spirvane.grammar import op
-from spirvane.grammar.enums import Decoration, FunctionControl
+from spirvane.grammar.enums import FunctionControl
 from spirvane.grammar.extended import ShaderDebugInfo
 from spirvane.ir.builder import Builder
 from spirvane.ir.code import NO_ID, NO_INSTRUCTION, Block, Function, Instruction, is_block_prefix
-from spirvane.ir.edits import decorate, split_block
+from spirvane.ir.edits import split_block
 from spirvane.ir.module import Module
 from spirvane.optimizer.blocks import copy_blocks, is_structured, make_return, prune_blocks, split_loop_header
 from spirvane.optimizer.dead_branches import remove_dead_branches_of
 from spirvane.optimizer.dead_globals import erase_function, is_pinned, remove_dead_functions
 from spirvane.optimizer.debug import InlinedScopes, debug_number, erase_all, real_users, repair_declare
 from spirvane.optimizer.merge_returns import MAX_NESTING, has_early_return, merge_returns_of
-from spirvane.optimizer.pointers import is_handle, localize_sampled_images, replace_result
+from spirvane.optimizer.pointers import is_handle
 
 _UNLIMITED: Final = 1 << 60
 _MOST_DEBUG_USES: Final = 4  # Of a function's id. With more uses than this, some are calls.
@@ -75,13 +76,13 @@ def _affordable(module: Module, candidates: list[Function], growth: int) -> set[
     """Callees must come before their callers, whose sizes include theirs."""
     chosen = set()
     gained: dict[Function, int] = {}
+    room = module.room
     for function in candidates:
         calls = calls_to(module, function)
-        size = len(function.code()) + gained.get(function, 0)
-        if calls and size * (len(calls) - 1) <= growth:
-            if size * len(calls) > module.max_bound:
-                place = f"the limit is {module.max_bound} ids"
-                raise Unsupported("calls that multiply beyond the id bound when inlined", place, "use --inline=GROWTH")
+        size = len(function.code()) + len(function.blocks()) + gained.get(function, 0)
+        extra = size * (len(calls) - int(not is_pinned(module, function)))
+        if calls and extra <= max(min(growth, room), 0):
+            room -= extra
             chosen.add(function)
             for call in calls:
                 gained[call.block.function] = gained.get(call.block.function, 0) + size
@@ -146,10 +147,8 @@ class _Inliner:
                 if body.is_inlinable and fits:
                     pending += self._inline(site, callee, body)
                     changed = True
-        if changed:
-            if self._has_cut_off_code:
-                prune_blocks(module, caller)
-            localize_sampled_images(module, caller)
+        if changed and self._has_cut_off_code:
+            prune_blocks(module, caller)
         return changed
 
     def _prepare(self, callee: Function, in_continue: bool) -> _Body:
@@ -181,7 +180,8 @@ class _Inliner:
 
         renamed: dict[int, int] = {}
         for position, parameter in enumerate(callee.parameters()):
-            renamed[parameter.result_id] = self._argument(head, call, parameter, call.operands[position + 1])
+            renamed[parameter.result_id] = call.operands[position + 1]
+            inherit(module, parameter, call.operands[position + 1])
         is_last_call = self._is_last_call(callee)
         if is_last_call:
             blocks = self._take_blocks(callee, head, renamed)
@@ -207,21 +207,12 @@ class _Inliner:
             else:
                 module.rewrite(ending, op.BRANCH, [call.block.id])
         if value:
-            replace_result(module, call, value)
+            replace_value(module, call, value)
         else:
             erase_all(module, [call])
         if is_last_call:
             erase_function(module, callee)
         return sites
-
-    def _argument(self, head: Block, call: Instruction, parameter: Instruction, argument: int) -> int:
-        module = self._module
-        if not module.annotations.has(parameter.result_id, Decoration.NON_UNIFORM):
-            return argument
-        builder = Builder(module, head, call if call.block is head else None)
-        copy = builder.value(op.COPY_OBJECT, module.type_of(argument), [argument])
-        decorate(module, copy, Decoration.NON_UNIFORM, [])
-        return copy
 
     def _is_last_call(self, callee: Function) -> bool:
         module = self._module

@@ -7,6 +7,7 @@ from typing import Final
 from spirvane.analysis.calls import CallGraph
 from spirvane.analysis.effects import is_access_chain
 from spirvane.analysis.entry_points import entry_points, variables_used
+from spirvane.analysis.resources import asks_for_sample_shading, counter_of
 from spirvane.grammar import op
 from spirvane.grammar.enums import Decoration, ExecutionModel, StorageClass
 from spirvane.ir.code import TYPE_OPERAND, Instruction
@@ -23,7 +24,13 @@ def remove_unused_interface_variables(module: Module) -> bool:
     changed = False
     for entry in entry_points(module):
         used = set(variables_used(module, calls, module.function(entry.function_id)))
-        kept = [one for one in entry.interface() if module.definition(one) in used or _is_used_indirectly(module, one)]
+        kept = [
+            one
+            for one in entry.interface()
+            if module.definition(one) in used
+            or module.definition(counter_of(module, one)) in used
+            or _is_used_indirectly(module, one)
+        ]
         if set_interface(module, entry, kept):
             changed = True
     return changed
@@ -37,7 +44,7 @@ def _is_used_indirectly(module: Module, variable: int) -> bool:
     if storage in _FOUND_BY_LOCATION and module.annotations.has(variable, Decoration.LOCATION):
         return True
     if storage in (StorageClass.INPUT, StorageClass.OUTPUT):
-        return False
+        return asks_for_sample_shading(module, definition)
     return any(user.parent is module.globals and user.opcode != op.EXT_INST for user in module.users(variable))
 
 

@@ -2,26 +2,28 @@
 
 from __future__ import annotations
 
-import math
+import sys
 from typing import Final, final
 
+from spirvane.edit.values import is_relaxed
 from spirvane.grammar import op
 from spirvane.grammar.enums import Decoration
 from spirvane.grammar.lookup import opcode_info
 from spirvane.ir.builder import Builder
-from spirvane.ir.code import NO_ID, Instruction
+from spirvane.ir.code import NO_ID, NO_INSTRUCTION, Instruction
 from spirvane.ir.edits import copy_decorations, require_import, undecorate
 from spirvane.ir.module import Module
 from spirvane.ir.types import IEEE, NO_TYPE, Type
-from spirvane.optimizer.floats import PLAIN, REASSOCIATE
+from spirvane.optimizer.floats import REASSOCIATE
 from spirvane.optimizer.folding import Folder, splat_bits
-from spirvane.optimizer.patterns import ANY_CONSTANT, ANY_VALUE, LITERAL, VARIABLES, Node, Rule, parse
+from spirvane.optimizer.patterns import ANY_CONSTANT, ANY_VALUE, LITERAL, VARIABLES, WIDTH, Node, Rule, parse
 from spirvane.optimizer.rules import RULES
 from spirvane.semantics.operations import UNDEFINED, evaluate, operation_key
 from spirvane.semantics.table import GLSL
 from spirvane.semantics.values import float_from_bits
 
-_LEAST_NORMAL: Final = {16: 2.0**-14, 32: 2.0**-126, 64: 2.0**-1022}
+_NORMAL_SIZES: Final = {16: (2.0**-14, 65504.0), 32: (2.0**-126, 2.0**128), 64: (2.0**-1022, sys.float_info.max)}
+_SHIFTS: Final = (op.SHIFT_LEFT_LOGICAL, op.SHIFT_RIGHT_LOGICAL, op.SHIFT_RIGHT_ARITHMETIC)  # Of any two widths.
 
 
 @final
@@ -80,6 +82,7 @@ class Matcher:
         self.created: list[Instruction] = []  # For the caller to simplify in turn.
         self._rules = rules
         self._bound = [NO_ID] * len(VARIABLES)
+        self._root = NO_INSTRUCTION
 
     def apply(self, instruction: Instruction) -> int:
         """The value to use in its place, its own id if it was rewritten, or NO_ID."""
@@ -87,6 +90,7 @@ class Matcher:
         cases = self._rules.cases(self.module, instruction, key)
         if not cases:
             return NO_ID
+        self._root = instruction
         start = _first_argument(instruction)
         first = self._shape(instruction.operands[start])
         second = self._shape(instruction.operands[start + 1]) if start + 1 < len(instruction.operands) else ANY_VALUE
@@ -110,10 +114,10 @@ class Matcher:
             if not self._matches(case, operand, instruction.operands[start + at]):
                 return False
         for numeric in [self.module.type_of(instruction.operands[start]), self.module.types.get(instruction.type_id)]:
-            scalar, needed = numeric.scalar, case.assumes | PLAIN
+            scalar = numeric.scalar
             if not scalar.is_scalar or scalar.encoding != IEEE or numeric.is_matrix:
                 return False
-            if scalar.is_float and self.folder.floats.allowed(instruction, scalar.width) & needed != needed:
+            if scalar.is_float and not self.folder.floats.allows(instruction, scalar.width, case.assumes):
                 return False
         return True
 
@@ -130,6 +134,8 @@ class Matcher:
         definition = module.definition(value)
         if operation_key(module, definition) != node.key:
             return False
+        if case.result.cost and is_relaxed(module, definition) != is_relaxed(module, self._root):
+            return False  # Its work would be done at the root's precision.
         # New instructions are only worth it if the old ones go.
         return (case.result.cost < 2 or module.use_count(value) == 1) and self._matches_operands(case, node, definition)
 
@@ -155,14 +161,15 @@ class Matcher:
     def _compute(self, node: Node, context: Type, must_be_ordinary: bool) -> _Number | None:
         """A literal has the type of the operand before it, or else that of the context."""
         if node.key == LITERAL:
-            return _Number(context, [node.bits(context.scalar)] * context.lanes)
+            bits = self.module.types.get(self._root.type_id).width if node.word == WIDTH else node.bits(context.scalar)
+            return _Number(context, [bits] * context.lanes)
         if node.key == ANY_CONSTANT:
             scalars = self.folder.scalars(self._bound[node.slot])
             return None if UNDEFINED in scalars else _Number(self.module.type_of(self._bound[node.slot]), scalars)
         operands: list[_Number] = []
         for operand in node.operands:
             number = self._compute(operand, operands[-1].type if operands else context, must_be_ordinary)
-            if number is None or (operands and number.type.width != operands[0].type.width):
+            if number is None or (operands and number.type.width != operands[0].type.width and node.key not in _SHIFTS):
                 return None
             operands.append(number)
         result = self._result_type(node, operands[0].type)
@@ -172,9 +179,10 @@ class Matcher:
         if must_be_ordinary and result.scalar.is_float:
             # Regrouping must not overflow or underflow where the original might not have.
             may_vanish = node.key not in (op.F_MUL, op.F_DIV)
+            least, greatest = _NORMAL_SIZES[16 if is_relaxed(self.module, self._root) else result.width]
             for bits in found:
                 size = abs(float_from_bits(bits, result.width))
-                if not (_LEAST_NORMAL[result.width] <= size < math.inf or (may_vanish and size == 0)):
+                if not (least <= size <= greatest or (may_vanish and size == 0)):
                     return None
         return _Number(result, found)
 

@@ -9,8 +9,9 @@ from __future__ import annotations
 
 from typing import Final
 
-from spirvane.analysis.effects import is_convergent
+from spirvane.analysis.effects import depends_on_lanes, is_convergent
 from spirvane.analysis.flow import control_flow
+from spirvane.edit.values import replace_value
 from spirvane.grammar import op
 from spirvane.ir.code import Block, Function
 from spirvane.ir.edits import rename_predecessor, retarget
@@ -20,6 +21,7 @@ from spirvane.optimizer.blocks import branching_bodies, is_structured, prune_blo
 _MERGE: Final = 1
 _CONTINUE: Final = 2
 _CASE: Final = 4
+_REUNION: Final = 8  # A merge block where invocations may arrive by one edge, and yet apart.
 _EXIT: Final = _MERGE | _CONTINUE
 
 
@@ -47,7 +49,9 @@ def _find_roles(module: Module, function: Function) -> list[int]:
     for block in function.blocks():
         merge = block.merge
         if merge is not None:
-            roles[module.block(merge.operands[0]).number] |= _MERGE
+            has_cases = block.terminator.opcode == op.SWITCH and len(block.terminator.operands) > 2
+            is_reunion = has_cases or merge.opcode == op.LOOP_MERGE
+            roles[module.block(merge.operands[0]).number] |= _MERGE | _REUNION if is_reunion else _MERGE
             if merge.opcode == op.LOOP_MERGE:
                 roles[module.block(merge.operands[1]).number] |= _CONTINUE
             elif block.terminator.opcode == op.SWITCH:
@@ -87,7 +91,11 @@ def _may_join(module: Module, roles: list[int], block: Block, successor: Block) 
     if not role:
         return True
     # Invocations reconverge at the start of the joined block, where before they did so after the first half.
-    return not roles[block.number] and not any(is_convergent(module, one) for one in block.instructions())
+    if roles[block.number]:
+        return False
+    if role & _REUNION:
+        return not any(depends_on_lanes(module, one) for one in block.instructions())
+    return not any(is_convergent(module, one) for one in block.instructions())
 
 
 def _join(module: Module, block: Block, successor: Block) -> None:
@@ -95,7 +103,7 @@ def _join(module: Module, block: Block, successor: Block) -> None:
     module.erase(block.terminator)
     for instruction in successor.instructions():
         if instruction.opcode == op.PHI:
-            module.replace_and_erase(instruction, instruction.operands[0])
+            replace_value(module, instruction, instruction.operands[0])
         else:
             module.append(block, instruction)
     if loop_merge is not None:

@@ -14,6 +14,7 @@ from typing import Final, final
 
 from spirvane.analysis.constructs import Construct
 from spirvane.analysis.flow import control_flow
+from spirvane.edit.handles import recompute_before
 from spirvane.grammar import op
 from spirvane.grammar.extended import ShaderDebugInfo
 from spirvane.ir.builder import Builder
@@ -31,7 +32,7 @@ from spirvane.optimizer.blocks import (
     sort_blocks,
 )
 from spirvane.optimizer.debug import debug_number
-from spirvane.optimizer.pointers import is_handle, recompute_before
+from spirvane.optimizer.pointers import is_handle
 from spirvane.optimizer.promote import promote_variables
 
 MAX_NESTING: Final = 1023

@@ -61,7 +61,7 @@ def _can_move_to(module: Module, flow: ControlFlow, instruction: Instruction, ta
         return False
     for operand in instruction.ids():
         source = module.definition(operand)
-        if source.opcode == op.SAMPLED_IMAGE or not flow.is_available(source, target.terminator):
+        if not flow.is_available(source, target.terminator):
             return False
     return True
 
@@ -121,8 +121,6 @@ def _sink(module: Module, flow: ControlFlow, instruction: Instruction) -> bool:
         if use.user.in_block
     ]
     if not places or len(places) < module.use_count(instruction.result_id):
-        return False
-    if any(module.definition(operand).opcode == op.SAMPLED_IMAGE for operand in instruction.ids()):
         return False
     target: Block | None = places[0]
     for _ in range(_LONGEST_CLIMB):

@@ -12,6 +12,7 @@ from mypy_extensions import i64
 
 from spirvane.analysis.effects import CONVERGENT, OBSERVABLE, READS, effects
 from spirvane.analysis.flow import ControlFlow, control_flow
+from spirvane.edit.values import replace_value
 from spirvane.grammar import op
 from spirvane.ir.code import Function, Instruction
 from spirvane.ir.module import Module
@@ -55,7 +56,7 @@ def _number_function(module: Module, function: Function, is_local: bool) -> bool
                 and (leader.parent is block or (not is_local and _serves_elsewhere(module, flow, leader, instruction)))
             )
             if is_usable and leader is not None:
-                module.replace_and_erase(instruction, leader.result_id)
+                replace_value(module, instruction, leader.result_id)
                 changed = True
             else:
                 leaders[digest] = instruction
@@ -70,10 +71,15 @@ def _is_repeatable(module: Module, instruction: Instruction) -> bool:
 
 
 def _serves_elsewhere(module: Module, flow: ControlFlow, leader: Instruction, instruction: Instruction) -> bool:
-    if leader.opcode in (op.PHI, op.SAMPLED_IMAGE) or not flow.dominators().dominates(leader.block, instruction.block):
+    if leader.opcode == op.PHI or not flow.dominators().dominates(leader.block, instruction.block):
         return False
-    # Invocations that leave a loop at different times meet again after it, and only then have derivatives.
-    return not effects(module, leader) & CONVERGENT or flow.constructs().innermost(leader.block).loop is None
+    if not effects(module, leader) & CONVERGENT:
+        return True
+    # Invocations that go through a loop or a switch apart meet again after it, and only then have derivatives.
+    around = flow.constructs().innermost(leader.block).breakable
+    return around is None or (
+        around.loop is None and around is flow.constructs().innermost(instruction.block).breakable
+    )
 
 
 def _digest(module: Module, instruction: Instruction) -> int:

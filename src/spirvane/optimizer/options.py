@@ -15,11 +15,13 @@ class Options:
         preserve_bindings: bool = False,
         preserve_interface: bool = False,
         preserve_spec_constants: bool = False,
+        fast_math: bool = False,
     ) -> None:
         self.environment = find_environment(target_env)
         self.preserve_bindings = preserve_bindings  # Keep unused variables that have a descriptor set or binding.
         self.preserve_interface = preserve_interface  # Keep the interface lists of entry points as they are.
         self.preserve_spec_constants = preserve_spec_constants  # Keep unused constants that have a SpecId.
+        self.fast_math = fast_math  # Take the liberties with floats that Vulkan permits.
 
 
 def whole_number(text: str) -> int:

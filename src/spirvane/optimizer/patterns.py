@@ -3,7 +3,7 @@
     (IAdd (IAdd x #a) #b)
 
 An operation is named as in SPIR-V or GLSL.std.450. A lower-case word is any value, and with # any
-constant. A number, `true`, `false` or `width` is a constant with that value in every lane.
+constant. A number, `true` or `false` is a constant with that value in every lane. So is `width`, that of the result.
 """
 
 from __future__ import annotations
@@ -23,6 +23,7 @@ ANY_CONSTANT: Final = -3
 LITERAL: Final = -4
 
 VARIABLES: Final = "xyzwabcd"
+WIDTH: Final = "width"
 
 # The first two operands of these may be exchanged.
 COMMUTATIVE: Final = frozenset(
@@ -46,13 +47,13 @@ class Node:
         self.is_constant: bool = key != ANY_VALUE and all(operand.is_constant for operand in operands)
         # How many instructions it stands for.
         self.cost: int = 0 if self.is_constant or key < 0 else 1 + sum([operand.cost for operand in operands])
-        self._number = float(_WORDS.get(word, word)) if key == LITERAL and word != "width" else 0.0
+        self._number = float(_WORDS.get(word, word)) if key == LITERAL and word != WIDTH else 0.0
 
     def bits(self, scalar: Type) -> int:
         """Of a literal, as a scalar of the given type."""
         if scalar.is_float:
             return float_bits(self._number, scalar.width)
-        return scalar.width if self.word == "width" else int(self._number) & ((1 << max(scalar.width, 1)) - 1)
+        return int(self._number) & ((1 << max(scalar.width, 1)) - 1)
 
     def variants(self) -> list[Node]:
         """The same with the operands of commutative operations in every order."""

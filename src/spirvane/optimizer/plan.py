@@ -19,6 +19,7 @@ CONFIG_FLAG: Final = "-Oconfig"
 
 # Each is also a keyword of `optimize`, with underscores.
 SWITCHES: Final = {
+    "--fast-math": "Regroup float arithmetic, and assume that it meets no NaN, infinity or signed zero",
     "--preserve-bindings": "Keep unused variables that have a descriptor set or binding",
     "--preserve-interface": "Keep unused variables in the interfaces of entry points",
     "--preserve-spec-constants": "Keep unused specialization constants",

@@ -6,8 +6,7 @@ from spirvane.analysis.effects import is_access_chain
 from spirvane.grammar import op
 from spirvane.grammar.enums import Decoration, MemoryAccess, StorageClass
 from spirvane.ir.builder import Builder
-from spirvane.ir.code import TYPE_OPERAND, Function, Instruction
-from spirvane.ir.edits import clone, copy_decorations
+from spirvane.ir.code import TYPE_OPERAND, Instruction
 from spirvane.ir.module import Module
 from spirvane.ir.types import Type
 
@@ -43,14 +42,6 @@ def expand_copy(module: Module, copy: Instruction, pointee: Type) -> list[Instru
     return [module.definition(value), copy]
 
 
-def replace_result(module: Module, instruction: Instruction, value: int) -> None:
-    """Replace it with a value, or with a copy of the value if there is a NonUniform decoration to keep."""
-    if module.annotations.has(instruction.result_id, Decoration.NON_UNIFORM):
-        module.rewrite(instruction, op.COPY_OBJECT, [value])
-    else:
-        module.replace_and_erase(instruction, value)
-
-
 def is_handle(value_type: Type) -> bool:
     """Whether values of the type must be traceable to their source, and so cannot pass through a phi."""
     pending = [value_type]
@@ -67,21 +58,6 @@ def is_handle(value_type: Type) -> bool:
         elif not (part.scalar.is_scalar or part.element.is_scalar) or part.opcode == op.TYPE_IMAGE:
             return True
     return False
-
-
-def recompute_before(module: Module, anchor: Instruction, original: Instruction) -> Instruction:
-    copy = module.insert_before(anchor, clone(original, {original.result_id: module.fresh_id()}))
-    copy_decorations(module, original.result_id, copy.result_id)
-    return copy
-
-
-def localize_sampled_images(module: Module, function: Function) -> None:
-    """An OpSampledImage must be in the block of each instruction that uses it."""
-    for instruction in function.code():
-        if instruction.opcode == op.SAMPLED_IMAGE:
-            for use in module.uses(instruction.result_id):
-                if use.user.in_block and use.user.parent is not instruction.parent and use.user.opcode != op.PHI:
-                    module.set_operand(use.user, use.index, recompute_before(module, use.user, instruction).result_id)
 
 
 def retype(module: Module, derived: Instruction) -> bool:

@@ -14,6 +14,7 @@ from bisect import bisect_right
 from typing import Final, final
 
 from spirvane.analysis.flow import control_flow
+from spirvane.edit.values import replace_value
 from spirvane.grammar import op
 from spirvane.grammar.enums import Decoration
 from spirvane.ir.builder import Builder
@@ -29,8 +30,6 @@ from spirvane.optimizer.pointers import (
     is_handle,
     is_plain_access,
     is_plain_variable,
-    localize_sampled_images,
-    replace_result,
 )
 
 _FOREVER: Final = 1 << 40
@@ -133,7 +132,7 @@ def _find_places(module: Module, variable: _Variable, all_places: dict[int, _Pla
 def _step(module: Module, base: _Place, chain: Instruction) -> _Place | None:
     part, path, lane_user = base.part, base.path.copy(), base.lane_user
     for at in range(1, len(chain.operands)):
-        index = module.constants.bits(chain.operands[at])
+        index = module.constants.index(chain.operands[at])
         if 0 <= index < part.count:
             path.append(index)
             part = part.child(index)
@@ -158,13 +157,11 @@ class _Promoter:
     def run(self, variables: list[_Variable], places: dict[int, _Place]) -> bool:
         module = self._module
         accesses = self._survey(places)
-        has_handles = False
         for variable in variables:
             if variable.may_need_phis:
                 variable.joins = self._find_joins(variable)
             if not variable.pointee.scalar.is_scalar and is_handle(variable.pointee):
                 variable.is_promoted = not variable.joins
-                has_handles = True
             if variable.is_promoted:
                 self._declare(variable)
         promoted = [variable for variable in variables if variable.is_promoted]
@@ -182,8 +179,6 @@ class _Promoter:
                     leftovers += [user for user in module.users(pointer.result_id) if _is_access(user)]
         erase_all(module, leftovers)
         remove_trivial_phis(module, self._phis)
-        if has_handles:
-            localize_sampled_images(module, self._function)
         return bool(promoted)
 
     def _survey(self, places: dict[int, _Place]) -> list[tuple[Instruction, _Place]]:
@@ -285,7 +280,7 @@ class _Promoter:
         elif place.path:
             module.rewrite(load, op.COMPOSITE_EXTRACT, [whole, *place.path])
         else:
-            replace_result(module, load, whole)
+            replace_value(module, load, whole)
 
     def _fill(self, phi: Instruction, variable: _Variable) -> None:
         self._advance(variable, len(self._preorder))

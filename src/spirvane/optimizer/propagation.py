@@ -9,13 +9,13 @@ from __future__ import annotations
 from typing import Final, final
 
 from spirvane.analysis.effects import is_pure
+from spirvane.edit.values import replace_value
 from spirvane.grammar import op
 from spirvane.ir.code import NO_ID, Block, Function, Instruction
 from spirvane.ir.constants import NOT_CONSTANT
 from spirvane.ir.module import Module
 from spirvane.optimizer.blocks import bodies, target_for
 from spirvane.optimizer.folding import Folder
-from spirvane.optimizer.simplify import can_replace
 
 # What is known of a value is one of these, or the id of a constant.
 _UNSEEN: Final = NO_ID
@@ -64,8 +64,8 @@ class _Propagator:
         changed = False
         for instruction in self._constants:
             constant = self._known[instruction.result_id]
-            if constant != _VARYING and can_replace(module, instruction, constant):
-                module.replace_and_erase(instruction, constant)
+            if constant != _VARYING:
+                replace_value(module, instruction, constant)
                 changed = True
         return changed
 

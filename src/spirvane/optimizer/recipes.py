@@ -19,8 +19,9 @@ class While:
 class Recipe:
     """A stage that is a string is flags, to run once in that order."""
 
-    def __init__(self, summary: str, stages: list[str | While]) -> None:
+    def __init__(self, summary: str, stages: list[str | While], is_frugal: bool = False) -> None:
         self.summary = summary
+        self.is_frugal = is_frugal  # Whether it can do its job without inlining or unrolling everything.
         self.stages = [While(stage, "", 1) if isinstance(stage, str) else stage for stage in stages]
 
 
@@ -45,8 +46,8 @@ _REDUCE: Final[list[str | While]] = [
 ]
 
 RECIPES: Final = {
-    "-O": Recipe("Optimize for speed", _expose_values("--inline", "--loop-unroll") + _REDUCE),
-    "-Os": Recipe("Optimize for size", _expose_values("--inline=100", "--loop-unroll-short") + _REDUCE),
+    "-O": Recipe("Optimize for speed", _expose_values("--inline", "--loop-unroll") + _REDUCE, is_frugal=True),
+    "-Os": Recipe("Optimize for size", _expose_values("--inline=100", "--loop-unroll-short") + _REDUCE, is_frugal=True),
     "--legalize-hlsl": Recipe(
         "Make what an HLSL compiler emits legal for Vulkan",
         [

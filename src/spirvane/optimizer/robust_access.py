@@ -13,13 +13,13 @@ from spirvane.analysis.effects import is_access_chain
 from spirvane.analysis.entry_points import enabled_capabilities
 from spirvane.errors import Unsupported
 from spirvane.grammar import kind, op
-from spirvane.grammar.enums import Capability, Decoration, Dim
+from spirvane.grammar.enums import Capability, Dim
 from spirvane.grammar.extended import Glsl
 from spirvane.grammar.lookup import spell
 from spirvane.ir.builder import Builder
 from spirvane.ir.code import Instruction
 from spirvane.ir.constants import NOT_CONSTANT, to_signed
-from spirvane.ir.edits import decorate, require_capability, require_import
+from spirvane.ir.edits import require_capability, require_import
 from spirvane.ir.module import Module
 from spirvane.ir.types import Type
 from spirvane.optimizer.pointers import derives_pointer
@@ -63,7 +63,7 @@ def _clamp_chain(module: Module, chain: Instruction) -> None:
 def _clamp_index(module: Module, user: Instruction, at: int, whole: Type) -> None:
     """Indices are signed, whatever their type says."""
     builder = Builder.before(module, user)
-    index = given = user.operands[at]
+    index = user.operands[at]
     index_type = module.type_of(index)
     if whole.count:
         last = min(whole.count, 1 << index_type.width - 1) - 1
@@ -80,9 +80,6 @@ def _clamp_index(module: Module, user: Instruction, at: int, whole: Type) -> Non
         greatest = module.constants.scalar(wide, 1 << wide.width - 1)
         length = _glsl(builder, Glsl.U_CLAMP, wide, [length, module.constants.scalar(wide, 1), greatest])
         module.set_operand(user, at, _clamp_below(builder, index, length))
-    is_computed = user.operands[at] != given and module.definition(user.operands[at]).in_block
-    if is_computed and module.annotations.has(given, Decoration.NON_UNIFORM):
-        decorate(module, user.operands[at], Decoration.NON_UNIFORM, [])
 
 
 def _length(builder: Builder, user: Instruction, at: int, whole: Type) -> int:

@@ -8,11 +8,11 @@ from __future__ import annotations
 
 from typing import Final
 
-from spirvane.optimizer.floats import FINITE, NO_NAN, NO_SIGNED_ZERO, REASSOCIATE, RECIPROCAL
+from spirvane.optimizer.floats import FINITE, NO_NAN, NO_SIGNED_ZERO, REASSOCIATE, RECIPROCAL, TRANSFORM
 from spirvane.optimizer.patterns import Rule
 
 _REORDER: Final = REASSOCIATE | NO_SIGNED_ZERO
-_CANCEL: Final = _REORDER | FINITE
+_CANCEL: Final = _REORDER | FINITE | TRANSFORM
 _DIVIDE: Final = REASSOCIATE | RECIPROCAL
 
 _INTEGER_OPPOSITES: Final = [
@@ -81,12 +81,14 @@ def _lattice(meet: str, join: str, invert: str, none: str, every: str) -> list[R
     ]
 
 
-def _shifts(shift: str) -> list[Rule]:
-    fits = "(LogicalAnd (ULessThan (BitwiseOr #a #b) width) (ULessThan (IAdd #a #b) width))"
+def _shifts(shift: str, beyond: str) -> list[Rule]:
+    """`beyond` is what is left once every bit has been shifted out."""
+    twice, each_fits = f"({shift} ({shift} x #a) #b)", "(ULessThan (BitwiseOr #a #b) width)"
     return [
         Rule(f"({shift} x 0)", "x"),
         Rule(f"({shift} 0 x)", "0"),
-        Rule(f"({shift} ({shift} x #a) #b)", f"({shift} x (IAdd #a #b))", when=fits),
+        Rule(twice, f"({shift} x (IAdd #a #b))", when=f"(LogicalAnd {each_fits} (ULessThan (IAdd #a #b) width))"),
+        Rule(twice, beyond, when=f"(LogicalAnd {each_fits} (UGreaterThanEqual (IAdd #a #b) width))"),
     ]
 
 
@@ -150,9 +152,9 @@ RULES: Final = [
     # Bits
     *_lattice("BitwiseAnd", "BitwiseOr", "Not", "0", "-1"),
     *_lattice("BitwiseOr", "BitwiseAnd", "Not", "-1", "0"),
-    *_shifts("ShiftLeftLogical"),
-    *_shifts("ShiftRightLogical"),
-    *_shifts("ShiftRightArithmetic"),
+    *_shifts("ShiftLeftLogical", "0"),
+    *_shifts("ShiftRightLogical", "0"),
+    *_shifts("ShiftRightArithmetic", "(ShiftRightArithmetic x (ISub width 1))"),
     Rule("(Not (Not x))", "x"),
     Rule("(BitReverse (BitReverse x))", "x"),
     Rule("(BitwiseXor x 0)", "x"),

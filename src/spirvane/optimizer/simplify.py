@@ -10,26 +10,26 @@ from typing import Final, final
 
 from spirvane.analysis.effects import is_removable, is_volatile
 from spirvane.analysis.flow import ControlFlow, control_flow
+from spirvane.edit.values import is_as_precise, replace_value
 from spirvane.grammar import kind, op
-from spirvane.grammar.enums import Decoration
 from spirvane.ir.code import NO_ID, Function, Instruction
 from spirvane.ir.constants import NOT_CONSTANT
 from spirvane.ir.module import Module
 from spirvane.ir.types import IEEE
 from spirvane.optimizer import composites
 from spirvane.optimizer.blocks import bodies
-from spirvane.optimizer.floats import FINITE, NO_SIGNED_ZERO, PLAIN
+from spirvane.optimizer.floats import FINITE, NO_SIGNED_ZERO
 from spirvane.optimizer.folding import Folder, is_known, splat_bits
 from spirvane.optimizer.matcher import ALL_RULES, Matcher
+from spirvane.optimizer.options import Options
 from spirvane.optimizer.shuffles import simplify_vector
 from spirvane.semantics.values import float_bits
 
 _MOST_REWRITES: Final = 16  # Of one instruction in a row.
-_IGNORES_ZERO_TERMS: Final = PLAIN | FINITE | NO_SIGNED_ZERO
 
 
-def simplify(module: Module) -> bool:
-    folder = Folder(module)
+def simplify(module: Module, options: Options) -> bool:
+    folder = Folder(module, options.fast_math)
     changed = False
     for function in bodies(module):
         if _Simplifier(folder, function).sweep():
@@ -44,9 +44,9 @@ def simplify_uses(module: Module, values: list[int]) -> None:
         if user.opcode == op.COMPOSITE_EXTRACT and user.is_placed:
             whole = module.definition(user.operands[0])
             part = composites.simplify_extract(module, user)
-            if part not in (NO_ID, user.result_id) and can_replace(module, user, part):
+            if part not in (NO_ID, user.result_id):
                 pending += module.users(user.result_id)
-                module.replace_and_erase(user, part)
+                replace_value(module, user, part)
             erase_unused(module, [whole])
     erase_unused(module, [module.definition(value) for value in values])
 
@@ -59,20 +59,6 @@ def erase_unused(module: Module, suspects: list[Instruction]) -> None:
         if is_unused and suspect.opcode not in (op.VARIABLE, op.UNTYPED_VARIABLE_KHR) and is_removable(module, suspect):
             suspects += [module.definition(operand) for operand in suspect.ids()]
             module.erase(suspect)
-
-
-def can_replace(module: Module, instruction: Instruction, value: int) -> bool:
-    """Whether a value that is equal to the instruction's result may also take its place."""
-    source, annotations = module.definition(value), module.annotations
-    if source.opcode == op.SAMPLED_IMAGE:
-        return all(
-            user.parent is source.parent and user.opcode != op.PHI for user in module.users(instruction.result_id)
-        )
-    if source.info.is_constant:
-        return True
-    return not annotations.has(instruction.result_id, Decoration.NON_UNIFORM) or annotations.has(
-        value, Decoration.NON_UNIFORM
-    )
 
 
 @final
@@ -109,7 +95,7 @@ class _Simplifier:
                 return
             operands, kinds = instruction.operands, instruction.kinds
             value = self._simplify(instruction)
-            if value == NO_ID or not (value == instruction.result_id or can_replace(module, instruction, value)):
+            if value == NO_ID:
                 return
             self.changed = True
             for user in module.users(instruction.result_id):
@@ -118,7 +104,7 @@ class _Simplifier:
             while self.matcher.created:
                 self._again[self.matcher.created.pop()] = None
             if value != instruction.result_id:
-                module.replace_and_erase(instruction, value)
+                replace_value(module, instruction, value)
             erase_unused(
                 module, [module.definition(word) for at, word in enumerate(operands) if kinds[at] <= kind.LAST_ID]
             )
@@ -137,7 +123,8 @@ class _Simplifier:
             return module.constants.undefined(module.types.get(instruction.type_id))
         if opcode == op.COMPOSITE_EXTRACT:
             return composites.simplify_extract(module, instruction)
-        if self._has_known_operands(instruction):
+        is_constant = self._has_known_operands(instruction)
+        if is_constant:
             constant = self.folder.fold(instruction, opcode, operands)
             if constant != NO_ID:
                 return constant
@@ -152,6 +139,8 @@ class _Simplifier:
         value = NO_ID
         if opcode == op.SELECT:
             value = self._simplify_select(instruction)
+        elif is_constant and module.types.get(instruction.type_id).scalar.is_float:
+            return NO_ID  # Such as 0.0 / 0.0, which is how a shader asks for a NaN.
         elif opcode == op.DOT:
             value = self._simplify_dot(instruction)
         return value or self.matcher.apply(instruction)
@@ -219,8 +208,8 @@ class _Simplifier:
         module, result = self.module, self.module.types.get(dot.type_id)
         for side in range(2):
             axis = dot.operands[side]
-            is_allowed = self.folder.floats.allowed(dot, result.width) & _IGNORES_ZERO_TERMS == _IGNORES_ZERO_TERMS
-            if module.constants.is_fixed(axis) and is_allowed and result.encoding == IEEE:
+            is_ordinary = module.constants.is_fixed(axis) and result.encoding == IEEE
+            if is_ordinary and self.folder.floats.allows(dot, result.width, FINITE | NO_SIGNED_ZERO):
                 lanes, one = self.folder.scalars(axis), float_bits(1.0, result.width)
                 if one in lanes and lanes.count(0) == len(lanes) - 1 and module.type_of(axis).element is result:
                     module.rewrite(dot, op.COMPOSITE_EXTRACT, [dot.operands[1 - side], lanes.index(one)])
@@ -238,7 +227,8 @@ class _Simplifier:
         original, result = source.operands[0], module.types.get(instruction.type_id)
         if module.type_of(original) is result:
             return original
-        if instruction.opcode == op.BITCAST and result.width and module.type_of(original).width:
+        is_numeric = instruction.opcode == op.BITCAST and result.width and module.type_of(original).width
+        if is_numeric and is_as_precise(module, instruction, source):
             module.set_operands(instruction, [original])
             return instruction.result_id
         return NO_ID

@@ -11,6 +11,7 @@ from __future__ import annotations
 from typing import Final, final
 
 from spirvane.analysis.effects import is_access_chain
+from spirvane.edit.values import replace_value
 from spirvane.grammar import op
 from spirvane.grammar.enums import Decoration, StorageClass
 from spirvane.ir.builder import Builder
@@ -81,7 +82,7 @@ class _Splitter:
                     picks += int(user.opcode == op.LOAD and self._is_only_picked_from(user))
                 elif derives_pointer(user.opcode) and len(user.operands) == 1:
                     self._aliases.append(user)
-                elif is_access_chain(user.opcode) and 0 <= module.constants.bits(user.operands[1]) < self._whole.count:
+                elif is_access_chain(user.opcode) and 0 <= module.constants.index(user.operands[1]) < self._whole.count:
                     self._chains.append(user)
                 elif not is_debug(module, user):
                     return False
@@ -112,7 +113,7 @@ class _Splitter:
         for chain in self._chains:
             member = self._member(module.constants.bits(chain.operands[1]))
             if len(chain.operands) == 2 and chain.type_id == member.type_id:
-                module.replace_and_erase(chain, member.result_id)
+                replace_value(module, chain, member.result_id)
             else:
                 module.set_operands(chain, [member.result_id, *chain.operands[2:]])
         for copy in self._accesses:
@@ -172,7 +173,7 @@ class _Splitter:
         for extract in module.users(load.result_id):
             part = builder.load(self._member(extract.operands[1]).result_id)
             if len(extract.operands) == 2:
-                module.replace_and_erase(extract, part)
+                replace_value(module, extract, part)
             else:
                 module.set_operands(extract, [part, *extract.operands[2:]])
         module.erase(load)

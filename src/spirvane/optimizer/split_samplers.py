@@ -10,6 +10,7 @@ from __future__ import annotations
 from typing import Final, final
 
 from spirvane.analysis.calls import calls_to
+from spirvane.edit.values import replace_value
 from spirvane.errors import Unsupported
 from spirvane.grammar import op
 from spirvane.ir.builder import Builder
@@ -131,7 +132,7 @@ class _SamplerSplitter:
         module, combined = self.module, self._combined[original.type_id]
         halves = self._halves[original.result_id]
         if user.opcode == op.IMAGE:
-            module.replace_and_erase(user, halves[0])
+            replace_value(module, user, halves[0])
         elif user.opcode != op.FUNCTION_CALL:
             if combined.opcode != op.TYPE_SAMPLED_IMAGE or user.info.category != "Image":
                 raise _refusal(user, f"it uses %{original.result_id}")

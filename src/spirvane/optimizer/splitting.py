@@ -10,6 +10,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Final, final
 
+from spirvane.edit.values import replace_value
 from spirvane.grammar import op
 from spirvane.grammar.enums import FunctionControl, SelectionControl
 from spirvane.grammar.extended import Glsl
@@ -188,7 +189,7 @@ class Splitter:
         if target.indices or is_decorated or self.module.definition(leaf).type_id != chain.type_id:
             self.module.set_operands(chain, [leaf, *target.indices])
         else:
-            self.module.replace_and_erase(chain, leaf)
+            replace_value(self.module, chain, leaf)
 
     def _vertex_paths(self, access: Access) -> list[list[int]]:
         if len(access.path) >= self._kept:
@@ -211,7 +212,7 @@ class Splitter:
                 values.append(value)
             parts.append(self.shapes.assemble(builder, target.part, values))
         result = parts[0] if len(access.path) >= self._kept else builder.construct(self.pointee, parts)
-        module.replace_and_erase(user, result)
+        replace_value(module, user, result)
         self.rebuilt.append(result)
 
     def _store(self, access: Access, declare_leaf: Callable[[int, Type], int]) -> None:

@@ -110,7 +110,7 @@ PASSES: Final[list[Pass]] = [
 
     # Values
     Pass("--simplify-instructions --eliminate-insert-extract", "simplify.simplify",
-         "Fold constants, apply algebraic identities, and see through composites, copies and phis"),
+         "Fold constants, apply algebraic identities, and see through composites, copies and phis", options=True),
     Pass("--redundancy-elimination", "numbering.number_values",
          "Reuse a value that was already computed on every path here"),
     Pass("--local-redundancy-elimination", "numbering.number_values_locally",

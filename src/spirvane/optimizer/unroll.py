@@ -79,8 +79,7 @@ def _unroll_loop(module: Module, loop: Loop, factor: int) -> bool:
     is_marked = factor != _SHORT and bool(loop.control & LoopControl.UNROLL)
     if loop.control & LoopControl.DONT_UNROLL or (factor > _MARKED and not is_marked):
         return False
-    # Half of the ids that are left stay for the passes to come.
-    most_laps = min(_LARGEST_RESULT, (module.max_bound - module.bound) // 2) // loop.size() if is_marked else _OVERHEAD
+    most_laps = min(_LARGEST_RESULT, module.room) // loop.size() if is_marked else _OVERHEAD
     trips = count_trips(module, loop, most_laps)
     if factor > _MARKED:
         return factor <= most_laps and _repeat_body(module, loop, factor, trips, False)

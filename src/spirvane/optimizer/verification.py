@@ -5,26 +5,27 @@ from __future__ import annotations
 from typing import Final, final
 
 from spirvane.errors import Diagnostic, InvalidModule, Unsupported
-from spirvane.formats.writer import write_module
 from spirvane.interpreter.api import equiv
-from spirvane.ir.module import Module
-from spirvane.optimizer.negative_indices import hide_negative_indices
+from spirvane.optimizer.driver import Driver
+from spirvane.optimizer.floats import states_liberties
 from spirvane.optimizer.plan import Step
 
-TOLERANCE: Final = 1e-3  # Regrouped float arithmetic rounds differently.
+_FAST_MATH_TOLERANCE: Final = 1e-3  # Regrouped float arithmetic rounds differently.
 
 
 @final
 class Verifier:
     """A pass that changes the interface on purpose is not compared. The stretches before and after it are."""
 
-    def __init__(self, binary: bytes) -> None:
+    def __init__(self, driver: Driver, binary: bytes) -> None:
+        self._driver = driver
+        is_exact = not (driver.options.fast_math or states_liberties(driver.module))
+        self._tolerance = 0.0 if is_exact else _FAST_MATH_TOLERANCE
         self._start = binary
         self._since: list[tuple[str, bytes]] = []
 
-    def record(self, step: Step, module: Module) -> None:
-        hide_negative_indices(module)
-        binary = write_module(module)
+    def record(self, step: Step) -> None:
+        binary = self._driver.binary()
         if step.keeps_behavior:
             self._since.append((step.name, binary))
         else:
@@ -34,10 +35,10 @@ class Verifier:
     def check(self) -> None:
         if not self._since:
             return
-        outcome = equiv(self._start, self._since[-1][1], tolerance=TOLERANCE)
+        outcome = equiv(self._start, self._since[-1][1], tolerance=self._tolerance)
         if outcome.difference is not None:
             for name, binary in self._since:
-                difference = equiv(self._start, binary, outcome.inputs, runs=1, tolerance=TOLERANCE).difference
+                difference = equiv(self._start, binary, outcome.inputs, runs=1, tolerance=self._tolerance).difference
                 if difference is not None or binary is self._since[-1][1]:
                     message = f"{name} changed what the module does: {difference or outcome.difference}"
                     raise InvalidModule([Diagnostic("changed-by-pass", message)])

@@ -1,0 +1,1 @@
+"""Changes to a module that keep its meaning, for every tool that rewrites one."""

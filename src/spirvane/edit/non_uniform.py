@@ -1,0 +1,51 @@
+"""Keep NonUniform where Vulkan needs it: on the very operand through which an instruction reaches a resource.
+
+    %p = OpAccessChain %textures %i (NonUniform); %t = OpLoad %p    =>    %t is NonUniform too
+
+A needless decoration can only cost time, and a missing one reads the wrong descriptor.
+"""
+
+from __future__ import annotations
+
+from spirvane.grammar import op
+from spirvane.grammar.enums import Capability, Decoration, StorageClass
+from spirvane.ir.code import Instruction
+from spirvane.ir.edits import decorate
+from spirvane.ir.module import Module
+from spirvane.ir.types import Type
+
+
+def is_non_uniform(module: Module, value: int) -> bool:
+    return module.annotations.has(value, Decoration.NON_UNIFORM)
+
+
+def mark_non_uniform(module: Module, value: Instruction) -> bool:
+    """Returns whether that is news. Constants and the addresses of variables are the same for all invocations."""
+    is_computed = value.owner is not None and value.opcode not in (op.VARIABLE, op.UNTYPED_VARIABLE_KHR)
+    if not is_computed or is_non_uniform(module, value.result_id):
+        return False
+    decorate(module, value.result_id, Decoration.NON_UNIFORM, [])
+    return True
+
+
+def may_have_non_uniform(module: Module) -> bool:
+    return Capability.SHADER_NON_UNIFORM in [declared.operands[-1] for declared in module.capabilities.instructions()]
+
+
+def spread_non_uniform(module: Module) -> None:
+    """Mark each resource, and pointer into one, that is made from something marked."""
+    pending = [
+        annotation.operands[0]
+        for annotation in module.decorations.instructions()
+        if annotation.opcode == op.DECORATE and annotation.operands[1] == Decoration.NON_UNIFORM
+    ]
+    for value in pending:
+        for user in module.users(value):
+            if _reaches_resource(module.types.get(user.type_id)) and mark_non_uniform(module, user):
+                pending.append(user.result_id)
+
+
+def _reaches_resource(result: Type) -> bool:
+    return result.without_arrays().is_descriptor or result.storage_class in (
+        StorageClass.UNIFORM_CONSTANT, StorageClass.UNIFORM, StorageClass.STORAGE_BUFFER, StorageClass.IMAGE,
+    )  # fmt: skip
