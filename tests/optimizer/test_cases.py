@@ -57,7 +57,7 @@ def test_case(flags, text, capsys):
     file_check(text, output)
     if "; NOT RUN: " not in text:
         outcome = spirvane.equiv(
-            before, after, runs=8, tolerance=1e-5 if "fast-math" in flags[0] or "FPFastMath" in text else 0
+            before, after, runs=8, tolerance=1e-5 if "fast-math" in "".join(flags) or "FPFastMath" in text else 0
         )
         assert outcome, outcome
 

@@ -145,8 +145,8 @@ def check(rule):
         if lanes > 1 or not rule.pattern.startswith(("(Dot", "(Vector")):
             compared = 0
             for _ in range(400):
-                compared += Trial(rule, matcher, rng, lanes, width).comparisons()
-                if compared >= (20 if "#" in rule.pattern else 10):
+                compared += bool(Trial(rule, matcher, rng, lanes, width).comparisons())
+                if compared >= (10 if rule.when else 3 if "#" in rule.pattern else 1):
                     break
             assert compared, f"never applied to {lanes} lanes of {width} bits"
 

@@ -15,6 +15,8 @@ from spirvane.interpreter.textures import channel_format
 from spirvane.tools.reflect.model import Descriptor
 from spirvane.tools.reflect.report import printable
 
+SAME_BITS = -1.0  # A tolerance under which even the two zeros differ. A device or another compiler may mix them up.
+
 
 @dataclass(frozen=True)
 class Difference:
@@ -57,9 +59,8 @@ def _unequal(expected: Array, actual: Array, tolerance: float) -> Any:
             return expected != actual.astype(expected.dtype)
         wide, other = expected.astype(np.float64), actual.astype(expected.dtype).astype(np.float64)
         is_near = np.isfinite(wide) & (abs(wide - other) <= tolerance * np.maximum(abs(wide), 1))
-    if not tolerance:
-        is_near &= np.signbit(wide) == np.signbit(other)
-    return ~((np.isinf(wide) & (wide == other)) | is_near | (np.isnan(wide) & np.isnan(other)))
+    is_equal = (wide == other) & (np.signbit(wide) == np.signbit(other))
+    return ~(is_equal | is_near | (np.isnan(wide) & np.isnan(other)))
 
 
 class _Pair:
@@ -122,14 +123,14 @@ class _Pair:
             return self._absence(slot)
         name, descriptors = self._describe(slot)
         wanted, tolerance = self._expected.images[slot], self._tolerance
-        for image in [each.image for each in descriptors if each.image and tolerance]:
+        for image in [each.image for each in descriptors if each.image and tolerance > 0]:
             encoding, bits = channel_format(image)
             # A value that is rounded differently may land on the next step of the format.
             steps = {"": 2.0 ** -min(bits), "Snorm": 2.0 ** (1 - min(bits)), "uf": 2**-5, "f": 2**-10 * (bits[0] == 16)}
             tolerance += 1.01 * steps.get(encoding, 0)
         found = self._actual.images[slot]
         if (
-            tolerance
+            tolerance > 0
             and wanted.dtype == found.dtype
             and any(each.image and each.image.texel.kind == "float" for each in descriptors)
             and wanted.dtype.kind == "u"

@@ -8,7 +8,7 @@ import numpy as np
 
 from spirvane.analysis.entry_points import select_entry_points
 from spirvane.errors import Diagnostic, Unsupported
-from spirvane.interpreter.comparison import Difference, find_difference
+from spirvane.interpreter.comparison import SAME_BITS, Difference, find_difference
 from spirvane.interpreter.inputs import Inputs
 from spirvane.interpreter.results import RunResult
 from spirvane.interpreter.runner import Runner, load_runnable
@@ -74,7 +74,8 @@ def _compare_entry(
             undefined = undefined or expected.undefined
             continue
         outcome.compared += 1
-        outcome.difference = find_difference(expected, candidate.run(inputs, _EXTRA_STEPS * step_limit), tolerance)
+        actual = candidate.run(inputs, _EXTRA_STEPS * step_limit)
+        outcome.difference = find_difference(expected, actual, tolerance or SAME_BITS)
         if outcome.difference is not None:
             outcome.inputs, outcome.depends_on_order = inputs, expected.depends_on_order
             return

@@ -10,8 +10,10 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from spirvane.analysis.effects import is_read_only, is_volatile, pointer_root
+from spirvane.analysis.effects import depends_on_lanes, is_read_only, is_volatile, pointer_root
 from spirvane.analysis.flow import control_flow
+from spirvane.edit.non_uniform import is_non_uniform
+from spirvane.edit.values import inherit
 from spirvane.grammar import op
 from spirvane.grammar.enums import StorageClass
 from spirvane.ir.builder import Builder
@@ -34,6 +36,25 @@ def propagate_copies(module: Module) -> bool:
             if is_plain_variable(module, variable) and _Copy(module, variable, only_stores).propagate():
                 changed = True
     return changed
+
+
+def _may_diverge(module: Module, load: Instruction, readers: list[Instruction]) -> bool:
+    """Whether the index of the source's descriptor, uniform at the load, might not be where the copy is read."""
+    pointer = load.operands[0]
+    is_chosen = module.types.get(pointer_root(module, pointer).type_id).element.is_array
+    if not (is_chosen and depends_on_lanes(module, load)) or is_non_uniform(module, pointer):
+        return False
+    flow = control_flow(module, load.block.function)
+    around = flow.constructs().innermost(load.block).breakable
+    if around is None:
+        return False
+    end = module.block(around.merge_id)
+    pending = readers.copy()
+    for reader in pending:
+        if flow.structural_dominators().dominates(end, reader.block):
+            return True
+        pending += real_users(module, reader.result_id) if derives_pointer(reader.opcode) else []
+    return False
 
 
 @final
@@ -72,7 +93,10 @@ class _Copy:
         users = [user for user in real_users(module, variable.result_id) if user is not store]
         if not all(flow.is_available(store, user) for user in users):
             return False
+        if _may_diverge(module, source.load, users):
+            return False
         indices = [module.constants.uint(index) for index in source.path]
+        inherit(module, source.load, source.load.operands[0])
         pointer = Builder.before(module, store).access_chain(source.load.operands[0], indices)
         for user in users:
             module.set_operand(user, 0, pointer)

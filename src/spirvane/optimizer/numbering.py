@@ -77,9 +77,8 @@ def _serves_elsewhere(module: Module, flow: ControlFlow, leader: Instruction, in
         return True
     # Invocations that go through a loop or a switch apart meet again after it, and only then have derivatives.
     around = flow.constructs().innermost(leader.block).breakable
-    return around is None or (
-        around.loop is None and around is flow.constructs().innermost(instruction.block).breakable
-    )
+    is_together = around is flow.constructs().innermost(instruction.block).breakable
+    return around is None or (around.loop is None and is_together)
 
 
 def _digest(module: Module, instruction: Instruction) -> int:
