@@ -10,7 +10,7 @@ from spirvane.grammar.lookup import spell
 from spirvane.ir.code import Instruction
 from spirvane.validator.checker import Checker
 from spirvane.validator.rulebook import Rulebook
-from spirvane.validator.rules.image_types import DEPTH, EITHER_USE, FOR_SAMPLING, SAMPLED, Image
+from spirvane.validator.rules.image_types import DEPTH, Image
 from spirvane.validator.signatures import Row, register_rows
 
 _PROCESSING_DECORATIONS: Final = (
@@ -37,8 +37,6 @@ def _check_sampled_image(cx: Checker, instruction: Instruction) -> None:
     wanted, image = Image(cx.result_type(instruction)), Image(cx.operand_type(instruction, 0))
     if wanted.type is not image.type and _without_depth(wanted) != _without_depth(image):
         cx.wrong_operand(instruction, 0, f"{wanted.type}, or differ from it only in Depth")
-    else:
-        image.require(cx, instruction, SAMPLED, (EITHER_USE, FOR_SAMPLING))
     for user in cx.module.users(instruction.result_id):
         is_unlegalized = cx.options.before_hlsl_legalization and user.opcode in (op.PHI, op.SELECT)
         if not user.in_block or cx.only_describes(user) or is_unlegalized:

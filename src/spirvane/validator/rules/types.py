@@ -202,9 +202,7 @@ def _built_in_members(cx: Checker, struct: Type) -> set[int]:
 def check_struct(cx: Checker, instruction: Instruction) -> None:
     struct = cx.types.get(instruction.result_id)
     for index, member in enumerate(struct.members):
-        if instruction.operands[index] == struct.id:
-            cx.error("type", instruction, f"member {index} of a struct cannot be that struct")
-        elif not _is_data_type(cx, instruction.operands[index]):
+        if not _is_data_type(cx, instruction.operands[index]):
             _wrong_part(cx, instruction, index, f"member {index}", "a type other than void")
         elif cx.is_vulkan:
             _check_vulkan_member(cx, instruction, struct, index, member)
