@@ -30,8 +30,8 @@ def _check_any_hit(cx: Checker, instruction: Instruction) -> None:
     cx.require_models(instruction, (ExecutionModel.ANY_HIT_KHR,))
 
 
-def _check_object(cx: Checker, instruction: Instruction) -> None:
-    """The first operand, which holds a ray query or a hit object, must name its memory directly."""
+def _check_query(cx: Checker, instruction: Instruction) -> None:
+    """The first operand, which holds a ray query, must name its memory directly."""
     source = cx.definition(instruction.operands[0])
     if source.opcode not in (op.VARIABLE, op.FUNCTION_PARAMETER, op.ACCESS_CHAIN):
         subject = f"{cx.operand_name(instruction, 0)} of {instruction.info.name}"
@@ -39,20 +39,10 @@ def _check_object(cx: Checker, instruction: Instruction) -> None:
         cx.error("operand-value", instruction, message)
 
 
-def _check_hit_object(cx: Checker, instruction: Instruction) -> None:
-    _check_object(cx, instruction)
-    _check_tracing(cx, instruction)
-
-
 def _check_hint(cx: Checker, instruction: Instruction) -> None:
     cx.require_models(instruction, (ExecutionModel.RAY_GENERATION_KHR,))
     if len(instruction.operands) == len(instruction.info.operands) - 1:
         cx.error("operand-count", instruction, f"{instruction.info.name} must have both Hint and Bits, or neither")
-
-
-def _check_reordering(cx: Checker, instruction: Instruction) -> None:
-    _check_object(cx, instruction)
-    _check_hint(cx, instruction)
 
 
 _POINT: Final = "vec3<float32>"
@@ -75,7 +65,7 @@ PIPELINE_ROWS: Final = (
 def _query(names: str, signature: str) -> Row:
     """A name that has no vendor is KHR's."""
     full = [f"RayQuery{name}{'' if name.endswith('NV') else 'KHR'}" for name in names.split()]
-    return Row(" ".join(full), signature, _check_object)
+    return Row(" ".join(full), signature, _check_query)
 
 
 def _intersection(names: str, result: str) -> Row:
@@ -109,7 +99,7 @@ def _hit(vendors: str, names: str, result: str, operands: str = "") -> list[Row]
         Row(
             " ".join([f"HitObject{name}{vendor}" for name in names.split()]),
             f"{result} <- ptr<HitObject{vendor}>, {operands}",
-            _check_reordering if "Reorder" in names else _check_hit_object,
+            _check_hint if "Reorder" in names else _check_tracing,
         )
         for vendor in vendors.split()
     ]
@@ -152,8 +142,8 @@ HIT_OBJECT_ROWS: Final = (
     *_hit("EXT", "ReorderExecuteShader", "_", f"{_PAYLOAD}, {_HINT}"),
     *_hit("EXT", "TraceReorderExecute", "_", f"{_TRACE}, {_PAYLOAD}, {_HINT}"),
     *_hit("EXT", "TraceMotionReorderExecute", "_", f"{_TRACE}, float32, {_PAYLOAD}, {_HINT}"),
-    Row("ReorderThreadWithHitObjectNV", f"ptr<HitObjectNV>, {_HINT}", _check_reordering),
-    Row("ReorderThreadWithHitObjectEXT", f"ptr<HitObjectEXT>, {_HINT}", _check_reordering),
+    Row("ReorderThreadWithHitObjectNV", f"ptr<HitObjectNV>, {_HINT}", _check_hint),
+    Row("ReorderThreadWithHitObjectEXT", f"ptr<HitObjectEXT>, {_HINT}", _check_hint),
     Row("ReorderThreadWithHintNV ReorderThreadWithHintEXT", _HINT, _check_hint),
 )
 
