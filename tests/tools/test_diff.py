@@ -106,6 +106,7 @@ def test_the_command(tmp_path):
 @given(st.lists(st.integers(0, 30), max_size=200), st.lists(st.integers(0, 30), max_size=200))
 def test_aligned_items_are_equal_and_in_order(old, new):
     pairs = align([old], [new])
+    assert len(align([old], [old])) == len(old)
     assert all(old[left] == new[right] for left, right in pairs)
     for side in zip(*pairs, strict=True):
         assert list(side) == sorted(set(side))

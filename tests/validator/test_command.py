@@ -113,7 +113,9 @@ def test_every_flag_of_spirv_val_is_ours():
 
 def test_every_code_is_in_the_table_and_the_manual():
     sources = "".join(path.read_text() for path in (ROOT / "src/spirvane/validator").rglob("*.py"))
-    assert set(re.findall(r'(?:\.error|\.entry_error|_fault)\(\s*"([a-z-]+)"', sources)) <= set(CODES)
+    used = set(re.findall(r'(?:\.error|\.entry_error|_fault)\(\s*"([a-z-]+)"', sources))
+    assert len(used) > 25
+    assert used <= set(CODES)
     table = (ROOT / "docs/diagnostics.md").read_text().partition("## Codes")[2]
     rows = re.findall(r"^\| `([a-z-]+)` \| (.*) \|$", table, re.MULTILINE)
     assert dict(rows) == CODES
