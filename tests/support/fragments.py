@@ -1,7 +1,8 @@
 """Make a whole module of a fragment of assembly, so that a test shows only what matters.
 
 Lines may come in any order: each goes to its section, and loose code becomes the body of %main. The common types
-(%uint, %v2float, %Function_uint...) and constants (%uint_7, %float_n0_5, %true...) are declared where they are used.
+(%uint, %v2float, %Function_uint, %struct_int_and_v2int...), constants (%uint_7, %float_n0_5, %null_v2int, %spec_7...)
+and variables (%var_Private_int) are declared where they are used; `_COMMON` has them all.
 Unless the fragment has an OpEntryPoint of its own, it is a compute shader with one buffer, and may use
 
     %a, %b    any two uints          %x, %y    any two floats         %c, %d    any two bools
@@ -13,9 +14,10 @@ import re
 import spirvane
 
 _SECTIONS = [
-    "Capability", "Extension", "ExtInstImport", "MemoryModel", "EntryPoint", "ExecutionMode", "(String|Source)",
-    "(Member)?Name", "(Member|Group|GroupMember)?Decorat",
-    r"(Type|Constant|SpecConstant|Undef|Variable %\w+ (?!Function)|ExtInst %void %debug Debug(?!Declare|Value))",
+    "Capability", "Extension", "ExtInstImport", "(MemoryModel|SamplerImageAddressing)", "EntryPoint", "ExecutionMode",
+    "(String|Source)", "(Member)?Name ", "(Member|Group|GroupMember)?Decorat",
+    r"(Type|(Spec|Graph)?Constant|Undef|(Untyped)?Variable(KHR)? %\w+ (?!Function)"
+    r"|ExtInst %\w+ %debug Debug(?!Declare|Value|Scope|Line|FunctionDefinition))",
 ]  # fmt: skip
 _NAMES, _GLOBALS = 7, 9
 
@@ -58,7 +60,31 @@ _COMMON = {
     "texture()": lambda _: "OpTypeImage %float 2D 0 0 0 1 Unknown",
     "sampled()": lambda _: "OpTypeSampledImage %texture",
     "sampler()": lambda _: "OpTypeSampler",
+    "half()": lambda _: "OpTypeFloat 16",
+    "(u?)(char|short|long)": lambda unsigned, name: f"OpTypeInt {_WIDTHS[name]} {int(not unsigned)}",
+    r"(u?(?:short|long))_(\d+)": lambda kind, value: f"OpConstant %{kind} {value}",
+    r"spec_(\d+)": lambda value: f"OpSpecConstant %uint {value}",
+    r"null_(\w+)": lambda kind: f"OpConstantNull %{kind}",
+    r"runtime_(\w+)": lambda element: f"OpTypeRuntimeArray %{element}",
+    r"struct_(\w+)": lambda members: "OpTypeStruct %" + members.replace("_and_", " %"),
+    r"untyped_(\w+)": lambda storage: f"OpTypeUntypedPointerKHR {storage}",
+    r"var_([A-Za-z]+)_(\w+)": lambda storage, held: f"OpVariable %{storage}_{held} {storage}",
+    r"image_([^_]+)(\w*)": lambda dim, traits: _image(dim, traits.split("_")),
+    r"sampled_(\w+)": lambda image: f"OpTypeSampledImage %image_{image}",
+    r"coop_([a-z]+)_(\d+)x(\d+)_([ABC])": lambda scalar, rows, columns, use: (
+        f"OpTypeCooperativeMatrixKHR %{scalar} %uint_3 %uint_{rows} %uint_{columns} %uint_{'ABC'.index(use)}"
+    ),
+    r"coopvec(\d+)_([a-z]+)": lambda count, scalar: f"OpTypeVectorIdEXT %{scalar} %uint_{count}",
 }
+_WIDTHS = {"char": 8, "short": 16, "long": 64}
+
+
+def _image(dim, traits):
+    """As %image_2D, or %image_Cube_uint_array_storage_R32ui."""
+    scalar = next((trait for trait in traits if trait in ("int", "uint")), "float")
+    flags = " ".join(str(int(flag in traits)) for flag in ("depth", "array", "ms"))
+    texel = next((trait for trait in traits if trait.startswith("R")), "Unknown")
+    return f"OpTypeImage %{scalar} {dim} {flags} {2 if 'storage' in traits else 1} {texel}"
 
 
 def module_of(fragment, target_env="vulkan1.1"):
@@ -72,9 +98,14 @@ def whole_text(fragment):
     )
     text += "" if "OpMemoryModel" in text else "\nOpMemoryModel Logical GLSL450"
     text += '\n%glsl = OpExtInstImport "GLSL.std.450"' if "%glsl" in text else ""
-    sections, body, functions = _sort([line.strip() for line in text.splitlines() if line.strip()])
-    variables = [line for line in body if "OpVariable" in line]
-    code = _declaring([line for line in body if line not in variables], _GIVEN.get)
+    return "\n".join(arranged([line.strip() for line in text.splitlines() if line.strip()], _GIVEN))
+
+
+def arranged(lines, given):
+    """Put each line in its section, and declare the common names and the `given` ones."""
+    sections, body, functions = _sort(lines)
+    variables = [line for line in body if re.search("Op(Untyped)?Variable", line)]
+    code = _declaring([line for line in body if line not in variables], given.get)
     main = [
         "%main = OpFunction %void None %fn_void",
         "%entry = OpLabel",
@@ -83,17 +114,20 @@ def whole_text(fragment):
         "OpReturn",
         "OpFunctionEnd",
     ]
-    lines = _declaring(sections.pop(_GLOBALS) + main + functions, _common, before=main[0])
+    declarations = sections.pop(_GLOBALS)
+    mentions = " ".join(["; mentioned:", *[line for section in sections for line in section]])
+    lines = _declaring(declarations + main + functions + [mentions], _common, before=main[0])[:-1]
     names = re.findall(r"^%(\w+) =", "\n".join(lines), re.MULTILINE)
     sections[_NAMES] += [f'OpName %{name} "{name}"' for name in names]
-    return "\n".join([line for section in sections for line in section] + lines)
+    return [line for section in sections for line in section] + lines
 
 
 def _sort(lines):
     sections, body, functions = [[] for _ in _SECTIONS], [], []
     for line in lines:
         places = [place for pattern, place in zip(_SECTIONS, sections, strict=True) if re.search("Op" + pattern, line)]
-        is_in_function = "OpFunction " in line or (functions and functions[-1] != "OpFunctionEnd")
+        is_open = functions and not functions[-1].startswith(("OpFunctionEnd", "OpGraphE"))
+        is_in_function = is_open or re.search("Op(Function|GraphARM|GraphEntryPointARM) ", line)
         (places[0] if places else functions if is_in_function else body).append(line)
     return sections, body, functions
 
