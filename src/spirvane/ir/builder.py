@@ -62,5 +62,24 @@ class Builder:
     def construct(self, composite: Type, parts: list[int]) -> int:
         return self.value(op.COMPOSITE_CONSTRUCT, composite, parts)
 
+    def select(self, condition: int, chosen: int, otherwise: int) -> int:
+        """The condition is a scalar, whatever the values are."""
+        result = self.module.type_of(chosen)
+        return self.value(op.SELECT, result, [self.condition_for(condition, result), chosen, otherwise])
+
+    def condition_for(self, condition: int, selected: Type) -> int:
+        """Before SPIR-V 1.4, it takes a vector to select a vector."""
+        if not selected.is_vector:
+            return condition
+        lanes = self.module.types.vector(self.module.type_of(condition), selected.count)
+        return self.construct(lanes, [condition] * selected.count)
+
+    def index_as(self, index: int, wanted: Type) -> int:
+        """The same index in another integer type."""
+        found = self.module.type_of(index)
+        if found is wanted:
+            return index
+        return self.value(op.BITCAST if found.width == wanted.width else op.S_CONVERT, wanted, [index])
+
     def branch(self, target: Block) -> Instruction:
         return self.statement(op.BRANCH, [target.id])

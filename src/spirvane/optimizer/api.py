@@ -15,9 +15,11 @@ from spirvane.formats.writer import write_module
 from spirvane.grammar.environments import DEFAULT_ENVIRONMENT
 from spirvane.ir.module import DEFAULT_MAX_BOUND, Module
 from spirvane.optimizer.driver import Driver, time_table
+from spirvane.optimizer.legality import require_legal
 from spirvane.optimizer.options import Options
 from spirvane.optimizer.plan import Plan, Step
 from spirvane.validator.api import load_valid, validate
+from spirvane.validator.options import WILL_BE_LEGALIZED
 
 
 def optimize(
@@ -34,7 +36,7 @@ def optimize(
     `preserve_bindings=True`, `max_id_bound=100_000`, `scalar_block_layout=True`.
 
     Raises InvalidModule if the input is invalid, a function leaves it so, or `verify` finds a difference,
-    and UsageError for a wrong flag.
+    Unsupported if "--legalize-hlsl" cannot make it legal, and UsageError for a wrong flag.
     """
     if isinstance(passes, str):
         raise UsageError(f"passes must be a list of flags, such as {passes.split()}")
@@ -81,7 +83,10 @@ def _run(
             _print("after the last pass", driver)
         if driver.timings is not None:
             print(time_table(driver.timings), file=sys.stderr)
-        return write_module(module)
+        result = write_module(module)
+        if rules.get(WILL_BE_LEGALIZED):
+            require_legal(module, result, rules)
+        return result
     finally:
         module.release()
 

@@ -15,11 +15,14 @@ from spirvane.ir.constants import NOT_CONSTANT
 from spirvane.ir.module import Module
 from spirvane.optimizer.debug import is_debug
 from spirvane.optimizer.declarations import declare_before, set_interface
+from spirvane.optimizer.options import Options
 
 _FOUND_BY_LOCATION: Final = (StorageClass.RAY_PAYLOAD_KHR, StorageClass.CALLABLE_DATA_KHR)
 
 
-def remove_unused_interface_variables(module: Module) -> bool:
+def remove_unused_interface_variables(module: Module, options: Options) -> bool:
+    if options.preserve_interface:
+        return False
     calls = CallGraph(module)
     changed = False
     for entry in entry_points(module):

@@ -65,8 +65,10 @@ class Shapes:
                 pending += [Leaf([*part.path, at], part.type.child(at)) for at in reversed(range(part.type.count))]
         return found
 
-    def assemble(self, builder: Builder, whole: Type, values: list[int]) -> int:
-        """Build a value from those of its leaves."""
+    def assemble(
+        self, builder: Builder, whole: Type, values: list[int], retyped: dict[Type, Type] | None = None
+    ) -> int:
+        """Build a value from those of its leaves. `retyped` gives the composites that are to have other types."""
         if self.is_leaf(whole):
             return values[0]
         taken = 0
@@ -75,7 +77,7 @@ class Shapes:
             composite, parts = unfinished[-1]
             if len(parts) == composite.count:
                 unfinished.pop()
-                value = builder.construct(composite, parts)
+                value = builder.construct(retyped[composite] if retyped else composite, parts)
                 if not unfinished:
                     return value
                 unfinished[-1][1].append(value)

@@ -67,6 +67,11 @@ def merge_returns_of(module: Module, function: Function, structured: bool) -> bo
     result = module.types.get(function.definition.type_id)
     if result.opcode in (op.TYPE_IMAGE, op.TYPE_SAMPLER, op.TYPE_SAMPLED_IMAGE):
         return False
+    return join_returns(module, function, structured)
+
+
+def join_returns(module: Module, function: Function, structured: bool) -> bool:
+    """Even if that takes a phi of images, which only legalization can remove again."""
     if structured:
         for construct in control_flow(module, function).constructs().all:
             if construct.depth >= MAX_NESTING:

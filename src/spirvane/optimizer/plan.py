@@ -73,7 +73,7 @@ class Plan:
         if word in RECIPES:
             self.items.append(RECIPES[word])
             if word == "--legalize-hlsl":  # Its input is not legal yet.
-                self.settings["before_hlsl_legalization"] = True
+                self.settings |= {"before_hlsl_legalization": True, validator_options.WILL_BE_LEGALIZED: True}
         elif word in SWITCHES or word in VALIDATOR_SWITCHES:
             self.settings[word.removeprefix("--").replace("-", "_")] = True
         elif flag == "--target-env":

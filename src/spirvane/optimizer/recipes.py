@@ -28,12 +28,14 @@ class Recipe:
 _PROMOTE: Final = "--promote-locals --simplify-instructions"
 
 
+def _fold_control(unroll: str) -> While:
+    """Each branch or loop that folds may make more indices constant."""
+    return While(f"--eliminate-dead-branches {unroll}", f"--merge-blocks --simplify-instructions {_PROMOTE}", 6)
+
+
 def _expose_values(inline: str, unroll: str) -> list[str | While]:
-    """Get values out of calls and memory. Each branch or loop that then folds may make more indices constant."""
-    return [
-        f"{inline} --private-to-local --merge-blocks {_PROMOTE}",
-        While(f"--eliminate-dead-branches {unroll}", f"--merge-blocks --simplify-instructions {_PROMOTE}", 6),
-    ]
+    """Get values out of calls and memory."""
+    return [f"{inline} --private-to-local --merge-blocks {_PROMOTE}", _fold_control(unroll)]
 
 
 _REDUCE: Final[list[str | While]] = [
@@ -52,8 +54,15 @@ RECIPES: Final = {
         "Make what an HLSL compiler emits legal for Vulkan",
         [
             *_expose_values("--wrap-opkill --inline-entry-points-exhaustive --fix-storage-class", "--loop-unroll"),
-            "--fix-storage-class --copy-propagate-arrays --vector-dce --reduce-load-size",
-            "--eliminate-dead-code-aggressive --remove-unused-interface-variables",
+            "--fix-storage-class --copy-propagate-arrays",
+            While("--resolve-resources", f"--private-to-local {_PROMOTE}", 1),
+            _fold_control("--fix-constant-offsets --loop-unroll"),
+            While("--copy-propagate-arrays", _PROMOTE, 4),
+            "--combine-access-chains --interpolate-fixup --vector-dce --reduce-load-size",
+            "--eliminate-dead-code --fix-resource-operands",
+            "--eliminate-dead-code-aggressive --legalize-descriptor-structs --legalize-multidim-array",
+            "--fix-constant-offsets --place-interlocks",
+            "--eliminate-dead-code-aggressive --remove-unused-interface-variables --fix-opextinst-opcodes",
         ],
     ),
 }

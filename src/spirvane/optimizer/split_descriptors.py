@@ -19,6 +19,8 @@ from spirvane.ir.types import Type
 from spirvane.optimizer.debug import erase_all
 from spirvane.optimizer.declarations import add_sibling, replace_in_interfaces
 from spirvane.optimizer.leaves import UNCOUNTABLE, Shapes
+from spirvane.optimizer.legality import refuse
+from spirvane.optimizer.options import Options
 from spirvane.optimizer.simplify import simplify_uses
 from spirvane.optimizer.splitting import Splitter
 
@@ -48,22 +50,49 @@ def _holds_descriptors(module: Module, whole: Type) -> bool:
 
 def _split_all(module: Module, only: int) -> bool:
     """Unless `only` is OpNop, split just the levels that have this opcode, from the outside in."""
-    bindings = Shapes(module, partial(_holds_descriptors, module))
     shapes = Shapes(module, lambda whole: _holds_descriptors(module, whole) and only in (op.NOP, whole.opcode))
+    return _split(module, shapes, False)
+
+
+def legalize_descriptor_structs(module: Module, options: Options) -> bool:
+    """Vulkan binds no struct of descriptors. The compiler must have left room for the members' bindings."""
+
+    def has_struct(whole: Type) -> bool:
+        return _holds_descriptors(module, whole.without_arrays())
+
+    before = set(module.globals.instructions())
+    if not _split(module, Shapes(module, has_struct), options.preserve_bindings):
+        return False
+    owners: dict[tuple[int, int], Instruction] = {}
+    for variable in module.globals.instructions():  # The new ones are last.
+        if _is_bound(module, variable):
+            value = partial(module.annotations.value, variable.result_id)
+            owner = owners.setdefault((value(Decoration.DESCRIPTOR_SET), value(Decoration.BINDING)), variable)
+            if owner is not variable and variable not in before:
+                advice = "leave a binding free after the struct's own for each further descriptor in it"
+                raise refuse(module, variable, "a member of a struct of resources whose binding is taken", advice)
+    return True
+
+
+def _split(module: Module, shapes: Shapes, keeps_unused: bool) -> bool:
+    bindings = Shapes(module, partial(_holds_descriptors, module))
     successors: dict[int, list[int]] = {}
     for variable in module.globals.instructions():
         pointee = module.types.get(variable.type_id).element
         if not _is_bound(module, variable) or shapes.is_leaf(pointee) or bindings.count(pointee) == UNCOUNTABLE:
             continue
         splitter = Splitter(module, shapes, variable, False)
-        is_too_large = bool(splitter.indirect) and shapes.count(pointee) > _MOST_LOADED_WHOLE
+        is_too_large = (keeps_unused or bool(splitter.indirect)) and shapes.count(pointee) > _MOST_LOADED_WHOLE
         if splitter.is_possible() and not splitter.has_dynamic_index() and not is_too_large:
             leaves: dict[int, int] = {}
             splitter.split(partial(_declare_leaf, splitter, bindings, leaves))
             simplify_uses(module, splitter.rebuilt)
+            for position, part in enumerate(shapes.leaves(pointee) if keeps_unused else []):
+                if position not in leaves:
+                    _declare_leaf(splitter, bindings, leaves, position, part.type)
             successors[variable.result_id] = []
             for _, leaf in sorted(leaves.items()):
-                if module.use_count(leaf):
+                if keeps_unused or module.use_count(leaf):
                     successors[variable.result_id].append(leaf)
                 else:
                     module.erase(module.definition(leaf))

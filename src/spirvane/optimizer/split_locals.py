@@ -32,22 +32,25 @@ _FEW_EDITS: Final = 8
 
 def split_locals(module: Module, limit: int) -> bool:
     """Leave alone what has more than `limit` members, unless that is 0."""
-    changes = [_split_variables(module, function, limit, False) for function in bodies(module)]
+    changes = [_split_variables(module, function.variables(), limit, False) for function in bodies(module)]
     return any(changes)
 
 
 def split_and_promote(module: Module) -> bool:
     changed = False
     for function in bodies(module):
-        is_split = _split_variables(module, function, 0, True)
-        if promote_variables(module, function, function.variables()) or is_split:
+        if split_and_promote_all_but(module, function, set()):
             changed = True
     return changed
 
 
-def _split_variables(module: Module, function: Function, limit: int, will_promote: bool) -> bool:
+def split_and_promote_all_but(module: Module, function: Function, kept: set[Instruction]) -> bool:
+    is_split = _split_variables(module, [one for one in function.variables() if one not in kept], 0, True)
+    return promote_variables(module, function, [one for one in function.variables() if one not in kept]) or is_split
+
+
+def _split_variables(module: Module, pending: list[Instruction], limit: int, will_promote: bool) -> bool:
     changed = False
-    pending = function.variables()
     while pending:
         variable = pending.pop()
         whole = module.types.get(variable.type_id).element

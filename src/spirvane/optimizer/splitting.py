@@ -21,10 +21,10 @@ from spirvane.ir.edits import add_local, clone, copy_decorations
 from spirvane.ir.module import Module
 from spirvane.ir.types import Type
 from spirvane.optimizer.debug import erase_all, is_debug
+from spirvane.optimizer.interpolation import is_interpolation
 from spirvane.optimizer.leaves import Shapes
 from spirvane.optimizer.pointers import derives_pointer
 
-_INTERPOLATIONS: Final = (Glsl.INTERPOLATE_AT_CENTROID, Glsl.INTERPOLATE_AT_SAMPLE, Glsl.INTERPOLATE_AT_OFFSET)
 _ALWAYS: Final = NO_ID  # In place of a condition.
 
 
@@ -125,9 +125,7 @@ class Splitter:
 
     def _is_read(self, access: Access) -> bool:
         user = access.user
-        return user.opcode == op.LOAD or (
-            self.module.extended_set(user).is_glsl and user.operands[1] in _INTERPOLATIONS
-        )
+        return user.opcode == op.LOAD or is_interpolation(self.module, user)
 
     def _is_store(self, access: Access) -> bool:
         return access.user.opcode == op.STORE and access.index == 0
@@ -208,7 +206,7 @@ class Splitter:
                 for condition, first in target.candidates:
                     variable = self._leaf(first + position, leaf.type, declare_leaf)
                     read = _read_like(builder, access, builder.access_chain(variable, target.indices))
-                    value = _select(builder, condition, read, value) if value else read
+                    value = builder.select(condition, read, value) if value else read
                 values.append(value)
             parts.append(self.shapes.assemble(builder, target.part, values))
         result = parts[0] if len(access.path) >= self._kept else builder.construct(self.pointee, parts)
@@ -245,16 +243,6 @@ def _both(builder: Builder, first: int, second: int) -> int:
     if first == _ALWAYS or second == _ALWAYS:
         return first or second
     return builder.value(op.LOGICAL_AND, builder.module.type_of(first), [first, second])
-
-
-def _select(builder: Builder, condition: int, chosen: int, otherwise: int) -> int:
-    module = builder.module
-    result = module.type_of(chosen)
-    if result.is_vector:
-        condition = builder.construct(
-            module.types.vector(module.type_of(condition), result.count), [condition] * result.count
-        )
-    return builder.value(op.SELECT, result, [condition, chosen, otherwise])
 
 
 def _read_like(builder: Builder, access: Access, pointer: int) -> int:

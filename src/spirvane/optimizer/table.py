@@ -92,7 +92,28 @@ PASSES: Final[list[Pass]] = [
          "Load only the members used, where those are less than SHARE of a uniform or input (default 0.9)",
          value=Value("SHARE", "chains.parse_share", "0.9")),
     Pass("--fix-storage-class", "storage_classes.fix_storage_classes",
-         "Give each access chain the storage class of its base"),
+         "Give each pointer the storage class and layout of what it derives from"),
+
+    # Legalization
+    Pass("--resolve-resources", "resources.resolve_resources",
+         "Use the descriptor itself wherever a copy of a resource is used, with a switch if it may be one of several"),
+    Pass("--fix-resource-operands", "operands.fix_resource_operands",
+         "Load descriptors one at a time, declare what NonUniform indices need, and refuse undefined resources"),
+    Pass("--legalize-multidim-array", "flatten_arrays.flatten_descriptor_arrays",
+         "Give arrays of arrays of descriptors one dimension", keeps_behavior=False),
+    Pass("--legalize-descriptor-structs", "split_descriptors.legalize_descriptor_structs",
+         "Split structs of descriptors, and arrays of those, unless a binding would then be taken twice",
+         options=True, keeps_behavior=False),
+    Pass("--interpolate-fixup", "interpolation.fix_interpolants",
+         "Give interpolation functions a pointer to the input in place of its value"),
+    Pass("--place-interlocks", "interlocks.place_interlocks",
+         "Make one critical section of a fragment shader's interlocks, outside all control flow"),
+    Pass("--fix-constant-offsets", "legal_forms.fix_constant_offsets",
+         "Turn the image operand Offset into ConstOffset, or mark the loops that keep it from being constant Unroll"),
+    Pass("--fix-opextinst-opcodes", "legal_forms.fix_extended_opcodes",
+         "Use OpExtInstWithForwardRefsKHR for exactly the extended instructions that refer forward"),
+    Pass("--remove-dont-inline", "legal_calls.remove_dont_inline",
+         "Take DontInline off every function"),
 
     # Dead code
     Pass("--eliminate-dead-functions", "dead_globals.remove_dead_functions",
@@ -141,7 +162,7 @@ PASSES: Final[list[Pass]] = [
     Pass("--interface-variable-scalar-replacement", "split_interface.split_interface_variables",
          "Split Input and Output arrays and matrices into scalars and vectors"),
     Pass("--remove-unused-interface-variables", "interfaces.remove_unused_interface_variables",
-         "Take the variables that an entry point does not use off its interface"),
+         "Take the variables that an entry point does not use off its interface", options=True),
     Pass("--eliminate-dead-input-components", "interfaces.remove_dead_input_components",
          "Shorten the input arrays of vertex shaders to what is read"),
     Pass("--descriptor-scalar-replacement", "split_descriptors.split_descriptors",
@@ -183,7 +204,7 @@ PASSES: Final[list[Pass]] = [
 # The flags of spirv-opt that have no pass here.
 LACKED: Final = [
     "--amd-ext-to-khr", "--convert-relaxed-to-half", "--convert-to-sampled-image", "--fix-func-call-param",
-    "--legalize-multidim-array", "--loop-fission", "--loop-fusion", "--loop-peeling", "--loop-peeling-threshold",
+    "--loop-fission", "--loop-fusion", "--loop-peeling", "--loop-peeling-threshold",
     "--loop-unswitch", "--modify-maximal-reconvergence", "--relax-float-ops",
     "--replace-desc-array-access-using-var-index", "--replace-invalid-opcode", "--spread-volatile-semantics",
     "--struct-packing", "--upgrade-memory-model", "--workaround-1209",

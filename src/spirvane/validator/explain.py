@@ -12,7 +12,8 @@ from spirvane.formats.reader import Stream
 from spirvane.grammar import op
 from spirvane.grammar.extended import ShaderDebugInfo
 from spirvane.ir.code import NO_INSTRUCTION, Instruction
-from spirvane.ir.definitions import is_extended
+from spirvane.ir.definitions import Definitions, is_extended
+from spirvane.ir.module import Module
 from spirvane.validator.faults import Fault, quoted
 
 _LONGEST_EXCERPT: Final = 200
@@ -22,17 +23,22 @@ def explain(faults: list[Fault], stream: Stream, max_errors: int, names: dict[in
     """In the order of the module, each once. A `max_errors` of 0 is no limit. `names` outrank those of OpName."""
     distinct = {(fault.instruction.offset, fault.message, fault.vuid): fault for fault in faults}
     ordered = sorted(distinct.values(), key=lambda fault: fault.instruction.offset)
-    explainer = _Explainer(stream, names)
+    explainer = _Explainer(stream.definitions, stream.instructions, names)
     return [explainer.diagnostic(fault) for fault in ordered[: max_errors or len(ordered)]]
+
+
+def locate(module: Module, instruction: Instruction) -> Diagnostic:
+    """Only the excerpt and the source line, for a job that refuses an instruction of a loaded module."""
+    return _Explainer(module.definitions, module.instructions(), {}).diagnostic(Fault("", instruction, "", ""))
 
 
 @final
 class _Explainer:
-    def __init__(self, stream: Stream, names: dict[int, str]) -> None:
-        self._definitions = stream.definitions
-        self._names = FriendlyNames(stream.instructions)
+    def __init__(self, definitions: Definitions, instructions: list[Instruction], names: dict[int, str]) -> None:
+        self._definitions = definitions
+        self._names = FriendlyNames(instructions)
         self._names.override(names)
-        self._printer = InstructionPrinter(stream.definitions, self._names)
+        self._printer = InstructionPrinter(definitions, self._names)
 
     def diagnostic(self, fault: Fault) -> Diagnostic:
         message = re.sub(r'"[^"]*"|%(\d+)', self._rename, fault.message)

@@ -20,6 +20,9 @@ SWITCHES: Final = {
     "before_hlsl_legalization": "allow what an HLSL compiler emits for --legalize-hlsl to mend",
 }
 
+# Set by the optimizer alone, for what compilers emit and spirv-val refuses even before legalization.
+WILL_BE_LEGALIZED: Final = "will_be_legalized"
+
 # The specification's universal limits, with what each one counts.
 LIMITS: Final = {
     "max_struct_members": (16383, "members of a struct"),
@@ -38,12 +41,13 @@ LIMITS: Final = {
 class Options:
     def __init__(self, given: dict[str, object]) -> None:
         for name, value in given.items():
-            if name not in SWITCHES and name not in LIMITS:
+            if name not in SWITCHES and name not in LIMITS and name != WILL_BE_LEGALIZED:
                 raise UsageError(f"the validator has no option {name!r}; use {', '.join([*SWITCHES, *LIMITS])}")
             if name in LIMITS and not (isinstance(value, int) and value >= 0):
                 raise UsageError(f"{name} must be a whole number, found {value!r}")
 
         self.before_hlsl_legalization = bool(given.get("before_hlsl_legalization"))
+        self.will_be_legalized = bool(given.get(WILL_BE_LEGALIZED))
         self.relax_logical_pointer = bool(given.get("relax_logical_pointer")) or self.before_hlsl_legalization
         self.relax_block_layout = bool(given.get("relax_block_layout"))
         self.uniform_buffer_standard_layout = bool(given.get("uniform_buffer_standard_layout"))

@@ -15,6 +15,8 @@ def _check_interpolant(cx: Checker, instruction: Instruction) -> None:
     cx.require_capability(instruction, Capability.INTERPOLATION_FUNCTION, cx.operation_name(instruction))
     cx.require_models(instruction, (ExecutionModel.FRAGMENT,))
     interpolant, result = cx.definition(instruction.operands[2]), cx.result_type(instruction)
+    if cx.options.will_be_legalized and interpolant.type_id == result.id:
+        return
     if cx.options.before_hlsl_legalization and interpolant.opcode == op.LOAD:
         interpolant = cx.definition(interpolant.operands[0])  # HLSL passes the value, and legalizing mends that.
     pointer = cx.types.get(interpolant.type_id)

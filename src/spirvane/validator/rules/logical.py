@@ -21,7 +21,8 @@ def _check_select(cx: Checker, instruction: Instruction) -> None:
         if cx.addressing_model == AddressingModel.LOGICAL:
             cx.require_capability(instruction, Capability.VARIABLE_POINTERS_STORAGE_BUFFER, "selecting a pointer")
     elif result.opcode in (op.TYPE_IMAGE, op.TYPE_SAMPLER, op.TYPE_SAMPLED_IMAGE):
-        cx.require_capability(instruction, Capability.BINDLESS_TEXTURE_NV, "selecting an image or sampler")
+        if not cx.options.will_be_legalized:
+            cx.require_capability(instruction, Capability.BINDLESS_TEXTURE_NV, "selecting an image or sampler")
     elif result.opcode in (op.TYPE_MATRIX, op.TYPE_ARRAY, op.TYPE_STRUCT):
         if not takes_composites:
             cx.wrong_result(instruction, "a scalar, vector or pointer before SPIR-V 1.4")

@@ -50,6 +50,8 @@ def check_resource_type(cx: Checker, variable: Instruction) -> None:
     element = held.element if held.is_array else held
     if held is NO_TYPE:
         return
+    if cx.options.will_be_legalized and (element.is_array or storage_class == StorageClass.UNIFORM_CONSTANT):
+        return
     if storage_class == StorageClass.UNIFORM_CONSTANT and element.opcode not in _HANDLES:
         wanted, rule = (
             "an image, sampler, acceleration structure or tensor, or an array of them",

@@ -217,6 +217,8 @@ def _check_narrow_numbers(cx: Checker, variable: Instruction) -> None:
 
 def _check_runtime_array(cx: Checker, variable: Instruction, held: Type) -> None:
     storage_class = variable.operands[0]
+    if cx.options.will_be_legalized and storage_class in (StorageClass.FUNCTION, StorageClass.PRIVATE):
+        return
     problem = ""
     if held.opcode == op.TYPE_RUNTIME_ARRAY:
         if not cx.has_capability(Capability.RUNTIME_DESCRIPTOR_ARRAY):
