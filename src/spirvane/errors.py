@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from spirvane.terminal import printable, printable_lines
+
 
 class Diagnostic:
     """One fault in a module: its stable code, what is wrong, and where."""
@@ -35,7 +37,7 @@ class Diagnostic:
         lines = self._lines(file, f"{severity}[{self.code}]")
         for note in self.notes:
             lines += note._lines(file, "note")
-        return "\n".join(lines)
+        return "\n".join(map(printable, lines))
 
     def _lines(self, file: str, label: str) -> list[str]:
         place = ":".join(str(part) for part in (file, self.line, self.column) if part)
@@ -62,6 +64,9 @@ class SpirvError(Exception):
     """The base of every error that input or options can cause."""
 
     file = ""  # The input that it is about, where that is known.
+
+    def __str__(self) -> str:
+        return printable_lines(super().__str__())
 
     def report(self) -> str:
         """The error as a command prints it."""
@@ -94,7 +99,7 @@ class Unsupported(SpirvError):
     def __str__(self) -> str:
         place = f" ({self.place})" if self.place else ""
         advice = f"; {self.advice}" if self.advice else ""
-        return f"unsupported: {self.feature}{place}{advice}"
+        return printable(f"unsupported: {self.feature}{place}{advice}")
 
 
 class UsageError(SpirvError, ValueError):

@@ -50,9 +50,7 @@ def test_a_campaign_with_planted_bugs(tmp_path):
     assert "&lt;script&gt;" in page and "<script>" not in page
     assert "<ins>+" in page and "<th>Expected</th>" in page and "http" not in page
 
-    assert spirvane_command("hunt", "--recheck", tmp_path / "out").text.endswith(
-        f"0 of {len(found)} findings are fixed\n"
-    )
+    assert spirvane_command("hunt", "--recheck", tmp_path / "out", *targets).text.count("still fails") == len(found)
     mended = spirvane_command("hunt", "--recheck", tmp_path / "out", "--target", planted("none"))
     assert mended.status == 0 and mended.text.count(": fixed") == len(found)
 

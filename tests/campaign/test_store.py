@@ -104,7 +104,9 @@ def test_a_wrong_target_starts_no_campaign(target, message, tmp_path):
 def test_a_stored_campaign_of_version_1_opens_whole(tmp_path):
     shutil.copytree(SAMPLE, tmp_path, dirs_exist_ok=True)
     before = findings(tmp_path)
-    assert "still fails" in spirvane_command("hunt", "--recheck", tmp_path / "out").text
+    assert (
+        "still fails" in spirvane_command("hunt", "--recheck", tmp_path / "out", "--target", before[0]["target"]).text
+    )
     (tmp_path / "out/findings.json").unlink()
     assert hunt(tmp_path, "--variants", 0).status == 1
     assert findings(tmp_path) == before != []

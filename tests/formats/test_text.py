@@ -147,7 +147,7 @@ def test_a_damaged_binary_prints_and_assembles_again(damage, cut):
     for index, word in damage:
         words[index] = word
     binary = pack(words[: len(words) - cut])
-    again = spirvane.assemble(spirvane.disassemble(binary, raw_id=True), preserve_numeric_ids=True)
+    again = spirvane.assemble(spirvane.disassemble(binary, raw_id=True), target_env=None, preserve_numeric_ids=True)
     assert again[20:] == binary[20:]
 
 

@@ -38,6 +38,7 @@ def test_a_kind_keeps_behaviour(kind):
     assert variant.transformations[-1].kind == kind
     assert variant.binary[20:] != before[20:]
     check_variant(original, variant.binary)
+    assert spirvane.load_transformations(spirvane.dump_transformations(variant.transformations))
 
 
 def test_there_are_many_kinds():

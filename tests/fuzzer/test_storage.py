@@ -41,9 +41,9 @@ def test_the_samples_hold_most_kinds():
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("", "not JSON"),
-        (document()[:-3], "not JSON"),
-        ("[" * 100000, "not JSON"),
+        ("", "cannot be read as JSON"),
+        (document()[:-3], "cannot be read as JSON"),
+        ("[" * 100000, "cannot be read as JSON"),
         ('{"transformation": [{"splitBlock": {}}]}', "not a transformations file of spirvane"),
         (document(version=2), "has version 2, but this spirvane reads up to 1"),
         (document(version="1"), "damaged"),

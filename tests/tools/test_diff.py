@@ -54,7 +54,7 @@ def changes(text):
 
 @pytest.mark.parametrize("name", ["blur.spvasm", "tint.spvasm", "broken.spvasm"])
 def test_numbering_is_no_difference(name):
-    binary = spirvane.assemble((EXAMPLES / name).read_text())
+    binary = spirvane.assemble((EXAMPLES / name).read_text(), target_env=None)
     assert [spirvane.diff(binary, renumbered(binary, seed)) for seed in range(3)] == ["", "", ""]
 
 

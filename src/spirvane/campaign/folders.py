@@ -10,16 +10,27 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from spirvane.campaign.amber import amber_script
-from spirvane.campaign.records import Finding, Outcome, Settings, Subject
+from spirvane.campaign.keeping import Keeper
+from spirvane.campaign.records import OURS, Finding, Outcome, Settings, Subject
+from spirvane.campaign.subjects import standalone
+from spirvane.campaign.targets import programs_among, target_flags
 from spirvane.campaign.trial import trial_of
+from spirvane.documents import check_fields, parse_record
 from spirvane.errors import SpirvError
-from spirvane.files import decode_text, read_file, write_file
+from spirvane.files import confined, decode_text, read_file
+from spirvane.formats.source import Source
 from spirvane.fuzzer.api import load_transformations
 from spirvane.fuzzer.storage import record_to_json
-from spirvane.interpreter.storage import inputs_json, parse_result, result_json
+from spirvane.interpreter.storage import inputs_json, parse_result, read_inputs, result_json
 
 VERSION = 1
 _RECORD = "finding.json"
+_RECORD_TYPES = {
+    **dict.fromkeys(("kind", "target", "signature", "shader", "folder", "target_env"), str),
+    "count": int,
+    "may_round": bool,
+    "settings": dict,
+}
 
 
 class StoredFinding(NamedTuple):
@@ -39,16 +50,23 @@ def folder_name(finding: Finding) -> str:
     )
 
 
-def reproduce_command(campaign: Path, finding: Finding) -> str:
-    return shlex.join(["spirvane", "hunt", "--recheck", str(campaign / folder_name(finding))])
+def targets_of(failure: Outcome, settings: Settings) -> tuple[str, ...]:
+    """On which to run a finding again."""
+    return settings.targets if failure.target == OURS else (failure.target,)
 
 
-def write_findings(campaign: Path, settings: Settings, findings: list[Finding]) -> None:
-    entries = [_write_folder(campaign, settings, finding) for finding in findings]
-    write_file(campaign / "findings.json", json.dumps(entries, indent=1) + "\n")
+def reproduce_command(campaign: Path, settings: Settings, finding: Finding) -> str:
+    targets = targets_of(finding.case.outcome, settings)
+    named = target_flags(targets) if programs_among(targets) else []
+    return shlex.join(["spirvane", "hunt", "--recheck", str(campaign / folder_name(finding)), *named])
 
 
-def _write_folder(campaign: Path, settings: Settings, finding: Finding) -> dict[str, Any]:
+def write_findings(keeper: Keeper, settings: Settings, findings: list[Finding]) -> None:
+    entries = [_write_folder(keeper, settings, finding) for finding in findings]
+    keeper.write({"findings.json": json.dumps(entries, indent=1) + "\n"})
+
+
+def _write_folder(keeper: Keeper, settings: Settings, finding: Finding) -> dict[str, Any]:
     case, outcome, subject = finding.case, finding.case.outcome, finding.subject
     entry = {
         "kind": outcome.kind,
@@ -67,7 +85,7 @@ def _write_folder(campaign: Path, settings: Settings, finding: Finding) -> dict[
         "inputs.json": subject.inputs,
         "expected.json": result_json(trial.expected),
         "log.txt": f"{outcome.log}\n",
-        "reproduce.txt": f"{reproduce_command(campaign, finding)}\n",
+        "reproduce.txt": f"{reproduce_command(keeper.folder, settings, finding)}\n",
         **({"actual.json": outcome.results} if outcome.results else {}),
     }
     try:
@@ -79,36 +97,29 @@ def _write_folder(campaign: Path, settings: Settings, finding: Finding) -> dict[
     except SpirvError:
         files["shader.amber"] = "#!amber\n# There is no script for this case: the variant cannot be run.\n"
     files[_RECORD] = json.dumps({**record, "settings": asdict(settings)}, indent=1) + "\n"
-    folder = campaign / folder_name(finding)
-    folder.mkdir(parents=True, exist_ok=True)
-    for name, content in files.items():
-        write_file(folder / name, content)
+    keeper.write({f"{folder_name(finding)}/{name}": content for name, content in files.items()})
     return {**entry, "transformations": [record_to_json(each) for each in load_transformations(case.transformations)]}
 
 
 def read_findings(folder: Path) -> list[StoredFinding]:
     """Of a campaign, or from one finding's own folder."""
     if (folder / _RECORD).exists():
-        return [_read_folder(folder)]
+        return [_read_folder(folder, folder)]
     if not (folder / "findings.json").exists():
         raise SpirvError(f"{folder} holds neither a campaign's findings.json nor a {_RECORD}")
-    return [_read_folder(path.parent) for path in sorted(folder.glob(f"findings/*/{_RECORD}"))]
+    return [_read_folder(path.parent, folder) for path in sorted(folder.glob(f"findings/*/{_RECORD}"))]
 
 
-def _read_folder(folder: Path) -> StoredFinding:
-    try:
-        record = json.loads(decode_text(read_file(folder / _RECORD)))
-        if record["version"] > VERSION:
-            raise ValueError(f"it has version {record['version']}, but this spirvane reads up to {VERSION}")
-        inputs = decode_text(read_file(folder / "inputs.json"))
-        return StoredFinding(
-            folder,
-            Settings.from_json(record["settings"]),
-            Subject(record["shader"], read_file(folder / "original.spv"), inputs, record["target_env"]),
-            Outcome(record["target"], record["kind"], record["signature"]),
-            read_file(folder / "variant.spv"),
-            record["may_round"],
-        )
-    except (ValueError, KeyError, TypeError, RecursionError) as error:
-        problem = f"it lacks {error}" if isinstance(error, KeyError) else error
-        raise SpirvError(f"cannot read {folder / _RECORD}: {problem}") from None
+def _read_folder(folder: Path, root: Path) -> StoredFinding:
+    def read(name: str) -> bytes:
+        return read_file(confined(folder / name, root))
+
+    with Source(str(folder / _RECORD), b""):
+        record = parse_record(decode_text(read(_RECORD)), _RECORD_TYPES, VERSION)
+        check_fields(record, _RECORD_TYPES, "the finding")
+        settings = Settings.from_json(record["settings"])
+    original = read("original.spv")
+    inputs = standalone(original, read_inputs(folder / "inputs.json", str(root)))
+    subject = Subject(record["shader"], original, inputs, record["target_env"])
+    failure = Outcome(record["target"], record["kind"], record["signature"])
+    return StoredFinding(folder, settings, subject, failure, read("variant.spv"), record["may_round"])

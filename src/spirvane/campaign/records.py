@@ -5,6 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
+from spirvane.documents import check_fields
+from spirvane.errors import UsageError
+
 CRASH, WRONG_RESULT, INVALID_OUTPUT, TIMEOUT = KINDS = ("crash", "wrong-result", "invalid-output", "timeout")
 # The outcomes that blame nobody.
 PASSED = "passed"
@@ -28,8 +31,22 @@ class Settings:
     exact: bool = False
 
     @staticmethod
-    def from_json(fields: dict[str, Any]) -> Settings:
-        return Settings(**{**fields, "targets": tuple(fields["targets"])})
+    def from_json(record: Any) -> Settings:
+        check_fields(record, _SETTING_TYPES, "the settings")
+        if not all(isinstance(target, str) for target in record["targets"]):
+            raise UsageError("the targets in the settings must be text")
+        return Settings(**{**record, "targets": tuple(record["targets"])})
+
+
+_SETTING_TYPES: dict[str, Any] = {
+    "targets": list,
+    "seed": int,
+    "target_env": str | None,
+    "timeout": int | float,
+    "memory": int,
+    "tolerance": int | float,
+    "exact": bool,
+}
 
 
 @dataclass(frozen=True)

@@ -14,11 +14,11 @@ import numpy as np
 
 from spirvane.campaign import records
 from spirvane.campaign.folders import folder_name, reproduce_command
+from spirvane.campaign.keeping import Keeper
 from spirvane.campaign.records import Finding, Settings
 from spirvane.campaign.store import Store
 from spirvane.campaign.trial import trial_of
 from spirvane.errors import SpirvError
-from spirvane.files import write_file
 from spirvane.fuzzer.api import load_transformations
 from spirvane.interpreter.comparison import differences
 from spirvane.interpreter.encoding import png_bytes
@@ -31,10 +31,10 @@ from spirvane.tools.api import diff
 _COLUMNS = (records.PASSED, *records.KINDS, records.REFUSED, records.FLAKY, records.INCONCLUSIVE)
 
 
-def write_report(campaign: Path, settings: Settings, store: Store, findings: list[Finding]) -> None:
+def write_report(keeper: Keeper, settings: Settings, store: Store, findings: list[Finding]) -> None:
     by_target: dict[str, list[dict[str, Any]]] = {}
     for finding in findings:
-        by_target.setdefault(finding.case.outcome.target, []).append(_describe(campaign, settings, finding))
+        by_target.setdefault(finding.case.outcome.target, []).append(_describe(keeper.folder, settings, finding))
     template = jinja2.Template(Path(__file__).with_name("report.html").read_text("utf-8"), autoescape=True)
     page = template.render(
         settings=settings,
@@ -47,7 +47,7 @@ def write_report(campaign: Path, settings: Settings, store: Store, findings: lis
         unused=store.unused(),
         ours=records.OURS,
     )
-    write_file(campaign / "report.html", page.encode(errors="replace"))
+    keeper.write({"report.html": page.encode(errors="replace")})
 
 
 def _describe(campaign: Path, settings: Settings, finding: Finding) -> dict[str, Any]:
@@ -57,7 +57,7 @@ def _describe(campaign: Path, settings: Settings, finding: Finding) -> dict[str,
         "count": finding.count,
         "shader": finding.subject.name,
         "folder": folder_name(finding),
-        "command": reproduce_command(campaign, finding),
+        "command": reproduce_command(campaign, settings, finding),
         "kinds": Counter(record.kind for record in load_transformations(case.transformations)),
     }
     with contextlib.suppress(SpirvError):  # A variant that is our own fault may not even be readable.

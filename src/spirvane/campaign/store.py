@@ -11,10 +11,13 @@ from dataclasses import asdict, astuple
 from pathlib import Path
 
 from spirvane.campaign.records import KINDS, PASSED, Case, Finding, Outcome, Settings, Subject
+from spirvane.documents import parse_json
 from spirvane.errors import SpirvError
+from spirvane.files import confined
 
 FILE_NAME = "campaign.sqlite"
 VERSION = 1
+_LOCK_NAME = "campaign.lock"
 
 # Shader n's original is variant -1 - n.
 _SCHEMA = """
@@ -28,22 +31,39 @@ CREATE TABLE cases (
     variant INTEGER, target TEXT, log TEXT, results TEXT, binary BLOB, transformations TEXT, length INTEGER,
     may_round INTEGER, PRIMARY KEY (variant, target));
 """
+# The digest of each file as it was last written. A store can do without it, so it has the same version either way.
+_WRITTEN = "CREATE TABLE IF NOT EXISTS written (name TEXT PRIMARY KEY, digest TEXT)"
 
 
 @contextmanager
 def open_store(folder: Path) -> Iterator[Store]:
-    path = folder / FILE_NAME
+    path = confined(folder / FILE_NAME, folder)
     folder.mkdir(parents=True, exist_ok=True)
     try:
-        with closing(sqlite3.connect(path)) as connection:
+        with _locked(folder), closing(sqlite3.connect(path)) as connection:
             version = connection.execute("PRAGMA user_version").fetchone()[0]
             if version > VERSION:
                 raise SpirvError(f"{path} has version {version}, but this spirvane reads up to {VERSION}")
             if not version:
                 connection.executescript(f"BEGIN; {_SCHEMA} PRAGMA user_version = {VERSION}; COMMIT;")
+            connection.execute(_WRITTEN)
             yield Store(connection)
     except sqlite3.Error as error:
         raise SpirvError(f"cannot use {path}: {error}") from None
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    """By an empty database, so that the store stays open to readers. The system lifts the lock if we are killed."""
+    with closing(sqlite3.connect(confined(folder / _LOCK_NAME, folder), timeout=0.2)) as lock:
+        try:
+            lock.execute("PRAGMA journal_mode = OFF")
+            lock.execute("BEGIN EXCLUSIVE")
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+                raise
+            raise SpirvError(f"{folder} is in use by another hunt; wait for it, or give another --out") from None
+        yield
 
 
 class Store:
@@ -66,7 +86,7 @@ class Store:
 
     def beginning(self) -> tuple[Settings, str] | None:
         row = self._query("SELECT settings, suite FROM campaign").fetchone()
-        return None if row is None else (Settings.from_json(json.loads(row[0])), row[1])
+        return None if row is None else (Settings.from_json(parse_json(str(row[0]))), row[1])
 
     def subjects(self) -> list[Subject]:
         return [Subject(*row[1:]) for row in self._query("SELECT * FROM shaders ORDER BY number")]
@@ -85,6 +105,13 @@ class Store:
             verdict = (outcome.kind, outcome.signature)
             self._query("UPDATE runs SET kind = ?, signature = ? WHERE variant = ? AND target = ?", (*verdict, *key))
             self._query("UPDATE campaign SET seconds = ?", (self.seconds,))
+
+    def written(self) -> dict[str, str]:
+        return dict(self._query("SELECT name, digest FROM written"))
+
+    def note_written(self, digests: dict[str, str]) -> None:
+        with self._connection:
+            self._connection.executemany("INSERT OR REPLACE INTO written VALUES (?, ?)", digests.items())
 
     def outcomes(self, variant: int) -> list[Outcome]:
         """Without their logs. Empty if the variant has not been tried."""

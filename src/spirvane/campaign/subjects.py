@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import os
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -12,9 +13,11 @@ from spirvane.campaign.workers import Task
 from spirvane.errors import InvalidModule, SpirvError
 from spirvane.formats.reader import read_stream
 from spirvane.formats.source import read_source
+from spirvane.interpreter.arrays import ArrayBytes
 from spirvane.interpreter.inputs import Inputs
 from spirvane.interpreter.runner import Runner
 from spirvane.interpreter.storage import inputs_json, parse_inputs, read_inputs
+from spirvane.terminal import printable
 from spirvane.validator.api import validate
 
 _BUILT_IN = Path(__file__).with_name("suite")
@@ -31,14 +34,25 @@ def built_in_binaries() -> list[bytes]:
     return [Path(path).read_bytes() for _, path in built_in_files()]
 
 
-def read_subject(name: str, path: str, target_env: str | None) -> Subject:
-    """With the inputs that lie beside it, which may be partial, or none."""
-    inputs = Path(path).with_suffix(".inputs.json")
+def read_subject(name: str, path: str, target_env: str | None, suite: str | None = None) -> Subject:
+    """With the inputs that lie beside it, which may be partial, or none.
+
+    Those end up in findings, which are shared, so they must come from the `suite` folder, or else the shader's own.
+    """
+    beside, name = Path(path).with_suffix(".inputs.json"), printable(name)
     try:
         binary = read_source(path, target_env).binary
-        return Subject(name, binary, inputs_json(read_inputs(inputs)) if inputs.exists() else "", target_env or "")
+        inputs = read_inputs(beside, suite or str(beside.parent)) if os.path.lexists(beside) else None
+        return Subject(name, binary, "" if inputs is None else standalone(binary, inputs), target_env or "")
     except (SpirvError, OSError) as error:
         return Subject(name, b"", set_aside=_first_line(error.report() if isinstance(error, SpirvError) else error))
+
+
+def standalone(binary: bytes, inputs: Inputs) -> str:
+    """The text of an inputs file that names no other. It has buffers as bytes, so their types are checked first."""
+    if any(isinstance(each, ArrayBytes) for each in (inputs.push_constants, *inputs.buffers.values())):
+        Runner(binary, inputs).complete(inputs)
+    return inputs_json(inputs)
 
 
 def digest(subjects: Iterable[Subject]) -> str:
@@ -80,7 +94,7 @@ def _with_inputs(subject: Subject) -> Subject:
 
 
 def _first_line(error: object) -> str:
-    return str(error).partition("\n")[0]
+    return printable(str(error).partition("\n")[0])
 
 
 PREPARE = Task(_prepare, _set_aside)

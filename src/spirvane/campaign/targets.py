@@ -7,7 +7,7 @@ import shutil
 import subprocess
 import tempfile
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
 from pathlib import Path
 from typing import TypeVar
@@ -123,10 +123,23 @@ _CLASSES: dict[str, type[Target]] = {
 }
 
 
+def programs_among(targets: Iterable[str]) -> list[str]:
+    """Those that start another program. Only the user may ask for that, and never a campaign's files."""
+    return [name for name in targets if _CLASSES.get(_kind(name)) is _Program]
+
+
+def target_flags(targets: Iterable[str]) -> list[str]:
+    return [word for name in targets for word in ("--target", name)]
+
+
+def _kind(name: str) -> str:
+    return "".join(name.partition(":")[:2])
+
+
 @cache
 def find_target(name: str, settings: Settings) -> Target:
     """One for each process, so that its child lasts from task to task."""
-    kind = "".join(name.partition(":")[:2])
+    kind = _kind(name)
     if kind not in _CLASSES:
         raise UsageError(f"there is no target {name!r}; use one of: {' '.join(_CLASSES)}")
     return _CLASSES[kind](name, settings)

@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from typing import Generic, NamedTuple, TypeVar
 
 from spirvane.devices.isolation import Crashed, Isolated, TimedOut
-from spirvane.errors import SpirvError, missing_extra
+from spirvane.errors import SpirvError, UsageError, missing_extra
 
 Result = TypeVar("Result")
 _LONGEST_TASK_SECONDS = 3600
@@ -34,6 +34,17 @@ class Workers:
 
     def submit(self, task: Task[Result], *arguments: object) -> Future[Result]:
         return self._executor.submit(_in_own_process, task, *arguments)
+
+
+class NoWorkers(Workers):
+    """For a campaign that may be read, but not taken further."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(Executor(), lambda: 1)
+        self._reason = reason
+
+    def submit(self, task: Task[Result], *arguments: object) -> Future[Result]:
+        raise UsageError(self._reason)
 
 
 def _in_own_process(task: Task[Result], *arguments: object) -> Result:

@@ -4,6 +4,7 @@ from functools import partial
 
 from spirvane.cli import flags
 from spirvane.cli.batch import Batch, Task
+from spirvane.cli.outputs import Default
 from spirvane.files import write_file
 from spirvane.formats.source import read_source
 
@@ -11,7 +12,7 @@ from spirvane.formats.source import read_source
 def main(arguments: list[str]) -> int:
     parser = flags.new_parser("as")
     flags.add_inputs(parser)
-    flags.add_output(parser, "out.spv")
+    flags.add_output(parser, Default("out.spv"))
     flags.add_target_env(parser)
     parser.add_argument("--preserve-numeric-ids", action="store_true", help="give %%12 the id 12")
     options = parser.parse_intermixed_args(arguments)

@@ -2,22 +2,21 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Generic, TypeVar
 
 from spirvane.cli.main import OUT_OF_MEMORY, REFUSED, SUCCESS, describe
+from spirvane.cli.outputs import MODULE_SUFFIXES, Output, claim, namesake, result_of
+from spirvane.cli.search import Search
+from spirvane.cli.search import Task as Task
+from spirvane.cli.streams import GuardedStreams, progress_console
 from spirvane.errors import SpirvError, UsageError
+from spirvane.files import confined, identity, is_stream, is_within, write_file
 
 Result = TypeVar("Result")
-MODULE_SUFFIXES = (".spv", ".spvasm")
-
-
-class Task:
-    def __init__(self, path: str, relative: str) -> None:
-        self.path = path
-        self.relative = relative  # To the folder that it was found in.
-        self.output = "-"
+_MARKER = ".spirvane-outputs"
+_MARKER_TEXT = "This folder holds outputs of spirvane, which does not take them for inputs when it writes here.\n"
 
 
 class Outcome(Generic[Result]):
@@ -30,36 +29,81 @@ class Outcome(Generic[Result]):
 
 
 class Batch:
-    def __init__(self, inputs: list[str], suffixes: tuple[str, ...] = MODULE_SUFFIXES) -> None:
+    def __init__(
+        self, inputs: list[str], suffixes: tuple[str, ...] = MODULE_SUFFIXES, stays_inside: bool = False
+    ) -> None:
         """Folders are searched, to any depth, for files with these suffixes."""
-        self.is_single = len(inputs) <= 1 and not any(map(os.path.isdir, inputs))
-        self.tasks = [task for path in inputs or ["-"] for task in _find_tasks(path, suffixes)]
+        self._inputs = inputs
+        self._suffixes = suffixes
+        self._search = Search(suffixes, stays_inside)
+        self.tasks = [task for path in inputs or ["-"] for task in self._search.tasks(path)]
+        self.is_single = len(self.tasks) == 1 and self.tasks[0].folder is None
 
-    def send_to(self, output: str, suffix: str) -> None:
-        """Set each task's output: `output` itself, or for many files a namesake under that folder."""
-        if self.is_single and not os.path.isdir(output):
-            self.tasks[0].output = output
-            return
-        if output == "-":
+    def send_to(
+        self,
+        output: str,
+        suffix: str,
+        *,
+        also: Callable[[list[Task]], Iterable[Output]] | None = None,
+        reads: Iterable[str] = (),
+        in_place: bool = False,
+    ) -> None:
+        """Set each task's output: `output` itself, or for many files a namesake under that folder.
+
+        `also` then gives the command's other outputs, and `reads` are its other inputs that it has yet to read.
+        With `in_place`, a folder may be its own output, as a file may. Raises UsageError if a file would be lost.
+        """
+        marks = []
+        if self.is_single:
+            outputs = [result_of(self.tasks[0].path, output, suffix)]
+        elif is_stream(output):
             raise UsageError("many inputs need an output folder: add -o FOLDER")
-        writers: dict[str, str] = {}
-        for task in self.tasks:
-            stem, old_suffix = os.path.splitext(task.relative)
-            task.output = os.path.join(output, (stem if old_suffix in MODULE_SUFFIXES else task.relative) + suffix)
-            if writers.setdefault(task.output, task.path) != task.path:
-                raise UsageError(f"{writers[task.output]} and {task.path} would both be written to {task.output}")
-        for folder in {os.path.dirname(path) for path in writers}:
+        else:
+            if suffix in self._suffixes and self._is_among_inputs(output):
+                self._leave_out_earlier_outputs(output)
+                marks = [Output(confined(os.path.join(output, _MARKER), output), "the mark of an output folder")]
+            in_place = in_place and list(map(identity, self._inputs)) == [identity(output)]
+            outputs = [
+                Output(
+                    confined(os.path.join(output, namesake(task.relative, suffix)), output),
+                    f"the result of {task.path}",
+                    (task.path,) if in_place else (),
+                )
+                for task in self.tasks
+            ]
+        for task, each in zip(self.tasks, outputs, strict=True):
+            task.output = each.path
+        claim([*outputs, *marks, *(also(self.tasks) if also else ())], [*reads, *(task.path for task in self.tasks)])
+        for folder in {os.path.dirname(each.path) for each in outputs if not self.is_single}:
             os.makedirs(folder, exist_ok=True)
+        for mark in marks:
+            write_file(mark.path, _MARKER_TEXT)
+
+    def _is_among_inputs(self, folder: str) -> bool:
+        """Whether the search goes through it, or will the next time, without the user having named it as an input."""
+        is_named = identity(folder) in [identity(path) for path in self._inputs if os.path.isdir(path)]
+        path = os.path.realpath(folder)
+        while path not in self._search.visited and path != os.path.dirname(path):
+            path = os.path.dirname(path)
+        return path in self._search.visited and not is_named
+
+    def _leave_out_earlier_outputs(self, folder: str) -> None:
+        inside = {task for task in self.tasks if task.folder is not None and is_within(task.path, folder)}
+        if inside and not os.path.exists(os.path.join(folder, _MARKER)):
+            example = min(task.path for task in inside)
+            raise UsageError(
+                f"the output folder {folder} holds inputs, such as {example}; move them, or choose another"
+            )
+        self.tasks = [task for task in self.tasks if task not in inside]
+        if not self.tasks:
+            raise UsageError(f"there are no inputs but the earlier outputs in {folder}")
 
     def outcomes(self, job: Callable[[Task], Result], jobs: int) -> Iterator[Outcome[Result]]:
         """In the order of the tasks. For more than one process, the job and its result must pickle."""
         outcomes = _attempt_all(partial(_attempt, job), self.tasks, jobs)
         if self.is_single or not sys.stderr.isatty():
             return outcomes
-        from rich.console import Console
-        from rich.progress import track
-
-        return iter(track(outcomes, "", len(self.tasks), console=Console(stderr=True), transient=True))
+        return _with_progress(outcomes, len(self.tasks))
 
     def run(self, job: Callable[[Task], object], jobs: int, verb: str) -> int:
         """Print each error and a summary such as "3 of 4 files assembled", and return the exit status."""
@@ -81,15 +125,11 @@ class Batch:
         return REFUSED if failures else SUCCESS
 
 
-def _find_tasks(path: str, suffixes: tuple[str, ...]) -> list[Task]:
-    if not os.path.isdir(path):
-        return [Task(path, os.path.basename(path))]
-    found = [
-        os.path.join(folder, name) for folder, _, names in os.walk(path) for name in names if name.endswith(suffixes)
-    ]
-    if not found:
-        raise UsageError(f"the folder {path} has no {' or '.join(suffixes)} files")
-    return [Task(file, os.path.relpath(file, path)) for file in sorted(found)]
+def _with_progress(outcomes: Iterator[Outcome[Result]], count: int) -> Iterator[Outcome[Result]]:
+    from rich.progress import Progress
+
+    with Progress(console=progress_console(), transient=True, redirect_stdout=False) as progress, GuardedStreams():
+        yield from progress.track(outcomes, count, description="")
 
 
 def _attempt(job: Callable[[Task], Result], task: Task) -> Outcome[Result]:
@@ -107,16 +147,7 @@ def _attempt(job: Callable[[Task], Result], task: Task) -> Outcome[Result]:
 
 def _attempt_all(attempt: Callable[[Task], Outcome[Result]], tasks: list[Task], jobs: int) -> Iterator[Outcome[Result]]:
     if jobs == 1 or len(tasks) == 1:
-        yield from map(attempt, tasks)
-        return
-    import signal
-    from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+        return map(attempt, tasks)
+    from spirvane.cli.pool import map_in_processes
 
-    # Workers ignore Ctrl-C and finish the files in hand, so that the user sees no tracebacks.
-    pool = ProcessPoolExecutor(jobs, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN))
-    try:
-        yield from pool.map(attempt, tasks, chunksize=max(1, min(32, len(tasks) // (8 * jobs))))
-    except BrokenExecutor:
-        raise SpirvError("a worker process was killed, perhaps for lack of memory; try fewer --jobs") from None
-    finally:
-        pool.shutdown(cancel_futures=True)
+    return map_in_processes(attempt, tasks, jobs)

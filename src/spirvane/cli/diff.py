@@ -1,7 +1,10 @@
 """spirvane diff"""
 
+import os
+
 from spirvane.cli import flags
 from spirvane.cli.main import REFUSED, SUCCESS
+from spirvane.cli.outputs import claim, namesake, sole_output
 from spirvane.collector import PausedCollector
 from spirvane.errors import UsageError
 from spirvane.files import write_file
@@ -34,6 +37,9 @@ def main(arguments: list[str]) -> int:
     if options.old == options.new == "-":
         raise UsageError("only one of the two modules can come from standard input")
 
+    output = sole_output(options.output, namesake(os.path.basename(options.new), ".diff"), "the difference")
+    claim([output], [options.old, options.new])
+
     style = DiffStyle(
         None if options.full else options.context,
         flags.wants_color(options.color, options.output),
@@ -44,7 +50,7 @@ def main(arguments: list[str]) -> int:
     with PausedCollector():
         old, new = _read(options.old), _read(options.new)
         comparison = Comparison(old, new, not options.ignore_set_binding, not options.ignore_location)
-        write_file(options.output, comparison.text(style))
+        write_file(output.path, comparison.text(style), style.color)
     return REFUSED if comparison.differs(style.header) and not options.exit_zero else SUCCESS
 
 

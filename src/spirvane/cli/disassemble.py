@@ -38,6 +38,7 @@ def main(arguments: list[str]) -> int:
 
 def _disassemble(options: argparse.Namespace, task: Task) -> None:
     """The text is written even where some of it could not be read."""
+    is_coloured = flags.wants_color(options.color, task.output)
     style = Style(
         options.raw_id,
         not options.no_header,
@@ -46,11 +47,11 @@ def _disassemble(options: argparse.Namespace, task: Task) -> None:
         options.reorder_blocks,
         options.offsets,
         options.comment,
-        flags.wants_color(options.color, task.output),
+        is_coloured,
     )
     with read_source(task.path) as binary:
         disassembler = Disassembler(binary, style)
-        write_file(task.output, disassembler.text())
+        write_file(task.output, disassembler.text(), is_coloured)
         excused = ("unknown-opcode", "unknown-enumerant") if options.handle_unknown_opcodes else ()
         if faults := [fault for fault in disassembler.faults if fault.code not in excused]:
             raise InvalidModule(faults[:20])

@@ -1,11 +1,14 @@
 """spirvane equiv"""
 
+import os
 import sys
+from itertools import count
 
 from spirvane.cli import flags
 from spirvane.cli.given import add_given, given_inputs
 from spirvane.cli.main import REFUSED, SUCCESS
-from spirvane.files import write_file
+from spirvane.cli.outputs import Output, claim, names_folder
+from spirvane.files import read_file, write_file
 from spirvane.formats.source import read_source
 from spirvane.interpreter.api import equiv
 from spirvane.interpreter.equivalence import EQUIV_STEP_LIMIT, RUNS
@@ -22,11 +25,14 @@ def main(arguments: list[str]) -> int:
     add("--seed", type=flags.whole, metavar="SEED", help="of the first run's inputs (default: 0)")
     add("--tolerance", type=float, default=0.0, metavar="T", help="let floats differ by T * max(1, |A's value|)")
     add_given(parser, EQUIV_STEP_LIMIT)
-    text = "where to write the inputs that show a difference (default: %(default)s)"
-    add("-o", "--output", default="difference.inputs.json", metavar="FILE", help=text)
+    text = "where to write the inputs that show a difference (default: difference.inputs.json, or the like)"
+    add("-o", "--output", metavar="FILE", help=text)
     options = parser.parse_args(arguments)
 
     inputs, first, second = given_inputs(options), read_source(options.first), read_source(options.second)
+    is_named = options.output is not None and not names_folder(options.output)
+    if is_named:
+        claim([Output(options.output, "the inputs that show a difference")])
     with second:
         load_runnable(second.binary).release()  # So that its faults get its own name and lines.
     with first:
@@ -42,8 +48,10 @@ def main(arguments: list[str]) -> int:
         if outcome.depends_on_order:
             print("the result may depend on the order of atomic operations", file=report)
         if outcome.inputs is not None:
-            write_file(options.output, inputs_json(outcome.inputs))
-            print(f"to see it again, run each module with --inputs {options.output}", file=report)
+            text = inputs_json(outcome.inputs)
+            path = options.output if is_named else _free_name(options.output or "", text)
+            write_file(path, text)
+            print(f"to see it again, run each module with --inputs {path}", file=report)
         return REFUSED
     for diagnostic in first.locate(outcome.undefined):
         print(diagnostic.render(first.name), file=sys.stderr)
@@ -54,3 +62,14 @@ def main(arguments: list[str]) -> int:
     skipped = f"; {outcome.skipped} more were undefined in {first.name}" if outcome.skipped else ""
     print(f"no difference in {outcome.compared} run(s){skipped}. This is testing, not proof.", file=report)
     return SUCCESS
+
+
+def _free_name(folder: str, text: str) -> str:
+    """An earlier difference may still be wanted, so a name is taken again only for the same text."""
+    os.makedirs(folder or os.curdir, exist_ok=True)
+    paths = (os.path.join(folder, f"difference{f'-{number}' * (number > 1)}.inputs.json") for number in count(1))
+    return next(
+        path
+        for path in paths
+        if not os.path.lexists(path) or (os.path.isfile(path) and read_file(path) == text.encode())
+    )

@@ -8,6 +8,7 @@ from functools import partial
 from spirvane.cli import flags, variants
 from spirvane.cli.batch import Batch, Task
 from spirvane.cli.main import SUCCESS
+from spirvane.cli.outputs import MODULE_SUFFIXES, Output
 from spirvane.files import decode_text, read_file, write_file
 from spirvane.formats.source import read_source
 from spirvane.fuzzer.api import TARGETS, fuzz, render_red
@@ -61,7 +62,7 @@ def main(arguments: list[str]) -> int:
     if options.list_passes:
         _list_passes()
         return SUCCESS
-    variants.require_output(parser, options)
+    variants.finish_parsing(parser, options)
     if options.passes is not None:
         options.passes = [find_pass(name.strip()).name for name in options.passes.split(",")]
     if options.seed is None and not options.force_render_red:
@@ -69,8 +70,13 @@ def main(arguments: list[str]) -> int:
         print(f"seed: {options.seed}", file=sys.stderr)
     donors = [read_source(path).binary for given in options.donors for path in _donor_paths(given)]
     batch = Batch(options.inputs)
-    batch.send_to(options.output, ".spv")
+    facts = variants.facts_files(options, [task.path for task in batch.tasks])
+    batch.send_to(options.output, ".spv", also=None if options.force_render_red else _records, reads=facts)
     return batch.run(partial(_fuzz, options, donors), options.jobs, "fuzzed")
+
+
+def _records(tasks: list[Task]) -> list[Output]:
+    return [beside for task in tasks for beside in variants.records_output(task.output)]
 
 
 def _list_passes() -> None:
@@ -84,7 +90,7 @@ def _list_passes() -> None:
 
 def _donor_paths(given: str) -> list[str]:
     """In a list, a relative path starts from the working folder, or failing that from the list's."""
-    if os.path.isdir(given) or given.endswith((".spv", ".spvasm")):
+    if os.path.isdir(given) or given.lower().endswith(MODULE_SUFFIXES):
         return [task.path for task in Batch([given]).tasks]
     lines = [line.strip() for line in decode_text(read_file(given)).splitlines() if line.strip()]
     return [line if os.path.exists(line) else os.path.join(os.path.dirname(given), line) for line in lines]

@@ -7,8 +7,10 @@ from functools import partial
 from typing import Any
 
 from spirvane.cli import flags
+from spirvane.documents import parse_json
 from spirvane.errors import UsageError
-from spirvane.interpreter.encoding import decode, parse_json
+from spirvane.interpreter.budget import MEMORY_LIMIT
+from spirvane.interpreter.encoding import Folder, decode
 from spirvane.interpreter.inputs import Inputs
 from spirvane.interpreter.stages import NOUNS
 from spirvane.interpreter.storage import read_inputs
@@ -33,10 +35,11 @@ def add_given(parser: argparse.ArgumentParser, step_limit: int) -> None:
     add("--step-limit", type=flags.positive, metavar="N", help=text)
 
 
-def given_inputs(options: argparse.Namespace) -> Inputs:
-    inputs = read_inputs(options.inputs) if options.inputs else Inputs()
+def given_inputs(options: argparse.Namespace, memory_limit: int = MEMORY_LIMIT) -> Inputs:
+    inputs = read_inputs(options.inputs, None, memory_limit) if options.inputs else Inputs()
     changes = {name: getattr(options, name) for name in _FIELDS if getattr(options, name) is not None}
-    settings = {name: decode(value, "") for name, value in options.set}
+    here = Folder("", None, memory_limit)
+    settings = {name: decode(value, here) for name, value in options.set}
     values = {name: value for name, value in inputs.values.items() if name not in settings} | settings
     return replace(inputs, values=values, spec_constants={**inputs.spec_constants, **dict(options.spec)}, **changes)
 

@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import shlex
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -9,21 +10,25 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
-from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
 from spirvane.campaign import subjects, tasks
-from spirvane.campaign.folders import folder_name, read_findings, write_findings
+from spirvane.campaign.folders import folder_name, read_findings, targets_of, write_findings
 from spirvane.campaign.hunt import Hunt
-from spirvane.campaign.records import OURS, PASSED, Plan, Settings
+from spirvane.campaign.keeping import Keeper
+from spirvane.campaign.records import PASSED, Plan, Settings
 from spirvane.campaign.report import write_report
-from spirvane.campaign.store import Store, open_store
-from spirvane.campaign.workers import Workers, cluster_workers, local_workers
+from spirvane.campaign.store import FILE_NAME, Store, open_store
+from spirvane.campaign.targets import programs_among, target_flags
+from spirvane.campaign.workers import NoWorkers, Workers, cluster_workers, local_workers
 from spirvane.cli import flags
-from spirvane.cli.batch import Batch
+from spirvane.cli.batch import Batch, Task
 from spirvane.cli.main import REFUSED, SUCCESS
+from spirvane.cli.stopping import termination_as_interrupt
+from spirvane.cli.streams import progress_console
 from spirvane.errors import UsageError
-from spirvane.tools.reflect.report import printable
+from spirvane.files import is_within
+from spirvane.terminal import printable
 
 _USUAL_VARIANTS = 100
 _TARGETS = """self (the default), spirv-opt, vulkan[:DEVICE], webgpu, naga, 'cmd:PROGRAM ARGS {input} {output}' or
@@ -68,23 +73,29 @@ def main(arguments: list[str]) -> int:
     elif options.variants is None and options.minutes is None:
         options.variants = _USUAL_VARIANTS
     count = options.jobs or os.cpu_count() or 1
-    with cluster_workers(options.scheduler) if options.scheduler else local_workers(count) as workers:
+    pool = cluster_workers(options.scheduler) if options.scheduler else local_workers(count)
+    with termination_as_interrupt(), pool as workers:
         return _recheck(options.recheck, given, workers) if options.recheck else _hunt(options, given, workers)
 
 
 def _hunt(options: argparse.Namespace, given: dict[str, Any], workers: Workers) -> int:
-    files = [(task.relative, task.path) for task in Batch(options.suite).tasks] if options.suite else []
+    suite = _find_suite(options.suite, options.out)
     with open_store(options.out) as store:
-        settings = _begin(store, files, given, workers)
+        settings = _settings(store, given)
+        if "targets" not in given and programs_among(settings.targets):
+            workers = NoWorkers(f"the campaign there starts programs; {_permission(settings.targets)}")
+        _begin(store, suite, settings, workers)
         try:
             with _progress(options.variants) as on_progress:
                 Hunt(store, settings, workers, on_progress).run(
                     options.variants, options.minutes and options.minutes * 60
                 )
         finally:
-            findings = store.findings()
-            write_findings(options.out, settings, findings)
-            write_report(options.out, settings, store, findings)
+            findings, keeper = store.findings(), Keeper(options.out, store)
+            write_findings(keeper, settings, findings)
+            write_report(keeper, settings, store, findings)
+            for old, new in keeper.moved:
+                print(f"{old}: note: it is written anew, and what it held is now in {new.name}", file=sys.stderr)
         for shader, target, reason in store.unused():
             print(printable(f"{shader}: set aside{f' on {target}' if target else ''}: {reason}"), file=sys.stderr)
         if not findings and not store.variant_count() and options.variants != 0:
@@ -99,28 +110,49 @@ def _hunt(options: argparse.Namespace, given: dict[str, Any], workers: Workers) 
     return REFUSED if findings else SUCCESS
 
 
-def _begin(store: Store, files: list[tuple[str, str]], given: dict[str, Any], workers: Workers) -> Settings:
-    """Start a campaign, or check that the command line suits the one to resume."""
+def _find_suite(paths: list[str], out: Path) -> list[Task]:
+    """Without the campaign's own findings, if its folder lies in the suite's."""
+    for name in () if (out / FILE_NAME).exists() else ("report.html", "findings.json"):
+        if os.path.lexists(out / name):
+            raise UsageError(f"{out / name} is not a campaign's, and would be overwritten; give another --out")
+    found = Batch(paths, stays_inside=True).tasks if paths else []
+    is_resumed = (out / FILE_NAME).exists()
+    return [task for task in found if not (is_resumed and task.folder and is_within(task.path, out / "findings"))]
+
+
+def _permission(targets: tuple[str, ...]) -> str:
+    return f"if you trust it, add {printable(shlex.join(target_flags(targets)))}"
+
+
+def _settings(store: Store, given: dict[str, Any]) -> Settings:
+    """Those of the campaign to resume, if there is one, which the command line must then suit."""
     beginning = store.beginning()
     settings = Settings(**given) if beginning is None else beginning[0]
-    suite = [subjects.read_subject(*file, settings.target_env) for file in files or subjects.built_in_files()]
-    digest = subjects.digest(suite) if files else ""
-    if beginning is not None:
-        changed = [name for name, value in given.items() if value != getattr(settings, name)]
-        for name in changed + ["shaders"] * (digest != beginning[1]):
-            was = f" ({getattr(settings, name)})" if name in changed else ""
-            raise UsageError(f"the campaign there began with other {name}{was}; keep to that, or give another --out")
-    workers.submit(tasks.START, settings).result()
+    for name, value in given.items():
+        if value != (was := getattr(settings, name)):
+            raise UsageError(f"the campaign there began with other {name} ({was}); keep to that, or give another --out")
+    return settings
+
+
+def _begin(store: Store, found: list[Task], settings: Settings, workers: Workers) -> None:
+    """Start a campaign, or check that the suite is that of the one to resume. With no suite, that has its own."""
+    beginning, built_in = store.beginning(), [Task(path, name) for name, path in subjects.built_in_files()]
+    chosen = found or (built_in if beginning is None else [])
+    suite = [subjects.read_subject(task.relative, task.path, settings.target_env, task.folder) for task in chosen]
+    digest = subjects.digest(suite) if found else ""
+    if beginning is not None and found and digest != beginning[1]:
+        raise UsageError("the campaign there began with other shaders; name none to keep those, or give another --out")
+    if not isinstance(workers, NoWorkers):
+        workers.submit(tasks.START, settings).result()
     if beginning is None:
         prepared = [workers.submit(subjects.PREPARE, subject) for subject in suite]
         store.begin(settings, digest, [future.result() for future in prepared])
-    return settings
 
 
 @contextmanager
 def _progress(variants: int | None) -> Iterator[Callable[[Hunt], None]]:
     columns = (BarColumn(), TextColumn("{task.description}"), TimeElapsedColumn())
-    console = Console(stderr=True)
+    console = progress_console()
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
         bar = progress.add_task("trying the originals", total=variants)
 
@@ -132,14 +164,19 @@ def _progress(variants: int | None) -> Iterator[Callable[[Hunt], None]]:
 
 
 def _recheck(folder: Path, given: dict[str, Any], workers: Workers) -> int:
-    """With --target, on that in place of each finding's own."""
+    """With --target, on each finding's own if that is among them, and otherwise on those in its place."""
     findings, futures, failing = read_findings(folder), [], 0
     for finding in findings:
-        own = finding.settings.targets if finding.failure.target == OURS else (finding.failure.target,)
-        settings = replace(finding.settings, **{"targets": own, **given})
-        plan = Plan(settings, finding.subject, settings.targets)
-        futures.append(workers.submit(tasks.RECHECK, plan, finding.binary, finding.may_round))
-    for finding, future in zip(findings, futures, strict=True):
+        own = targets_of(finding.failure, finding.settings)
+        named = given.get("targets", own)
+        settings = replace(finding.settings, **{**given, "targets": own if set(own) <= set(named) else named})
+        if "targets" not in given and programs_among(settings.targets):
+            print(f"{finding.folder}: not run, because it starts a program; {_permission(settings.targets)}")
+            failing += 1
+        else:
+            plan = Plan(settings, finding.subject, settings.targets)
+            futures.append((finding, workers.submit(tasks.RECHECK, plan, finding.binary, finding.may_round)))
+    for finding, future in futures:
         outcomes = sorted(future.result(), key=lambda outcome: (outcome.is_failure, outcome.kind != PASSED))
         worst = outcomes[-1]
         failing += worst.kind != PASSED

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from spirvane.cli.flags import positive
+from spirvane.cli.stopping import termination_as_interrupt
 from spirvane.errors import UsageError
 from spirvane.reducer.oracle import CommandTest
 
@@ -53,10 +54,11 @@ def open_test(options: argparse.Namespace) -> Iterator[CommandTest]:
     found = shutil.which(program) or shutil.which(os.path.join(os.curdir, program))
     if found is None:
         raise UsageError(f"the test {program} {'is not executable' if os.path.exists(program) else 'was not found'}")
-    with CommandTest([found, *options.test[1:]], options.timeout, options.temp_file_prefix) as test:
+    command = [found, *options.test[1:]]
+    with termination_as_interrupt(), CommandTest(command, options.timeout, options.temp_file_prefix) as test:
         try:
             yield test
         except KeyboardInterrupt:
-            if os.path.exists(options.output):
+            if os.path.isfile(options.output):
                 print(f"interrupted; the best result so far is in {options.output}", file=sys.stderr)
             raise

@@ -5,11 +5,13 @@ import sys
 from spirvane.cli import flags
 from spirvane.cli.batch import Batch
 from spirvane.cli.main import SUCCESS
+from spirvane.cli.outputs import Default, claim, sole_output
 from spirvane.files import write_file
 from spirvane.formats.source import read_source
 from spirvane.grammar.environments import DEFAULT_ENVIRONMENT
 from spirvane.tools.api import check_linkable, link
 
+_USUAL_OUTPUT = Default("out.spv")
 _SWITCHES = {
     "create_library": "keep the exports, so that the result can be linked again",
     "allow_partial_linkage": "keep imports that no input exports",
@@ -21,7 +23,9 @@ _SWITCHES = {
 def main(arguments: list[str]) -> int:
     parser = flags.new_parser("link")
     parser.add_argument("inputs", nargs="+", metavar="INPUT", help="files or folders; - for standard input")
-    parser.add_argument("-o", "--output", default="out.spv", metavar="OUT", help="a file or - (default: %(default)s)")
+    parser.add_argument(
+        "-o", "--output", default=_USUAL_OUTPUT, metavar="OUT", help="a file or - (default: %(default)s)"
+    )
     flags.add_target_env(parser)
     for name, text in _SWITCHES.items():
         parser.add_argument("--" + name.replace("_", "-"), action="store_true", help=text)
@@ -29,12 +33,14 @@ def main(arguments: list[str]) -> int:
 
     target_env = options.target_env or DEFAULT_ENVIRONMENT
     sources = [read_source(task.path, options.target_env) for task in Batch(options.inputs).tasks]
+    output = sole_output(options.output, _USUAL_OUTPUT, "the linked module", tuple(options.inputs))
+    claim([output])
     for source in sources:  # Here a fault can be given its file and line.
         with source as binary:
             check_linkable(binary, target_env, source.name)
     switches = {name: getattr(options, name) for name in _SWITCHES}
     linked = link([source.binary for source in sources], target_env=target_env, warn=_warn, **switches)
-    write_file(options.output, linked)
+    write_file(output.path, linked)
     return SUCCESS
 
 

@@ -7,11 +7,13 @@ import sys
 from importlib import import_module
 
 import spirvane
+from spirvane import files
+from spirvane.cli.streams import GuardedStreams, open_streams
 from spirvane.collector import PausedCollector
 from spirvane.errors import SpirvError, UsageError
 
 SUCCESS, REFUSED, WRONG_USAGE = 0, 1, 2
-_INTERRUPTED, _CLOSED_PIPE = 130, 141  # As shells report those signals.
+_INTERRUPTED, _CLOSED_PIPE, _TERMINATED = 130, 141, 143  # As shells report those signals.
 OUT_OF_MEMORY = "out of memory"
 
 # Each command's module has `main(arguments: list[str]) -> int`.
@@ -37,6 +39,10 @@ COMMANDS = {
 # The programs of SPIRV-Tools, and the arguments that act as each.
 DROP_INS = {f"spirv-{command}": [command] for command in ("as", "dis", "val", "opt", "fuzz", "reduce", "link", "cfg")}
 DROP_INS["spirv-diff"] = ["diff", "--full", "--exit-zero"]
+
+
+class Terminated(KeyboardInterrupt):
+    """SIGTERM, for a command that has something to tidy up."""
 
 
 def version_line() -> str:
@@ -76,13 +82,18 @@ def _dispatch(arguments: list[str]) -> int:
 def main(arguments: list[str] | None = None) -> int:
     """The name of a drop-in counts both as the program's own name and in place of a command."""
     if arguments is None:
+        open_streams()
         atexit.register(gc.freeze)  # Or Python spends longer on collecting as it exits than a small job takes.
         program = os.path.splitext(os.path.basename(sys.argv[0]))[0]
         arguments = [program, *sys.argv[1:]] if program in DROP_INS else sys.argv[1:]
-    if not arguments or arguments[0] not in DROP_INS:
-        return _run(arguments)
-    status = _run(DROP_INS[arguments[0]] + arguments[1:])
-    return REFUSED if status == WRONG_USAGE else status  # Those programs do not tell the two apart.
+    is_drop_in = bool(arguments) and arguments[0] in DROP_INS
+    files.files_read = {}
+    try:
+        with GuardedStreams():
+            status = _run(DROP_INS[arguments[0]] + arguments[1:] if is_drop_in else arguments)
+    finally:
+        files.files_read = None
+    return REFUSED if is_drop_in and status == WRONG_USAGE else status  # Those programs do not tell the two apart.
 
 
 def _run(arguments: list[str]) -> int:
@@ -90,7 +101,6 @@ def _run(arguments: list[str]) -> int:
         status = _dispatch(arguments)
         sys.stdout.flush()
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes again as it exits.
         return _CLOSED_PIPE
     except (SpirvError, OSError) as error:
         print(describe(error), file=sys.stderr)
@@ -100,6 +110,6 @@ def _run(arguments: list[str]) -> int:
         return REFUSED
     except SystemExit as stop:  # From argparse, after its help or its complaint.
         return WRONG_USAGE if stop.code else SUCCESS
-    except KeyboardInterrupt:
-        return _INTERRUPTED
+    except KeyboardInterrupt as stop:
+        return _TERMINATED if isinstance(stop, Terminated) else _INTERRUPTED
     return status

@@ -26,7 +26,7 @@ def main(arguments: list[str]) -> int:
     if options.output is None:
         raise UsageError("name an output with -o FILE, or -o - for standard output")
     batch = Batch(options.inputs)
-    batch.send_to(options.output, ".spv")
+    batch.send_to(options.output, ".spv", in_place=True)
     return batch.run(partial(_optimize_file, passes, target_env, options.stats), options.jobs, "optimized")
 
 

@@ -6,7 +6,8 @@ from functools import partial
 from spirvane.cli import flags
 from spirvane.cli.interesting import add_test_flags, open_test, parse_with_test
 from spirvane.cli.main import SUCCESS
-from spirvane.files import write_file
+from spirvane.cli.outputs import claim, result_of
+from spirvane.files import is_stream, write_file
 from spirvane.formats.source import read_source
 from spirvane.grammar.environments import DEFAULT_ENVIRONMENT
 from spirvane.reducer.api import reduce
@@ -30,13 +31,16 @@ def main(arguments: list[str]) -> int:
     options = parse_with_test(parser, arguments)
 
     with open_test(options) as test, read_source(options.input, options.target_env) as binary:
+        output = result_of(options.input, options.output, ".spv")
+        claim([output], test.command)
+        options.output = output.path
         reduced = reduce(
             binary,
             test,
             target_env=options.target_env or DEFAULT_ENVIRONMENT,
             jobs=options.jobs,
             step_limit=options.step_limit,
-            on_progress=None if options.output == "-" else partial(write_file, options.output),
+            on_progress=None if is_stream(options.output) else partial(write_file, options.output),
             target_function=options.target_function,
             fail_on_validation_error=options.fail_on_validation_error,
             **{name: getattr(options, name) for name in SWITCHES},

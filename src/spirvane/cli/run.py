@@ -8,9 +8,11 @@ import numpy as np
 from spirvane.cli import flags
 from spirvane.cli.given import add_given, given_inputs
 from spirvane.cli.main import REFUSED, SUCCESS
+from spirvane.cli.outputs import Output, claim
 from spirvane.errors import UsageError
 from spirvane.files import write_file
 from spirvane.formats.source import read_source
+from spirvane.interpreter.budget import MEMORY_LIMIT
 from spirvane.interpreter.display import result_text
 from spirvane.interpreter.encoding import npy_bytes, png_bytes
 from spirvane.interpreter.inputs import Inputs, as_bytes
@@ -36,21 +38,27 @@ def main(arguments: list[str]) -> int:
     parser.add_argument("-o", "--output", action="append", default=[], metavar="[NAME=]FILE", help=text)
     parser.add_argument("--save-inputs", metavar="FILE", help="write the inputs of this run as one JSON file")
     parser.add_argument("--full", action="store_true", help="print every element of long arrays")
+    text = "refuse a run that needs more (default: %(default)s)"
+    parser.add_argument("--memory-limit", type=flags.positive, default=MEMORY_LIMIT, metavar="MIB", help=text)
     options = parser.parse_args(arguments)
     if options.device and (options.step_limit or options.subgroup_size):
         parser.error("--step-limit and --subgroup-size are for the interpreter; a device has its own")
 
-    inputs, source = given_inputs(options), read_source(options.input)
+    inputs, source = given_inputs(options, options.memory_limit), read_source(options.input)
+    outputs = [Output(_split(output)[1], f"-o {output}", (options.input,)) for output in options.output]
+    if options.save_inputs:
+        outputs.append(Output(options.save_inputs, "--save-inputs", (options.inputs,) if options.inputs else ()))
+    claim(outputs)
     with source as binary:
-        runner = Runner(binary, inputs, source.names)
+        runner = Runner(binary, inputs, source.names, options.memory_limit)
         inputs = runner.complete(inputs)
         if options.device:
             result = _on_device(binary, inputs, options.device)
         else:
             result = runner.run(inputs, options.step_limit or STEP_LIMIT)
         source.locate(result.undefined)
-        files = dict(_file(result, output) for output in options.output) or {"-": result_text(result, not options.full)}
-    for path, content in (files | ({options.save_inputs: inputs_json(inputs)} if options.save_inputs else {})).items():
+        files = [_file(result, output) for output in options.output] or [("-", result_text(result, not options.full))]
+    for path, content in files + ([(options.save_inputs, inputs_json(inputs))] if options.save_inputs else []):
         write_file(path, content)
     for diagnostic in result.undefined:
         print(diagnostic.render(source.name), file=sys.stderr)
@@ -74,9 +82,14 @@ def _on_device(binary: bytes, inputs: Inputs, device: str) -> RunResult:
     )
 
 
+def _split(output: str) -> list[str]:
+    """The name, if any, and the file."""
+    return output.split("=", 1) if "=" in output else ["", output]
+
+
 def _file(result: RunResult, output: str) -> tuple[str, bytes | str]:
     assert result.entry is not None
-    name, path = output.split("=", 1) if "=" in output else ("", output)
+    name, path = _split(output)
     suffix = os.path.splitext(path)[1].lower()
     if not name and (suffix == ".json" or path == "-"):
         return path, result_json(result)

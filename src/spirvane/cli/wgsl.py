@@ -10,11 +10,14 @@ from typing import Any
 
 from spirvane.cli import flags
 from spirvane.cli.batch import Batch, Task
+from spirvane.cli.outputs import Output
+from spirvane.documents import parse_record
 from spirvane.errors import InvalidModule, Unsupported, UsageError
 from spirvane.files import decode_text, read_file, write_file
-from spirvane.formats.api import read_source
+from spirvane.formats.api import Source, read_source
 from spirvane.validator.api import load_valid
 from spirvane.wgsl.api import CHOICES, to_wgsl
+from spirvane.wgsl.layouts import read_binding_map
 
 BINDINGS_VERSION = 1
 
@@ -27,8 +30,6 @@ def main(arguments: list[str]) -> int:
             raise UsageError("--pipeline takes two files: a vertex module, then a fragment module")
         with read_source(inputs.pop()) as fragment:  # Checked here, so that its faults are told by its own name.
             load_valid(fragment, skip_block_layout=True).release()
-    batch = Batch(inputs)
-    batch.send_to(options.output, ".wgsl" if options.emit == "wgsl" else ".ir")
     if options.bindings and options.emit != "wgsl":
         raise UsageError("--bindings describes WGSL, so it cannot go with --emit")
     names = "entry_point stage optimize dialect flip_y immediates sampler_binding_offset storage_format emit".split()  # noqa: SIM905
@@ -36,6 +37,9 @@ def main(arguments: list[str]) -> int:
     settings |= {"fragment": fragment, "spec": dict(options.spec), "push_constant_slot": options.push_constants}
     if options.binding_map:
         settings["binding_map"] = _read_bindings(options.binding_map)
+
+    batch, table = Batch(inputs), [Output(options.bindings, "the bindings")] if options.bindings else []
+    batch.send_to(options.output, ".wgsl" if options.emit == "wgsl" else ".ir", also=lambda _: table)
 
     causes: Counter[str] = Counter()
     bindings = {}
@@ -88,14 +92,11 @@ def _slot(text: str) -> tuple[int, int]:
 
 
 def _read_bindings(path: str) -> list[Any]:
-    try:
-        content = json.loads(decode_text(read_file(path)))
-    except (ValueError, RecursionError) as error:
-        raise UsageError(f"{path} is not JSON: {error}") from None
-    if not isinstance(content, dict) or not isinstance(content.get("bindings"), list):
-        raise UsageError(f'{path} needs a list called "bindings", as --bindings writes for one module')
-    if content.get("version", BINDINGS_VERSION) != BINDINGS_VERSION:
-        raise UsageError(f"{path} has version {content['version']!r}, and this spirvane reads {BINDINGS_VERSION}")
+    with Source(path, b""):
+        content = parse_record(decode_text(read_file(path)), ["bindings", "files"], BINDINGS_VERSION)
+        if not isinstance(content.get("bindings"), list) or "files" in content:
+            raise UsageError('a binding map needs a list called "bindings", as --bindings writes for one module')
+        read_binding_map(content["bindings"])  # So that a fault is told once, and by this file's name.
     return list(content["bindings"])
 
 

@@ -15,7 +15,7 @@ from collections.abc import Callable, Mapping
 from typing import IO, Any, TypeVar
 
 from spirvane.errors import SpirvError
-from spirvane.processes import kill_group
+from spirvane.processes import ProcessGroup, python_command
 
 Result = TypeVar("Result")
 _LOG_BYTES = 4000
@@ -35,7 +35,7 @@ class Isolated:
     def __init__(self, seconds: float, megabytes: int | None, environment: Mapping[str, str] | None = None) -> None:
         self._seconds = seconds
         self._megabytes = megabytes
-        self._environment = {**os.environ, **(environment or {}), "PYTHONPATH": os.pathsep.join(sys.path)}
+        self._environment = {**os.environ, **(environment or {})}
         self._child: _Child | None = None
 
     @property
@@ -80,16 +80,11 @@ class _Child:
     def __init__(self, megabytes: int | None, environment: Mapping[str, str]) -> None:
         self.was_killed = False
         self._log = tempfile.TemporaryFile("a+b")  # noqa: SIM115
-        # In a process group of its own, Ctrl-C does not reach it and pass for a crash.
-        self._process = subprocess.Popen(
-            [sys.executable, "-c", f"from {__name__} import serve; serve({megabytes})"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=self._log,
-            env=environment,
-            start_new_session=True,
-        )
-        weakref.finalize(self, _dispose, self._process, self._log)
+        command = python_command(f"from {__name__} import serve; serve({megabytes and int(megabytes)})")
+        pipe = subprocess.PIPE
+        self._group = ProcessGroup(command, stdin=pipe, stdout=pipe, stderr=self._log, env=environment)
+        self._process = self._group.leader
+        weakref.finalize(self, _dispose, self._group, self._log)
 
     def ask(self, request: object) -> Any:
         assert self._process.stdin and self._process.stdout
@@ -100,7 +95,7 @@ class _Child:
 
     def kill(self) -> None:
         self.was_killed = True
-        kill_group(self._process)
+        self._group.kill()
 
     def last_words(self) -> str:
         status = self._process.wait()
@@ -113,9 +108,9 @@ def describe_exit(status: int, output: bytes) -> str:
     return f"{ending}\n{output[-_LOG_BYTES:].decode(errors='replace')}".strip()
 
 
-def _dispose(process: subprocess.Popen[bytes], log: IO[bytes]) -> None:
-    kill_group(process)
-    for stream in (process.stdin, process.stdout, log):
+def _dispose(group: ProcessGroup, log: IO[bytes]) -> None:
+    group.kill()
+    for stream in (group.leader.stdin, group.leader.stdout, log):
         with contextlib.suppress(OSError):
             assert stream is not None
             stream.close()

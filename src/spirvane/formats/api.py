@@ -3,24 +3,41 @@
 from __future__ import annotations
 
 import os
+import warnings
 
+from spirvane.arguments import as_binary, as_text
 from spirvane.collector import PausedCollector
+from spirvane.errors import UsageError
 from spirvane.formats.loader import load_module
 from spirvane.formats.source import Source as Source
 from spirvane.formats.source import read_source as read_source
 from spirvane.formats.writer import write_module
-from spirvane.grammar.environments import DEFAULT_ENVIRONMENT, find_environment
+from spirvane.grammar.environments import DEFAULT_ENVIRONMENT, find_environment, format_version
 from spirvane.ir.module import Module
 
 
-def assemble(text: str, *, target_env: str = DEFAULT_ENVIRONMENT, preserve_numeric_ids: bool = False) -> bytes:
+class _Unstated(str):
+    """A default that can be told from the same text passed on purpose."""
+
+
+_USUAL_ENVIRONMENT = _Unstated(DEFAULT_ENVIRONMENT)
+
+
+def assemble(text: str, *, target_env: str | None = _USUAL_ENVIRONMENT, preserve_numeric_ids: bool = False) -> bytes:
     """Assemble text into a binary with the newest version that `target_env` takes. It is not validated.
 
-    With `preserve_numeric_ids`, %12 gets the id 12. Raises InvalidModule, with the line and column.
+    With None, it gets the version in the header comment that `disassemble` writes. If `target_env` is left out and
+    that comment states another version, there is a warning. With `preserve_numeric_ids`, %12 gets the id 12.
+    Raises InvalidModule, with the line and column.
     """
     from spirvane.formats.assembler import Assembler
+    from spirvane.formats.text import stated_version
 
-    version = find_environment(target_env).spirv_version
+    text = as_text(text, "the assembly")
+    version = stated_version(text) if target_env is None else find_environment(target_env).spirv_version
+    if target_env is _USUAL_ENVIRONMENT and (stated := stated_version(text)) != version:
+        change = f"the text states SPIR-V {format_version(stated)}, but is assembled as {format_version(version)}"
+        warnings.warn(f"{change}; pass target_env=None to keep its version, or name a target", stacklevel=2)
     with PausedCollector():
         return Assembler(text, preserve_numeric_ids).binary(version)
 
@@ -45,16 +62,18 @@ def disassemble(
 
     style = Style(raw_id, header, indent, nested_indent, reorder_blocks, offsets, comment, color)
     with PausedCollector():
-        return Disassembler(bytes(binary), style).text()
+        return Disassembler(as_binary(binary), style).text()
 
 
 def load(source: str | os.PathLike[str] | bytes) -> Module:
     """Read a module from a path or a binary, to inspect or edit. It is not validated."""
-    given = read_source(source) if isinstance(source, str | os.PathLike) else Source("", bytes(source))
+    given = read_source(source) if isinstance(source, str | os.PathLike) else Source("", as_binary(source))
     with given as binary, PausedCollector():
         return load_module(binary)
 
 
 def dump(module: Module) -> bytes:
     """The module as a little-endian binary."""
+    if not isinstance(module, Module):
+        raise UsageError(f"dump takes a Module, as load returns, found {type(module).__name__}")
     return write_module(module)

@@ -12,6 +12,7 @@ from spirvane.grammar import kind
 from spirvane.grammar.lookup import enumeration, opcode_info
 from spirvane.ir.code import Instruction
 from spirvane.ir.definitions import Definitions
+from spirvane.terminal import printable_lines
 
 RED: Final = "\x1b[31m"
 GREEN: Final = "\x1b[32m"
@@ -70,7 +71,7 @@ class InstructionPrinter:
             elif operand_kind == kind.LITERAL_STRING:
                 escaped = instruction.string(index).replace("\\", "\\\\").replace('"', '\\"')
                 text.append(ord('"'))
-                text.write(self.paint(escaped, GREEN))
+                text.write(self.paint(printable_lines(escaped), GREEN) if self._colour else escaped)
                 text.append(ord('"'))
             else:
                 text.write(self.paint(self._literal(instruction, index), RED))

@@ -25,7 +25,9 @@ _OTHER_LANGUAGES: Final = {
 
 def stated_version(text: str) -> int:
     """The version in the header comment that `dis` writes, or else the newest."""
-    match = re.search(r"(?m)^;[ \t]*Version:[ \t]*(1\.[0-6])\s*$", "\n".join(text[:1000].splitlines()))
+    comments = re.match(r"\ufeff?(?:\s*+;[^\r\n]*+)*+", text)
+    top = text[: max(comments.end() if comments else 0, 1000)].removeprefix("\ufeff")
+    match = re.search(r"(?m)^[ \t]*;[ \t]*Version:[ \t]*(1\.[0-6])[ \t]*$", "\n".join(top.splitlines()))
     return parse_version(match[1]) if match else SPIRV_1_6
 
 

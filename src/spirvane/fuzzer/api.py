@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from numbers import Integral
 
+from spirvane.arguments import as_binaries, as_binary, as_list, as_text
 from spirvane.collector import PausedCollector
 from spirvane.errors import UsageError
 from spirvane.formats.loader import load_module
@@ -64,7 +65,7 @@ def fuzz(
     with PausedCollector():
         workshop = _Original(binary, target_env, facts, uniforms, validate_each, validator_options).open()
         workshop.cx.stays_uniform = target == "wgsl"
-        workshop.cx.donors = Donors([bytes(donor) for donor in donors], workshop.warnings)
+        workshop.cx.donors = Donors(as_binaries(donors, "donors"), workshop.warnings)
         schedule = Schedule(workshop, seed, (ROUNDS if exact else 0) | (NOT_WGSL if target == "wgsl" else 0))
         if named is None:
             schedule.run_random(count, strategy, enable_all_passes)
@@ -89,7 +90,7 @@ def replay(
     them, with the same facts and uniforms, give its bytes.
     """
     original = _Original(binary, target_env, facts, uniforms, validate_each, validator_options)
-    return original.replay(list(transformations), None)
+    return original.replay(_records(transformations), None)
 
 
 def shrink(
@@ -117,21 +118,21 @@ def shrink(
 
     original = _Original(binary, target_env, facts, uniforms, validate_each, validator_options)
     shrinker = Shrinker(original.replay, Oracle(is_interesting, jobs, step_limit), on_progress)
-    return shrinker.shrink(list(transformations))
+    return shrinker.shrink(_records(transformations))
 
 
 def dump_transformations(transformations: Iterable[Transformation]) -> str:
     """The text of a transformations file."""
     from spirvane.fuzzer.storage import write_records
 
-    return write_records(transformations)
+    return write_records(_records(transformations))
 
 
 def load_transformations(text: str) -> list[Transformation]:
     """Read the text of a transformations file. Raises SpirvError if it is damaged, or from a newer version."""
     from spirvane.fuzzer.storage import read_records
 
-    return read_records(text)
+    return read_records(as_text(text, "the text of the file"))
 
 
 def render_red(
@@ -149,6 +150,21 @@ def render_red(
         workshop = _Original(binary, target_env, facts, uniforms, False, validator_options).open()
         force_red(workshop)
         return workshop.finish()
+
+
+def _records(given: object) -> list[Transformation]:
+    return as_list(given, Transformation, "the transformations")
+
+
+def _uniform_bytes(binary: bytes, uniforms: Uniforms) -> dict[tuple[int, int], bytes]:
+    if all(type(contents) is bytes for contents in uniforms.values()):
+        return dict(uniforms)
+    from spirvane.interpreter.arrays import check_buffer_types
+    from spirvane.interpreter.inputs import as_bytes
+    from spirvane.tools.reflect.api import reflect
+
+    check_buffer_types(reflect(binary).descriptors, uniforms.items())
+    return {slot: as_bytes(contents, "each of uniforms") for slot, contents in uniforms.items()}
 
 
 def _integer(name: str, given: object) -> int:
@@ -170,9 +186,9 @@ class _Original:
         validate_each: bool,
         validator_options: dict[str, object],
     ) -> None:
-        self._binary = bytes(binary)
-        self._facts = list(facts)
-        self._uniforms = {slot: bytes(contents) for slot, contents in (uniforms or {}).items()}
+        self._binary = as_binary(binary)
+        self._facts = as_list(facts, object, "facts")
+        self._uniforms = _uniform_bytes(self._binary, uniforms or {})
         self._target_env = target_env
         self._validator_options = validator_options
         self._validate_each = validate_each

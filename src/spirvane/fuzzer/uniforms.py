@@ -65,7 +65,7 @@ class KnownUniforms:
         """Take in one entry of the list "fact" in a facts file."""
         parsed = _parse(fact)
         if parsed is None:
-            self.warnings.append("left out a fact that is not a constantUniformFact")
+            self.warnings.append(f"left out a fact that is not a constantUniformFact: {fact!r:.60}")
             return
         slot, path, words = parsed
         problem = self._add(slot[0], slot[1], path, words)

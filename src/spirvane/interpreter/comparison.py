@@ -12,8 +12,8 @@ from spirvane.interpreter.inputs import Port, Slot, as_bytes, describe_slot
 from spirvane.interpreter.packing import Array, channels, columns, describe_port
 from spirvane.interpreter.results import UNDEFINED_OUTPUT, RunResult
 from spirvane.interpreter.textures import channel_format
+from spirvane.terminal import printable
 from spirvane.tools.reflect.model import Descriptor
-from spirvane.tools.reflect.report import printable
 
 SAME_BITS = -1.0  # A tolerance under which even the two zeros differ. A device or another compiler may mix them up.
 

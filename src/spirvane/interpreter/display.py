@@ -12,8 +12,8 @@ import numpy as np
 from spirvane.interpreter.inputs import Slot, as_bytes, describe_slot, slots_given
 from spirvane.interpreter.packing import describe_port
 from spirvane.interpreter.results import RunResult, numeric_shape
+from spirvane.terminal import printable
 from spirvane.tools.reflect.datatypes import DataType
-from spirvane.tools.reflect.report import printable
 
 _SHOWN = 16  # Of a longer array, in brief.
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import base64
 import io
-import json
 import os
 from collections.abc import Mapping
 from dataclasses import asdict, fields
@@ -12,28 +11,33 @@ from typing import Any
 
 import numpy as np
 
+from spirvane.documents import check_keys
 from spirvane.errors import UsageError
-from spirvane.files import read_file
+from spirvane.files import confined, read_file
+from spirvane.interpreter.budget import MEMORY_LIMIT, Budget
 from spirvane.interpreter.sampling import Sampler
 from spirvane.interpreter.textures import from_floats
 
 _SAMPLER_FIELDS = [each.name for each in fields(Sampler)]
+_ARRAY_KEYS = ("base64", "dtype", "shape", "undefined")
 
 
-def parse_json(text: str) -> Any:
-    try:
-        return json.loads(text, object_pairs_hook=_without_repeats)
-    except (ValueError, RecursionError) as error:
-        raise UsageError(f"cannot be read as JSON: {error}") from None
+class Folder:
+    """Where the files are that a document names. One that has no `path` can name none."""
 
+    def __init__(self, path: str | None = None, root: str | None = None, memory_limit: int = MEMORY_LIMIT) -> None:
+        """With `root`, the document is not to be trusted, and may name only files under that."""
+        self.budget = Budget(memory_limit)
+        self._path = path
+        self._root = root
 
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    found: dict[str, Any] = {}
-    for key, value in pairs:
-        if key in found:
-            raise ValueError(f"the key {key!r} is there twice")
-        found[key] = value
-    return found
+    def read(self, name: str) -> Any:
+        if self._path is None or "\0" in name:
+            raise UsageError(f"the file {name!r} cannot be named here")
+        path = os.path.join(self._path or os.curdir, name)
+        data = _read_data(path if self._root is None else confined(path, self._root))
+        self.budget.take(len(data) if isinstance(data, bytes) else data.nbytes, path)
+        return data
 
 
 def encode(value: Any) -> Any:
@@ -61,7 +65,7 @@ def with_levels(image: Any) -> Any:
     return {"mip_levels": image} if is_levels else image
 
 
-def decode(value: Any, folder: str) -> Any:
+def decode(value: Any, folder: Folder) -> Any:
     """Replace each file's name, and each object with "base64" or "mip_levels", by what it stands for."""
     root = {"": value}
     stack: list[Any] = [root]
@@ -69,6 +73,7 @@ def decode(value: Any, folder: str) -> Any:
         holder = stack.pop()
         for key, part in holder.items() if isinstance(holder, dict) else enumerate(holder):
             if isinstance(part, dict) and isinstance(part.get("mip_levels"), list):
+                check_keys(part, ["mip_levels"], 'an object with "mip_levels"')
                 levels = (_decode_data(level, folder) if _is_data(level) else level for level in part["mip_levels"])
                 holder[key] = tuple(levels)
             elif _is_data(part) and isinstance(holder, dict) and key not in _SAMPLER_FIELDS:
@@ -82,9 +87,12 @@ def _is_data(value: Any) -> bool:
     return isinstance(value, str) or (isinstance(value, dict) and "base64" in value)
 
 
-def _decode_data(value: Any, folder: str) -> Any:
+def _decode_data(value: Any, folder: Folder) -> Any:
     if isinstance(value, str):
-        return read_data(os.path.join(folder or os.curdir, value))
+        return folder.read(value)
+    check_keys(value, _ARRAY_KEYS, 'an object with "base64"')
+    if "dtype" not in value and len(value) > 1:
+        raise UsageError('an object with "base64" needs a "dtype" to be an array')
     try:
         data = base64.b64decode(value["base64"], validate=True)
         if "dtype" not in value:
@@ -99,7 +107,7 @@ def _decode_data(value: Any, folder: str) -> Any:
         raise UsageError(f'an object with "base64" is damaged: {error}') from None
 
 
-def read_data(path: str) -> Any:
+def _read_data(path: str) -> Any:
     """A PNG gives (height, width, 4) bytes, or if it is 16-bit grey, (height, width) shorts."""
     from PIL import Image, UnidentifiedImageError
 

@@ -6,6 +6,7 @@ Some seeds give no negative numbers. What goes in a slot depends only on the see
 
 from __future__ import annotations
 
+import math
 import zlib
 from collections import deque
 from dataclasses import replace
@@ -13,9 +14,10 @@ from typing import Any
 
 import numpy as np
 
+from spirvane.interpreter.budget import MEMORY_LIMIT, Budget
 from spirvane.interpreter.builtins import PROVIDED
 from spirvane.interpreter.inputs import DEVICE_MEMORY, FIRST_ADDRESS, Inputs
-from spirvane.interpreter.packing import Array, check_size, columns, port_types
+from spirvane.interpreter.packing import Array, check_size, columns, port_types, scalar_count
 from spirvane.interpreter.stages import vertex_count
 from spirvane.interpreter.textures import axes_of, channel_format
 from spirvane.tools.reflect.datatypes import DataType
@@ -23,14 +25,15 @@ from spirvane.tools.reflect.model import EntryPointInfo, ImageType
 
 RUNTIME_LENGTH = 1024
 _DESCRIPTORS_IN_AN_ARRAY = 16
+_SCRATCH_BYTES = 64  # For each number, while it is made and put in its place.
 _MOST_POINTEES = 32  # Further device addresses are null.
 _EXTENTS = {"layers": 2, "samples": 4, "depth": 4, "height": 16, "width": 16}
 # The least integer, the first that is too large, the largest float, and whether numbers may be negative.
 _RANGES = ((1, 4, 1, False), (0, 16, 4, True), (1, 8, 2, False), (0, 3, 1, True), (0, 64, 8, False))
 
 
-def generate_inputs(entry: EntryPointInfo, inputs: Inputs, seed: int) -> Inputs:
-    maker = _Maker(seed)
+def generate_inputs(entry: EntryPointInfo, inputs: Inputs, seed: int, memory_limit: int = MEMORY_LIMIT) -> Inputs:
+    maker = _Maker(seed, Budget(memory_limit))
     buffers, images, ports = dict(inputs.buffers), dict(inputs.images), dict(inputs.stage_inputs)
     # Where variables share a binding, the largest decides.
     for descriptor in sorted(entry.descriptors, key=lambda each: -each.type.size_for(RUNTIME_LENGTH)):
@@ -57,7 +60,8 @@ def _size(block: DataType) -> int:
 
 
 class _Maker:
-    def __init__(self, seed: int) -> None:
+    def __init__(self, seed: int, budget: Budget) -> None:
+        self._budget = budget
         self._seed = seed
         self._least, self._limit, self._largest_float, self._is_signed = _RANGES[seed % len(_RANGES)]
         self.pointees: deque[tuple[int, DataType]] = deque()
@@ -69,6 +73,7 @@ class _Maker:
         return np.random.RandomState(zlib.crc32(f"{self._seed} {key}".encode(errors="replace")))
 
     def numbers(self, chance: np.random.RandomState, scalar: DataType, shape: tuple[int, ...]) -> Array:
+        self._reserve(math.prod(shape), math.prod(shape) * scalar.size)
         shares, signs = chance.random_sample(shape), np.where(chance.random_sample(shape) < 0.5, -1, 1)
         if scalar.kind == "float":
             numbers = (np.floor(shares * 32) + 1) * self._largest_float / 32
@@ -77,12 +82,18 @@ class _Maker:
         is_signed = self._is_signed and scalar.kind in ("float", "int")
         return np.array(numbers * signs if is_signed else numbers, scalar.dtype())
 
+    def _reserve(self, count: int, size: int) -> None:
+        self._budget.require(count * _SCRATCH_BYTES, "generating the inputs")
+        self._budget.take(size, "the generated inputs")
+
     @property
     def _span(self) -> int:
         return self._limit - self._least
 
     def block(self, key: object, block: DataType) -> bytes:
-        data, chance = bytearray(check_size(block.size_for(RUNTIME_LENGTH))), self.chance(key)
+        size = check_size(block.size_for(RUNTIME_LENGTH))
+        self._reserve(scalar_count(block, RUNTIME_LENGTH), size)
+        data, chance = bytearray(size), self.chance(key)
         for column in columns(block, RUNTIME_LENGTH):
             if column.scalar.pointee is None:
                 column.write(data, 0, self.numbers(chance, column.scalar, column.offsets.shape))
@@ -117,5 +128,6 @@ class _Maker:
             extents["width"], extents["height"] = target_size
         shape = (*(extents[axis] for axis in axes_of(image)), len(channel_format(image)[1]))
         if image.texel.kind == "float":
+            self._reserve(math.prod(shape), math.prod(shape) * image.texel.size)
             return (np.floor(self.chance(key).random_sample(shape) * 32 + 1) / 32).astype(image.texel.dtype())
         return self.numbers(self.chance(key), image.texel, shape)

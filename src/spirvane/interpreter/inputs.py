@@ -12,7 +12,10 @@ import numpy as np
 
 from spirvane.errors import UsageError
 from spirvane.files import write_file
+from spirvane.grammar.kind import BUILT_IN
+from spirvane.grammar.lookup import enumeration
 from spirvane.interpreter.sampling import Sampler
+from spirvane.spelling import suggestion
 from spirvane.tools.reflect.model import Descriptor
 from spirvane.validator.faults import quoted
 
@@ -63,6 +66,9 @@ class Inputs:
             is_numbers = isinstance(slot, tuple) and all(isinstance(part, Integral) for part in slot)
             if slot != DEVICE_MEMORY and not (is_numbers and (len(slot) == 2 or (len(slot) == 3 and slot[2]))):
                 raise UsageError(f"{slot!r} is not (set, binding), nor (set, binding, index) with an index above 0")
+        for port in self.stage_inputs:
+            if isinstance(port, str) and port not in (known := enumeration(BUILT_IN).numbers()):
+                raise UsageError(f"in stage_inputs, {port!r} is no location or built-in{suggestion(port, known)}")
         for slot, sampler in self.samplers.items():
             if not isinstance(sampler, Sampler):
                 raise UsageError(f"the sampler at {describe_slot(slot)} must be a spirvane.Sampler")

@@ -6,6 +6,7 @@ from collections.abc import Generator
 from dataclasses import dataclass
 from typing import Any, Final, final
 
+from spirvane.interpreter.budget import Budget
 from spirvane.ir.code import Instruction
 from spirvane.semantics.values import Scalar, Undefined, Value
 
@@ -15,6 +16,8 @@ WRITE: Final = 1
 ATOMIC_READ: Final = 2
 ATOMIC_WRITE: Final = 3
 
+_ENTRY_BYTES: Final = 160  # Of one access in a history: its offset, its place in a table, and its share of a stamp.
+_ENTRIES_AT_ONCE: Final = 4096
 _NEVER: Final = 1 << 60
 _CONFLICTS: Final[list[list[int]]] = [
     [WRITE, ATOMIC_WRITE],
@@ -89,9 +92,10 @@ class Monitor:
 
     def __init__(self, noun: str) -> None:
         self._noun = noun
-        self.reset()
+        self.reset(Budget())
 
-    def reset(self) -> None:
+    def reset(self, budget: Budget) -> None:
+        self.budget = budget
         self.findings: dict[tuple[str, Instruction], Finding] = {}
         self.current = Invocation((), 0, 0, 0, [])
         self.behind_barrier: list[Stamp] = []  # Of this workgroup: a fence by any of its members releases them.
@@ -141,6 +145,8 @@ class History:
         self._tables: dict[int, tuple[dict[int, Stamp], dict[int, Stamp]]] = {}
         self._rivals: list[list[tuple[int, dict[int, Stamp]]]] = [[] for _ in _CONFLICTS]
         self._atomic_orders: dict[int, int | None] = {}
+        self._entries = 0
+        self._room = 0  # How many of those the budget has been charged for.
 
     def note(self, site: Instruction, kind: int, start: int, offsets: list[int]) -> None:
         current = self._monitor.current
@@ -155,6 +161,14 @@ class History:
                 if offset in table and not current.comes_after(table[offset]):
                     self._report(site, kind, offset, rival_kind, table[offset])
             (oldest if first is None or current.comes_after(first) else newest)[offset] = now
+            if first is None:
+                self._entries += 1
+        if self._entries > self._room + _ENTRIES_AT_ONCE:
+            self._monitor.budget.take((self._entries - self._room) * _ENTRY_BYTES, f"looking for races in {self._name}")
+            self._room = self._entries
+
+    def discard(self) -> None:
+        self._monitor.budget.give_back(self._room * _ENTRY_BYTES)
 
     def note_order(self, offset: int, operation: int | None) -> None:
         """Before an atomic. Atomics commute if all have the same operation; one with None commutes with none."""

@@ -9,7 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from spirvane.documents import check_keys
 from spirvane.errors import UsageError
+from spirvane.interpreter.arrays import check_array_type, check_buffer_types, check_pushed_type
+from spirvane.interpreter.budget import MEMORY_LIMIT, Budget
 from spirvane.interpreter.inputs import Inputs, as_bytes
 from spirvane.interpreter.packing import Array, channels, check_size, columns, converted, describe_port, scalar_count
 from spirvane.interpreter.sampling import Sampler
@@ -66,7 +69,10 @@ def locate(whole: DataType, steps: list[Step], name: str) -> tuple[int, DataType
     return offset, whole
 
 
-def apply_values(things: list[Named], inputs: Inputs) -> Inputs:
+def apply_values(things: list[Named], inputs: Inputs, memory_limit: int = MEMORY_LIMIT) -> Inputs:
+    check_buffer_types([each for each in things if isinstance(each, Descriptor)], inputs.buffers.items())
+    check_pushed_type([each for each in things if isinstance(each, PushConstants)], inputs.push_constants)
+    budget = Budget(memory_limit)
     buffers, images, samplers = dict(inputs.buffers), dict(inputs.images), dict(inputs.samplers)
     ports, pushed = dict(inputs.stage_inputs), inputs.push_constants
     for name, value in inputs.values.items():
@@ -75,7 +81,9 @@ def apply_values(things: list[Named], inputs: Inputs) -> Inputs:
             pushed = _assign(as_bytes(pushed, name), thing.type, steps, value, name)
         elif isinstance(thing, Descriptor) and thing.is_buffer:
             slot = thing.slot(index)
-            buffers[slot] = _assign(as_bytes(buffers.get(slot, b""), name), thing.type, steps, value, name)
+            before = as_bytes(buffers.get(slot, b""), name)
+            buffers[slot] = _assign(before, thing.type, steps, value, name)
+            budget.take(len(buffers[slot]) - len(before), repr(name))
         elif steps:
             raise UsageError(f"{name!r} cannot be set alone; give all of {thing.name!r}")
         elif isinstance(thing, StageVariable):
@@ -94,8 +102,9 @@ def apply_values(things: list[Named], inputs: Inputs) -> Inputs:
 
 def make_sampler(options: Any, role: str) -> Sampler:
     known = [each.name for each in fields(Sampler)]
-    if not isinstance(options, Mapping) or not set(options) <= set(known):
+    if not isinstance(options, Mapping):
         raise UsageError(f"{role} is a sampler, which has only {', '.join(known)}")
+    check_keys(options, known, f"{role}, which is a sampler,")
     return Sampler(**options)
 
 
@@ -118,12 +127,14 @@ def _assign(before: bytes, block: DataType, steps: list[Step], given: Any, name:
         is_open = part.kind == "array" and not part.count
         _grow(data, block, offset + part.size)
         if isinstance(value, bytes) or (isinstance(value, np.ndarray | np.void) and value.dtype.names):
+            check_array_type(value, [part], repr(path))
             raw = as_bytes(value, path)
             if len(raw) < part.size or (len(raw) > part.size and part is not block and not is_open):
                 raise UsageError(f"{path!r} needs {part.size} bytes, found {len(raw)}")
             data[offset : len(data) if part is block or is_open else offset + len(raw)] = raw
         elif isinstance(value, Mapping) and is_open:
-            if list(value) != ["zeros"] or not isinstance(value["zeros"], int) or value["zeros"] < 0:
+            check_keys(value, ["zeros"], f"the array {path!r}")
+            if not value or not isinstance(value["zeros"], int) or value["zeros"] < 0:
                 raise UsageError(f'{path!r} is an array: give a list, a file, or {{"zeros": LENGTH}}')
             del data[offset:]
             _grow(data, block, offset + value["zeros"] * part.stride)

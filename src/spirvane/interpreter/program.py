@@ -15,7 +15,7 @@ from spirvane.grammar.lookup import spell
 from spirvane.interpreter import atomics, collectives, computing, images, pointers
 from spirvane.interpreter.control import FunctionWriter, Halt, OutOfSteps, write_call
 from spirvane.interpreter.monitor import Monitor
-from spirvane.interpreter.writer import IN_BYTES, Pointer, Writer
+from spirvane.interpreter.writer import IN_BYTES, SMALL, Pointer, Writer
 from spirvane.ir.code import NO_INSTRUCTION, Function, Instruction
 from spirvane.ir.module import Module
 from spirvane.semantics.specialization import MAX_SCALARS, Specialization
@@ -77,12 +77,16 @@ class Program:
         if self._shared_blocks:
             self._share(self._shared_blocks)
         heights: dict[Function, int] = {}
+        stacks: dict[Function, int] = {}  # The bytes of each function's values, with those of its costliest callee.
         for function in calls.bottom_up([root]):
             callees = calls.callees(function)
             if function.is_declaration or not all(callee in heights for callee in callees):
                 raise Unsupported("running a function that is recursive or has no body", f"%{function.id}")
             heights[function] = 1 + max((heights[callee] for callee in callees), default=0)
             self._write_function(function, callees, heights[function])
+            stacks[function] = self._frame_bytes(function) + max((stacks[callee] for callee in callees), default=0)
+        self.stack_bytes = stacks[root]  # Of one invocation, at most.
+        self.waits = root.id in self._waiting  # If so, all the invocations of a group have their stacks at once.
         self.is_generator = root.id in self._generators
         exec(compile("\n".join(writer.lines), _FILE_NAME, "exec"), self.namespace)
         self.entry: Callable[..., Any] = self.namespace[f"f{root.id}"]
@@ -101,6 +105,13 @@ class Program:
                 site = self._writer.sites[traceback.tb_lineno - 1]
             traceback = traceback.tb_next
         return site
+
+    def _frame_bytes(self, function: Function) -> int:
+        module, size = self._writer.module, 0
+        for each in function.code():
+            held = stored_type(module, each) if each.opcode == op.VARIABLE else module.types.get(each.type_id)
+            size += scalar_bytes(self._writer.specialization.size(held) if held.is_composite else 1)
+        return size
 
     def _declare(self, variable: Instruction) -> None:
         writer, storage_class, result = self._writer, variable.operands[0], variable.result_id
@@ -167,6 +178,11 @@ class Program:
             write_call(writer, instruction, callee in self._generators, callee in self._waiting)
         elif opcode not in _WITHOUT_EFFECT and not imported.is_non_semantic and not imported.is_debug_info:
             _WRITERS.get(opcode, computing.write_operation)(writer, instruction)
+
+
+def scalar_bytes(count: int) -> int:
+    """A reference takes 8 bytes, and in a large value, which a loop can fill, each may lead to an object of its own."""
+    return count * (8 if count <= SMALL else 40)
 
 
 def global_name(variable: int) -> str:

@@ -18,6 +18,7 @@ from spirvane.tools.reflect.datatypes import DataType
 from spirvane.tools.reflect.model import Descriptor, EntryPointInfo
 from spirvane.validator.faults import quoted
 
+_COPIES = 3  # As it was given, as it is worked on, and as a result or a record of what is undefined.
 _MOST_SAMPLERS = 4096  # In an array.
 
 
@@ -66,6 +67,11 @@ class Resources:
         self._can_race = can_race
         self._buffers: dict[Slot, Memory] = {}
         self._textures: dict[Slot, Texture] = {}  # Storage images.
+        self._shared: list[Memory] = []
+        given = [*inputs.buffers.values(), *(level for image in inputs.images.values() for level in levels_of(image))]
+        size = sum(each.nbytes if isinstance(each, np.ndarray) else len(as_bytes(each, "a buffer")) for each in given)
+        monitor.budget.take(_COPIES * size, "the buffers and images")
+        monitor.budget.take(_COPIES * sum(size for _, size, _ in program.shared), "the shared variables")
         written = {each.slot() for each in entry.descriptors if "write" in each.access and program.may_write(each.id)}
         for descriptor in entry.descriptors:
             if descriptor.is_buffer:
@@ -107,9 +113,13 @@ class Resources:
         return handles
 
     def start_workgroup(self) -> None:
+        while self._shared:
+            if history := self._shared.pop().history:
+                history.discard()
         for variables, size, is_zeroed in self._program.shared:
             name = f"the shared variable %{variables[0].result_id}"
             memory = Memory(self._monitor, name, bytes(size), self._can_race)
+            self._shared.append(memory)
             if not is_zeroed:
                 memory.forget(Undefined(f"the uninitialized shared variable %{variables[0].result_id}", variables[0]))
             self._program.namespace.update({global_name(each.result_id): memory for each in variables})

@@ -14,12 +14,13 @@ from spirvane.collector import PausedCollector
 from spirvane.errors import Diagnostic, Unsupported, UsageError
 from spirvane.formats.reader import read_stream
 from spirvane.grammar.enums import Capability
+from spirvane.interpreter.budget import MEMORY_LIMIT, Budget
 from spirvane.interpreter.generating import generate_inputs
 from spirvane.interpreter.inputs import Inputs
 from spirvane.interpreter.monitor import Monitor
 from spirvane.interpreter.naming import Named, apply_values
 from spirvane.interpreter.packing import describe_port
-from spirvane.interpreter.program import Program
+from spirvane.interpreter.program import Program, scalar_bytes
 from spirvane.interpreter.resources import Resources, check_resources
 from spirvane.interpreter.results import RunResult
 from spirvane.interpreter.scheduler import Scheduler
@@ -42,9 +43,12 @@ def load_runnable(binary: bytes) -> Module:
 class Runner:
     """The entry point and the specialization constants are those of the first inputs. For one thread at a time."""
 
-    def __init__(self, binary: bytes, inputs: Inputs, names: dict[int, str] | None = None) -> None:
+    def __init__(
+        self, binary: bytes, inputs: Inputs, names: dict[int, str] | None = None, memory_limit: int = MEMORY_LIMIT
+    ) -> None:
         """`names` are what assembly text calls the ids."""
         self._names = names or {}
+        self._memory_limit = memory_limit
         self._binary = bytes(binary)
         self._module = module = load_runnable(binary)
         chosen = select_entry_points(module, inputs.entry_point, inputs.stage)
@@ -97,10 +101,12 @@ class Runner:
         )
         if seed is not None:
             if entry.stage == "vertex" and inputs.values and not inputs.vertices:
-                rows = max(map(len, apply_values(self._named, inputs).stage_inputs.values()), default=1)
+                rows = max(
+                    map(len, apply_values(self._named, inputs, self._memory_limit).stage_inputs.values()), default=1
+                )
                 inputs = replace(inputs, vertices=rows if rows > 1 else None)
-            inputs = generate_inputs(entry, inputs, seed)
-        inputs = apply_values(self._named, inputs)
+            inputs = generate_inputs(entry, inputs, seed, self._memory_limit)
+        inputs = apply_values(self._named, inputs, self._memory_limit)
         check_resources(entry, inputs)
         return replace(inputs, stage_inputs={**inputs.stage_inputs, **stage_tables(entry, inputs)})
 
@@ -109,9 +115,12 @@ class Runner:
             raise UsageError(f"step_limit must be a whole number above 0, found {step_limit!r}")
         program, monitor, entry = self._program, self._monitor, self.entry
         inputs = self.complete(inputs)
-        monitor.reset()
+        monitor.reset(Budget(self._memory_limit))
         groups = seats(entry, self._entry_point, inputs)
         first = list(islice(groups, 2))
+        together = len(first[0]) if first else 0
+        size = together * scalar_bytes(len(program.cells)) + (together if program.waits else 1) * program.stack_bytes
+        monitor.budget.take(size, f"the variables and values of {together} invocation(s)")
         resources = Resources(program, monitor, entry, inputs, can_race=sum(map(len, first)) > 1)
         interface = Interface(program, monitor, entry, inputs)
         scheduler = Scheduler(program, monitor, inputs.subgroup_size, step_limit)

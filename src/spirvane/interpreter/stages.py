@@ -105,7 +105,9 @@ class Interface:
         self._discarded = np.zeros(shape, bool)
         self._outputs: dict[Port, tuple[Array, Array]] = {}  # The values, and where they are undefined.
         for port, (scalar, count) in port_types(entry.outputs).items():
-            values = np.zeros((*shape, max(count, 4) if isinstance(port, int) else count), scalar.dtype())
+            whole = (*shape, max(count, 4) if isinstance(port, int) else count)
+            monitor.budget.take(math.prod(whole) * (scalar.size + 1), "the outputs")
+            values = np.zeros(whole, scalar.dtype())
             self._outputs[port] = values, np.ones(values.shape, bool)
 
     def _start(self, variable: StageVariable) -> int:

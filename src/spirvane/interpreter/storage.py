@@ -11,15 +11,17 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from spirvane.documents import check_keys, parse_record
 from spirvane.errors import Diagnostic, SpirvError, UsageError
-from spirvane.files import decode_text, read_file
-from spirvane.interpreter.encoding import decode, encode, parse_json, with_levels
+from spirvane.files import confined, decode_text, read_file
+from spirvane.interpreter.arrays import ArrayBytes
+from spirvane.interpreter.budget import MEMORY_LIMIT
+from spirvane.interpreter.encoding import Folder, decode, encode, with_levels
 from spirvane.interpreter.inputs import DEVICE_MEMORY, Inputs, Slot, as_bytes
 from spirvane.interpreter.naming import make_sampler
 from spirvane.interpreter.packing import check_size
 from spirvane.interpreter.results import RunResult
 from spirvane.interpreter.textures import levels_of
-from spirvane.spelling import suggestion
 
 VERSION = 1
 Parsed = TypeVar("Parsed")
@@ -64,25 +66,27 @@ def _key_text(key: object) -> str:
     return ".".join(map(str, key)) if isinstance(key, tuple) else str(key)
 
 
-def read_inputs(path: str | os.PathLike[str]) -> Inputs:
-    return _read(path, parse_inputs)
+def read_inputs(path: str | os.PathLike[str], root: str | None = None, memory_limit: int = MEMORY_LIMIT) -> Inputs:
+    """With `root`, it and the files that it names must all be under that folder."""
+    folder = Folder(os.path.dirname(path), root, memory_limit)
+    return _read(path if root is None else confined(path, root), parse_inputs, folder)
 
 
 def read_result(path: str | os.PathLike[str]) -> RunResult:
-    return _read(path, parse_result)
+    return _read(path, parse_result, Folder(os.path.dirname(path)))
 
 
-def _read(path: str | os.PathLike[str], parse: Callable[[str, str], Parsed]) -> Parsed:
+def _read(path: str | os.PathLike[str], parse: Callable[[str, Folder], Parsed], folder: Folder) -> Parsed:
     try:
-        return parse(decode_text(read_file(path)), os.path.dirname(path))
+        return parse(decode_text(read_file(path)), folder)
     except SpirvError as error:
         error.file = os.fspath(path)
         raise
 
 
-def parse_inputs(text: str, folder: str = "") -> Inputs:
-    """The files that it names are relative to `folder`."""
-    record = _record(text, [each.name for each in fields(Inputs)])
+def parse_inputs(text: str, folder: Folder | None = None) -> Inputs:
+    """Without a folder, it can name no file."""
+    record, folder = parse_record(text, [each.name for each in fields(Inputs)], VERSION), folder or Folder()
     record |= {
         "spec_constants": _section(record, "spec_constants", _number_or_name, lambda value: value),
         "push_constants": _bytes(record["push_constants"], folder) if "push_constants" in record else b"",
@@ -95,15 +99,18 @@ def parse_inputs(text: str, folder: str = "") -> Inputs:
     return Inputs(**record)
 
 
-def parse_result(text: str, folder: str = "") -> RunResult:
+def parse_result(text: str, folder: Folder | None = None) -> RunResult:
+    folder = folder or Folder()
+
     def array(value: Any) -> Any:
         decoded = decode(value, folder)
         return decoded if np.ma.isMaskedArray(decoded) else np.ma.MaskedArray(levels_of(decoded)[0])
 
-    record = _record(text, _RESULT_KEYS)
+    record = parse_record(text, _RESULT_KEYS, VERSION)
     findings = record.get("undefined", [])
     if not isinstance(findings, list) or not all(isinstance(each, dict) and "code" in each for each in findings):
         raise UsageError('"undefined" must be a list of objects, each with a "code"')
+    check_keys([key for each in findings for key in each], _DIAGNOSTIC_KEYS, 'an entry of "undefined"')
     result = RunResult(
         _section(record, "buffers", _slot, lambda value: _bytes(value, folder)),
         _section(record, "images", _slot, array),
@@ -120,18 +127,6 @@ def parse_result(text: str, folder: str = "") -> RunResult:
     for flag in _RESULT_FLAGS:
         setattr(result, flag, bool(record.get(flag)))
     return result
-
-
-def _record(text: str, known: list[str]) -> dict[str, Any]:
-    record = parse_json(text)
-    if not isinstance(record, dict):
-        raise UsageError('expected a JSON object, such as {"version": 1, ...}')
-    if (version := record.pop("version", VERSION)) != VERSION:
-        raise UsageError(f"the file has version {version!r}, but this spirvane reads version {VERSION}")
-    for key in record:
-        if key not in known:
-            raise UsageError(f"the key {key!r} is unknown{suggestion(key, known) or '; use ' + ', '.join(known)}")
-    return record
 
 
 def _section(record: dict[str, Any], name: str, key_of: Callable[[str], Any], convert: Callable[[Any], Any]) -> Any:
@@ -161,10 +156,17 @@ def _number_or_name(key: str) -> int | str:
     return int(key) if re.fullmatch("[0-9]{1,10}", key) else key
 
 
-def _bytes(value: Any, folder: str) -> bytes:
+def _bytes(value: Any, folder: Folder) -> bytes:
     if isinstance(value, dict) and list(value) == ["zeros"] and isinstance(value["zeros"], int) and value["zeros"] >= 0:
-        return bytes(check_size(value["zeros"]))
+        folder.budget.take(check_size(value["zeros"]), "the buffers of zeros")
+        return bytes(value["zeros"])
+    if isinstance(value, dict) and "base64" not in value:
+        check_keys(value, ("base64", "zeros"))
     data = decode(value, folder)
     if not isinstance(data, bytes | np.ndarray):
         raise UsageError('expected the name of a file, {"base64": TEXT} or {"zeros": BYTES}')
-    return as_bytes(data, "it")
+    if isinstance(data, bytes):
+        return data
+    typed = ArrayBytes(as_bytes(data, "it"))
+    typed.dtype = data.dtype
+    return typed

@@ -106,6 +106,8 @@ class Texture:
         with np.errstate(all="ignore"):
             scaled = texels / np.iinfo(given.dtype).max if self._is_normalized(given) else texels
             level = np.array(scaled, texel.dtype())
+        if not self.is_float and given.dtype.itemsize > texel.size and (level != texels).any():
+            raise UsageError(f"{self.name} has a value that {texel.name} cannot hold")
         for channel, bits in enumerate(self._bits[: level.shape[-1]]):
             if bits != 8 * texel.size:
                 numbers, places = np.unique(level[..., channel], return_inverse=True)

@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
+from spirvane.arguments import as_binary
 from spirvane.collector import PausedCollector
 from spirvane.errors import Diagnostic, InvalidModule, UsageError
 from spirvane.formats.api import disassemble
-from spirvane.formats.loader import load_module
 from spirvane.formats.writer import write_module
 from spirvane.grammar.environments import DEFAULT_ENVIRONMENT
 from spirvane.ir.module import DEFAULT_MAX_BOUND, Module
@@ -18,7 +18,7 @@ from spirvane.optimizer.driver import Driver, time_table
 from spirvane.optimizer.legality import require_legal
 from spirvane.optimizer.options import Options
 from spirvane.optimizer.plan import Plan, Step
-from spirvane.validator.api import load_valid, validate
+from spirvane.validator.api import loaded, validate
 from spirvane.validator.options import WILL_BE_LEGALIZED
 
 
@@ -45,7 +45,7 @@ def optimize(
         raise UsageError(f"each pass must be a flag or a function, found {passes}")
     plan = Plan(passes)
     with PausedCollector():
-        return _run(bytes(binary), plan, **{"target_env": target_env, **options, **plan.settings})
+        return _run(as_binary(binary), plan, **{"target_env": target_env, **options, **plan.settings})
 
 
 def _run(
@@ -65,8 +65,7 @@ def _run(
 ) -> bytes:
     """`rules` are for the validator."""
     options = Options(rules["target_env"], preserve_bindings, preserve_interface, preserve_spec_constants, fast_math)
-    module = load_module(binary) if skip_validation else load_valid(binary, **rules)
-    try:
+    with loaded(binary, skip_validation, **rules) as module:
         module.max_bound = rules.get("max_id_bound", DEFAULT_MAX_BOUND)
         driver = Driver(module, options)
         if print_all:
@@ -87,8 +86,6 @@ def _run(
         if rules.get(WILL_BE_LEGALIZED):
             require_legal(module, result, rules)
         return result
-    finally:
-        module.release()
 
 
 def _run_verified(driver: Driver, plan: Plan, binary: bytes) -> None:

@@ -23,7 +23,7 @@ SWITCHES: Final = {
     "--preserve-bindings": "Keep unused variables that have a descriptor set or binding",
     "--preserve-interface": "Keep unused variables in the interfaces of entry points",
     "--preserve-spec-constants": "Keep unused specialization constants",
-    "--skip-validation": "Do not validate the input, which must be valid all the same",
+    "--skip-validation": "Check only the ids and control flow of the input, which must be valid all the same",
     "--validate-after-all": "Validate after each pass, and name the pass that broke the module",
     "--print-all": "Print the module to standard error before each pass and after the last",
     "--time-report": "Print the CPU time of each pass to standard error",

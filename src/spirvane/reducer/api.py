@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from spirvane.arguments import as_binary
 from spirvane.errors import Diagnostic, UsageError
 from spirvane.grammar.environments import DEFAULT_ENVIRONMENT
 from spirvane.reducer.driver import Reducer
@@ -33,7 +34,7 @@ def reduce(
 
     Raises InvalidModule for invalid input, and SpirvError if the test does not accept the input.
     """
-    binary = bytes(binary)
+    binary = as_binary(binary)
     module = load_valid(binary, target_env=target_env, max_errors=0, **options)
     functions = [function.id for function in module.functions() if not function.is_declaration]
     module.release()

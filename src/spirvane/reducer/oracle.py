@@ -14,7 +14,7 @@ from typing import TypeVar
 
 from spirvane.errors import SpirvError, UsageError
 from spirvane.files import write_file
-from spirvane.processes import kill_group
+from spirvane.processes import ProcessGroup
 
 Key = TypeVar("Key")
 
@@ -81,37 +81,36 @@ class CommandTest:
     """
 
     def __init__(self, command: Sequence[str], timeout: float | None = None, keep_prefix: str | None = None) -> None:
-        """With `keep_prefix`, modules are written as PREFIX0000.spv, PREFIX0001.spv... and stay there."""
-        self._command = list(command)
+        """With `keep_prefix`, modules stay as PREFIX0000.spv, PREFIX0001.spv... but for names that are taken."""
+        self.command = list(command)
         self._timeout = timeout
         self._keep_prefix = keep_prefix
         self._scratch = tempfile.TemporaryDirectory(prefix="spirvane-", ignore_cleanup_errors=True)
         self._numbers = itertools.count()
-        self._running: set[subprocess.Popen[bytes]] = set()
+        self._running: set[ProcessGroup] = set()
 
     def __enter__(self) -> CommandTest:
         return self
 
     def __exit__(self, *_: object) -> None:
         for process in self._running.copy():
-            kill_group(process)
+            process.kill()
         self._scratch.cleanup()
 
     def __call__(self, binary: bytes) -> bool:
         prefix = os.path.join(self._scratch.name, "") if self._keep_prefix is None else self._keep_prefix
-        path = f"{prefix}{next(self._numbers):04}.spv"
+        while os.path.lexists(path := f"{prefix}{next(self._numbers):04}.spv"):
+            pass
         write_file(path, binary)
         quiet = subprocess.DEVNULL
-        process = subprocess.Popen(
-            [*self._command, path], stdin=quiet, stdout=quiet, stderr=quiet, start_new_session=True
-        )
+        process = ProcessGroup([*self.command, path], stdin=quiet, stdout=quiet, stderr=quiet)
         self._running.add(process)
         try:
-            return process.wait(self._timeout) == 0
+            return process.leader.wait(self._timeout) == 0
         except subprocess.TimeoutExpired:
             return False
         finally:
-            kill_group(process)
+            process.kill()
             self._running.discard(process)
             if self._keep_prefix is None:
                 with contextlib.suppress(FileNotFoundError):

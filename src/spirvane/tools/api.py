@@ -5,6 +5,7 @@ from __future__ import annotations
 import warnings
 from collections.abc import Callable, Iterable
 
+from spirvane.arguments import as_binaries, as_binary
 from spirvane.collector import PausedCollector
 from spirvane.errors import SpirvError, UsageError
 from spirvane.formats.loader import build_module
@@ -33,7 +34,7 @@ def link(
     The switches are those of spirv-link. `warn` is told of each binding that several variables end up on.
     Raises InvalidModule if an input is invalid, the inputs do not fit together, or the result would be invalid.
     """
-    inputs = [bytes(binary) for binary in binaries]
+    inputs = as_binaries(binaries, "the modules")
     if not inputs:
         raise UsageError("there is nothing to link; give at least one module")
     options = LinkOptions(create_library, allow_partial_linkage, allow_pointer_mismatch, use_highest_version)
@@ -85,7 +86,7 @@ def diff(
         raise UsageError(f"context must be a whole number, found {context!r}")
     with PausedCollector():
         comparison = Comparison(
-            read_stream(bytes(a)), read_stream(bytes(b)), not ignore_set_binding, not ignore_location
+            read_stream(as_binary(a)), read_stream(as_binary(b)), not ignore_set_binding, not ignore_location
         )
         return comparison.text(DiffStyle(context, color, indent=True, header=True, id_map=False))
 
@@ -93,7 +94,7 @@ def diff(
 def cfg(binary: bytes) -> str:
     """The control flow graph of each function for Graphviz, with merge edges dashed and continue edges dotted."""
     with PausedCollector():
-        stream = read_stream(bytes(binary))
+        stream = read_stream(as_binary(binary))
         module = build_module(stream)
         text = draw_functions(module.functions(), FriendlyNames(stream.instructions))
         module.release()

@@ -13,6 +13,7 @@ from spirvane.ir.annotations import has_target
 from spirvane.ir.code import Instruction
 from spirvane.ir.definitions import Definitions
 from spirvane.ir.edits import clone
+from spirvane.terminal import printable_lines
 from spirvane.tools.alignment import Pair, gaps
 from spirvane.tools.matching import Matching, Side
 
@@ -73,6 +74,7 @@ class Comparison:
                 printed += [
                     line.mark + (_indented(line.text) if style.indent and position else line.text) for line in run
                 ]
+        printed = [printable_lines(line) for line in printed]
         if style.color:
             printed = [f"{_COLOURS[line[0]]}{line}\x1b[0m" if line[0] in _COLOURS else line for line in printed]
         if style.id_map:

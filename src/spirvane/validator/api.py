@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from spirvane.arguments import as_binary
 from spirvane.collector import PausedCollector
-from spirvane.errors import Diagnostic, InvalidModule, UsageError
+from spirvane.errors import Diagnostic, InvalidModule, SpirvError, UsageError
 from spirvane.grammar.environments import DEFAULT_ENVIRONMENT, find_environment
 from spirvane.ir.module import Module
-from spirvane.validator.driver import check_binary
+from spirvane.validator.driver import check_binary, load_walkable
 from spirvane.validator.options import Options
 
 _DEFAULTS = Options({})
@@ -18,7 +22,7 @@ def validate(
     """The module's independent faults, in order, or the first `max_errors` of them. Empty if it is valid.
 
     The options are spirv-val's flags with underscores, such as `scalar_block_layout=True` or
-    `max_struct_depth=100`. No bytes make this raise; an unknown option or environment raises UsageError.
+    `max_struct_depth=100`. No bytes make this raise; a wrong argument raises UsageError.
     """
     with PausedCollector():
         try:
@@ -36,8 +40,31 @@ def load_valid(
         return _load(binary, target_env, max_errors, options)
 
 
+@contextmanager
+def loaded(
+    binary: bytes, is_trusted: bool, *, target_env: str = DEFAULT_ENVIRONMENT, max_errors: int = 0, **options: object
+) -> Iterator[Module]:
+    """The module for the length of a job. Of one that is trusted, only what keeps a job from hanging is checked.
+
+    If the job then fails as it could not on a valid module, this raises InvalidModule with the module's faults.
+    """
+    module = None
+    try:
+        module = load_walkable(binary, find_environment(target_env), Options(options)) if is_trusted else None
+        module = _load(binary, target_env, max_errors, options) if module is None else module
+        yield module
+    except Exception as error:
+        is_suspect = is_trusted and not isinstance(error, SpirvError)
+        if is_suspect and (faults := validate(binary, target_env=target_env, max_errors=max_errors, **options)):
+            raise InvalidModule(faults) from None
+        raise
+    finally:
+        if module is not None:
+            module.release()
+
+
 def _load(binary: bytes, target_env: str, max_errors: int, options: dict[str, object]) -> Module:
     if not isinstance(max_errors, int) or max_errors < 0:
         raise UsageError(f"max_errors must be a whole number, found {max_errors!r}")
     rules = Options(options) if options else _DEFAULTS
-    return check_binary(bytes(binary), find_environment(target_env), rules, max_errors, {})
+    return check_binary(as_binary(binary), find_environment(target_env), rules, max_errors, {})

@@ -35,14 +35,15 @@ FAMILIES: Final = (
 )
 
 
-def _collect_rules() -> Rulebook:
+def _collect_rules(families: str) -> Rulebook:
     rules = Rulebook()
-    for family in " ".join(FAMILIES).split():
+    for family in families.split():
         import_module(f"spirvane.validator.rules.{family}").register(rules)
     return rules
 
 
-_RULES: Final = _collect_rules()
+_RULES: Final = _collect_rules(" ".join(FAMILIES))
+_FLOW_RULES: Final = _collect_rules("branches control_flow")
 _HARMLESS: Final = ("capability", "extension", "version", "limit")  # What has these faults is still well formed.
 
 
@@ -61,6 +62,22 @@ def check_binary(binary: bytes, env: Environment, options: Options, max_errors: 
     if module is not None:
         module.release()
     raise InvalidModule(diagnostics)
+
+
+def load_walkable(binary: bytes, env: Environment, options: Options) -> Module | None:
+    """The module if its ids and control flow are sound, so that every walk over it ends. Nothing else is checked."""
+    stream = _read(binary)
+    module = _lay_out(stream, [])
+    if module is None:
+        return None
+    cx = Checker(module, stream.instructions, env, options)
+    check_ids(cx)
+    if not cx.faults:
+        _Run(cx, _FLOW_RULES).apply_rules()
+    if not cx.faults:
+        return module
+    module.release()
+    return None
 
 
 def _read(binary: bytes) -> Stream:
@@ -92,14 +109,15 @@ def _find_faults(cx: Checker) -> list[Fault]:
     are_ids_sound = not cx.faults
     check_availability(cx)
     if are_ids_sound:
-        _Run(cx).apply_rules()
+        _Run(cx, _RULES).apply_rules()
     return cx.faults
 
 
 @final
 class _Run:
-    def __init__(self, cx: Checker) -> None:
+    def __init__(self, cx: Checker, rules: Rulebook) -> None:
         self._cx = cx
+        self._rules = rules
         self._doubtful: set[int] = set()  # The ids whose users would only repeat a fault.
         self._types_are_sound = True
 
@@ -112,7 +130,7 @@ class _Run:
             if instruction.parent is not declarations:
                 self._check(instruction)
         if self._types_are_sound:
-            for rule in _RULES.module_rules:
+            for rule in self._rules.module_rules:
                 rule(cx)
 
     def _check(self, instruction: Instruction) -> None:
@@ -123,7 +141,7 @@ class _Run:
             if instruction.result_id and (not instruction.in_block or instruction.type_id in self._doubtful):
                 self._doubtful.add(instruction.result_id)
             return
-        for rule in _RULES.for_opcode(instruction.opcode):
+        for rule in self._rules.for_opcode(instruction.opcode):
             rule(cx, instruction)
         if instruction.opcode == op.SPEC_CONSTANT_OP and len(cx.faults) == before:
             self._check_inner_operation(instruction)
@@ -141,7 +159,7 @@ class _Run:
         info = opcode_info(constant.operands[0])
         inner = Instruction(info, constant.type_id, constant.result_id, constant.operands[1:], constant.kinds[1:])
         # spirv-val takes any indexes in a constant access chain.
-        for rule in [] if info.category == "Memory" else _RULES.for_opcode(inner.opcode):
+        for rule in [] if info.category == "Memory" else self._rules.for_opcode(inner.opcode):
             rule(cx, inner)
         for fault in cx.faults[before:]:
             if fault.instruction is inner:

@@ -14,6 +14,7 @@ from spirvane.grammar.extended import ShaderDebugInfo
 from spirvane.ir.code import NO_INSTRUCTION, Instruction
 from spirvane.ir.definitions import Definitions, is_extended
 from spirvane.ir.module import Module
+from spirvane.terminal import printable
 from spirvane.validator.faults import Fault, quoted
 
 _LONGEST_EXCERPT: Final = 200
@@ -55,7 +56,7 @@ class _Explainer:
 
     def _excerpt(self, instruction: Instruction) -> str:
         text = self._printer.format(instruction).strip()
-        shown = "".join(letter if letter.isprintable() else "?" for letter in text[:_LONGEST_EXCERPT])
+        shown = printable(text[:_LONGEST_EXCERPT])
         return shown + " ..." if len(text) > _LONGEST_EXCERPT else shown
 
     def _source(self, instruction: Instruction) -> str | None:

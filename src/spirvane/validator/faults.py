@@ -9,6 +9,7 @@ from __future__ import annotations
 from typing import final
 
 from spirvane.ir.code import Instruction
+from spirvane.terminal import printable
 
 
 @final
@@ -28,7 +29,7 @@ class Fault:
 
 def quoted(text: str) -> str:
     """A string of the module, safe to print and never taken for an id."""
-    return '"' + "".join(letter if letter.isprintable() and letter != '"' else "?" for letter in text) + '"'
+    return '"' + printable(text).replace('"', "?") + '"'
 
 
 def either(names: list[str]) -> str:

@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
+from spirvane.arguments import as_binary, as_list
 from spirvane.collector import PausedCollector
 from spirvane.errors import UsageError
 from spirvane.wgsl.driver import lower
 from spirvane.wgsl.ir import Program
 from spirvane.wgsl.layouts import describe_resources, read_binding_map
+from spirvane.wgsl.lowerings.bindings import LAST_SLOT
 from spirvane.wgsl.options import Job, Options
 from spirvane.wgsl.printer.module import Printer
 from spirvane.wgsl.reader.tables import TEXEL_FORMATS
@@ -63,18 +65,19 @@ def to_wgsl(
     for name, value in (("dialect", dialect), ("emit", emit), ("storage_format", storage_format)):
         if value is not None and value not in CHOICES[name]:
             raise UsageError(f"{name} cannot be {value!r}; use one of: {' '.join(CHOICES[name])}")
-    if min(sampler_binding_offset, *(push_constant_slot or (0, 0))) < 0:
-        raise UsageError("groups, bindings and their offsets cannot be negative")
+    if not all(0 <= number <= LAST_SLOT for number in (sampler_binding_offset, *(push_constant_slot or ()))):
+        raise UsageError(f"groups, bindings and their offsets cannot be negative or above {LAST_SLOT}")
     if fragment is not None and stage is not None:
         raise UsageError("a pipeline has both a vertex and a fragment stage, so no stage can be chosen")
+    entries = as_list(binding_map, object, "binding_map")
     options = Options()
     options.entry_point, options.stage, options.is_pipeline = entry_point, stage, fragment is not None
     options.optimize, options.flip_y, options.immediates = bool(optimize), bool(flip_y), bool(immediates)
     options.dialect, options.storage_format = dialect, storage_format or ""
     options.push_constant_slot = push_constant_slot and (push_constant_slot[0], push_constant_slot[1])
-    options.sampler_binding_offset, options.binding_map = sampler_binding_offset, read_binding_map(binding_map)
+    options.sampler_binding_offset, options.binding_map = sampler_binding_offset, read_binding_map(entries)
     with PausedCollector():
-        binaries = [bytes(module) for module in (binary, fragment) if module is not None]
+        binaries = [as_binary(binary), *([] if fragment is None else [as_binary(fragment, "fragment")])]
         return _translate(Job(Program(), options), binaries, spec or {}, emit)
 
 

@@ -5,13 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import Any, Final
 
+from spirvane.documents import check_keys
 from spirvane.errors import UsageError
 from spirvane.wgsl.ir import Node
-from spirvane.wgsl.lowerings.bindings import KINDS
+from spirvane.wgsl.lowerings.bindings import KINDS, LAST_SLOT
 from spirvane.wgsl.options import Resource, resource_key
 from spirvane.wgsl.types import I32, U32
 
 _VISIBILITIES: Final = {"vertex": 1, "fragment": 2, "compute": 4}  # GPUShaderStage
+_KEYS: Final = ("name", "kind", "set", "source_binding", "element", "group", "binding", "entry")
 _ACCESSES: Final = {"read": "read-only", "write": "write-only", "read_write": "read-write"}
 
 
@@ -65,16 +67,19 @@ def read_binding_map(entries: Iterable[Any]) -> dict[str, tuple[int, int]]:
     slots = {}
     for index, entry in enumerate(entries):
         place = f"entry {index} of the binding map"
+        check_keys(entry if isinstance(entry, Mapping) else (), _KEYS, place)
         if not isinstance(entry, Mapping) or entry.get("kind") not in KINDS:
             raise UsageError(f"{place} needs a kind, one of: {' '.join(KINDS)}")
         source = -1 if entry["kind"] == "push-constants" else _number(entry, "source_binding", None, place)
         key = resource_key(_number(entry, "set", 0, place), source, _number(entry, "element", 0, place), entry["kind"])
         slots[key] = (_number(entry, "group", None, place), _number(entry, "binding", None, place))
+        if max(slots[key]) > LAST_SLOT:
+            raise UsageError(f"{place} needs a group and a binding of at most {LAST_SLOT}")
     return slots
 
 
 def _number(entry: Mapping[Any, Any], field: str, default: int | None, place: str) -> int:
     value = entry.get(field, default)
-    if not isinstance(value, int) or not 0 <= value < 1 << 31:
+    if not isinstance(value, int) or not 0 <= value < 1 << 32:
         raise UsageError(f"{place} needs a whole number as its {field}, found {value!r}")
     return int(value)

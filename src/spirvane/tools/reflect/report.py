@@ -6,16 +6,12 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+from spirvane.terminal import printable
 from spirvane.tools.reflect.datatypes import DataType
 from spirvane.tools.reflect.model import Descriptor, EntryPointInfo, Reflection, StageVariable
 
 VERSION = 1
 Row = dict[str, Any]
-
-
-def printable(text: str) -> str:
-    """Names come from the module, and must not drive the terminal."""
-    return "".join(letter if letter.isprintable() else "?" for letter in text)
 
 
 def reflection_json(reflection: Reflection) -> Row:

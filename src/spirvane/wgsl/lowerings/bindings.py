@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from spirvane.errors import UsageError
+from spirvane.errors import Unsupported, UsageError
 from spirvane.wgsl.ir import Function, Node, Program
 from spirvane.wgsl.options import Job, Resource
 from spirvane.wgsl.types import COMPARISON_SAMPLER, SAMPLER
@@ -18,6 +18,7 @@ KINDS: Final = (
     "storage", "uniform", "storage-texture", "depth-texture", "texture", "comparison-sampler", "sampler",
     "push-constants",
 )  # fmt: skip
+LAST_SLOT: Final = (1 << 31) - 1  # WGSL takes a group or a binding as an i32.
 _GROUPS_GUARANTEED: Final = 4
 
 
@@ -111,6 +112,9 @@ class _Binder:
         return slot
 
     def _claim(self, resource: Resource, slot: tuple[int, int]) -> bool:
+        if max(slot) > LAST_SLOT:
+            place = f"{resource.variable.name or resource.kind!r} at group {slot[0]}, binding {slot[1]}"
+            raise Unsupported("a group or binding this large", place, "move it with --binding-map")
         holders = self._holders.setdefault(slot, [])
         if not all(self._can_share(resource, holder) for holder in holders):
             return False
