@@ -25,7 +25,7 @@ COMMANDS = [
     "cfg",
 ]
 # WGSL has lower limits than SPIR-V.
-REFUSALS = {("wgsl", shape): "control flow nested this deeply" for shape in ("selections", "switches", "loops")}
+REFUSALS = {("wgsl", shape): "control flow nested this deeply" for shape in ("switches", "loops")}
 REFUSALS["wgsl", "arrays"] = "an array of this many dimensions"
 
 

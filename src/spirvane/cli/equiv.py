@@ -12,7 +12,7 @@ from spirvane.files import read_file, write_file
 from spirvane.formats.source import read_source
 from spirvane.interpreter.api import equiv
 from spirvane.interpreter.equivalence import EQUIV_STEP_LIMIT, RUNS
-from spirvane.interpreter.runner import load_runnable
+from spirvane.interpreter.loading import load_runnable
 from spirvane.interpreter.storage import inputs_json
 
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from spirvane.analysis.entry_points import select_entry_points
 from spirvane.errors import Diagnostic, Unsupported
 from spirvane.interpreter.comparison import SAME_BITS, Difference, find_difference
 from spirvane.interpreter.inputs import Inputs
+from spirvane.interpreter.loading import LoadedModule
 from spirvane.interpreter.results import RunResult
-from spirvane.interpreter.runner import Runner, load_runnable
+from spirvane.interpreter.runner import Runner
 from spirvane.interpreter.textures import levels_of
 
 RUNS = 20
@@ -35,32 +35,33 @@ class Equivalence:
         return self.difference is None and not self.untested
 
 
-def entry_names(binary: bytes, inputs: Inputs) -> list[tuple[str, str]]:
-    return [
-        (each.name, each.stage) for each in select_entry_points(load_runnable(binary), inputs.entry_point, inputs.stage)
-    ]
-
-
 def compare_modules(
     first: bytes, second: bytes, given: Inputs, runs: int, tolerance: float, step_limit: int
 ) -> Equivalence:
-    outcome, entries, others = Equivalence(), entry_names(first, given), entry_names(second, Inputs())
+    outcome, reference = Equivalence(), LoadedModule(first)
+    entries, candidate = reference.select(given.entry_point, given.stage), LoadedModule(second)
     if not entries:
         raise Unsupported("running a module that has no entry point")
-    for name, stage in entries:
-        if (name, stage) not in others:
+    for entry in entries:
+        name, stage = entry.name, entry.stage
+        if (name, stage) not in candidate.entry_points:
             outcome.difference = Difference(f"the {stage} entry point {name!r}", "it in both modules", "it in one")
         else:
-            _compare_entry(
-                outcome, first, second, replace(given, entry_point=name, stage=stage), runs, tolerance, step_limit
-            )
+            chosen = replace(given, entry_point=name, stage=stage)
+            _compare_entry(outcome, reference, candidate, chosen, runs, tolerance, step_limit)
         if outcome.difference is not None:
             break
     return outcome
 
 
 def _compare_entry(
-    outcome: Equivalence, first: bytes, second: bytes, given: Inputs, runs: int, tolerance: float, step_limit: int
+    outcome: Equivalence,
+    first: LoadedModule,
+    second: LoadedModule,
+    given: Inputs,
+    runs: int,
+    tolerance: float,
+    step_limit: int,
 ) -> None:
     reference, start = Runner(first, given), given.seed or 0
     candidate = Runner(second, reference.complete(replace(given, seed=start)))

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from types import TracebackType
 from typing import Any
 
-from spirvane.analysis.calls import CallGraph
 from spirvane.analysis.entry_points import EntryPoint, variables_used
 from spirvane.errors import Unsupported
 from spirvane.grammar import kind, op
@@ -14,10 +13,10 @@ from spirvane.grammar.enums import BuiltIn, Decoration, ExecutionMode, StorageCl
 from spirvane.grammar.lookup import spell
 from spirvane.interpreter import atomics, collectives, computing, images, pointers
 from spirvane.interpreter.control import FunctionWriter, Halt, OutOfSteps, write_call
+from spirvane.interpreter.loading import LoadedModule
 from spirvane.interpreter.monitor import Monitor
 from spirvane.interpreter.writer import IN_BYTES, SMALL, Pointer, Writer
 from spirvane.ir.code import NO_INSTRUCTION, Function, Instruction
-from spirvane.ir.module import Module
 from spirvane.semantics.specialization import MAX_SCALARS, Specialization
 from spirvane.semantics.values import Scalar
 from spirvane.tools.reflect.reflector import stored_type
@@ -52,11 +51,14 @@ _WRITERS: dict[int, Callable[[Writer, Instruction], None]] = {
 class Program:
     """Before a run, put the memory of each resource in `namespace`, under `global_name` of its variable."""
 
-    def __init__(self, module: Module, entry: EntryPoint, specialization: Specialization, monitor: Monitor) -> None:
+    def __init__(
+        self, loaded: LoadedModule, entry: EntryPoint, specialization: Specialization, monitor: Monitor
+    ) -> None:
         for mode in _OTHER_ARITHMETIC:
             if entry.has_mode(mode):
                 raise Unsupported(f"running with the execution mode {spell(kind.EXECUTION_MODE, mode)}")
-        self._writer = writer = Writer(module, specialization, monitor)
+        module, calls = loaded.module, loaded.calls
+        self._writer = writer = Writer(module, loaded.types, specialization, monitor)
         self.namespace = writer.namespace
         self.namespace.update(Halt=Halt, OutOfSteps=OutOfSteps)
         self.cells: list[Scalar] = []  # What each invocation's variables start as.
@@ -69,7 +71,7 @@ class Program:
         self._waiting: set[int] = set()
         self._generators: set[int] = set()
 
-        calls, root = CallGraph(module), module.function(entry.function_id)
+        root = module.function(entry.function_id)
         self.used = {variable.result_id: variable for variable in variables_used(module, calls, root)}
         outputs = [at for at in entry.interface() if module.type_of(at).storage_class == StorageClass.OUTPUT]
         for variable in dict.fromkeys([*self.used, *outputs]):

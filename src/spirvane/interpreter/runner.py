@@ -8,15 +8,14 @@ from itertools import chain, islice
 
 import numpy as np
 
-from spirvane.analysis.calls import CallGraph
-from spirvane.analysis.entry_points import enabled_capabilities, select_entry_points, variables_used
+from spirvane.analysis.entry_points import enabled_capabilities, variables_used
 from spirvane.collector import PausedCollector
 from spirvane.errors import Diagnostic, Unsupported, UsageError
-from spirvane.formats.reader import read_stream
 from spirvane.grammar.enums import Capability
 from spirvane.interpreter.budget import MEMORY_LIMIT, Budget
 from spirvane.interpreter.generating import generate_inputs
 from spirvane.interpreter.inputs import Inputs
+from spirvane.interpreter.loading import LoadedModule
 from spirvane.interpreter.monitor import Monitor
 from spirvane.interpreter.naming import Named, apply_values
 from spirvane.interpreter.packing import describe_port
@@ -26,32 +25,26 @@ from spirvane.interpreter.results import RunResult
 from spirvane.interpreter.scheduler import Scheduler
 from spirvane.interpreter.stages import NOUNS, Interface, seats, stage_tables
 from spirvane.ir.code import NO_INSTRUCTION, Instruction
-from spirvane.ir.module import Module
-from spirvane.tools.reflect.reflector import Reflector
-from spirvane.validator.api import load_valid
-from spirvane.validator.explain import explain
-from spirvane.validator.faults import Fault
+from spirvane.validator.faults import Fault, quoted
 
 STEP_LIMIT = 10_000_000
-
-
-def load_runnable(binary: bytes) -> Module:
-    """Any layout can be run, and so can variables that hold pointers."""
-    return load_valid(binary, skip_block_layout=True, relax_logical_pointer=True)
 
 
 class Runner:
     """The entry point and the specialization constants are those of the first inputs. For one thread at a time."""
 
     def __init__(
-        self, binary: bytes, inputs: Inputs, names: dict[int, str] | None = None, memory_limit: int = MEMORY_LIMIT
+        self,
+        source: bytes | LoadedModule,
+        inputs: Inputs,
+        names: dict[int, str] | None = None,
+        memory_limit: int = MEMORY_LIMIT,
     ) -> None:
-        """`names` are what assembly text calls the ids."""
-        self._names = names or {}
+        """`names` are what assembly text calls the ids of a binary."""
+        self._loaded = loaded = source if isinstance(source, LoadedModule) else LoadedModule(source, names)
+        self._module = module = loaded.module
+        chosen = loaded.select(inputs.entry_point, inputs.stage)
         self._memory_limit = memory_limit
-        self._binary = bytes(binary)
-        self._module = module = load_runnable(binary)
-        chosen = select_entry_points(module, inputs.entry_point, inputs.stage)
         if not chosen:
             raise Unsupported("running a module that has no entry point")
         if len(chosen) > 1:
@@ -60,15 +53,15 @@ class Runner:
         self._entry_point = chosen[0]
         if chosen[0].stage not in NOUNS:
             raise Unsupported(f"running the {chosen[0].stage} stage", advice="compute, vertex and fragment can be run")
-        self._reflector = Reflector(module, inputs.spec_constants)
+        self._reflector = loaded.reflector(inputs.spec_constants)
         self._monitor = Monitor(NOUNS[chosen[0].stage])
         declared = self._reflector.entry_point(chosen[0])
-        self._named: list[Named] = [*self._reflector.resources(), *declared.inputs]
-        used = {
-            each.result_id for each in variables_used(module, CallGraph(module), module.function(chosen[0].function_id))
-        }
+        used = {each.result_id for each in variables_used(module, loaded.calls, module.function(chosen[0].function_id))}
         self.declared_inputs = declared.inputs
         self.entry = replace(declared, inputs=[variable for variable in declared.inputs if variable.id in used])
+        for variable in self.entry.inputs:
+            if variable.vertices is not None and module.type_of(variable.id).element.without_arrays().is_struct:
+                raise Unsupported("running with a block of per-vertex inputs", quoted(variable.name))
 
     @property
     def uses_addresses(self) -> bool:
@@ -81,7 +74,7 @@ class Runner:
     @cached_property
     def _program(self) -> Program:
         with PausedCollector():
-            return Program(self._module, self._entry_point, self._reflector.specialization, self._monitor)
+            return Program(self._loaded, self._entry_point, self._reflector.specialization, self._monitor)
 
     def complete(self, inputs: Inputs) -> Inputs:
         """The same inputs with no seed and no names, so that they suit any module with this interface.
@@ -93,7 +86,8 @@ class Runner:
             ports[port] = np.atleast_2d(rows if isinstance(rows, np.ndarray) else np.array(rows, object))
             if ports[port].ndim != 2 or not ports[port].size:
                 raise UsageError(f"the input at {describe_port(port)} must be one or more rows of numbers")
-        ids = {constant.name: constant.spec_id for constant in self.entry.spec_constants}
+        ids = {each.name: each.spec_id for each in self.entry.spec_constants} if inputs.spec_constants else {}
+        named: list[Named] = [*self._reflector.resources(), *self.declared_inputs] if inputs.values else []
         constants = {ids.get(key, key): value for key, value in inputs.spec_constants.items()}
         entry, seed = self.entry, inputs.seed
         inputs = replace(
@@ -101,12 +95,10 @@ class Runner:
         )
         if seed is not None:
             if entry.stage == "vertex" and inputs.values and not inputs.vertices:
-                rows = max(
-                    map(len, apply_values(self._named, inputs, self._memory_limit).stage_inputs.values()), default=1
-                )
+                rows = max(map(len, apply_values(named, inputs, self._memory_limit).stage_inputs.values()), default=1)
                 inputs = replace(inputs, vertices=rows if rows > 1 else None)
             inputs = generate_inputs(entry, inputs, seed, self._memory_limit)
-        inputs = apply_values(self._named, inputs, self._memory_limit)
+        inputs = apply_values(named, inputs, self._memory_limit)
         check_resources(entry, inputs)
         return replace(inputs, stage_inputs={**inputs.stage_inputs, **stage_tables(entry, inputs)})
 
@@ -150,5 +142,5 @@ class Runner:
             if isinstance(origin, Instruction) and origin not in (finding.site, NO_INSTRUCTION):
                 faults[-1].note(origin, "it comes from here")
         ranks = {(fault.instruction.offset, fault.code): rank for rank, fault in enumerate(faults)}
-        diagnostics = explain(faults, read_stream(self._binary), 0, self._names)
+        diagnostics = self._loaded.explain(faults)
         return sorted(diagnostics, key=lambda diagnostic: ranks[diagnostic.offset or 0, diagnostic.code])

@@ -63,11 +63,11 @@ def listed(atoms: Iterable[str]) -> str:
 
 
 class Writer:
-    def __init__(self, module: Module, specialization: Specialization, monitor: Monitor) -> None:
+    def __init__(self, module: Module, types: TypeSurvey, specialization: Specialization, monitor: Monitor) -> None:
         self.module = module
         self.specialization = specialization
         self.monitor = monitor
-        self.has_shared_blocks = any(_is_shared_block(module, each) for each in module.globals.instructions())
+        self.has_shared_blocks = types.has_shared_blocks
         self.lines: list[str] = []
         self.sites: list[Instruction] = []  # The instruction that each line came from.
         self.site = NO_INSTRUCTION
@@ -76,7 +76,7 @@ class Writer:
         self.pointers: dict[int, Pointer] = {}
         self.written: set[int] = set()  # The roots of all stores to bytes.
         self._values: dict[int, list[str] | str] = {}
-        self._unsupported = self._find_unsupported_types()
+        self._unsupported = types.unsupported
         nowhere = (Memory(monitor, "", b"", False), Undefined("a null pointer"))
         self.namespace: dict[str, Any] = {
             "__builtins__": {},
@@ -222,18 +222,20 @@ class Writer:
             raise self.refusal("with a variable pointer to a strided matrix or to an array of buffers")
         return pointer.address
 
-    def _find_unsupported_types(self) -> dict[int, str]:
-        """Each type that we cannot hold, with the part that is to blame."""
-        found: dict[int, str] = {}
-        for definition in self.module.globals.instructions():
+
+class TypeSurvey:
+    def __init__(self, module: Module) -> None:
+        declarations = module.globals.instructions()
+        self.has_shared_blocks = any(_is_shared_block(module, each) for each in declarations)
+        self.unsupported: dict[int, str] = {}  # Each type that we cannot hold, with the part that is to blame.
+        for definition in declarations:
             if definition.info.is_type:
-                declared = self.module.types.get(definition.result_id)
+                declared = module.types.get(definition.result_id)
                 parts = [] if declared.is_pointer else [declared.element, *declared.members]
                 if not (is_modelled(declared) or declared.opcode in _PLAIN_TYPES):
-                    found[declared.id] = str(declared) if declared.is_scalar else definition.info.name
-                elif blamed := [found[part.id] for part in parts if part.id in found]:
-                    found[declared.id] = blamed[0]
-        return found
+                    self.unsupported[declared.id] = str(declared) if declared.is_scalar else definition.info.name
+                elif blamed := [self.unsupported[part.id] for part in parts if part.id in self.unsupported]:
+                    self.unsupported[declared.id] = blamed[0]
 
 
 def _is_shared_block(module: Module, declaration: Instruction) -> bool:

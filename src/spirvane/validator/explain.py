@@ -22,24 +22,26 @@ _LONGEST_EXCERPT: Final = 200
 
 def explain(faults: list[Fault], stream: Stream, max_errors: int, names: dict[int, str]) -> list[Diagnostic]:
     """In the order of the module, each once. A `max_errors` of 0 is no limit. `names` outrank those of OpName."""
-    distinct = {(fault.instruction.offset, fault.message, fault.vuid): fault for fault in faults}
-    ordered = sorted(distinct.values(), key=lambda fault: fault.instruction.offset)
-    explainer = _Explainer(stream.definitions, stream.instructions, names)
-    return [explainer.diagnostic(fault) for fault in ordered[: max_errors or len(ordered)]]
+    return Explainer(stream.definitions, stream.instructions, names).diagnostics(faults, max_errors)
 
 
 def locate(module: Module, instruction: Instruction) -> Diagnostic:
     """Only the excerpt and the source line, for a job that refuses an instruction of a loaded module."""
-    return _Explainer(module.definitions, module.instructions(), {}).diagnostic(Fault("", instruction, "", ""))
+    return Explainer(module.definitions, module.instructions(), {}).diagnostic(Fault("", instruction, "", ""))
 
 
 @final
-class _Explainer:
+class Explainer:
     def __init__(self, definitions: Definitions, instructions: list[Instruction], names: dict[int, str]) -> None:
         self._definitions = definitions
         self._names = FriendlyNames(instructions)
         self._names.override(names)
         self._printer = InstructionPrinter(definitions, self._names)
+
+    def diagnostics(self, faults: list[Fault], max_errors: int) -> list[Diagnostic]:
+        distinct = {(fault.instruction.offset, fault.message, fault.vuid): fault for fault in faults}
+        ordered = sorted(distinct.values(), key=lambda fault: fault.instruction.offset)
+        return [self.diagnostic(fault) for fault in ordered[: max_errors or len(ordered)]]
 
     def diagnostic(self, fault: Fault) -> Diagnostic:
         message = re.sub(r'"[^"]*"|%(\d+)', self._rename, fault.message)

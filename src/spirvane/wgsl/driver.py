@@ -13,10 +13,12 @@ from spirvane.wgsl.lowerings.exits import add_returns, end_loops
 from spirvane.wgsl.lowerings.halves import pack_halves
 from spirvane.wgsl.lowerings.inputs import lower_inputs
 from spirvane.wgsl.lowerings.lanes import join_lanes
-from spirvane.wgsl.lowerings.limits import check_nesting, check_stages
+from spirvane.wgsl.lowerings.limits import check_counts, check_stages
 from spirvane.wgsl.lowerings.memory import lower_memory
+from spirvane.wgsl.lowerings.nesting import check_nesting, flatten_chains, limit_nesting
 from spirvane.wgsl.lowerings.outputs import lower_outputs
 from spirvane.wgsl.lowerings.parameters import specialize_parameters
+from spirvane.wgsl.lowerings.phis import join_phis
 from spirvane.wgsl.lowerings.polyfills import POLYFILLED, add_polyfills
 from spirvane.wgsl.lowerings.resource_arrays import split_resource_arrays
 from spirvane.wgsl.lowerings.switches import lower_loop_breaks, merge_fallthroughs
@@ -44,13 +46,15 @@ LOWERINGS: Final = (
     Lowering("merge-fallthroughs", merge_fallthroughs, ("fallthrough",)),
     Lowering("lower-loop-breaks", lower_loop_breaks, ("break_loop",)),
     Lowering("join-conditions", join_conditions, ("if",)),
+    Lowering("join-phis", join_phis, ("if",)),
     Lowering("add-returns", add_returns),
     Lowering("lower-inputs", lower_inputs, ("input",)),
     Lowering("lower-outputs", lower_outputs),
     Lowering("add-polyfills", add_polyfills, POLYFILLED),
     Lowering("lower-non-finite", lower_non_finite),
     Lowering("pack-halves", pack_halves, ("bitcast",)),
-    Lowering("check-nesting", check_nesting),
+    Lowering("check-counts", check_counts),
+    Lowering("limit-nesting", limit_nesting, ("if", "loop", "switch")),
     Lowering("end-loops", end_loops, ("loop",)),
     Lowering("localize-privates", localize_privates),
     Lowering("pass-by-value", pass_by_value, ("call",)),
@@ -59,7 +63,9 @@ LOWERINGS: Final = (
     Lowering("hide-constants", hide_constants),
     Lowering("assign-bindings", assign_bindings),
     Lowering("check-stages", check_stages),
+    Lowering("flatten-chains", flatten_chains),  # Again, since a new declaration can break an `else if`.
     Lowering("lower-barriers", lower_barriers),
+    Lowering("check-nesting", check_nesting),
 )
 
 

@@ -175,17 +175,17 @@ class Program:
         self.ops.add(op)
         return node
 
-    def reached_from(self, entry: Function) -> list[Function]:
-        """An entry point and all that it calls."""
-        found = [entry]
-        seen = {entry}
-        for function in found:
+    def reaching(self) -> dict[Function, int]:
+        """For each function, the entry points that reach it, as a bit for each of `entry_points()`."""
+        found = dict.fromkeys(self.functions, 0)
+        for number, entry in enumerate(self.entry_points()):
+            found[entry] = 1 << number
+        for function in reversed(self.functions):
             for region in function.regions():
                 for node in region.nodes:
                     callee = node.callee
-                    if callee is not None and callee not in seen:
-                        seen.add(callee)
-                        found.append(callee)
+                    if callee is not None:
+                        found[callee] |= found[function]
         return found
 
 

@@ -59,6 +59,7 @@ class Job:
         self.options = options
         self.source_slots: set[tuple[int, int]] = set()  # Those of unused resources too.
         self.resources: list[Resource] = []
+        self.deep_functions: list[Function] = []  # Those that would nest too deeply without `else if`.
         self.warnings: dict[str, None] = {}
 
     def warn(self, message: str) -> None:

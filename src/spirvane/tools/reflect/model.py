@@ -70,6 +70,7 @@ class StageVariable:
     type: DataType
     id: int
     first_scalar: int  # Where a member starts among its block's scalars.
+    vertices: int | None = None  # The length of the variable's outer array, if that is over vertices or primitives.
 
 
 @dataclass(frozen=True)

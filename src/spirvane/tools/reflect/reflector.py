@@ -14,7 +14,7 @@ from spirvane.errors import Unsupported, UsageError
 from spirvane.grammar import kind, op
 from spirvane.grammar.enums import BuiltIn, Decoration, Dim, ExecutionMode, ExecutionModel, StorageClass
 from spirvane.grammar.lookup import spell
-from spirvane.ir.annotations import ABSENT, WHOLE
+from spirvane.ir.annotations import ABSENT
 from spirvane.ir.code import Instruction
 from spirvane.ir.constants import to_signed
 from spirvane.ir.module import Module
@@ -30,8 +30,8 @@ from spirvane.tools.reflect.model import (
     Reflection,
     SpecConstant,
     StageVariable,
-    location_count,
 )
+from spirvane.tools.reflect.stage_variables import StageVariables
 
 SpecValues = Mapping[Any, Any]  # From the name or SpecId of a specialization constant to its value.
 
@@ -58,12 +58,13 @@ def stored_type(module: Module, variable: Instruction) -> Type:
 
 
 class Reflector:
-    def __init__(self, module: Module, spec_values: SpecValues) -> None:
+    def __init__(self, module: Module, spec_values: SpecValues, calls: CallGraph | None = None) -> None:
         self._module = module
         self._notes = module.annotations
-        self._calls = CallGraph(module)
+        self._calls = calls or CallGraph(module)
         self._described: dict[Layout, DataType] = {}
         self._struct_names: set[str] = set()
+        self._stage_variables = StageVariables(module, self._data_type)
         declared = module.globals.instructions()
         constants = [each for each in declared if self._notes.has(each.result_id, Decoration.SPEC_ID)]
         self.specialization = Specialization(module, self._overrides(constants, spec_values))
@@ -89,7 +90,8 @@ class Reflector:
         for variable in dict.fromkeys(entry.interface() + used):
             storage_class = module.type_of(variable).storage_class
             if storage_class in stage:
-                stage[storage_class] += self._stage_variables(module.definition(variable))
+                held = stored_type(module, module.definition(variable))
+                stage[storage_class] += self._stage_variables.of(variable, held, entry.model)
         inputs, outputs = (sorted(found, key=_stage_order) for found in stage.values())
         descriptors = sorted((self._descriptors[at] for at in used if at in self._descriptors), key=Descriptor.slot)
         pushed = [self._push_constants[at] for at in used if at in self._push_constants]
@@ -187,45 +189,6 @@ class Reflector:
         _, dimension, depth, arrayed, multisampled, _, texel_format = image.definition.operands[:7]
         format_name, texel = spell(kind.IMAGE_FORMAT, texel_format), self._data_type(image.element)
         return ImageType(spell(kind.DIM, dimension), bool(arrayed), bool(multisampled), depth == 1, format_name, texel)
-
-    # Stage inputs and outputs
-
-    def _stage_variables(self, variable: Instruction) -> list[StageVariable]:
-        target, held = variable.result_id, stored_type(self._module, variable)
-        block, location = held.without_arrays(), self._notes.value(target, Decoration.LOCATION)
-        is_block = self._notes.has(block.id, Decoration.BLOCK) or self._notes.has(block.id, Decoration.BUILT_IN, 0)
-        if not is_block or (held.is_array and location != ABSENT):
-            return [self._stage_variable(target, target, WHOLE, self._notes.name(target), location, held, 0)]
-        found, prefix, start = [], self._notes.name(target), 0
-        for index, member in enumerate(self._data_type(block).members):
-            own = self._notes.value(block.id, Decoration.LOCATION, index)
-            location = location if own == ABSENT else own
-            name = f"{prefix}.{member.name}" if prefix else member.name
-            found.append(self._stage_variable(target, block.id, index, name, location, block.members[index], start))
-            start += member.type.scalars
-            if location != ABSENT:
-                location += location_count(member.type)
-        return found
-
-    def _stage_variable(
-        self, variable: int, target: int, member: int, name: str, location: int, held: Type, first_scalar: int
-    ) -> StageVariable:
-        def value(decoration: int) -> int:
-            return max(self._notes.value(target, decoration, member), self._notes.value(variable, decoration))
-
-        builtin = value(Decoration.BUILT_IN)
-        interpolation = "smooth" if value(Decoration.NO_PERSPECTIVE) == ABSENT else "noperspective"
-        return StageVariable(
-            name,
-            None if location == ABSENT or builtin != ABSENT else location,
-            max(value(Decoration.COMPONENT), 0),
-            max(value(Decoration.INDEX), 0),
-            None if builtin == ABSENT else spell(kind.BUILT_IN, builtin),
-            interpolation if value(Decoration.FLAT) == ABSENT else "flat",
-            self._data_type(held),
-            variable,
-            first_scalar,
-        )
 
     # Types
 

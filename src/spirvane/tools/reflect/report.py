@@ -81,6 +81,7 @@ def _stage_variable(variable: StageVariable) -> Row:
             "index": variable.index or None,
             "builtin": variable.builtin,
             "interpolation": None if variable.interpolation == "smooth" else variable.interpolation,
+            "vertices": variable.vertices,
         }
     )
 

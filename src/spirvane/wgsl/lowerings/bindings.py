@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from spirvane.analysis.bit_sets import members
 from spirvane.errors import Unsupported, UsageError
 from spirvane.wgsl.ir import Function, Node, Program
 from spirvane.wgsl.options import Job, Resource
@@ -27,13 +28,11 @@ def entry_points_using(program: Program) -> dict[Node, list[Function]]:
     entries = program.entry_points()
     if len(entries) == 1:
         return dict.fromkeys(program.globals, entries)
-    users: dict[Node, list[Function]] = {}
-    declared = set(program.globals)
-    for entry in entries:
-        nodes = [node for function in program.reached_from(entry) for node in function.nodes()]
-        for used in dict.fromkeys([argument for node in nodes for argument in node.arguments if argument in declared]):
-            users.setdefault(used, []).append(entry)
-    return users
+    users = dict.fromkeys(program.globals, 0)
+    for function, reaching in program.reaching().items():
+        for used in {argument for node in function.nodes() for argument in node.arguments if argument in users}:
+            users[used] |= reaching
+    return {used: [entries[number] for number in members(bits)] for used, bits in users.items() if bits}
 
 
 def assign_bindings(job: Job) -> None:
@@ -60,6 +59,7 @@ class _Binder:
     def __init__(self, job: Job) -> None:
         self._job = job
         self._holders: dict[tuple[int, int], list[Resource]] = {}
+        self._users: dict[tuple[int, int], set[Function]] = {}  # The entry points of each slot's holders.
         self._next: dict[int, int] = {}  # By group.
         for group, binding in [*job.source_slots, *job.options.binding_map.values()]:
             self._next[group] = max(self._next.get(group, 0), binding + 1)
@@ -116,17 +116,17 @@ class _Binder:
             place = f"{resource.variable.name or resource.kind!r} at group {slot[0]}, binding {slot[1]}"
             raise Unsupported("a group or binding this large", place, "move it with --binding-map")
         holders = self._holders.setdefault(slot, [])
-        if not all(self._can_share(resource, holder) for holder in holders):
+        users = self._users.setdefault(slot, set())
+        if holders and not (users.isdisjoint(resource.entry_points) and self._can_share(resource, holders[0])):
             return False
         holders.append(resource)
+        users.update(resource.entry_points)
         resource.group, resource.binding = slot
         resource.variable.text = f"@group({slot[0]}) @binding({slot[1]})"
         self._next[slot[0]] = max(self._next.get(slot[0], 0), slot[1] + 1)
         return True
 
     def _can_share(self, one: Resource, other: Resource) -> bool:
-        if any(entry in other.entry_points for entry in one.entry_points):
-            return False
         if not self._job.options.is_pipeline:
             return True
         first, second = one.variable, other.variable  # One entry of a layout must describe both.

@@ -31,19 +31,19 @@ def localize_privates(job: Job) -> None:
     shared.update([variable for variable in owners if variable.arguments and variable.type.element.kind == ARRAY])
     program.globals = [node for node in program.globals if node not in owners or node in shared]
     builder = Builder(program)
-    for entry in program.entry_points():
-        builder.region = Region()
-        for variable, owner in owners.items():
-            if owner is entry and variable not in shared:
-                variable.type = program.types.pointer("function", variable.type.element)
-                builder.region.nodes.append(variable)
-                if variable.arguments:
-                    builder.store(variable, variable.arguments.pop())
-        if builder.region.nodes:
-            for node in entry.nodes():
-                if node.op == "access" and node.type.space != node.arguments[0].type.space:
-                    node.type = program.types.pointer("function", node.type.element)
-            entry.body.nodes = builder.region.nodes + entry.body.nodes
+    prologues: dict[Function, Region] = {}
+    for variable, owner in owners.items():
+        if owner is not None and variable not in shared:
+            builder.region = prologues.setdefault(owner, Region())
+            variable.type = program.types.pointer("function", variable.type.element)
+            builder.region.nodes.append(variable)
+            if variable.arguments:
+                builder.store(variable, variable.arguments.pop())
+    for entry, prologue in prologues.items():
+        for node in entry.nodes():
+            if node.op == "access" and node.type.space != node.arguments[0].type.space:
+                node.type = program.types.pointer("function", node.type.element)
+        entry.body.nodes = prologue.nodes + entry.body.nodes
 
 
 def pass_by_value(job: Job) -> None:

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from spirvane.grammar.enums import BuiltIn
 from spirvane.wgsl.builder import Builder
+from spirvane.wgsl.ir import Function, Node
 from spirvane.wgsl.lowerings.bindings import entry_points_using
 from spirvane.wgsl.options import Job
 from spirvane.wgsl.types import U32
@@ -19,9 +20,13 @@ def zero_workgroup(job: Job) -> None:
     if not variables:
         return
     users = entry_points_using(program)
+    uses: dict[Function, list[Node]] = {}
+    for variable in variables:
+        for entry in users.get(variable, []):
+            uses.setdefault(entry, []).append(variable)
     index = program.declare("input", U32, "local_index", {"BuiltIn": BuiltIn.LOCAL_INVOCATION_INDEX})
     for entry in program.entry_points():
-        used = [variable for variable in variables if entry in users.get(variable, [])]
+        used = uses.get(entry)
         if used:
             builder = Builder(program)
             start = builder.region

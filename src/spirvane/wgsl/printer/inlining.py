@@ -27,6 +27,16 @@ def plan_expressions(program: Program) -> None:
                 argument.uses += 1
 
 
+def forget_plan(program: Program) -> None:
+    """For a lowering that only wanted to know how the program would be printed."""
+    nodes = program.globals + program.constants
+    for function in program.functions:
+        nodes += function.parameters + function.nodes()
+    for node in nodes:
+        node.uses = node.last_use = node.size = 0
+        node.is_inline = False
+
+
 @final
 class _Planner:
     def __init__(self) -> None:

@@ -43,8 +43,9 @@ def read_module(job: Job, module: Module, entries: list[EntryPoint], keeps_uncal
         raise Unsupported("recursion", "", "rewrite it as a loop")
     functions: dict[int, Function] = {}
     called = {callee for function in calls.functions for callee in calls.callees(function)}
+    uncalled_roots = set(roots) - called
     for source in calls.bottom_up(calls.functions if keeps_uncalled else roots):
-        if source in called or source not in roots:
+        if source not in uncalled_roots:
             functions[source.id] = _read_function(declarations, functions, source, None)
     made = [_read_function(declarations, functions, roots[index], entry) for index, entry in enumerate(entries)]
     for function, entry in zip(made, entries, strict=True):
