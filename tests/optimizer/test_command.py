@@ -1,5 +1,6 @@
 """`spirvane opt` and `optimize`: flags, options, refusals and users' own passes."""
 
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -54,6 +55,7 @@ def test_a_file_of_flags_as_people_save_it(tmp_path):
         ("--merge-block", "did you mean --merge-blocks?"),
         ("--ccp=1", "--ccp takes no value"),
         ("--scalar-replacement=many", "expected a whole number"),
+        ("--scalar-replacement=\u0663", "expected a whole number"),
         ("--loop-unroll-partial=1", "2 or more"),
         ("--set-spec-const-default-value=1", "expected ID:VALUE"),
         ("--switch-descriptorset=1", "as in 0:2"),
@@ -73,6 +75,27 @@ def test_wrong_arguments_of_the_function():
         optimize(MODULE, "-O", preserve_binding=True)
     with pytest.raises(UsageError, match="flag or a function"):
         optimize(MODULE, None)
+
+
+@pytest.mark.parametrize("rest", [[], [print]])
+def test_a_value_that_is_missing(rest):
+    with pytest.raises(UsageError, match="needs a value"):
+        optimize(MODULE, "--switch-descriptorset", *rest)
+
+
+def test_a_file_of_flags_names_no_other(tmp_path):
+    (tmp_path / "flags").write_text(f"'-Oconfig={tmp_path / 'flags'}'")
+    with pytest.raises(UsageError, match="must not use -Oconfig itself"):
+        optimize(MODULE, f"-Oconfig={tmp_path / 'flags'}")
+
+
+def test_a_value_with_a_default_is_never_the_next_word():
+    assert optimize(MODULE, "--scalar-replacement", "-O") == optimize(MODULE, "--scalar-replacement=100", "-O")
+
+
+def test_a_recipe_repeats_passes_only_while_it_gains(capsys):
+    optimize(module_of("OpStore %out %a"), "-O", time_report=True)
+    assert re.search(r"--promote-locals +1 ", capsys.readouterr().err)
 
 
 def test_invalid_input_is_refused():

@@ -4,6 +4,7 @@ import pytest
 
 import spirvane
 from spirvane.grammar import op
+from spirvane.optimizer.loops import TALLEST_NEST
 from support.fragments import module_of
 
 
@@ -43,3 +44,35 @@ def test_deep_modules_are_optimized(lines):
     (main,) = spirvane.load(result).functions()
     assert op.VARIABLE not in [instruction.opcode for instruction in main.code()]
     assert spirvane.equiv(binary, result, runs=3)
+
+
+def test_a_call_stays_where_inlining_would_nest_too_deeply():
+    callee = "%f = OpFunction %void None %fn_void\n%start = OpLabel\nOpSelectionMerge %end None\n"
+    callee += (
+        "OpBranchConditional %true %arm %end\n%arm = OpLabel\nOpBranch %end\n"
+    callee += "%end = OpLabel\nOpReturn\nOpFunctionEnd"
+    )
+    text = "\n".join([*nested_selections(1023), callee]).replace("OpStore %v %a", "%call = OpFunctionCall %void %f")
+    result = spirvane.optimize(module_of(text), ["--inline-entry-points-exhaustive"])
+    assert spirvane.load(result).find_all(op.FUNCTION_CALL)
+
+
+@pytest.mark.parametrize(("height", "is_unrolled"), [(TALLEST_NEST, True), (TALLEST_NEST + 1, False)])
+def test_only_a_nest_of_limited_height_is_unrolled(height, is_unrolled):
+    opening = [
+        f"OpBranch %h{n}\n%h{n} = OpLabel\nOpLoopMerge %e{n} %l{n} {'DontUnroll' if n else 'Unroll'}\n"
+        f"OpBranch %b{n}\n%b{n} = OpLabel"
+        for n in range(height)
+    ]
+    closing = [
+        f"OpBranch %l{n}\n%l{n} = OpLabel\nOpBranchConditional {'%c' if n else '%false'} %h{n} %e{n}\n%e{n} = OpLabel"
+        for n in reversed(range(height))
+    ]
+    binary = module_of("\n".join([*opening, *nested_selections(1), *closing]))
+    assert (spirvane.optimize(binary, ["--loop-unroll"])[20:] != binary[20:]) == is_unrolled
+
+
+def test_a_struct_cannot_go_without_the_instruction_that_continues_it():
+    text = 'OpCapability LongCompositesINTEL\nOpExtension "SPV_INTEL_long_composites"\n'
+    binary = module_of(text + "%Long = OpTypeStruct %uint\nOpTypeStructContinuedINTEL %uint\nOpStore %out %a")
+    assert spirvane.optimize(binary, ["--eliminate-dead-globals"])[20:] == binary[20:]

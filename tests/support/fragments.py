@@ -7,6 +7,9 @@ Unless the fragment has an OpEntryPoint of its own, it is a compute shader with 
 
     %a, %b    any two uints          %x, %y    any two floats         %c, %d    any two bools
     %out, %out2, %fout    pointers to two uints and a float in the buffer
+
+One that uses %debug without importing it gets the non-semantic debug set, with a source variable %local, an empty
+expression %plain, and a %name, %source, %unit and %number to describe more.
 """
 
 import re
@@ -29,6 +32,16 @@ OpDecorate %data Binding 0
 %Data = OpTypeStruct %uint %uint %float %float %uint %uint %float
 %data = OpVariable %StorageBuffer_Data StorageBuffer
 """ + "".join(f"OpMemberDecorate %Data {member} Offset {4 * member}\n" for member in range(7))
+
+_DEBUG = """OpExtension "SPV_KHR_non_semantic_info"
+%debug = OpExtInstImport "NonSemantic.Shader.DebugInfo.100"
+%name = OpString "v"
+%source = OpExtInst %void %debug DebugSource %name
+%unit = OpExtInst %void %debug DebugCompilationUnit %uint_1 %uint_4 %source %uint_2
+%number = OpExtInst %void %debug DebugTypeBasic %name %uint_32 %uint_6 %uint_0
+%local = OpExtInst %void %debug DebugLocalVariable %name %number %source %uint_1 %uint_1 %unit %uint_4
+%plain = OpExtInst %void %debug DebugExpression
+"""
 
 _GIVEN = {
     "%a_in": "OpAccessChain %StorageBuffer_uint %data %uint_0",
@@ -93,6 +106,7 @@ def module_of(fragment, target_env="vulkan1.1"):
 
 def whole_text(fragment):
     text = re.sub(";.*", "", fragment)
+    text = _DEBUG + text if "%debug " in text and "%debug =" not in text else text
     text = "OpCapability Shader\n" * ("OpCapability Kernel" not in text) + (
         text if "OpEntryPoint" in text else _COMPUTE + text
     )
@@ -116,7 +130,9 @@ def arranged(lines, given):
     ]
     declarations = sections.pop(_GLOBALS)
     mentions = " ".join(["; mentioned:", *[line for section in sections for line in section]])
-    lines = _declaring(declarations + main + functions + [mentions], _common, before=main[0])[:-1]
+    imported = functions[:2] if functions[1:2] == ["OpFunctionEnd"] else []  # It must precede all with a body.
+    functions = imported + main + functions[len(imported) :]
+    lines = _declaring(declarations + functions + [mentions], _common, before=functions[0])[:-1]
     names = re.findall(r"^%(\w+) =", "\n".join(lines), re.MULTILINE)
     sections[_NAMES] += [f'OpName %{name} "{name}"' for name in names]
     return [line for section in sections for line in section] + lines

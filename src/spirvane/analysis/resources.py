@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from spirvane.grammar.enums import BuiltIn, Decoration, StorageClass
+from spirvane.analysis.entry_points import enabled_capabilities
+from spirvane.grammar.enums import BuiltIn, Capability, Decoration, StorageClass
 from spirvane.ir.code import Instruction
 from spirvane.ir.module import Module
 
@@ -16,6 +17,15 @@ def asks_for_sample_shading(module: Module, variable: Instruction) -> bool:
         if applied.decoration == Decoration.SAMPLE or (applied.decoration == Decoration.BUILT_IN and is_of_sample):
             return variable.operands[0] == StorageClass.INPUT
     return False
+
+
+def is_found_by_location(module: Module, variable: int) -> bool:
+    """OpTraceNV and OpExecuteCallableNV name their data by its Location, so no code need mention the variable."""
+    return (
+        module.annotations.has(variable, Decoration.LOCATION)
+        and module.type_of(variable).storage_class in (StorageClass.RAY_PAYLOAD_KHR, StorageClass.CALLABLE_DATA_KHR)
+        and Capability.RAY_TRACING_NV in enabled_capabilities(module)
+    )
 
 
 def counter_of(module: Module, variable: int) -> int:

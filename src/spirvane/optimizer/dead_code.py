@@ -82,6 +82,8 @@ class _Liveness:
                 elif opcode in (op.STORE, op.COPY_MEMORY):
                     variable = self._private_target(instruction)
                     (self._stores.setdefault(variable, []) if variable else self._pending).append(instruction)
+                    if opcode == op.COPY_MEMORY and effects(self._module, instruction) & SHARED:
+                        self._shared.append(instruction)
                 elif opcode in (op.BRANCH, op.SELECTION_MERGE, op.LOOP_MERGE, op.UNREACHABLE):
                     pass
                 else:
@@ -106,7 +108,7 @@ class _Liveness:
         for instruction in pending:
             if instruction.info.is_terminator and self._is_in_loop(instruction):
                 self._pending.append(instruction)
-            is_store = instruction.opcode == op.STORE
+            is_store = instruction.opcode in (op.STORE, op.COPY_MEMORY)
             carrier = pointer_root(module, instruction.operands[0]) if is_store else instruction
             for user in [carrier] if is_store else module.users(carrier.result_id):
                 if user not in seen:
@@ -118,7 +120,7 @@ class _Liveness:
         return nesting is not None and nesting.constructs.innermost(instruction.block).loop is not None
 
     def _find_nesting(self, function: Function) -> _Nesting | None:
-        if function.first_block is function.last_block:
+        if function.first_block is function.last_block:  # Shortcut: one block has no constructs.
             return None
         if self._structured is None:
             self._structured = is_structured(self._module)
@@ -168,6 +170,7 @@ class _Liveness:
                 definition = self._module.definition(word)
                 if definition.opcode == op.VARIABLE:
                     self._pending += self._stores.pop(word, [])
+                # Shortcut: nothing in a function is needed through what is not `in_block`.
                 if definition.in_block and definition.opcode != op.LABEL:
                     self._pending.append(definition)
         nesting = self._nestings.get(instruction.block.function) if self._nestings and instruction.in_block else None
@@ -184,6 +187,7 @@ class _Liveness:
                 self._need_construct(nesting, nesting.constructs.innermost(predecessor))
 
     def _need_construct(self, nesting: _Nesting, construct: Construct | None) -> None:
+        # Implied: only the body's parent fails `is not None`, and the body is needed from the start.
         if construct is not None and construct not in nesting.needed:
             nesting.needed.add(construct)
             self._pending_constructs.append(construct)
@@ -231,7 +235,7 @@ class _Liveness:
         module.erase(header.body_end)
         module.rewrite(header.terminator, op.BRANCH, [construct.merge_id])
         merge = module.block(construct.merge_id)
-        if merge.first is merge.terminator and merge.terminator.opcode == op.UNREACHABLE and not construct.in_continue:
+        if merge.first is merge.terminator and merge.terminator.opcode == op.UNREACHABLE:
             make_return(module, merge.terminator)  # After an endless loop.
 
 

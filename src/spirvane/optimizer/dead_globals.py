@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from spirvane.analysis.entry_points import entry_points
-from spirvane.analysis.resources import asks_for_sample_shading
+from spirvane.analysis.resources import asks_for_sample_shading, is_found_by_location
 from spirvane.grammar import op
 from spirvane.grammar.enums import BuiltIn, Decoration, LinkageType, StorageClass
 from spirvane.grammar.extended import ShaderDebugInfo
@@ -34,10 +34,7 @@ def is_pinned(module: Module, function: Function) -> bool:
 
 def erase_function(module: Module, function: Function) -> None:
     module.erase_function(function)
-    for user in module.users(function.id):
-        if is_debug(module, user):
-            release(module, function.definition)
-            break
+    release(module, function.definition)
 
 
 def remove_dead_functions(module: Module) -> bool:
@@ -113,9 +110,7 @@ def _is_preserved(module: Module, options: Options, target: int) -> bool:
             return True
         if decoration == Decoration.COUNTER_BUFFER and _is_mentioned(module, applied.value):
             return True  # The host finds a counter through the buffer that it belongs to.
-        if decoration == Decoration.LINKAGE_ATTRIBUTES and is_linked(module, target):
-            return True
-    return False
+    return is_linked(module, target) or is_found_by_location(module, target)
 
 
 def _sweep(module: Module, options: Options, wanted: int) -> bool:

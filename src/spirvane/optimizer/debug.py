@@ -43,6 +43,7 @@ def erase_all(module: Module, instructions: list[Instruction]) -> None:
     for instruction in instructions:
         module.erase(instruction)
     for instruction in instructions:
+        # Shortcut: there would be no users to visit.
         if instruction.result_id and module.use_count(instruction.result_id):
             release(module, instruction)
 
@@ -62,12 +63,20 @@ def release(module: Module, gone: Instruction) -> None:
             module.set_operand(user, use.index, _nothing(module, user))
 
 
+def unname_markers(module: Module) -> None:
+    """A scope or line is written only while some code has it, so a name could outlive it."""
+    for name in module.names.instructions():
+        if module.definition(name.operands[0]).parent is module.markers:
+            module.erase(name)
+
+
 def _nothing(module: Module, user: Instruction) -> int:
     """A DebugInfoNone. Right after its type it precedes all users, and is found again at once."""
     void = module.definition(user.type_id)
     operands = [user.operands[0], Debug.DEBUG_INFO_NONE]
     following = void.next
-    if following is not None and following.opcode == op.EXT_INST and following.operands == operands:
+    # Implied: the user comes after its type, so `following is not None`.
+    if following is not None and (following.opcode, following.operands) == (op.EXT_INST, operands):
         return following.result_id
     return module.insert_after(void, module.create(op.EXT_INST, user.type_id, operands)).result_id
 
@@ -136,8 +145,6 @@ def declarations(module: Module, variable: int) -> list[Declaration]:
 
 
 def _is_dereference(module: Module, operation: Instruction) -> bool:
-    if debug_number(module, operation) != Debug.DEBUG_OPERATION:
-        return False
     code = operation.operands[2]
     return (module.constants.bits(code) if _takes_ids(module, operation) else code) == _DEREF
 

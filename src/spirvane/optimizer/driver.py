@@ -14,6 +14,7 @@ from spirvane.edit.handles import localize_handles
 from spirvane.edit.non_uniform import may_have_non_uniform, spread_non_uniform
 from spirvane.formats.writer import write_module
 from spirvane.ir.module import Module
+from spirvane.optimizer.debug import unname_markers
 from spirvane.optimizer.decorations import flatten_decorations
 from spirvane.optimizer.ids import compact_ids
 from spirvane.optimizer.negative_indices import hide_negative_indices
@@ -53,6 +54,7 @@ class Driver:
         module = self.module
         if plan.items:
             flatten_decorations(module)  # So that no pass has to know of decoration groups.
+            unname_markers(module)
             if self._has_non_uniform:
                 spread_non_uniform(module)
         for item in plan.items:
@@ -90,6 +92,7 @@ class Driver:
     def _run_flags(self, flags: list[str]) -> bool:
         changed = False
         for flag in flags:
+            # Shortcut: a pass in `_settled` would find nothing again.
             if flag not in self._settled and self._run_step(_recipe_step(flag)):
                 changed = True
         return changed

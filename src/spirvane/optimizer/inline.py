@@ -11,14 +11,15 @@ from __future__ import annotations
 from typing import Final, final
 
 from spirvane.analysis.calls import CallGraph, calls_to
+from spirvane.analysis.effects import pointer_root
 from spirvane.analysis.flow import control_flow
 from spirvane.edit.values import inherit, replace_value
 from spirvane.grammar import op
-from spirvane.grammar.enums import FunctionControl
+from spirvane.grammar.enums import Decoration, FunctionControl
 from spirvane.grammar.extended import ShaderDebugInfo
 from spirvane.ir.builder import Builder
 from spirvane.ir.code import NO_ID, NO_INSTRUCTION, Block, Function, Instruction, is_block_prefix
-from spirvane.ir.edits import split_block
+from spirvane.ir.edits import decorate, split_block
 from spirvane.ir.module import Module
 from spirvane.optimizer.blocks import copy_blocks, is_structured, make_return, prune_blocks, split_loop_header
 from spirvane.optimizer.dead_branches import remove_dead_branches_of
@@ -47,7 +48,7 @@ def inline_opaque(module: Module) -> bool:
 
 def _inline(module: Module, growth: int, only_opaque: bool) -> bool:
     changed = remove_dead_functions(module)
-    if len(module.functions()) < 2:
+    if len(module.functions()) < 2:  # Shortcut: there would be no call to inline.
         return changed
     calls = CallGraph(module)
     order = calls.bottom_up(calls.functions)
@@ -80,13 +81,24 @@ def _affordable(module: Module, candidates: list[Function], growth: int) -> set[
     for function in candidates:
         calls = calls_to(module, function)
         size = len(function.code()) + len(function.blocks()) + gained.get(function, 0)
-        extra = size * (len(calls) - int(not is_pinned(module, function)))
-        if calls and extra <= max(min(growth, room), 0):
+        extra = size * max(len(calls) - int(not is_pinned(module, function)), 0)
+        if extra <= max(min(growth, room), 0):
             room -= extra
             chosen.add(function)
             for call in calls:
                 gained[call.block.function] = gained.get(call.block.function, 0) + size
     return chosen
+
+
+def _keep_qualifiers(module: Module, parameter: Instruction, argument: int) -> None:
+    """A parameter may ask more of its accesses than the variable does that is passed for it."""
+    has = module.annotations.has
+    for qualifier in (Decoration.COHERENT, Decoration.VOLATILE):
+        if has(parameter.result_id, qualifier):
+            root = pointer_root(module, argument)
+            is_declaration = root.opcode in (op.VARIABLE, op.UNTYPED_VARIABLE_KHR, op.FUNCTION_PARAMETER)
+            if is_declaration and not has(root.result_id, qualifier):
+                decorate(module, root.result_id, qualifier, [])
 
 
 @final
@@ -147,7 +159,7 @@ class _Inliner:
                 if body.is_inlinable and fits:
                     pending += self._inline(site, callee, body)
                     changed = True
-        if changed and self._has_cut_off_code:
+        if changed and self._has_cut_off_code:  # Shortcut: there would be nothing to prune.
             prune_blocks(module, caller)
         return changed
 
@@ -158,7 +170,7 @@ class _Inliner:
             if merge_returns_of(module, callee, self._structured):
                 remove_dead_branches_of(module, callee, self._structured)  # Often it needs no switch after all.
             body = self._bodies[callee] = _Body(module, callee, self._structured)
-        if in_continue and body.dead_ends and all(end.opcode == op.UNREACHABLE for end in body.dead_ends):
+        if in_continue and {end.opcode for end in body.dead_ends} == {op.UNREACHABLE}:
             # Every path through a continue construct must lead to its back edge, even one that is never taken.
             for end in body.dead_ends:
                 make_return(module, end)
@@ -182,6 +194,7 @@ class _Inliner:
         for position, parameter in enumerate(callee.parameters()):
             renamed[parameter.result_id] = call.operands[position + 1]
             inherit(module, parameter, call.operands[position + 1])
+            _keep_qualifiers(module, parameter, call.operands[position + 1])
         is_last_call = self._is_last_call(callee)
         if is_last_call:
             blocks = self._take_blocks(callee, head, renamed)
@@ -216,6 +229,7 @@ class _Inliner:
 
     def _is_last_call(self, callee: Function) -> bool:
         module = self._module
+        # Shortcut: `use_count` saves listing every call at each of them.
         if module.use_count(callee.id) > _MOST_DEBUG_USES or is_pinned(module, callee):
             return False
         return len(real_users(module, callee.id)) == 1

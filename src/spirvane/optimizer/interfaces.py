@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from spirvane.analysis.calls import CallGraph
 from spirvane.analysis.effects import is_access_chain
 from spirvane.analysis.entry_points import entry_points, variables_used
-from spirvane.analysis.resources import asks_for_sample_shading, counter_of
+from spirvane.analysis.resources import asks_for_sample_shading, counter_of, is_found_by_location
 from spirvane.grammar import op
 from spirvane.grammar.enums import Decoration, ExecutionModel, StorageClass
 from spirvane.ir.code import TYPE_OPERAND, Instruction
@@ -16,8 +14,6 @@ from spirvane.ir.module import Module
 from spirvane.optimizer.debug import is_debug
 from spirvane.optimizer.declarations import declare_before, set_interface
 from spirvane.optimizer.options import Options
-
-_FOUND_BY_LOCATION: Final = (StorageClass.RAY_PAYLOAD_KHR, StorageClass.CALLABLE_DATA_KHR)
 
 
 def remove_unused_interface_variables(module: Module, options: Options) -> bool:
@@ -44,7 +40,7 @@ def _is_used_indirectly(module: Module, variable: int) -> bool:
     storage = definition.operands[0]
     if storage == StorageClass.OUTPUT and definition.opcode == op.VARIABLE and len(definition.operands) > 1:
         return True  # The initializer writes it.
-    if storage in _FOUND_BY_LOCATION and module.annotations.has(variable, Decoration.LOCATION):
+    if is_found_by_location(module, variable):
         return True
     if storage in (StorageClass.INPUT, StorageClass.OUTPUT):
         return asks_for_sample_shading(module, definition)

@@ -21,7 +21,7 @@ _LARGEST_FORMULA: Final = 32
 
 def find_loops(module: Module, function: Function) -> list[Loop]:
     """Those that can repeat, inner before outer. Needs unreachable blocks to be pruned."""
-    if not any(block.is_loop_header for block in function.blocks()):
+    if not any(block.is_loop_header for block in function.blocks()):  # Shortcut: none would be found.
         return []
     flow = control_flow(module, function)
     positions = [0] * function.block_limit
@@ -30,6 +30,7 @@ def find_loops(module: Module, function: Function) -> list[Loop]:
     heights: dict[Construct | None, int] = {}
     loops = []
     for construct in reversed(flow.constructs().all):
+        # Implied: only the body fails `parent is not None`.
         if construct.kind == LOOP and construct.parent is not None:
             height, header = heights.get(construct, 1), construct.header
             heights[construct.parent.loop] = max(heights.get(construct.parent.loop, 1), height + 1)

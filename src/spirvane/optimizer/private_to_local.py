@@ -1,12 +1,12 @@
 """Turn a Private variable into a local one, where it can be split and promoted.
 
 That is right only if no value has to last from one function call to the next. So the variable must be used only by
-entry points that nothing calls, which each get their own, or by one function that runs at most once.
+entry points, which each get their own, or by one function that runs at most once.
 """
 
 from __future__ import annotations
 
-from spirvane.analysis.calls import CallGraph, calls_to
+from spirvane.analysis.calls import CallGraph
 from spirvane.analysis.entry_points import entry_points
 from spirvane.analysis.flow import control_flow
 from spirvane.grammar import op
@@ -29,7 +29,7 @@ def localize_privates(module: Module) -> bool:
         for variable in module.globals.instructions()
         if variable.opcode == op.VARIABLE and variable.operands[0] == StorageClass.PRIVATE
     ]
-    if not privates:
+    if not privates:  # Shortcut: nothing would move.
         return False
     entries, run_once = _find_functions_run_once(module)
     moved = []
@@ -46,9 +46,9 @@ def localize_privates(module: Module) -> bool:
 
 
 def _find_functions_run_once(module: Module) -> tuple[set[Function], set[Function]]:
-    """The entry points that nothing calls, and all that run at most once in an invocation."""
+    """The entry points, which nothing may call, and all functions that run at most once in an invocation."""
     named = [module.function(entry.function_id) for entry in entry_points(module)]
-    entries = {function for function in named if not calls_to(module, function) and not is_linked(module, function.id)}
+    entries = set(named)
     run_once = entries.copy()
     if len(module.functions()) > len(entries) and is_structured(module):
         for function in reversed(CallGraph(module).bottom_up(named)):
@@ -74,7 +74,7 @@ def _is_only_accessed(module: Module, variable: Instruction) -> bool:
     for pointer in pointers:
         for use in module.uses(pointer):
             user = use.user
-            if derives_pointer(user.opcode) and user.in_block:
+            if derives_pointer(user.opcode):
                 pointers.append(user.result_id)
             elif user.opcode == op.STORE:
                 if use.index != 0:

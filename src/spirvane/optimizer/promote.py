@@ -160,6 +160,7 @@ class _Promoter:
         for variable in variables:
             if variable.may_need_phis:
                 variable.joins = self._find_joins(variable)
+            # Shortcut: what `is_scalar` is no handle.
             if not variable.pointee.scalar.is_scalar and is_handle(variable.pointee):
                 variable.is_promoted = not variable.joins
             if variable.is_promoted:

@@ -12,7 +12,7 @@ from typing import Final
 from spirvane.analysis.constructs import Construct
 from spirvane.grammar import op
 from spirvane.grammar.enums import LoopControl
-from spirvane.ir.code import Block, Function
+from spirvane.ir.code import NO_INSTRUCTION, Block, Function
 from spirvane.ir.edits import retarget
 from spirvane.ir.module import Module
 from spirvane.optimizer.blocks import (
@@ -113,7 +113,7 @@ def _repeat_body(module: Module, loop: Loop, count: int, trips: TripCount | None
     if not (is_full and len(loop.exits) == 1) and not loop.close():
         return False
 
-    test = None if trips is None else trips.test.terminator
+    test = NO_INSTRUCTION if trips is None else trips.test.terminator
     back_edge = loop.latch.terminator
     body = split_loop_header(module, header) + loop.blocks[1:]
     phis = header.phis()
@@ -138,14 +138,14 @@ def _repeat_body(module: Module, loop: Loop, count: int, trips: TripCount | None
         for position, phi in enumerate(exit_phis):
             for value, label in exit_values[position]:
                 module.add_incoming(phi, renamed.get(value, value), renamed[label])
-        if test is not None and trips is not None and lap != trips.laps % count:
+        if trips is not None and lap != trips.laps % count:
             stays = module.constants.boolean(not trips.leaves_on)
             module.set_operand(module.block(renamed[test.block.id]).terminator, 0, stays)
     retarget(module, link, linked, body[0])
     for position, phi_uses in enumerate(uses):
         for use in phi_uses:
             module.set_operand(use.user, use.index, values[position])
-    if test is not None and trips is not None and (is_full or trips.laps % count != count - 1):
+    if trips is not None and (is_full or trips.laps % count != count - 1):
         module.set_operand(test, 0, module.constants.boolean(bool(trips.leaves_on) == is_full))
     module.set_operands(loop.merge, [*loop.merge.operands[:2], LoopControl.NONE])
     return True
