@@ -48,10 +48,8 @@ def test_deep_modules_are_optimized(lines):
 
 def test_a_call_stays_where_inlining_would_nest_too_deeply():
     callee = "%f = OpFunction %void None %fn_void\n%start = OpLabel\nOpSelectionMerge %end None\n"
-    callee += (
-        "OpBranchConditional %true %arm %end\n%arm = OpLabel\nOpBranch %end\n"
+    callee += "OpBranchConditional %true %arm %end\n%arm = OpLabel\nOpBranch %end\n"
     callee += "%end = OpLabel\nOpReturn\nOpFunctionEnd"
-    )
     text = "\n".join([*nested_selections(1023), callee]).replace("OpStore %v %a", "%call = OpFunctionCall %void %f")
     result = spirvane.optimize(module_of(text), ["--inline-entry-points-exhaustive"])
     assert spirvane.load(result).find_all(op.FUNCTION_CALL)
