@@ -142,3 +142,11 @@ def test_vulkan_judges_unless_another_client_is_named_or_it_is_a_library():
     spirvane.optimize(module_of(used + "OpCapability Linkage"), ["--legalize-hlsl"])
     for_opengl = module_of(used + 'OpExtension "SPV_KHR_storage_buffer_storage_class"', "opengl4.5")
     spirvane.optimize(for_opengl, ["--legalize-hlsl"], target_env="opengl4.5")
+
+
+def test_a_call_tree_too_large_to_inline_leaves_room_for_the_calls_that_pass_textures():
+    source = "Texture2D map; float4 f0(float4 x) { return sin(x); }\n"
+    source += "".join(f"float4 f{at + 1}(float4 x) {{ return f{at}(x) * f{at}(x + 1); }}\n" for at in range(11))
+    source += "float4 read(Texture2D t, float4 x) { return t.Load(0) * f11(x); }\n"
+    source += "float4 main(float4 x : X) : SV_Target { return " + " + ".join(["read(map, x)"] * 40) + "; }"
+    assert spirvane.disassemble(legalized(compile_hlsl(source, "frag"))).count("OpImageFetch") == 40

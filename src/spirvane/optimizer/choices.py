@@ -90,7 +90,7 @@ class Choice:
                 if user is step:
                     copy.operands[index] = resources[step.operands[index]]
             last = repeat(builder, copy, renamed)
-        return NO_ID if self._module.types.get(last.type_id).is_void else last.result_id
+        return last.result_id
 
     def _reach(self, builder: Builder, token: int, origin: Origin) -> int:
         module = self._module
@@ -119,7 +119,7 @@ class Choice:
                     tag = builder.value(op.I_ADD, number, [scaled, tag])
                 selector = tag
                 literals = [literal * radix + case[token].tag for literal, case in zip(literals, cases, strict=True)]
-        if max(literals) >> number.width:
+        if max(literals) >> number.width:  # As with a call that has many arguments.
             raise refuse(self._module, self.taker, "an instruction that chooses too many resources at once")
         return selector, literals
 
@@ -153,7 +153,7 @@ class Choice:
         builder.location = taker.location
         builder.statement(op.SELECTION_MERGE, [merge.id, SelectionControl.NONE])
         builder.statement(op.SWITCH, [selector, last.id, *targets[:-2]])
-        if not incoming[0]:
+        if not module.use_count(taker.result_id):
             return NO_ID
         phi = Builder.before(module, taker).value(op.PHI, module.type_of(incoming[0]), incoming)
         if is_relaxed(module, taker):

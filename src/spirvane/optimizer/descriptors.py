@@ -61,7 +61,7 @@ class References:
         """Whether it only makes one reference of others."""
         result = self._module.types.get(instruction.type_id)
         is_reference = result in self.types or is_logical_pointer(result)
-        return is_reference and instruction.opcode in _STEPS and instruction.in_block
+        return is_reference and instruction.opcode in _STEPS
 
 
 def steps_to(module: Module, user: Instruction, values: list[int], follows: Callable[[Instruction], bool]) -> list[int]:

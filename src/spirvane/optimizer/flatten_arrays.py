@@ -32,6 +32,7 @@ def flatten_descriptor_arrays(module: Module) -> bool:
     for variable in module.globals.instructions():
         pointer = module.types.get(variable.type_id)
         is_descriptor = variable.opcode == op.VARIABLE and pointer.storage_class in DESCRIPTOR_STORAGE
+        # Implied: no other descriptor has an element that is an array, which leaves `pointer.element.is_array`.
         if is_descriptor and pointer.element.is_array and pointer.element.element.is_array:
             changed = _Flattener(module, shapes, variable).run() or changed
     return changed

@@ -27,7 +27,7 @@ _END: Final = op.END_INVOCATION_INTERLOCK_EXT
 
 def place_interlocks(module: Module) -> bool:
     old = [one for function in bodies(module) for one in function.code() if one.opcode in (_BEGIN, _END)]
-    if not old:
+    if not old:  # Shortcut: no function would be found to lock.
         return False
     locking = {one.block.function for one in old}
     calls = CallGraph(module)
@@ -37,6 +37,7 @@ def place_interlocks(module: Module) -> bool:
     entries = {module.function(entry.function_id): None for entry in entry_points(module)}
     changed = False
     for function in entries:
+        # Shortcut: without `function in locking` it has no marks.
         if function in locking and _place(module, function, locking):
             changed = True
     for function in calls.bottom_up(list(entries)):
@@ -92,7 +93,8 @@ class _Section:
                         self.start = instruction if runs_once else outside.body_end
                     self.marks.append(instruction)
                     self.stop = NO_INSTRUCTION
-                    if runs_once and instruction.next is not None:
+                    assert instruction.next is not None
+                    if runs_once:
                         self._stop_at(instruction.next, has_returned)
             has_returned = has_returned or block.terminator.opcode == op.RETURN
         if not self.marks or self.marks[-1].opcode == _BEGIN or self.stop is NO_INSTRUCTION:

@@ -33,6 +33,7 @@ def inline_illegal_calls(module: Module) -> bool:
     interpolating: set[Function] = set()
     changed = False
     for function in calls.bottom_up(bodies(module)):
+        # Shortcut: with `not calls_to(module, function)` there is nothing to inline.
         if function.is_declaration or not calls_to(module, function):
             continue
         if not interpolating.isdisjoint(calls.callees(function)) or _interpolates_a_value(module, function):
@@ -40,7 +41,7 @@ def inline_illegal_calls(module: Module) -> bool:
         if function in interpolating or _passes_references(module, references, function):
             _allow_inlining(module, function)
             prune_blocks(module, function)
-            if has_early_return(module, function, True):
+            if has_early_return(module, function, True):  # Shortcut: one return would be joined with itself.
                 join_returns(module, function, True)
             changed = True
     if changed:

@@ -7,7 +7,6 @@ from typing import Final
 from spirvane.grammar import kind, op
 from spirvane.grammar.enums import ImageOperands, LoopControl
 from spirvane.ir.code import NO_ID, Instruction
-from spirvane.ir.definitions import is_extended
 from spirvane.ir.module import Module
 from spirvane.ir.strings import string_words
 from spirvane.optimizer.blocks import bodies
@@ -26,6 +25,7 @@ def fix_constant_offsets(module: Module) -> bool:
     changed = False
     for function in bodies(module):
         for instruction in function.code():
+            # Shortcut: without `instruction.info.category == "Image"` it has no image operands.
             if instruction.info.category == "Image" and _fix_offset(module, instruction):
                 changed = True
     return changed
@@ -50,7 +50,7 @@ def _mark_loops_of(module: Module, value: int) -> bool:
     pending = [value]
     while pending and len(seen) < _LONGEST_SEARCH:
         source = module.definition(pending.pop())
-        if not source.in_block or source.opcode == op.LABEL:
+        if not source.in_block:
             continue
         merge = source.block.body_end
         if source.opcode == op.PHI and source.block.is_loop_header and merge.operands[2] == LoopControl.NONE:
@@ -65,7 +65,7 @@ def fix_extended_opcodes(module: Module) -> bool:
     changed = refers_forward = False
     defined: set[int] = set()
     for instruction in module.instructions():
-        if is_extended(instruction.opcode) and module.extended_set(instruction).is_non_semantic:
+        if module.extended_set(instruction).is_non_semantic:
             is_forward = not instruction.in_block and not defined.issuperset(instruction.ids())
             refers_forward = refers_forward or is_forward
             opcode = op.EXT_INST_WITH_FORWARD_REFS_KHR if is_forward else op.EXT_INST

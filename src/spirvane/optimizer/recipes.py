@@ -53,7 +53,8 @@ RECIPES: Final = {
     "--legalize-hlsl": Recipe(
         "Make what an HLSL compiler emits legal for Vulkan",
         [
-            *_expose_values("--wrap-opkill --inline-entry-points-exhaustive --fix-storage-class", "--loop-unroll"),
+            "--wrap-opkill --inline-entry-points-opaque",  # What must be inlined gets the room for growth first.
+            *_expose_values("--inline-entry-points-exhaustive --fix-storage-class", "--loop-unroll"),
             "--fix-storage-class --copy-propagate-arrays",
             While("--resolve-resources", f"--private-to-local {_PROMOTE}", 1),
             _fold_control("--fix-constant-offsets --loop-unroll"),

@@ -21,6 +21,7 @@ from spirvane.optimizer.blocks import bodies
 from spirvane.optimizer.debug import is_debug
 from spirvane.optimizer.declarations import declare_before
 from spirvane.optimizer.descriptors import (
+    DESCRIPTOR_STORAGE,
     LOCAL_STORAGE,
     References,
     needs_pointer,
@@ -35,6 +36,7 @@ JOINS: Final = (op.PHI, op.SELECT, op.COMPOSITE_CONSTRUCT, op.COMPOSITE_INSERT)
 _COPIES: Final = (op.LOAD, op.COPY_OBJECT, op.COPY_LOGICAL, op.COMPOSITE_EXTRACT)
 _MOST_INDICES: Final = 3  # With the tag, they fill a vector.
 _MOST_COPIED: Final = 4096
+_UNTRACEABLE: Final = "a copy of a resource that cannot be traced to a descriptor"
 
 
 @final
@@ -57,7 +59,7 @@ class Tokens:
         self.origins: list[Origin] = []
         self.variables: list[Instruction] = []
         self.takers: list[Instruction] = []  # What uses a token, or a step from one, as a resource.
-        self.steps: dict[Instruction, None] = {}  # Those from tokens.
+        self.steps: dict[Instruction, bool] = {}  # Those from tokens, and whether each points into a variable.
         self.non_uniform: set[Type] = set()
         self.type = module.types.integer(32, False)
         self._references = references
@@ -95,7 +97,7 @@ class Tokens:
             self._cells.add(instruction.result_id)
             self._carriers[instruction] = None
             self.variables.append(instruction)
-        elif not instruction.in_block:
+        elif not instruction.in_block:  # Such as an entry point, which may list a variable.
             return
         elif opcode in JOINS and result in self._holders:
             self._carriers[instruction] = None
@@ -171,8 +173,11 @@ class Tokens:
                 raise refuse(module, user, "a copy of a resource that goes into or out of a call that stays")
         if not any(self.is_token(operand) or module.definition(operand) in self.steps for operand in user.ids()):
             return
-        if self._references.is_step(user) and not self._is_copied(user):
-            self.steps[user] = None
+        base = user.operands[0]
+        points_to_local = self.is_token(base) and module.type_of(base).storage_class in LOCAL_STORAGE
+        may_change = points_to_local or self.steps.get(module.definition(base), False)
+        if self._references.is_step(user) and not self._is_copied(user) and not (may_change and user.opcode == op.LOAD):
+            self.steps[user] = may_change
         else:
             self.takers.append(user)
 
@@ -194,10 +199,11 @@ class Tokens:
             is_resource = carrier.is_id(index) and module.type_of(value) in self._holders
             if is_resource and is_non_uniform(module, value):
                 self.non_uniform.add(module.type_of(value))
-            if is_resource and module.definition(value) not in self._carriers:
+            is_address = index == 0 and carrier.opcode not in JOINS and value in self._cells
+            if is_resource and not is_address and not self.is_token(value):
                 anchor = module.block(carrier.operands[index + 1]).body_end if carrier.opcode == op.PHI else carrier
                 source = _Source(carrier, index, anchor, module.type_of(value))
-                if module.definition(value).opcode not in (op.UNDEF, op.CONSTANT_NULL):
+                if module.definition(value).opcode != op.UNDEF and not module.definition(value).info.is_constant:
                     self._find_origins(source, value)
                 found.append(source)
         if is_non_uniform(module, carrier.result_id):
@@ -206,8 +212,10 @@ class Tokens:
 
     def _find_origins(self, source: _Source, value: int) -> None:
         module = self.module
-        if self._shapes.count(source.type) > _MOST_COPIED or not source.user.in_block:
-            raise refuse(module, source.user, f"a copy of more than {_MOST_COPIED} resources, or one as an initializer")
+        if source.user.opcode == op.VARIABLE:
+            raise refuse(module, source.user, "a resource as the initializer of a variable")
+        if self._shapes.count(source.type) > _MOST_COPIED:
+            raise refuse(module, source.user, f"a copy of more than {_MOST_COPIED} resources, one by one")
         builder = Builder.before(module, source.anchor)
         for leaf in self._shapes.leaves(source.type):
             part = builder.extract(value, leaf.path)
@@ -219,6 +227,8 @@ class Tokens:
         positions = {step.result_id: -position for position, step in enumerate(steps, 1)}
         key = [NO_ID if steps else value]
         for step in steps:
+            if step.opcode == op.LOAD and module.type_of(step.operands[0]).storage_class not in DESCRIPTOR_STORAGE:
+                raise refuse(module, user, _UNTRACEABLE)
             key += [step.opcode, step.type_id, int(is_non_uniform(module, step.result_id)), len(step.operands)]
             key += [positions.get(word, word) if step.is_id(at) else word for at, word in enumerate(step.operands)]
         known = self._known.get(tuple(key))
@@ -235,7 +245,7 @@ class Tokens:
             elif definition.owner is not None and operand not in positions:
                 origin.indices[operand] = of_type
                 if not of_type.is_int or len(origin.indices) > _MOST_INDICES:
-                    raise refuse(module, user, "a copy of a resource that cannot be traced to a descriptor")
+                    raise refuse(module, user, _UNTRACEABLE)
         return origin
 
     def _replacement(self, holder: Type) -> Type:
@@ -265,14 +275,13 @@ class Tokens:
             new = module.types.pointer(old.storage_class, self._new_types.get(old.element, old.element))
         else:
             new = self._new_types.get(old, old)
-        if new is old:
-            return
         if not carrier.in_block:
             declare_before(module, carrier, new.id)
-        module.set_operand(carrier, TYPE_OPERAND, new.id)
+        if carrier.result_id:
+            module.set_operand(carrier, TYPE_OPERAND, new.id)
         if carrier.opcode == op.COPY_LOGICAL and module.type_of(carrier.operands[0]) is new:
             module.rewrite(carrier, op.COPY_OBJECT, carrier.operands.copy())
-        if carrier.opcode == op.SELECT and new.is_vector:
+        if carrier.opcode == op.SELECT:
             module.set_operand(carrier, 0, Builder.before(module, carrier).condition_for(carrier.operands[0], new))
 
 
