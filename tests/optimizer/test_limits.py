@@ -74,3 +74,21 @@ def test_a_struct_cannot_go_without_the_instruction_that_continues_it():
     text = 'OpCapability LongCompositesINTEL\nOpExtension "SPV_INTEL_long_composites"\n'
     binary = module_of(text + "%Long = OpTypeStruct %uint\nOpTypeStructContinuedINTEL %uint\nOpStore %out %a")
     assert spirvane.optimize(binary, ["--eliminate-dead-globals"])[20:] == binary[20:]
+
+
+def test_extractions_are_not_joined_past_the_limit_on_indices():
+    types = ["%A0 = OpTypeArray %uint %uint_1", *[f"%A{n} = OpTypeArray %A{n - 1} %uint_1" for n in range(1, 300)]]
+    code = [
+        "%v = OpVariable %Private_A299 Private\n%whole = OpLoad %A299 %v",
+        "%part = OpCompositeExtract %A99 %whole" + " 0" * 200,
+        "%r = OpCompositeExtract %uint %part" + " 0" * 100 + "\nOpStore %out %r",
+    ]
+    binary = module_of("\n".join(types + code))
+    assert spirvane.optimize(binary, ["--simplify-instructions"], target_env="vulkan1.1")[20:] == binary[20:]
+
+
+def test_returns_are_not_merged_past_the_limit_on_nesting():
+    lines = nested_selections(1023)
+    lines[1024] = "OpReturn\n%never = OpLabel"
+    result = spirvane.optimize(module_of("\n".join(lines)), ["--merge-return"], target_env="vulkan1.1")
+    assert spirvane.validate(result, target_env="vulkan1.1") == []

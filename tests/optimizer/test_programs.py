@@ -6,12 +6,10 @@ import struct
 import pytest
 
 import spirvane
-from spirvane.optimizer.table import PASSES
 from support import peers
+from support.programs.checking import ANY_ORDER
 from support.random_shaders import WORDS, random_shader
 
-ANY_ORDER = [row.flags[0] for row in PASSES if row.keeps_behavior and (row.value is None or row.value.default)]
-ANY_ORDER += ["--loop-unroll-partial=2", "--loop-unroll-partial=3"]
 REPORTS = sorted(path.name for path in (peers.SHADERS / "reports").glob("opt_*"))
 PROGRAMS = sorted(path.name for path in (peers.SHADERS / "programs").glob("[clp][aoh][lmoi]*"))
 

@@ -107,7 +107,7 @@ def module_of(fragment, target_env="vulkan1.1"):
 def whole_text(fragment):
     text = re.sub(";.*", "", fragment)
     text = _DEBUG + text if "%debug " in text and "%debug =" not in text else text
-    text = "OpCapability Shader\n" * ("OpCapability Kernel" not in text) + (
+    text = "OpCapability Shader\n" * ("OpEntryPoint Kernel" not in text) + (
         text if "OpEntryPoint" in text else _COMPUTE + text
     )
     text += "" if "OpMemoryModel" in text else "\nOpMemoryModel Logical GLSL450"

@@ -57,7 +57,7 @@ def resolve_binding_conflicts(module: Module) -> bool:
             for place in places:
                 taken[place] = max(taken.get(place, 0), moved + 1)
             applied = annotations.find(resource, Decoration.BINDING)
-            if applied is not None and moved != binding:
+            if applied is not None and moved != binding:  # Implied: it has a binding, so `applied is not None`.
                 module.set_operand(applied.instruction, 2, moved)
                 changed = True
         next_free.update(taken)

@@ -158,6 +158,7 @@ def needed_blocks(module: Module, flow: ControlFlow) -> list[bool]:
     needed = [False] * flow.function.block_limit
     for block in flow.order():
         needed[block.number] = True
+    # Shortcut: the rest lead only to reachable blocks.
     pending = [block for block in flow.order() if _has_unreachable_merge(module, flow, block)]
     while pending:
         block = pending.pop()
@@ -173,15 +174,16 @@ def needed_blocks(module: Module, flow: ControlFlow) -> list[bool]:
 
 def _has_unreachable_merge(module: Module, flow: ControlFlow, block: Block) -> bool:
     merge = block.merge
+    # Shortcut: `is_reachable` only spares a visit.
     return merge is not None and not flow.is_reachable(module.block(merge.operands[0]))
 
 
 def prune_blocks(module: Module, function: Function) -> bool:
     """Remove unreachable blocks. Those that structured control flow cannot do without are left without code."""
-    if function.first_block is function.last_block:
+    if function.first_block is function.last_block:  # Shortcut: the first block is reachable.
         return False
     flow = control_flow(module, function)
-    if len(flow.order()) == len(flow.blocks):
+    if len(flow.order()) == len(flow.blocks):  # Shortcut: all are reachable.
         return False
     needed = needed_blocks(module, flow)
     stubs: dict[Block, list[int]] = {}  # With the operands of the branch that each should end in.

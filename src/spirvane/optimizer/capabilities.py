@@ -68,6 +68,7 @@ def trim_capabilities(module: Module) -> bool:
     kept = {one for one in declared if one in needs.capabilities or one not in _REMOVABLE}
     for capability in declared:
         # It may be the only source of another that it implies, as Geometry is of Shader.
+        # Shortcut: `not in kept` only spares the search.
         if capability not in kept and (_implied({capability}) & needs.capabilities) - _implied(kept):
             kept.add(capability)
     orphans: set[str] = set()
@@ -167,7 +168,7 @@ class _Needs:
         width = scalar.operands[0]
         self._widths[scalar.result_id] = width & (8 | 16)
         arithmetic = _BY_SCALAR.get((scalar.opcode, width))
-        if arithmetic in self._declared and arithmetic is not None:
+        if arithmetic in self._declared and arithmetic is not None:  # Implied: what is declared `is not None`.
             self.capabilities.add(arithmetic)
         else:  # Then it is a capability for storage that allows the type at all.
             self.capabilities.update([one for one, (stored, _) in _BY_STORAGE.items() if stored == width])

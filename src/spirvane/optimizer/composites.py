@@ -108,11 +108,13 @@ def simplify_insert(module: Module, insert: Instruction) -> int:
 def _gather_insertions(module: Module, insert: Instruction) -> int:
     """A chain of insertions that leaves nothing of what it started from, or started from a construction, is one."""
     composite = module.types.get(insert.type_id)
+    # Implied: whatever has a count `is_composite`.
     if not composite.is_composite or composite.is_vector or not 0 < composite.count <= _LONGEST_SEARCH:
         return NO_ID
     parts: dict[int, int] = {}
     source = insert
     for _ in range(2 * composite.count):
+        # Shortcut: once `len(parts)` is the count, earlier insertions are all hidden.
         if source.opcode != op.COMPOSITE_INSERT or len(source.operands) != 3 or len(parts) == composite.count:
             break
         parts.setdefault(source.operands[2], source.operands[0])
@@ -137,7 +139,7 @@ def simplify_construct(module: Module, construct: Instruction) -> int:
     """Putting together the parts of one composite, in order, gives it back, or with one exception inserts into it."""
     operands = construct.operands
     composite = module.types.get(construct.type_id)
-    if not composite.is_composite or len(operands) != composite.count:
+    if not composite.is_composite or len(operands) != composite.count:  # Implied: whatever has a count `is_composite`.
         return NO_ID
     origin: list[int] = []  # A value, and the path to the composite within it.
     exceptions = []

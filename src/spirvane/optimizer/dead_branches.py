@@ -39,7 +39,7 @@ def remove_dead_branches(module: Module) -> bool:
 def remove_dead_branches_of(module: Module, function: Function, structured: bool) -> bool:
     flow = control_flow(module, function)
     decided = [block for block in flow.blocks if _taken_target(module, block.terminator)]
-    if not decided and len(flow.order()) == len(flow.blocks):
+    if not decided and len(flow.order()) == len(flow.blocks):  # Shortcut: nothing to fold or to prune.
         return False
     changed = prune_blocks(module, function)
     folder = _Folder(module, function, structured)
@@ -92,6 +92,7 @@ class _Folder:
             merge = block.merge
             is_bare = terminator.opcode == op.SWITCH and len(terminator.operands) == 2
             self._go_to(block, taken)
+            # Implied: nothing looks up a loop's header, which fails `merge.opcode`.
             if merge is not None and merge.opcode == op.SELECTION_MERGE and self._structured:
                 self._folded[block] = is_bare
             elif merge is not None and merge.opcode == op.SELECTION_MERGE:
@@ -122,6 +123,7 @@ class _Folder:
         self._positions = {block: position for position, block in enumerate(flow.structural_order())}
         for construct in reversed(flow.constructs().all):
             header = construct.header
+            # Shortcut: what is not `_needed` is pruned anyway.
             if construct.kind == CONTINUE or not self._needed[header.number]:
                 continue
             if construct.kind == LOOP:
@@ -169,6 +171,7 @@ class _Folder:
     def _can_stretch(self, inner: Construct, outer: Construct) -> bool:
         """Whether an `if` that breaks from `outer` can take in all that follows it as part of its other arm."""
         merge = inner.header.merge
+        # Implied: `inner.parent is None` for no construct inside another.
         if inner.kind != SELECTION or inner.parent is None or self._surviving(inner.parent) is not outer:
             return False
         if merge is None or merge.operands[0] != inner.merge_id or inner.header.terminator.opcode == op.SWITCH:

@@ -36,17 +36,18 @@ def remove_dead_lanes(module: Module) -> bool:
 def _remove_from(module: Module, function: Function, live: list[int]) -> bool:
     code = function.code()
     builders = [one for one in code if one.opcode in _BUILDERS and _is_transparent(module, one)]
-    if not builders:
+    if not builders:  # Shortcut: nothing to prune.
         return False
     pending = [instruction for instruction in code if not _is_transparent(module, instruction)]
     roots = len(pending)
     for position, instruction in enumerate(pending):
         for at, operand in enumerate(instruction.operands):
-            if instruction.is_id(at) and operand < len(live) and live[operand] != _ALL:
+            if instruction.is_id(at) and live[operand] != _ALL:  # Shortcut: nothing adds to `_ALL`.
                 demand = _ALL if position < roots else _demand(module, instruction, at, live[instruction.result_id])
                 if demand & ~live[operand]:
                     live[operand] |= demand
                     source = module.definition(operand)
+                    # Shortcut: what is not transparent has made all its demands.
                     if source.in_block and _is_transparent(module, source):
                         pending.append(source)
 
@@ -62,9 +63,10 @@ def _is_transparent(module: Module, instruction: Instruction) -> bool:
     """Whether parts of its operands matter only for the sake of certain parts of its result."""
     opcode = instruction.opcode
     if opcode == op.COMPOSITE_EXTRACT:
+        # Shortcut: nothing larger is pruned, and its mask would be huge.
         return 0 < module.type_of(instruction.operands[0]).count <= _MOST_PARTS
     result = module.types.get(instruction.type_id)
-    if not result.is_composite or not 0 < result.count <= _MOST_PARTS:
+    if not result.is_composite or not 0 < result.count <= _MOST_PARTS:  # Implied: whatever has a count `is_composite`.
         return False
     if opcode == op.VECTOR_SHUFFLE or (opcode == op.COMPOSITE_CONSTRUCT and result.is_vector):
         return all(module.type_of(part).scalar.is_scalar for part in instruction.ids())
@@ -91,7 +93,7 @@ def _demand(module: Module, instruction: Instruction, at: int, wanted: int) -> i
                 demand |= 1 << (operands[2 + lane] - start)
         return demand
     if opcode != op.COMPOSITE_CONSTRUCT:
-        return wanted if operand.is_composite else _ALL
+        return wanted if operand.is_composite else _ALL  # Implied: of a scalar, any demand is as good as all.
     if not module.types.get(instruction.type_id).is_vector:
         return _ALL if wanted >> at & 1 else 0
     for earlier in range(at):

@@ -34,7 +34,7 @@ def clean_flow(module: Module) -> bool:
     """Also remove unreachable and empty blocks."""
     changed = False
     functions = branching_bodies(module)
-    structured = bool(functions) and is_structured(module)
+    structured = bool(functions) and is_structured(module)  # Shortcut: `bool(functions)`.
     for function in functions:
         if _merge_blocks_of(module, function):
             changed = True
@@ -81,10 +81,12 @@ def _merge_blocks_of(module: Module, function: Function) -> bool:
 
 def _may_join(module: Module, roles: list[int], block: Block, successor: Block) -> bool:
     role = roles[successor.number]
+    # Implied: with one predecessor, neither `successor is block` nor `role & _CASE` can hold.
     if successor is block or successor.is_loop_header or role & _CASE:
         return False
     if block.is_loop_header:
         ending = successor.terminator
+        # Implied: with `role & _MERGE`, it has no back edge to this header.
         if role & _MERGE or successor.merge is not None or ending.opcode not in (op.BRANCH, op.BRANCH_CONDITIONAL):
             return False
         return not role or (block.id in ending.targets() and not roles[block.number] & _CONTINUE)

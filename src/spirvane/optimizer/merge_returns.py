@@ -175,6 +175,7 @@ def _restore_dominance(module: Module, function: Function) -> None:
     for user in pending:
         for index, word in enumerate(user.operands):
             definition = module.definition(word) if user.is_id(index) else user
+            # Shortcut: where `definition is user`, it dominates itself.
             if definition is user or not definition.in_block or definition.opcode == op.LABEL:
                 continue
             place = module.block(user.operands[index + 1]).body_end if user.opcode == op.PHI else user

@@ -75,6 +75,7 @@ class _Propagator:
             if user.opcode == op.PHI:
                 if _edge(user.operands[use.index + 1], user.block.id) in self._edges:
                     self._meet(user, self._known[value])
+            # Implied: what is not `in_block` is in none that is reached.
             elif user.in_block and user.block in self._reached:
                 self._visit(user)
 
@@ -87,7 +88,7 @@ class _Propagator:
     def _meet(self, instruction: Instruction, found: int) -> None:
         result = instruction.result_id
         before = self._known[result]
-        if found not in (_UNSEEN, before) and before != _VARYING:
+        if found not in (_UNSEEN, before) and before != _VARYING:  # Shortcut: `before != _VARYING`.
             self._known[result] = found if before == _UNSEEN else _VARYING
             if self._known[result] != _VARYING:
                 self._constants.append(instruction)
@@ -97,6 +98,7 @@ class _Propagator:
     def _visit(self, instruction: Instruction) -> None:
         if instruction.info.is_terminator:
             self._follow(instruction)
+        # Shortcut: without `instruction.result_id`, or once it varies, there is nothing to learn.
         elif instruction.result_id and instruction.opcode != op.PHI and self._known[instruction.result_id] != _VARYING:
             self._meet(instruction, self._evaluate(instruction))
 
@@ -113,7 +115,7 @@ class _Propagator:
         operands = [
             self._value(word) if at >= start and instruction.is_id(at) else word for at, word in enumerate(given)
         ]
-        if not is_pure(module, instruction):
+        if not is_pure(module, instruction):  # Shortcut: the folder knows no other operations.
             return _VARYING
         constant = self.folder.fold(instruction, instruction.opcode, operands)
         return constant if module.constants.is_fixed(constant) else _VARYING
@@ -138,4 +140,4 @@ class _Propagator:
 
 
 def _edge(source: int, target: int) -> int:
-    return source << 24 | target
+    return source << 32 | target

@@ -11,6 +11,7 @@ from typing import Final
 
 from spirvane.analysis.effects import is_access_chain
 from spirvane.analysis.entry_points import enabled_capabilities
+from spirvane.edit.values import inherit
 from spirvane.errors import Unsupported
 from spirvane.grammar import kind, op
 from spirvane.grammar.enums import Capability, Dim
@@ -104,6 +105,7 @@ def _length(builder: Builder, user: Instruction, at: int, whole: Type) -> int:
             )
         steps = source.operands
     holder = builder.access_chain(steps[0], steps[1:-1])
+    inherit(module, user, holder)
     return builder.value(op.ARRAY_LENGTH, uint, [holder, module.constants.bits(steps[-1])])
 
 
@@ -113,6 +115,7 @@ def _clamp_texel(module: Module, pointer: Instruction) -> None:
     _, dimension, _, is_arrayed, is_multisampled = module.type_of(variable).element.definition.operands[:5]
     require_capability(module, Capability.IMAGE_QUERY)
     image, place = builder.load(variable), module.type_of(coordinate)
+    inherit(module, pointer, image)
     if dimension == Dim.CUBE:  # The third coordinate counts faces, and the size counts whole cubes.
         size = builder.value(op.IMAGE_QUERY_SIZE, module.types.vector(place.scalar, 2 + is_arrayed), [image])
         faces = module.constants.scalar(place.scalar, _FACES)

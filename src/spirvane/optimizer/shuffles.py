@@ -48,6 +48,7 @@ def simplify_vector(module: Module, instruction: Instruction) -> int:
         opcode, operands = op.COMPOSITE_INSERT, _as_insertion(module, result, lanes)
     if not operands:
         opcode, operands = op.COMPOSITE_CONSTRUCT, _as_construction(module, result, lanes, True)
+    # Shortcut: without a `VECTOR_SHUFFLE` to look through, no lane is found.
     if not operands and instruction.opcode == op.VECTOR_SHUFFLE:
         lanes = [_trace(module, instruction, index, False) for index in range(result.count)]
         opcode, operands = op.VECTOR_SHUFFLE, _as_shuffle(module, result, lanes)
@@ -99,7 +100,7 @@ def _whole_vector(module: Module, lanes: list[_Lane], start: int) -> int:
         first += 1
     vector = lanes[first].vector
     count = module.type_of(vector).count
-    if vector == NO_ID or not first < start + count <= len(lanes):
+    if vector == NO_ID or not first < start + count <= len(lanes):  # Implied: where `vector == NO_ID`, the count is 0.
         return NO_ID
     for index in range(count):
         lane = lanes[start + index]
@@ -135,7 +136,7 @@ def _as_shuffle(module: Module, result: Type, lanes: list[_Lane]) -> list[int]:
             constants.append(lane.scalar)
         elif not lane.is_undefined:
             return []
-    if not vectors or len(vectors) + int(bool(constants)) > 2:
+    if not vectors or len(vectors) + int(bool(constants)) > 2:  # Implied: lanes with `not vectors` make a construction.
         return []
     if constants:
         parts = [lane.scalar if lane.scalar in constants else constants[0] for lane in lanes]

@@ -48,6 +48,7 @@ def set_defaults(module: Module, defaults: dict[int, str]) -> bool:
     changed = False
     for constant in module.globals.instructions():
         spec_id = module.annotations.value(constant.result_id, Decoration.SPEC_ID)
+        # Implied: only what is in `_FROZEN` may have a SpecId.
         if spec_id not in defaults or constant.opcode not in _FROZEN:
             continue
         try:
@@ -85,7 +86,7 @@ def _fix_if_valid(module: Module, options: Options, fix: Callable[[Folder, Instr
     Then the constants that shape the module stay as they are, or if that is not enough, all do.
     """
     constants = [constant for constant in module.globals.instructions() if constant.info.is_spec_constant]
-    if not constants:
+    if not constants:  # Shortcut: it spares writing the module.
         return False
     before, folder = write_module(module), Folder(module)
     for spared in [set(), _shaping(module, constants)]:

@@ -56,7 +56,7 @@ def _is_candidate(module: Module, variable: Instruction) -> bool:
     pointee, annotations = module.types.get(variable.type_id).element, module.annotations
     return (
         variable.operands[0] in (StorageClass.INPUT, StorageClass.OUTPUT)
-        and (pointee.is_array or pointee.is_matrix)
+        and (pointee.is_array or pointee.is_matrix)  # Shortcut: _can_split asks again.
         and annotations.has(variable.result_id, Decoration.LOCATION)
         and not annotations.has(variable.result_id, Decoration.BUILT_IN)
         and not annotations.has(variable.result_id, Decoration.PER_VIEW_NV)

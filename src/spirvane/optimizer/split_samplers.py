@@ -30,6 +30,7 @@ _SUFFIXES: Final = ["_image", "_sampler"]
 
 
 def split_combined_samplers(module: Module) -> bool:
+    # Shortcut: nothing to split.
     if all(declaration.opcode != op.TYPE_SAMPLED_IMAGE for declaration in module.globals.instructions()):
         return False
     return _SamplerSplitter(module).run()
@@ -124,9 +125,7 @@ class _SamplerSplitter:
                 add_name(module, copy.result_id, name + suffix)
 
     def _is_combined(self, value: int) -> bool:
-        """A function is not a value, though it has a type."""
-        definition = self.module.definition(value)
-        return definition.type_id in self._combined and definition.opcode != op.FUNCTION
+        return self.module.definition(value).type_id in self._combined
 
     def _adapt(self, user: Instruction, original: Instruction) -> None:
         module, combined = self.module, self._combined[original.type_id]
