@@ -15,20 +15,19 @@ from spirvane.ir.edits import split_block
 from spirvane.ir.types import Type
 
 _DEEPEST: Final = 980  # Constructs may nest 1,023 deep, and inlining adds several levels at once.
-_LEVELS_PER_HEADER: Final = 2  # A loop, and its continue construct.
 
 
 def can_nest(cx: Context, function: Function) -> bool:
     if function.block_limit < _DEEPEST or not cx.is_shader:
         return True
-    # Measuring takes time in proportion to the function, so do it only once new headers may have used up the room.
-    headers = len(cx.with_opcode(op.SELECTION_MERGE)) + len(cx.with_opcode(op.LOOP_MERGE))
-    if headers >= cx.safe_header_counts.get(function, 0):
+    # Measuring is slow, and each new level takes a new label or merge. So wait until those may have used up the room.
+    made = sum([len(cx.with_opcode(opcode)) for opcode in (op.LABEL, op.SELECTION_MERGE, op.LOOP_MERGE)])
+    if made >= cx.next_depth_checks.get(function, 0):
         constructs = control_flow(cx.module, function).constructs().all
         room = _DEEPEST - max([construct.depth for construct in constructs], default=0)
         if room <= 0:
             return False
-        cx.safe_header_counts[function] = headers + room // _LEVELS_PER_HEADER
+        cx.next_depth_checks[function] = made + room
     return True
 
 

@@ -51,7 +51,7 @@ class Context:
         self.donors = Donors([], [])
         self.stays_uniform = False  # Whether to keep built-in inputs out of values that did not depend on them.
         self.privates: list[int] = []  # The scratch variables that are global.
-        self.safe_header_counts: dict[Function, int] = {}  # Kept by `can_nest`.
+        self.next_depth_checks: dict[Function, int] = {}  # Kept by `can_nest`.
         self._next_offset = words
         self._global_count = 0
         self._has_pure_function = False

@@ -63,6 +63,7 @@ class Reflector:
         self._notes = module.annotations
         self._calls = calls or CallGraph(module)
         self._described: dict[Layout, DataType] = {}
+        self._throughout: dict[tuple[Type, int], bool] = {}  # Whether all members of a block have a decoration.
         self._struct_names: set[str] = set()
         self._stage_variables = StageVariables(module, self._data_type)
         declared = module.globals.instructions()
@@ -182,8 +183,10 @@ class Reflector:
         )
 
     def _has_throughout(self, variable: int, block: Type, decoration: int) -> bool:
-        members = [self._notes.has(block.id, decoration, index) for index in range(len(block.members))]
-        return self._notes.has(variable, decoration) or (bool(members) and all(members))
+        if (block, decoration) not in self._throughout:
+            members = [self._notes.has(block.id, decoration, index) for index in range(len(block.members))]
+            self._throughout[block, decoration] = bool(members) and all(members)
+        return self._notes.has(variable, decoration) or self._throughout[block, decoration]
 
     def _image_type(self, image: Type) -> ImageType:
         _, dimension, depth, arrayed, multisampled, _, texel_format = image.definition.operands[:7]

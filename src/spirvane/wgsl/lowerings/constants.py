@@ -12,6 +12,7 @@ from typing import Final, final
 from spirvane.wgsl.builder import Rewriter
 from spirvane.wgsl.ir import Function, Node, Program, Region
 from spirvane.wgsl.literals import number_of
+from spirvane.wgsl.lowerings.bindings import entry_points_using
 from spirvane.wgsl.lowerings.polyfills import call_helper
 from spirvane.wgsl.operations import COMPARISONS, EFFECTS, is_convergent
 from spirvane.wgsl.options import Job
@@ -55,11 +56,11 @@ def lower_non_finite(job: Job) -> None:
             unspellable.add(constant)
     if not unspellable:
         return
-    lowering = _NonFinite(job.program, unspellable)
+    lowering, users = _NonFinite(job.program, unspellable), entry_points_using(job.program)
     for variable in job.program.globals:
         if variable.arguments and variable.arguments[0] in unspellable:
             initial = variable.arguments.pop()
-            for entry in job.program.entry_points():
+            for entry in users.get(variable, []):
                 lowering.region = Region()
                 entry.body.nodes.insert(0, lowering.store(variable, initial))
     lowering.run()

@@ -54,6 +54,8 @@ class _Memory(Rewriter):
         self._job = job
         self._variables = {node: _Variable(node) for node in variables}
         self._shapers: dict[str, Shaper] = {}
+        self._unsized: dict[Type, bool] = {}  # These two are by block, which many variables may share.
+        self._extents: dict[Type, int] = {}
 
     def lower(self) -> None:
         self._survey()
@@ -101,7 +103,10 @@ class _Memory(Rewriter):
         space, types, node = variable.space, self.program.types, variable.node
         if space == "workgroup" and not variable.atomics:
             return True
-        is_unsized = any(_is_unsized(member.type) for member in variable.whole.type.members)
+        block = variable.whole.type
+        if block not in self._unsized:
+            self._unsized[block] = any(_is_unsized(member.type) for member in block.members)
+        is_unsized = self._unsized[block]
         if is_unsized and space != "storage" and space != "workgroup":
             raise Unsupported("a uniform buffer without a fixed size", _place(node), "use a storage buffer")
         if space not in self._shapers:
@@ -125,7 +130,7 @@ class _Memory(Rewriter):
 
     def _within_extent(self, variable: _Variable, shape: Shape) -> Shape:
         """Vulkan takes a buffer that ends with its last member, but WebGPU wants the padding after that too."""
-        extent = round_up(_extent(variable.whole.type), 4)
+        extent = round_up(_extent(variable.whole.type, self._extents), 4)
         if shape.size > extent:
             shape = Shaper(self.program.types, "storage", variable.atomics, extent).shape(variable.whole)
         if shape.size > extent:
@@ -148,7 +153,7 @@ class _Memory(Rewriter):
             )
         size = 4
         if first.space == "uniform":
-            size = round_up(max(_extent(variable.whole.type) for variable in group), 16)
+            size = round_up(max(_extent(variable.whole.type, self._extents) for variable in group), 16)
             content = types.array(vector(U32, 4), size // 16)
         else:
             is_atomic = any(
@@ -206,10 +211,9 @@ def _has_halves(root: Type) -> bool:
     )
 
 
-def _extent(root: Type) -> int:
-    """The offset after the last byte of a struct."""
-    extents: dict[Type, int] = {}
-    for struct in structs_within(root):
+def _extent(root: Type, extents: dict[Type, int]) -> int:
+    """The offset after the last byte of a struct. `extents` has those found so far."""
+    for struct in [] if root in extents else structs_within(root):
         extents[struct] = 4
         for member in struct.members:
             attributes, inner, level = member.attributes, member.type, 0

@@ -66,6 +66,7 @@ class _Graph:
         self._values: dict[Node, int] = {}  # For a pointer, its indices.
         self._contents: dict[Node, int] = {}  # Of local variables, here and now.
         self._merged: dict[Node, int] = {}  # For each, all that it holds within the innermost construct.
+        self._changed: list[Node] = []  # Those of them that the region in hand has assigned.
         self._shared_loads: dict[int, Node] = {}
         self._needs: list[list[int]] = [[] for _ in range(_KINDS)]
         self._results: list[int] = []
@@ -122,6 +123,7 @@ class _Graph:
         self._contents[variable] = vertex
         if variable in self._merged:
             self._edges[self._merged[variable]].append(vertex)
+            self._changed.append(variable)
 
     def _region(self, region: Region) -> int:
         exits = 0
@@ -144,15 +146,18 @@ class _Graph:
         return exits | _NEXT  # Whether a region can complete makes no difference to what must be uniform.
 
     def _construct(self, node: Node) -> int:
-        before, outer, is_loop = self._flow, self._merged, node.op == "loop"
+        before, outer, changed, is_loop = self._flow, self._merged, self._changed, node.op == "loop"
         entering = {
             variable: self._contents[variable] for variable in self._assigned[node] if variable in self._contents
         }
         merged = self._merged = {variable: self._vertex([vertex]) for variable, vertex in entering.items()}
         inside = self._flow = self._vertex([before, *self._operands(node)])
         exits, ends = 0, []
+        starts, stale = merged if is_loop else entering, list(merged)
         for region in node.regions:
-            self._contents.update(merged if is_loop else entering)
+            for variable in stale:
+                self._contents[variable] = starts[variable]
+            stale = self._changed = []
             if not is_loop:
                 self._flow = inside
             exits |= self._region(region)
@@ -161,7 +166,7 @@ class _Graph:
             self._edges[inside] += ends
         exits &= ~(_BREAK | _CONTINUE if is_loop else _BREAK if node.op == "switch" else 0)
         self._flow = before if exits == _NEXT else self._vertex(ends)
-        self._merged = outer
+        self._merged, self._changed = outer, changed
         for variable, vertex in merged.items():
             self._assign(variable, vertex)
         return exits

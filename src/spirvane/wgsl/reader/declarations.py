@@ -35,7 +35,7 @@ class Declarations:
         self.program = job.program
         self.values: dict[int, Node] = {}
         self.variables: dict[int, Node] = {}  # They move to `values` when they are first mentioned.
-        self.late_initializers: list[Instruction] = []  # Variables whose first value is computed.
+        self.late_initializers: set[Instruction] = set()  # Variables whose first value is computed.
         self.workgroup_size = 0  # The constant that is that built-in.
         self._types: dict[int, Type] = {}
         self._refusals: dict[int, Unsupported] = {}
@@ -289,7 +289,7 @@ class Declarations:
             if initial is not None and initial.is_constant:
                 variable.arguments = [initial]
             else:
-                self.late_initializers.append(instruction)
+                self.late_initializers.add(instruction)
         if self.module.annotations.value(result, Decoration.BUILT_IN) != ABSENT and not variable.name:
             variable.name = spell(kind.BUILT_IN, variable.attributes["BuiltIn"])
         return variable

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from spirvane.analysis.calls import CallGraph
-from spirvane.analysis.entry_points import EntryPoint
+from spirvane.analysis.entry_points import EntryPoint, variables_used
 from spirvane.errors import Unsupported
 from spirvane.grammar import kind, op
 from spirvane.grammar.enums import ExecutionMode
@@ -46,8 +46,8 @@ def read_module(job: Job, module: Module, entries: list[EntryPoint], keeps_uncal
     uncalled_roots = set(roots) - called
     for source in calls.bottom_up(calls.functions if keeps_uncalled else roots):
         if source not in uncalled_roots:
-            functions[source.id] = _read_function(declarations, functions, source, None)
-    made = [_read_function(declarations, functions, roots[index], entry) for index, entry in enumerate(entries)]
+            functions[source.id] = _read_function(declarations, calls, functions, source, None)
+    made = [_read_function(declarations, calls, functions, roots[index], entry) for index, entry in enumerate(entries)]
     for function, entry in zip(made, entries, strict=True):
         for variable_id in entry.interface():
             variable = declarations.variables.get(variable_id)
@@ -79,7 +79,11 @@ def _read_declarations(job: Job, module: Module) -> Declarations:
 
 
 def _read_function(
-    declarations: Declarations, functions: dict[int, Function], source: SpirvFunction, entry: EntryPoint | None
+    declarations: Declarations,
+    calls: CallGraph,
+    functions: dict[int, Function],
+    source: SpirvFunction,
+    entry: EntryPoint | None,
 ) -> Function:
     annotations = declarations.module.annotations
     # glslang adds the parameters' types to a function's name.
@@ -99,6 +103,7 @@ def _read_function(
             reader.define(parameter.result_id, node)
         if entry is not None:
             _begin_entry_point(reader, function, entry)
+            _initialize_variables(reader, calls, entry)
         ControlReader(reader, source, function).read()
     except Unsupported as refusal:
         place = ", ".join([part for part in (refusal.place, place_of(function)) if part])
@@ -126,8 +131,15 @@ def _begin_entry_point(reader: InstructionReader, function: Function, entry: Ent
         sizes = function.workgroup_size
         if not sizes or not all(size.op == "override" or size.bits for size in sizes):
             raise Unsupported("a compute shader without a workgroup size", "", "state one in the source")
-    for variable in declarations.late_initializers:
-        reader.store(reader.value(variable.result_id), reader.value(variable.operands[1]))
+
+
+def _initialize_variables(reader: InstructionReader, calls: CallGraph, entry: EntryPoint) -> None:
+    declarations, module = reader.declarations, reader.module
+    if declarations.late_initializers:
+        used = variables_used(module, calls, module.function(entry.function_id))
+        for variable in dict.fromkeys(used + [module.definition(listed) for listed in entry.interface()]):
+            if variable in declarations.late_initializers:
+                reader.store(reader.value(variable.result_id), reader.value(variable.operands[1]))
     for variable_id in entry.interface():
         output = declarations.variables.get(variable_id)
         if output is not None and output.type.space == "output" and output.arguments:
