@@ -94,7 +94,7 @@ def test_a_value_with_a_default_is_never_the_next_word():
 
 
 def test_a_recipe_repeats_passes_only_while_it_gains(capsys):
-    optimize(module_of("OpStore %out %a"), "-O", time_report=True)
+    optimize(MODULE, "-O", time_report=True)
     assert re.search(r"--promote-locals +1 ", capsys.readouterr().err)
 
 

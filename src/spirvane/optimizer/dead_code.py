@@ -82,6 +82,7 @@ class _Liveness:
                 elif opcode in (op.STORE, op.COPY_MEMORY):
                     variable = self._private_target(instruction)
                     (self._stores.setdefault(variable, []) if variable else self._pending).append(instruction)
+                    # Shortcut: only `opcode == op.COPY_MEMORY` reads.
                     if opcode == op.COPY_MEMORY and effects(self._module, instruction) & SHARED:
                         self._shared.append(instruction)
                 elif opcode in (op.BRANCH, op.SELECTION_MERGE, op.LOOP_MERGE, op.UNREACHABLE):

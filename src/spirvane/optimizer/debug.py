@@ -133,8 +133,6 @@ def declarations(module: Module, variable: int) -> list[Declaration]:
         number = debug_number(module, user)
         if number not in (Debug.DEBUG_DECLARE, Debug.DEBUG_VALUE) or module.extended_set(user).name == "DebugInfo":
             continue
-        if user.operands[_SUBJECT] != variable:
-            continue
         expression = user.operands[_EXPRESSION]
         operations = module.definition(expression).operands[2:]
         if number == Debug.DEBUG_DECLARE:

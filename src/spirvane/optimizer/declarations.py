@@ -24,6 +24,7 @@ def declare_before(module: Module, anchor: Instruction, needed: int) -> None:
 
 
 def _comes_after(module: Module, anchor: Instruction, declaration: Instruction) -> bool:
+    # Implied: only what NO_ID stands for fails `is module.globals`, and it comes after nothing.
     return declaration.parent is module.globals and module.globals.precedes(anchor, declaration)
 
 

@@ -62,6 +62,7 @@ def _inline(module: Module, growth: int, only_opaque: bool) -> bool:
     ]
     inliner = _Inliner(module, _affordable(module, candidates, growth))
     for function in reversed(order):
+        # Shortcut: a function that no longer `is_placed` has no code left.
         if function.definition.is_placed and calls.callees(function) and inliner.inline_into(function):
             changed = True
     return changed

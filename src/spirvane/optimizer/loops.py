@@ -83,6 +83,7 @@ class Loop:
         return self.construct if construct.kind == CONTINUE and construct.parent is self.construct else construct
 
     def runs_every_lap(self, block: Block) -> bool:
+        # Implied: no exit fails `loop is self.construct`, since nothing may break from two loops.
         return self.level(block).loop is self.construct and self.flow.dominators().dominates(block, self.latch)
 
     def carried(self, phi: Instruction, latch: Block) -> int:
@@ -97,7 +98,7 @@ class Loop:
                 for use in self._module.uses(instruction.result_id) if instruction.result_id else []:
                     user = use.user
                     place = self._module.block(user.operands[use.index + 1]) if user.opcode == op.PHI else user.parent
-                    if isinstance(place, Block) and place not in self.members:
+                    if place not in self.members:
                         found.append(use)
         return found
 
@@ -153,11 +154,11 @@ class Formula:
                 self._bits[value] = module.constants.bits(value)
             elif definition.opcode == op.PHI and definition.parent is self._loop.header:
                 self._bits[value] = self._start(definition)
-                if self._bits[value] == UNDEFINED:
+                if self._bits[value] == UNDEFINED:  # Shortcut: the first lap would tell.
                     return False
                 self._counters.append(definition)
                 pending.insert(0, self._loop.carried(definition, self._loop.latch))
-            elif not definition.in_block or definition.opcode == op.PHI:
+            elif not definition.in_block or definition.opcode == op.PHI:  # Shortcut: these cannot be evaluated.
                 return False
             else:
                 missing = [argument for argument in operation_arguments(definition) if argument not in self._bits]
@@ -201,6 +202,7 @@ class TripCount:
 def count_trips(module: Module, loop: Loop, most_laps: int) -> TripCount | None:
     for test in loop.exits:
         branch = test.terminator
+        # Implied: only a `BRANCH_CONDITIONAL` may both leave the loop and go on.
         if branch.opcode != op.BRANCH_CONDITIONAL or not loop.runs_every_lap(test):
             continue
         formula = Formula(module, loop, branch.operands[0])

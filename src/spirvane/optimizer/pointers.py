@@ -68,7 +68,7 @@ def retype(module: Module, derived: Instruction) -> bool:
         pointee = pointee.child(module.constants.bits(index))
     is_copy = derived.opcode == op.COPY_OBJECT
     is_right = old is base if is_copy else old.storage_class == base.storage_class and old.element is pointee
-    if is_right or not (base.is_pointer and pointee.id):
+    if is_right or not pointee.id:
         return False
     module.set_operand(
         derived, TYPE_OPERAND, (base if is_copy else module.types.pointer(base.storage_class, pointee)).id
@@ -81,5 +81,6 @@ def retype_derived(module: Module, users: list[Instruction]) -> None:
     pending = users.copy()
     while pending:
         user = pending.pop()
+        # Shortcut: what derives from a pointer that `retype` leaves alone is right too.
         if derives_pointer(user.opcode) and retype(module, user):
             pending += module.users(user.result_id)

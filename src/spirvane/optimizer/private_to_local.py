@@ -50,6 +50,7 @@ def _find_functions_run_once(module: Module) -> tuple[set[Function], set[Functio
     named = [module.function(entry.function_id) for entry in entry_points(module)]
     entries = set(named)
     run_once = entries.copy()
+    # Shortcut: with no more than `len(entries)` functions, nothing is called.
     if len(module.functions()) > len(entries) and is_structured(module):
         for function in reversed(CallGraph(module).bottom_up(named)):
             users = real_users(module, function.id)

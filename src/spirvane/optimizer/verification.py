@@ -39,6 +39,7 @@ class Verifier:
         if outcome.difference is not None:
             for name, binary in self._since:
                 difference = equiv(self._start, binary, outcome.inputs, runs=1, tolerance=self._tolerance).difference
+                # Implied: the last `binary is` known to differ on these inputs.
                 if difference is not None or binary is self._since[-1][1]:
                     message = f"{name} changed what the module does: {difference or outcome.difference}"
                     raise InvalidModule([Diagnostic("changed-by-pass", message)])
