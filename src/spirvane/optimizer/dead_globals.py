@@ -130,7 +130,7 @@ def _sweep(module: Module, options: Options, wanted: int) -> bool:
 
 
 def _sort_of(instruction: Instruction) -> int:
-    if not instruction.result_id or is_continued(instruction):
+    if is_continued(instruction):
         return 0
     if instruction.opcode in (op.VARIABLE, op.UNTYPED_VARIABLE_KHR):
         return _VARIABLES

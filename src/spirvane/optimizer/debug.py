@@ -11,7 +11,6 @@ from spirvane.grammar import op
 from spirvane.grammar.extended import ShaderDebugInfo as Debug
 from spirvane.ir.builder import Builder
 from spirvane.ir.code import NO_ID, NO_INSTRUCTION, NO_LOCATION, Instruction, Location
-from spirvane.ir.definitions import is_extended
 from spirvane.ir.module import Module
 
 NOT_DEBUG: Final = -1
@@ -25,7 +24,7 @@ _EXPRESSION: Final = 4
 
 def debug_number(module: Module, instruction: Instruction) -> int:
     """Which debug instruction it is, or NOT_DEBUG. All the debug sets number alike those that matter here."""
-    if is_extended(instruction.opcode) and module.extended_set(instruction).is_debug_info:
+    if module.extended_set(instruction).is_debug_info:
         return instruction.operands[1]
     return NOT_DEBUG
 

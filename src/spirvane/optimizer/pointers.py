@@ -68,7 +68,7 @@ def retype(module: Module, derived: Instruction) -> bool:
         pointee = pointee.child(module.constants.bits(index))
     is_copy = derived.opcode == op.COPY_OBJECT
     is_right = old is base if is_copy else old.storage_class == base.storage_class and old.element is pointee
-    if is_right or not pointee.id:
+    if is_right:
         return False
     module.set_operand(
         derived, TYPE_OPERAND, (base if is_copy else module.types.pointer(base.storage_class, pointee)).id
