@@ -82,7 +82,8 @@ def test_an_array_of_other_numbers_is_refused(dtype):
         spirvane.fuzz(SHADER, seed=0, uniforms={(0, 0): given})
     np.save("d.npy", given)
     put("a.inputs.json", '{"buffers": {"0.0": "d.npy"}}')
-    assert "holds uint32" in command("run a.spv --inputs a.inputs.json").errors
+    for line in ("run a.spv", "equiv a.spv b.spv", "fuzz a.spv -o v.spv"):
+        assert "holds uint32" in command(f"{line} --inputs a.inputs.json").errors
 
 
 @pytest.mark.parametrize("dtype", ["uint32", "int32", "uint8", [("d", "u4")]], ids=str)
@@ -132,6 +133,12 @@ def test_a_huge_binding_is_refused_until_it_is_moved():
     for options in ({"push_constant_slot": (0, 1 << 31)}, {"binding_map": [ENTRY | {"group": 1 << 70}]}):
         with pytest.raises(UsageError):
             spirvane.to_wgsl(SHADER, **options)
+
+
+@pytest.mark.parametrize("decoration", ["Binding", "DescriptorSet"])
+def test_a_huge_number_reaches_no_driver(decoration):
+    put("huge.spv", shader((f"{decoration} 0", f"{decoration} 4294967295")))
+    assert "binding this large" in command("run huge.spv --random-inputs 0 --device vulkan").errors
 
 
 def test_skipped_validation_refuses_what_it_cannot_get_through():

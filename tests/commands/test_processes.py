@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -63,3 +64,9 @@ def test_a_second_hunt_in_a_busy_folder_is_refused():
             assert b"in use by another hunt" in start("hunt -j1 a.spv").communicate()[1]
             pipe.write(Path("a.spv").read_bytes())
         assert b"1 passed" in first.communicate()[0]
+
+
+def test_a_target_starts_under_a_lower_limit_than_its_own():
+    resource = pytest.importorskip("resource")
+    limit = partial(resource.setrlimit, resource.RLIMIT_DATA, (8 << 30, 8 << 30))
+    assert b"1 passed" in start("hunt -j1 --variants 1 --memory 100000 a.spv", preexec_fn=limit).communicate()[0]

@@ -89,6 +89,11 @@ def test_a_closed_stream(line, closed, status, message):
     assert process.returncode == status
 
 
+def test_a_name_for_a_closed_stream_is_closed_too():
+    process = start("dis a.spv -o /dev/stdout", preexec_fn=lambda: os.close(1))
+    assert b"error" in process.communicate()[1] and process.returncode == 1
+
+
 @pytest.mark.parametrize("unbuffered", ["", "1"])
 def test_pipes_that_do_not_block_lose_nothing(unbuffered):
     binary = shader(('"data"', f'"{"long " * 40000}"'))

@@ -153,3 +153,10 @@ def test_a_depth_texture_goes_through_parameters_but_not_to_a_device():
     assert spirvane.run(binary, inputs)["colour"].tolist() == [[[0.5] * 4]]
     with pytest.raises(spirvane.Unsupported, match="depth comparisons"):
         on_lavapipe(binary, inputs)
+
+
+def test_wide_integers_for_an_image_must_fit():
+    binary = glsl("layout(binding = 0, r32ui) uniform uimage2D a; void main() { imageAtomicAdd(a, ivec2(0), 1u); }")
+    assert spirvane.run(binary, images={(0, 0): np.array([[5]], np.int64)}).images[0, 0].ravel()[0] == 6
+    with pytest.raises(spirvane.UsageError, match="cannot hold"):
+        spirvane.run(binary, images={(0, 0): np.array([[1 << 32]], np.int64)})

@@ -16,17 +16,20 @@ from spirvane.processes import signal_on_close
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+_SAFE_PATH = "PYTHONSAFEPATH"
 
 
 def map_in_processes(function: Callable[[Item], Result], items: Sequence[Item], jobs: int) -> Iterator[Result]:
     # Where a worker is not forked, it is a new Python, which would import from the working folder.
-    os.environ["PYTHONSAFEPATH"] = "1"
+    was_safe = os.environ.get(_SAFE_PATH, "")
+    os.environ[_SAFE_PATH] = "1"
     pool = ProcessPoolExecutor(min(jobs, len(items)), initializer=_start_worker)
     try:
         yield from pool.map(function, items, chunksize=max(1, min(32, len(items) // (8 * jobs))))
     except BrokenExecutor:
         raise SpirvError("a worker process was killed, perhaps for lack of memory; try fewer --jobs") from None
     finally:
+        os.environ[_SAFE_PATH] = was_safe
         pool.shutdown(cancel_futures=True)
 
 

@@ -41,7 +41,7 @@ def open_streams() -> None:
     """For a process of our own. Python's streams drop what a pipe has no room for, and are None if closed."""
     for stream in (sys.stdin, sys.stdout, sys.stderr):
         if stream is None:
-            os.open(os.devnull, os.O_RDWR)  # It takes the free number, which a file of the user's would get next.
+            os.open(os.devnull, os.O_RDONLY)  # It takes the free number, which a file of the user's would get next.
     sys.stdout, sys.stderr = _reopened(1, sys.stdout), _reopened(2, sys.stderr)
 
 

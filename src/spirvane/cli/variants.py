@@ -77,6 +77,7 @@ def facts_files(options: argparse.Namespace, paths: list[str]) -> list[str]:
 
 def _buffers(inputs: "Inputs", binary: bytes) -> dict[tuple[int, int], bytes]:
     """What `spirvane run` would bind. Without a seed, the file need give only the buffers that are known."""
+    from spirvane.interpreter.arrays import check_buffer_types
     from spirvane.interpreter.inputs import as_bytes
     from spirvane.interpreter.naming import Named, apply_values
     from spirvane.interpreter.runner import Runner
@@ -88,6 +89,7 @@ def _buffers(inputs: "Inputs", binary: bytes) -> dict[tuple[int, int], bytes]:
         found = reflect(binary, spec_constants=inputs.spec_constants)
         ports = {variable.id: variable for entry in found.entry_points for variable in entry.inputs}
         named: list[Named] = [*found.descriptors, *found.push_constants, *ports.values()]
+        check_buffer_types(found.descriptors, inputs.buffers.items())
         inputs = apply_values(named, inputs)
     return {slot: as_bytes(contents, "a buffer") for slot, contents in inputs.buffers.items() if len(slot) == 2}
 

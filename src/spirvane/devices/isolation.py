@@ -124,7 +124,8 @@ def serve(megabytes: int | None) -> None:
         import resource
 
         # Drivers reserve far more address space than they use, so the limit is on data.
-        resource.setrlimit(resource.RLIMIT_DATA, (megabytes << 20, resource.getrlimit(resource.RLIMIT_DATA)[1]))
+        most = resource.getrlimit(resource.RLIMIT_DATA)[1]
+        resource.setrlimit(resource.RLIMIT_DATA, (min(megabytes << 20, most if most >= 0 else sys.maxsize), most))
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     while requests.peek(1):
         function, arguments, seconds = pickle.load(requests)

@@ -22,6 +22,7 @@ from spirvane.tools.reflect.model import Descriptor
 
 _ADDRESS_MODES = {"clamp_to_edge": "clamp-to-edge", "repeat": "repeat", "mirrored_repeat": "mirror-repeat"}
 _STORAGE_ACCESS = {"read": "read-only", "write": "write-only"}
+_MOST_SETS, _MOST_BINDINGS = 32, 1 << 20  # Drivers size their tables by the largest number.
 
 
 def _refusal(feature: str, place: str = "") -> Unsupported:
@@ -66,6 +67,9 @@ class DeviceRun:
         pushed += bytes(-len(pushed) % 4)
         job = Job(shaders, {}, pushed, inputs.workgroups, inputs.size, targets=self._targets())
         self.job = self._translated(job, translate) if translate else replace(job, resources=self._resources())
+        for slot in self.job.resources:
+            if slot[0] >= _MOST_SETS or slot[1] >= _MOST_BINDINGS:
+                raise _refusal("a set or binding this large", f"set {slot[0]}, binding {slot[1]}")
 
     def _targets(self) -> dict[int, str]:
         targets = {}

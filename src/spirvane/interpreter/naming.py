@@ -11,7 +11,7 @@ import numpy as np
 
 from spirvane.documents import check_keys
 from spirvane.errors import UsageError
-from spirvane.interpreter.arrays import check_array_type, check_buffer_types, check_pushed_type
+from spirvane.interpreter.arrays import check_array_type
 from spirvane.interpreter.budget import MEMORY_LIMIT, Budget
 from spirvane.interpreter.inputs import Inputs, as_bytes
 from spirvane.interpreter.packing import Array, channels, check_size, columns, converted, describe_port, scalar_count
@@ -70,8 +70,6 @@ def locate(whole: DataType, steps: list[Step], name: str) -> tuple[int, DataType
 
 
 def apply_values(things: list[Named], inputs: Inputs, memory_limit: int = MEMORY_LIMIT) -> Inputs:
-    check_buffer_types([each for each in things if isinstance(each, Descriptor)], inputs.buffers.items())
-    check_pushed_type([each for each in things if isinstance(each, PushConstants)], inputs.push_constants)
     budget = Budget(memory_limit)
     buffers, images, samplers = dict(inputs.buffers), dict(inputs.images), dict(inputs.samplers)
     ports, pushed = dict(inputs.stage_inputs), inputs.push_constants

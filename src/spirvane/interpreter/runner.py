@@ -12,6 +12,7 @@ from spirvane.analysis.entry_points import enabled_capabilities, variables_used
 from spirvane.collector import PausedCollector
 from spirvane.errors import Diagnostic, Unsupported, UsageError
 from spirvane.grammar.enums import Capability
+from spirvane.interpreter.arrays import check_buffer_types, check_pushed_type
 from spirvane.interpreter.budget import MEMORY_LIMIT, Budget
 from spirvane.interpreter.generating import generate_inputs
 from spirvane.interpreter.inputs import Inputs
@@ -81,6 +82,8 @@ class Runner:
 
         Raises UsageError if anything is missing or too small.
         """
+        check_buffer_types(self.entry.descriptors, inputs.buffers.items())
+        check_pushed_type(self.entry.push_constants, inputs.push_constants)
         ports = {}
         for port, rows in inputs.stage_inputs.items():
             ports[port] = np.atleast_2d(rows if isinstance(rows, np.ndarray) else np.array(rows, object))
