@@ -1,4 +1,4 @@
-"""Run generated programs before and after -O, -Os and random passes, and shrink each that shows a fault.
+"""Run generated programs before and after a recipe and random passes, and shrink each that shows a fault.
 
     python scripts/compare_passes.py FIRST_SEED COUNT [--save FOLDER]
 

@@ -1,6 +1,7 @@
 """The text of a module under construction, with the values that the current block may use.
 
-A type is its name: bool, u8, s64, f16, v3f32 (a vector), a2_u32 (an array), S0 (a struct), Function_u32 (a pointer).
+A type is its name: bool, u8, s64, f16, v3f32 (a vector), m2v2f32 (a matrix), a2_u32 (an array), S0 (a struct),
+Function_u32 (a pointer).
 """
 
 import re
@@ -81,7 +82,7 @@ class Assembly:
 
     def parts(self, kind):
         """The types of a composite's members. A scalar has none."""
-        if kind[0] in "va":
+        if kind[0] in "vma":
             return [kind[2:].lstrip("_")] * int(kind[1])
         return self.structs.get(kind, [])
 
@@ -99,8 +100,8 @@ class Assembly:
             return f"OpTypeFloat {kind[1:]}"
         if kind in self.structs:
             return "OpTypeStruct " + " ".join(map(self.type, self.structs[kind]))
-        if kind[0] == "v":
-            return f"OpTypeVector {self.type(kind[2:])} {kind[1]}"
+        if kind[0] in "vm":
+            return f"OpType{'Vector' if kind[0] == 'v' else 'Matrix'} {self.type(kind[2:])} {kind[1]}"
         if kind[0] == "a":
             return f"OpTypeArray {self.type(kind[3:])} {self.number(int(kind[1]))}"
         return f"OpTypePointer {kind.split('_')[0]} {self.type(pointee(kind))}"

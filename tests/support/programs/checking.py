@@ -25,7 +25,7 @@ _FOR_CODE = """
 def sequences(seed):
     rng = random.Random(seed)
     flags = [flag for flag in ANY_ORDER if flag not in _LEFT_OUT] + _FOR_CODE.split() * 3
-    return [[rng.choice(["-O", "-Os"])], rng.choices(flags, k=10), rng.choices(flags, k=10)]
+    return [[rng.choice(["-O", "-Os"] * 3 + ["--legalize-hlsl"])], rng.choices(flags, k=10), rng.choices(flags, k=10)]
 
 
 def run(program, binary):

@@ -44,6 +44,8 @@ class Expressions(Assembly):
         self.integers = [scalar for scalar in scalars if scalar[0] != "f"]
         self.vectors = [f"v{rng.randint(2, 4)}{scalar}" for scalar in [rng.choice(scalars)] * 2 + [rng.choice(scalars)]]
         self.aggregates = [f"a{rng.choice([2, 4])}_{rng.choice(scalars + self.vectors)}"]
+        self.floats = [scalar for scalar in scalars if scalar[0] == "f"]
+        self.aggregates += [f"m2v2{self.floats[0]}"] * self.chance(0.3)
         for name in ("S0", "S1"):
             self.structs[name] = rng.choices(scalars + self.vectors + self.aggregates * 2, k=rng.randint(1, 3))
             self.aggregates.append(name)
@@ -64,6 +66,8 @@ class Expressions(Assembly):
         makers = [self._select, self._extract, self._copy, self._repeat]
         if self.parts(kind):
             makers += [self._construct, self._insert] * 2 + [self._shuffle] * 3 * (kind[0] == "v")
+        if kind[0] == "m":
+            makers += [self._matrix] * 4
         if is_numeric(kind):
             makers += [self._arithmetic] * 5 + [self._collective] * 2 * self.has_subgroups
             makers += {
@@ -181,6 +185,11 @@ class Expressions(Assembly):
         vector = f"v{self.rng.randint(2, 3)}{kind}"
         return self.make(kind, "Dot", self.operand(vector, depth), self.value(vector, 0))
 
+    def _matrix(self, kind, depth):
+        others = self.rng.choice([[], [], [kind], [kind[4:]]])
+        opcode = "Transpose" if not others else "MatrixTimesMatrix" if others == [kind] else "MatrixTimesScalar"
+        return self.make(kind, opcode, *[self.operand(each, depth) for each in [kind, *others]])
+
     def _convert(self, kind, depth):
         source = shaped(self.rng.choice(self.scalars), kind)
         value, sorts = self.operand(source, depth), (_sort(source), _sort(kind))
@@ -208,10 +217,9 @@ class Expressions(Assembly):
         return self.make(kind, "LogicalNot", result) if self.chance(0.2) else result
 
     def _test(self, kind, depth):
-        floats = [scalar for scalar in self.scalars if scalar[0] == "f"]
         if kind == "bool" and self.chance(0.5):
             return self.make(kind, self.rng.choice(["Any", "All"]), self.value("v2bool", depth))
-        tested = self.operand(shaped(self.rng.choice(floats), kind), depth)
+        tested = self.operand(shaped(self.rng.choice(self.floats), kind), depth)
         return self.make(kind, self.rng.choice(["IsNan", "IsInf"]), tested)
 
     def _select(self, kind, depth):

@@ -155,8 +155,23 @@ class Memory(Expressions):
         elif pointer.type == "StorageBuffer_u32" and self.chance(0.15):
             opcode, device, relaxed = self.rng.choice(["AtomicIAdd", "AtomicExchange"]), self.number(1), self.number(0)
             self.make(kind, opcode, pointer, device, relaxed, self.value(kind, 0))
+        elif kind in self.floats and self.chance(0.15):
+            self.make(kind, ".Modf", self.constant(kind) if self.chance(0.5) else self.read(kind), pointer)
         else:
             self.statement("Store", pointer, self.operand(kind, 2), *self._access())
+
+    def exchange(self):
+        """Pass values between invocations through shared memory. All of them must come here."""
+        kind = self.any_type()
+        shared = self.declare(self.fresh("shared"), f"Workgroup_a{INVOCATIONS}_{kind}", "Variable", "Workgroup")
+        neighbour = self.emit("u32", "BitwiseXor", self.lane, self.number(1))
+        own, other = (self.emit(f"Workgroup_{kind}", "AccessChain", shared, at) for at in (self.lane, neighbour))
+        barrier = ["ControlBarrier", self.number(2), self.number(2), self.number(0x108)]
+        for _ in range(2):
+            self.statement("Store", own, self.operand(kind, 1))
+            self.statement(*barrier)
+            self.show(self.make(kind, "Load", other))
+            self.statement(*barrier)
 
     def show(self, value):
         """Leave a value, or some of its scalars, in the buffers. Integers add to what was left there before."""

@@ -53,6 +53,8 @@ class Statements(Memory):
         self._start(self._label("entry"))
         wanted = [pointee(kind) for each in self.functions for kind in each.parameters if kind.startswith("Function_")]
         self.open_function(parameters, [*dict.fromkeys(wanted), self.any_type(), self.any_type()])
+        if name == "%main" and self.chance(0.2):
+            self.exchange()
         while self._budget > 0:
             self._statement(3, [])
             if self.block is None:
