@@ -27,6 +27,8 @@ _COLD_RULES = """
 """
 COLD |= {f"validator/rules/{family}.py" for family in _COLD_RULES.split()}
 COLD |= {"validator/codes.py", "validator/explain.py", "validator/newer.py"}
+# The meanings of operations are handed their domain, so compiling them would not make its calls direct.
+COLD |= {f"semantics/{name}.py" for name in ("domain", "table", "integers", "floats", "vectors")}
 # These are built at -O2, and the others at -O1, which keeps the build within five minutes on two cores.
 HOTTEST = ("_core",)
 # With hidden symbols, calls inside a library are direct and can be inlined.

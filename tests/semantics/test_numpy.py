@@ -26,6 +26,7 @@ _DECLARATIONS = {
     "mat3": "OpTypeMatrix %10 3",
     "pair": "OpTypeStruct %4 %4",
     "bytes": "OpTypeVector %2 4",
+    "bools": "OpTypeVector %1 2",
 }
 _TEXT = "\n".join(f"%{number} = {text}" for number, text in enumerate(_DECLARATIONS.values(), 1))
 _MODULE = spirvane.load(spirvane.assemble(f"OpMemoryModel Logical GLSL450\n{_TEXT}", preserve_numeric_ids=True))
@@ -246,6 +247,13 @@ def test_integer_dot_products():
     assert apply("S_DOT_ACC_SAT", "u32", ["bytes", "bytes", "u32"], left, right, [0x80000001]) == [0x80000000]
 
 
+def test_only_the_last_addition_of_a_dot_product_saturates():
+    types = ["bytes", "bytes", "u8"]
+    assert apply("S_DOT_ACC_SAT", "u8", types, [100, 0, 0, 0], [1] * 4, [100]) == [127]
+    assert apply("S_DOT_ACC_SAT", "u8", types, [100, 100, 156, 0], [1] * 4, [0]) == [UNDEFINED]  # 100 + 100 - 100
+    assert apply("S_DOT_ACC_SAT", "u8", types, [156, 100, 0, 0], [1, 2, 0, 0], [0]) == [UNDEFINED]  # -100 + 100 * 2
+
+
 def test_a_bitcast_keeps_the_payload_of_a_nan():
     assert apply("BITCAST", "f32", ["u32"], [0x7F800001]) == [0x7F800001]
     assert apply("BITCAST", "bytes", ["f32"], [0xFF800102]) == [2, 1, 0x80, 0xFF]
@@ -256,6 +264,9 @@ def test_what_is_undefined_spreads_unless_it_cannot_matter():
     assert apply("BITWISE_AND", "u32", ["u32"] * 2, [UNDEFINED], [0]) == [0]
     assert apply("BITWISE_AND", "u32", ["u32"] * 2, [UNDEFINED], [1]) == [UNDEFINED]
     assert apply("LOGICAL_OR", "bool", ["bool"] * 2, [1], [UNDEFINED]) == [1]
+    assert apply("ANY", "bool", ["bools"], [UNDEFINED, 1]) == [1]
+    assert apply("ALL", "bool", ["bools"], [UNDEFINED, 0]) == [0]
+    assert apply("ALL", "bool", ["bools"], [UNDEFINED, 1]) == [UNDEFINED]
     assert apply("F_MUL", "f32", ["f32"] * 2, [UNDEFINED], [0]) == [UNDEFINED]
     assert apply("SELECT", "u32", ["bool", "u32", "u32"], [1], [5], [UNDEFINED]) == [5]
     assert apply("SELECT", "u32", ["bool", "u32", "u32"], [UNDEFINED], [5], [6]) == [UNDEFINED]

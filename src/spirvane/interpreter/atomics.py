@@ -14,9 +14,9 @@ from spirvane.interpreter.pointers import access_for, viewed_as
 from spirvane.interpreter.writer import IN_BYTES, Writer
 from spirvane.ir.code import Instruction
 from spirvane.ir.types import Type
-from spirvane.semantics.operations import Select, bind_operation
+from spirvane.semantics.operations import bind_operation, select
 from spirvane.semantics.table import GLSL
-from spirvane.semantics.values import Undefined, Value
+from spirvane.semantics.values import Value
 
 _UPDATES = {
     op.ATOMIC_I_INCREMENT: op.I_ADD,
@@ -44,18 +44,16 @@ def is_release(writer: Writer, semantics: int) -> bool:
 
 def _update(writer: Writer, opcode: int, held: Type) -> Callable[[list[Value]], Value]:
     """From the old value and the operands to the new value."""
-    if opcode == op.ATOMIC_COMPARE_EXCHANGE:
-        return lambda values: Select().apply([_equal(values[0][0], values[2][0]), values[1], values[0]])
-    if opcode not in _UPDATES:
+    is_conditional = opcode == op.ATOMIC_COMPARE_EXCHANGE
+    if opcode not in _UPDATES and not is_conditional:
         return lambda values: values[-1]
-    operation = bind_operation(_UPDATES[opcode], [held], [held, held], writer.undefined("an atomic operation"))
+    key = op.I_EQUAL if is_conditional else _UPDATES[opcode]
+    operation = bind_operation(key, [held], [held, held], writer.undefined("an atomic operation"))
     if operation is None:
         raise writer.refusal()
+    if is_conditional:
+        return lambda values: select([operation.apply([values[0], values[2]]), values[1], values[0]])
     return operation.apply
-
-
-def _equal(left: object, right: object) -> Value:
-    return [each for each in (left, right) if isinstance(each, Undefined)][:1] or [left == right]
 
 
 def _atomic(writer: Writer, instruction: Instruction) -> None:

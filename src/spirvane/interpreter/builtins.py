@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from spirvane.semantics.vectors import split_bits
+from spirvane.semantics.values import split_bits
 
 DEPTH = 0.5  # Of every fragment.
 

@@ -1,6 +1,6 @@
 """Write the instructions that compute a value from other values.
 
-Where it can, the code takes a shortcut. Anything unusual, such as an undefined operand or result,
+The code first takes a shortcut. Anything unusual, such as an undefined operand or result,
 raises there; then the whole operation is done again the general way.
 """
 
@@ -11,25 +11,24 @@ from dataclasses import replace
 from functools import partial
 
 from spirvane.grammar import op
-from spirvane.grammar.enums import FPRoundingMode, StorageClass
+from spirvane.grammar.enums import StorageClass
 from spirvane.grammar.extended import Glsl
 from spirvane.interpreter import pointers
-from spirvane.interpreter.shortcuts import lanewise_statements, product_statements
+from spirvane.interpreter.shortcuts import shortcut
 from spirvane.interpreter.writer import Writer, listed
 from spirvane.ir.code import Instruction
 from spirvane.ir.types import Type
 from spirvane.semantics.operations import (
-    Select,
     bind_operation,
     first_undefined,
     operation_arguments,
     operation_key,
     rounding_of,
+    select,
 )
 from spirvane.semantics.specialization import UNUSED_COMPONENT
-from spirvane.semantics.table import GLSL, LANEWISE, PRODUCTS
-from spirvane.semantics.values import Scalar, Undefined, Value, rounded
-from spirvane.semantics.vectors import join_bits, split_bits
+from spirvane.semantics.table import GLSL
+from spirvane.semantics.values import Scalar, Undefined, Value, join_bits, rounded, split_bits
 
 _WITH_POINTER = {GLSL + Glsl.MODF: GLSL + Glsl.MODF_STRUCT, GLSL + Glsl.FREXP: GLSL + Glsl.FREXP_STRUCT}
 # There is one sample, at the centre, and it is always covered.
@@ -57,15 +56,7 @@ def write_operation(writer: Writer, instruction: Instruction) -> None:
     operands = [writer.atoms(argument) for argument in arguments]
     names = writer.names(instruction.result_id)
     general = f"{listed(names)} = {writer.call(operation.apply, arguments)}"
-    # A 64-bit integer would be rounded twice on its way through a double.
-    is_exact = rounding == FPRoundingMode.RTE and not (types[0].scalar.is_int and types[0].width == 64)
-    is_quick = not result.is_struct and (not result.scalar.is_float or (result.width > 16 and is_exact))
-    if is_quick and key in LANEWISE:
-        writer.attempt("; ".join(lanewise_statements(writer, key, result, types, operands, names)), general)
-    elif is_quick and key in PRODUCTS and key != op.MATRIX_TIMES_MATRIX:
-        writer.attempt("; ".join(product_statements(key, types, operands, names)), general)
-    else:
-        writer.line(general)
+    writer.attempt(shortcut(writer, operation.plan, operands, names), general)
 
 
 def _no_result(writer: Writer) -> Undefined:
@@ -110,10 +101,10 @@ def _select(writer: Writer, instruction: Instruction) -> None:
             f"{name} = {one} if {conditions[lane % len(conditions)]} else {other}"
             for lane, (one, other, name) in enumerate(choices)
         ]
-        general = f"{writer.whole(result)} = {writer.call(Select().apply, instruction.operands)}"
+        general = f"{writer.whole(result)} = {writer.call(select, instruction.operands)}"
         writer.attempt("; ".join(quick) or "pass", general)
     else:
-        writer.define(result, writer.call(Select().apply, instruction.operands))
+        writer.define(result, writer.call(select, instruction.operands))
 
 
 def _bitcast(writer: Writer, instruction: Instruction) -> None:

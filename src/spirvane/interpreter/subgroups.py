@@ -7,8 +7,7 @@ from dataclasses import dataclass
 
 from spirvane.grammar.enums import GroupOperation
 from spirvane.semantics.operations import Operation, first_undefined
-from spirvane.semantics.values import Scalar, Undefined, Value
-from spirvane.semantics.vectors import join_bits, split_bits
+from spirvane.semantics.values import Scalar, Undefined, Value, join_bits, split_bits
 
 Results = dict[int, Value]
 

@@ -85,8 +85,7 @@ class Writer:
             "monitor": monitor,
             "bad_access": bad_access,
             "unusable": lambda value: (nowhere[0], value) if isinstance(value, Undefined) else nowhere,
-            "float32": memoryview(bytearray(4)).cast("f"),  # Storing a number in one of these rounds it.
-            "float64": memoryview(bytearray(8)).cast("d"),
+            "float32": memoryview(bytearray(4)).cast("f"),  # Storing a number in this rounds it.
         }
 
     # Lines

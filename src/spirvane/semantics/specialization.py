@@ -13,8 +13,8 @@ from spirvane.ir.code import Instruction
 from spirvane.ir.constants import NOT_CONSTANT, to_signed
 from spirvane.ir.module import Module
 from spirvane.ir.types import Type
-from spirvane.semantics.operations import Select, bind_operation
-from spirvane.semantics.values import Scalar, Undefined, Value, from_bits, is_modelled
+from spirvane.semantics.operations import bind_operation, select
+from spirvane.semantics.values import Scalar, Undefined, Value, from_bits, from_number, is_modelled
 
 MAX_SCALARS: Final = 1 << 22  # In one value or variable.
 UNUSED_COMPONENT: Final = 0xFFFFFFFF  # Among the indices of a shuffle.
@@ -108,11 +108,19 @@ class Specialization:
             elif opcode == op.COMPOSITE_INSERT:
                 start, part = self.in_scalars.of(types[1]).locate(literals)
                 found = [*operands[1][:start], *operands[0], *operands[1][start + part.size :]]
+            elif opcode == op.SELECT:
+                found = select(operands)
             else:
-                operation = Select() if opcode == op.SELECT else bind_operation(opcode, [result], types, undefined)
-                found = [] if operation is None else operation.apply(operands)
-        except (TypeError, IndexError, ValueError, AssertionError):
+                operation = bind_operation(opcode, [result], types, undefined)
+                found = [] if operation is None else [_fitted(each, result) for each in operation.apply(operands)]
+        except (TypeError, LookupError, ValueError, ArithmeticError, AssertionError):
             found = []
         if len(found) != self.size(result):
             raise Unsupported(f"OpSpecConstantOp {name} on these operands", f"%{definition.result_id}")
         return found
+
+
+def _fitted(scalar: Scalar, result: Type) -> Scalar:
+    """Operands of the wrong type give a scalar of the wrong type."""
+    is_kept = isinstance(scalar, Undefined) or (result.scalar.is_float and scalar != scalar)
+    return scalar if is_kept else from_number(scalar, result.scalar)

@@ -75,7 +75,7 @@ def from_number(number: Scalar, scalar: Type) -> Scalar:
 
 
 def float_from_bits(bits: int, width: int) -> float:
-    value: float = _FLOATS[width].unpack(bits.to_bytes(width // 8, "little"))[0]
+    value: float = _FLOATS[width].unpack(int.to_bytes(bits, width // 8, "little"))[0]
     if value == value or width == 64:
         return value
     # A conversion by the processor may change a NaN's payload, which copies and bitcasts must keep.
@@ -97,6 +97,8 @@ def rounded(value: float, width: int) -> float:
     """To nearest, ties to even. All NaNs become one, so that results do not depend on the processor."""
     if value != value:
         return math.nan
+    if width == 64:
+        return value
     try:
         narrow: float = _FLOATS[width].unpack(_FLOATS[width].pack(value))[0]
     except OverflowError:
@@ -133,11 +135,13 @@ def round_exact(mantissa: int, exponent: int, width: int, mode: int = FPRounding
     return -result if mantissa < 0 else result
 
 
-def round_directed(number: Scalar, width: int, mode: int) -> float:
-    """Convert an int or a float under an FPRoundingMode."""
-    if not isinstance(number, float):
-        return round_exact(number, 0, width, mode)
-    if number == 0 or not math.isfinite(number):
-        return rounded(number, width)
-    mantissa, exponent = exact_parts(number)
-    return round_exact(mantissa, exponent, width, mode)
+def join_bits(parts: Value, width: int) -> int:
+    """Into an integer of any size. The first part is the lowest."""
+    bits = 0
+    for index, part in enumerate(parts):
+        bits |= (part & ((1 << width) - 1)) << (index * width)
+    return bits
+
+
+def split_bits(bits: int, width: int, count: int) -> list[int]:
+    return [bits >> (index * width) & ((1 << width) - 1) for index in range(count)]

@@ -1,138 +1,171 @@
-"""Operations on whole vectors and matrices. As in scalars.py, the caller wraps or rounds the results."""
+"""What the operations on whole vectors and matrices mean. Each takes the list of scalars of each operand."""
 
 from __future__ import annotations
 
 import math
 
-from spirvane.grammar import op
-from spirvane.ir.constants import to_signed
-from spirvane.ir.types import Type
-from spirvane.semantics.scalars import divide
-from spirvane.semantics.values import Scalar, Value, float_bits, float_from_bits, rounded
+from spirvane.grammar.enums import FPRoundingMode
+from spirvane.semantics.domain import Domain
+from spirvane.semantics.floats import (
+    any_nan,
+    clamped,
+    greater,
+    is_negative,
+    is_not_finite,
+    is_zero,
+    narrowed,
+    widened,
+)
+from spirvane.semantics.integers import regroup
+from spirvane.semantics.meanings import Form, Outcome, V
 
 
-def product_terms(opcode: int, left: Type, right: Type) -> list[list[tuple[int, int]]]:
-    """For each scalar of a product, the places in the two operands of the factors of each term."""
-    if opcode == op.OUTER_PRODUCT:
-        rows, inner, columns = left.count, 1, right.count
-    else:
-        rows, inner = left.element.count if left.is_matrix else 1, left.count
-        columns = right.count if right.is_matrix else 1
-    return [
-        [(term * rows + row, column * inner + term) for term in range(inner)]
-        for column in range(columns)
-        for row in range(rows)
-    ]
+def _doubles(d: Domain[V], values: list[V], width: int) -> list[V]:
+    return [widened(d, value, width) for value in values]
 
 
-def dot(left: Value, right: Value, width: int) -> float:
+def _rounded(d: Domain[V], form: Form, doubles: list[V], undefined: V | None = None) -> Outcome[V]:
+    return Outcome([narrowed(d, double, form.result) for double in doubles], undefined)
+
+
+# Geometry
+
+
+def dot(d: Domain[V], form: Form, left: list[V], right: list[V]) -> Outcome[V]:
     """Each step is rounded, so the result is that of the same sum written out in scalars."""
-    total = rounded(left[0] * right[0], width)
-    for index in range(1, len(left)):
-        total = rounded(total + rounded(left[index] * right[index], width), width)
-    return total
+    width = form.width
+    total = d.float_multiply(left[0], right[0], width)
+    for at in range(1, len(left)):
+        total = d.float_add(total, d.float_multiply(left[at], right[at], width), width)
+    return Outcome([total])
 
 
-def length(vector: Value) -> float:
-    return math.hypot(*vector)
+def length(d: Domain[V], form: Form, vector: list[V]) -> Outcome[V]:
+    return Outcome([d.function("hypot", form.width, *vector)])
 
 
-def normalize(vector: Value) -> list[float]:
-    size = length(vector)
-    return [divide(part, size) for part in vector]
+def distance(d: Domain[V], form: Form, start: list[V], end: list[V]) -> Outcome[V]:
+    pairs = zip(_doubles(d, start, form.width), _doubles(d, end, form.width), strict=True)
+    return _rounded(d, form, [d.function("hypot", 64, *(d.float_subtract(one, other, 64) for one, other in pairs))])
 
 
-def cross(left: Value, right: Value) -> list[float]:
-    return [left[one] * right[other] - right[one] * left[other] for one, other in ((1, 2), (2, 0), (0, 1))]
+def normalize(d: Domain[V], form: Form, vector: list[V]) -> Outcome[V]:
+    vector = _doubles(d, vector, form.width)
+    size = d.function("hypot", 64, *vector)
+    return _rounded(d, form, [d.float_divide(part, size, 64) for part in vector])
 
 
-def face_forward(normal: Value, incident: Value, reference: Value, width: int) -> list[float]:
-    return list(normal) if dot(reference, incident, width) < 0 else [-part for part in normal]
+def _product_difference(d: Domain[V], one: V, by: V, other: V, other_by: V) -> V:
+    return d.float_subtract(d.float_multiply(one, by, 64), d.float_multiply(other, other_by, 64), 64)
 
 
-def reflect(incident: Value, normal: Value, width: int) -> list[float]:
-    twice = 2.0 * dot(normal, incident, width)
-    return [incident[index] - twice * normal[index] for index in range(len(normal))]
+def cross(d: Domain[V], form: Form, left: list[V], right: list[V]) -> Outcome[V]:
+    left, right = _doubles(d, left, form.width), _doubles(d, right, form.width)
+    axes = ((1, 2), (2, 0), (0, 1))
+    return _rounded(d, form, [_product_difference(d, left[y], right[z], right[y], left[z]) for y, z in axes])
 
 
-def refract(incident: Value, normal: Value, ratios: Value, width: int) -> list[float]:
-    ratio: float = ratios[0]
-    cosine = dot(normal, incident, width)
-    square = 1.0 - ratio * ratio * (1.0 - cosine * cosine)
-    if square < 0:
-        return [0.0] * len(normal)
-    return [ratio * incident[at] - (ratio * cosine + math.sqrt(square)) * normal[at] for at in range(len(normal))]
+def face_forward(d: Domain[V], form: Form, normal: list[V], incident: list[V], reference: list[V]) -> Outcome[V]:
+    is_facing = is_negative(d, dot(d, form, reference, incident).values[0], form.width)
+    return Outcome([d.select(is_facing, part, d.negate(part)) for part in normal])
 
 
-def _cofactor(matrix: Value, column: int, row: int) -> float:
+def reflect(d: Domain[V], form: Form, incident: list[V], normal: list[V]) -> Outcome[V]:
+    twice = d.float_multiply(d.real(2.0, 64), widened(d, dot(d, form, normal, incident).values[0], form.width), 64)
+    pairs = zip(_doubles(d, incident, form.width), _doubles(d, normal, form.width), strict=True)
+    return _rounded(d, form, [d.float_subtract(ray, d.float_multiply(twice, up, 64), 64) for ray, up in pairs])
+
+
+def refract(d: Domain[V], form: Form, incident: list[V], normal: list[V], ratios: list[V]) -> Outcome[V]:
+    one, ratio = d.real(1.0, 64), widened(d, ratios[0], form.widths[2])
+    cosine = widened(d, dot(d, form, normal, incident).values[0], form.width)
+    sine_squared = d.float_subtract(one, d.float_multiply(cosine, cosine, 64), 64)
+    square = d.float_subtract(one, d.float_multiply(d.float_multiply(ratio, ratio, 64), sine_squared, 64), 64)
+    bend = d.float_add(d.float_multiply(ratio, cosine, 64), d.square_root(square, 64), 64)
+    pairs = zip(_doubles(d, incident, form.width), _doubles(d, normal, form.width), strict=True)
+    is_trapped, zero = is_negative(d, square, 64), d.real(0.0, 64)
+    bent = [_product_difference(d, ratio, ray, bend, up) for ray, up in pairs]
+    return _rounded(d, form, [d.select(is_trapped, zero, part) for part in bent])
+
+
+# Matrices
+
+
+def _cofactor(d: Domain[V], matrix: list[V], column: int, row: int) -> V:
     size = math.isqrt(len(matrix))
-    minor = [matrix[at] for at in range(len(matrix)) if at // size != column and at % size != row]
-    return -determinant(minor) if (column + row) % 2 else determinant(minor)
+    minor = _determinant(d, [part for at, part in enumerate(matrix) if at // size != column and at % size != row])
+    return d.negate(minor) if (column + row) % 2 else minor
 
 
-def determinant(matrix: Value) -> float:
+def _determinant(d: Domain[V], matrix: list[V]) -> V:
     if len(matrix) == 1:
-        return float(matrix[0])
-    total = 0.0
+        return matrix[0]
+    total = d.real(0.0, 64)
     for row in range(math.isqrt(len(matrix))):
-        total += matrix[row] * _cofactor(matrix, 0, row)
+        total = d.float_add(total, d.float_multiply(matrix[row], _cofactor(d, matrix, 0, row), 64), 64)
     return total
 
 
-def inverse(matrix: Value) -> list[float]:
-    size, divisor = math.isqrt(len(matrix)), determinant(matrix)
-    return [_cofactor(matrix, row, column) / divisor for column in range(size) for row in range(size)]
+def determinant(d: Domain[V], form: Form, matrix: list[V]) -> Outcome[V]:
+    return _rounded(d, form, [_determinant(d, _doubles(d, matrix, form.width))])
 
 
-def join_bits(parts: Value, width: int) -> int:
-    """The first part is the lowest."""
-    bits = 0
-    for index, part in enumerate(parts):
-        bits |= (part & ((1 << width) - 1)) << (index * width)
-    return bits
+def inverse(d: Domain[V], form: Form, matrix: list[V]) -> Outcome[V]:
+    matrix = _doubles(d, matrix, form.width)
+    places, divisor = range(math.isqrt(len(matrix))), _determinant(d, matrix)
+    found = [d.float_divide(_cofactor(d, matrix, row, column), divisor, 64) for column in places for row in places]
+    return _rounded(d, form, found, is_zero(d, divisor, 64))
 
 
-def split_bits(bits: int, width: int, count: int) -> list[int]:
-    return [bits >> (index * width) & ((1 << width) - 1) for index in range(count)]
+# Moving bits
 
 
-def pack_normalized(is_signed: bool, vector: Value) -> list[int]:
-    width = 32 // len(vector)
-    largest, low = (1 << (width - int(is_signed))) - 1, -1.0 if is_signed else 0.0
-    return [join_bits([round(rounded(min(max(part, low), 1.0) * largest, 32)) for part in vector], width)]
+def select(d: Domain[V], form: Form, condition: list[V], if_true: list[V], if_false: list[V]) -> Outcome[V]:
+    """Of one scalar."""
+    return Outcome([d.select(condition[0], if_true[0], if_false[0])])
 
 
-def unpack_normalized(is_signed: bool, count: int, packed: Value) -> list[float]:
-    width = 32 // count
-    largest, parts = (1 << (width - int(is_signed))) - 1, split_bits(packed[0], width, count)
-    return [max((to_signed(part, width) if is_signed else part) / largest, -1.0) for part in parts]
+def copy(d: Domain[V], form: Form, scalars: list[V]) -> Outcome[V]:
+    return Outcome(scalars)
 
 
-def pack_halves(vector: Value) -> list[int]:
-    return [join_bits([float_bits(rounded(part, 16), 16) for part in vector], 16)]
+def bitcast(from_float: bool, to_float: bool, d: Domain[V], form: Form, parts: list[V]) -> Outcome[V]:
+    """Of one scalar, or of those that make one."""
+    bits = [d.to_bits(part, form.width) for part in parts] if from_float else parts
+    if form.width != form.result:
+        bits = regroup(d, bits, form.width, form.result)
+    return Outcome([d.from_bits(part, form.result) for part in bits] if to_float else bits)
 
 
-def unpack_halves(packed: Value) -> list[float]:
-    return [float_from_bits(part, 16) for part in split_bits(packed[0], 16, 2)]
+# Packing
 
 
-def pack_double(vector: Value) -> list[float] | None:
-    value = float_from_bits(join_bits(vector, 32), 64)
-    return [value] if math.isfinite(value) else None
+def _largest(d: Domain[V], width: int, is_signed: bool) -> V:
+    return d.real(float((1 << (width - is_signed)) - 1), 32)
 
 
-def integer_dot(signs: str, left: Value, right: Value, addend: Value, width: int, result_width: int) -> Scalar:
-    """`signs` has "s" or "u" for each factor. A scalar factor holds four bytes. With an addend, it saturates."""
-    if len(left) == 1:
-        left, right, width = split_bits(left[0], 8, 4), split_bits(right[0], 8, 4), 8
-    total = 0
-    for index in range(len(left)):
-        one = to_signed(left[index], width) if signs[0] == "s" else left[index]
-        total += one * (to_signed(right[index], width) if signs[1] == "s" else right[index])
-    if not addend:
-        return [total]
-    low = -(1 << (result_width - 1)) if signs[0] == "s" else 0
-    high = low + (1 << result_width) - 1
-    if not low <= total <= high:
-        return None  # Only the last addition saturates.
-    return [min(max(total + (to_signed(addend[0], result_width) if low else addend[0]), low), high)]
+def pack_normalized(is_signed: bool, d: Domain[V], form: Form, vector: list[V]) -> Outcome[V]:
+    width, low, high = 32 // len(vector), d.real(-1.0 if is_signed else 0.0, 32), d.real(1.0, 32)
+    scaled = [d.float_multiply(clamped(d, part, low, high), _largest(d, width, is_signed), 32) for part in vector]
+    parts = [d.to_integer(d.whole(part, FPRoundingMode.RTE), 32, width, is_signed) for part in scaled]
+    return Outcome(regroup(d, parts, width, 32), any_nan(d, *vector))
+
+
+def unpack_normalized(is_signed: bool, width: int, d: Domain[V], form: Form, packed: list[V]) -> Outcome[V]:
+    parts = [d.to_float(part, width, 32, is_signed, FPRoundingMode.RTE) for part in regroup(d, packed, 32, width)]
+    largest, low = _largest(d, width, is_signed), d.real(-1.0, 32)
+    return Outcome([greater(d, d.float_divide(part, largest, 32), low) for part in parts])
+
+
+def pack_halves(d: Domain[V], form: Form, vector: list[V]) -> Outcome[V]:
+    return Outcome(regroup(d, [d.to_bits(d.convert(part, 32, 16, FPRoundingMode.RTE), 16) for part in vector], 16, 32))
+
+
+def unpack_halves(d: Domain[V], form: Form, packed: list[V]) -> Outcome[V]:
+    halves = [d.from_bits(part, 16) for part in regroup(d, packed, 32, 16)]
+    return Outcome([d.convert(half, 16, 32, FPRoundingMode.RTE) for half in halves])
+
+
+def pack_double(d: Domain[V], form: Form, vector: list[V]) -> Outcome[V]:
+    [double] = bitcast(False, True, d, form, vector).values
+    return Outcome([double], is_not_finite(d, double))
