@@ -33,7 +33,8 @@ _PLAIN = {
     "equal": "({0} == {1})", "count_ones": "int.bit_count({0})", "bit_length": "int.bit_length({0})",
     "negate": "(-{0})", "magnitude": "abs({0})", "copy_sign": "math.copysign({0}, {1})",
     "float_equal": "({0} == {1})", "float_less": "({0} < {1})", "float_at_most": "({0} <= {1})",
-    "float_remainder": "math.fmod({0}, {1})", "is_nan": "({0} != {0})", "is_infinite": "math.isinf({0})",
+    "float_remainder": "math.fmod({0}, {1})", "is_nan": "({0} != {0})",
+    "is_infinite": "({0} == 1e999 or {0} == -1e999)",
 }  # fmt: skip
 _ON_DOUBLES = {
     "float_add": "({0} + {1})", "float_subtract": "({0} - {1})", "float_multiply": "({0} * {1})",
@@ -86,11 +87,11 @@ def _trace(plan: Plan, literals: tuple[tuple[str, ...], ...]) -> str:
     guards = list(dict.fromkeys(undefined for _, undefined in found if undefined))
     printer = _Printer([*guards, *(value for value, _ in found)])
     for guard in guards:
-        printer.statements.append(f"{printer.expression(guard)} and decline()")
+        printer.statements.append(f"decline() if {printer.expression(guard)} else None")
     for at, (value, _) in enumerate(found, count):
         printer.statements.append(f"{{{at}}} = {printer.expression(value, is_last=True)}")
         if plan.key in WHOLE:  # The general way makes all NaNs one, and an Undefined spread to every lane.
-            printer.statements.append(f"{{{at}}} != {{{at}}} and decline()")
+            printer.statements.append(f"decline() if {{{at}}} != {{{at}}} else None")
     return "; ".join(printer.statements)
 
 

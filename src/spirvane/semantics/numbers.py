@@ -23,19 +23,19 @@ def _read(bits: int, width: int, is_signed: bool) -> int:
 
 @final
 class Numbers:
-    def invert(self, condition: bool) -> bool:
+    def invert(self, condition: Scalar) -> bool:
         return not condition
 
-    def both(self, left: bool, right: bool) -> bool:
+    def both(self, left: Scalar, right: Scalar) -> Scalar:
         return left and right
 
-    def either(self, left: bool, right: bool) -> bool:
+    def either(self, left: Scalar, right: Scalar) -> Scalar:
         return left or right
 
-    def same(self, left: bool, right: bool) -> bool:
+    def same(self, left: Scalar, right: Scalar) -> Scalar:
         return left == right
 
-    def select(self, condition: bool, if_true: Scalar, if_false: Scalar) -> Scalar:
+    def select(self, condition: Scalar, if_true: Scalar, if_false: Scalar) -> Scalar:
         return if_true if condition else if_false
 
     def integer(self, number: int, width: int) -> int:

@@ -110,8 +110,9 @@ class Operation:
         if plan.key == op.SELECT:
             return select(operands)
         found: list[Scalar] = [self._undefined] * plan.size
+        is_defined = all(first_undefined(operand) is None for operand in operands)
         for step in plan.steps:
-            spread = self._spread(step, operands)
+            spread = None if is_defined else self._spread(step, operands)
             if spread is not None:
                 for place in step.writes:
                     found[place] = spread
@@ -127,16 +128,10 @@ class Operation:
 
     def _spread(self, step: Step, operands: list[Value]) -> Scalar:
         """The step's result if it reads an Undefined, or else None."""
-        unknown: Undefined | None = None
-        for operand, places in enumerate(step.reads):
-            for place in places:
-                scalar = operands[operand][place]
-                if unknown is None and isinstance(scalar, Undefined):
-                    unknown = scalar
+        read = [operands[at][place] for at, places in enumerate(step.reads) for place in places]
+        unknown = first_undefined(read)
         if unknown is not None and self.plan.deciding is not None:
-            for operand, places in enumerate(step.reads):
-                for place in places:
-                    scalar = operands[operand][place]
-                    if not isinstance(scalar, Undefined) and scalar == self.plan.deciding:
-                        return scalar
+            for scalar in read:
+                if not isinstance(scalar, Undefined) and scalar == self.plan.deciding:
+                    return scalar
         return unknown

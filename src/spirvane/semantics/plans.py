@@ -7,7 +7,6 @@ A plan holds no values and no part of a module, so one serves every domain and e
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from functools import partial
 from typing import Any, Final, final
 
@@ -18,7 +17,7 @@ from spirvane.semantics import vectors
 from spirvane.semantics.domain import Domain
 from spirvane.semantics.meanings import Form, Meaning, Outcome
 from spirvane.semantics.table import DECIDING, LANEWISE, PRODUCTS, WHOLE
-from spirvane.semantics.values import from_number, is_modelled
+from spirvane.semantics.values import Value, from_number, is_modelled
 
 
 @final
@@ -45,14 +44,16 @@ class Plan:
         self.keeps_bits = key in (op.BITCAST, op.TRANSPOSE, op.SELECT)  # Even those of a NaN.
         self.deciding = from_number(DECIDING[key], result) if key in DECIDING else None
 
-    def take(self, step: Step, domain: Domain[Any], operands: Sequence[Sequence[Any]]) -> Outcome[Any]:
+    def take(self, step: Step, domain: Domain[Any], operands: list[Value]) -> Outcome[Any]:
+        if self.is_lanewise and len(step.reads) == 2:  # The usual case is worth a call that needs no list.
+            return self.meaning(domain, self.form, operands[0][step.reads[0][0]], operands[1][step.reads[1][0]])
         arguments: list[object] = [domain, self.form]
         for at, places in enumerate(step.reads):
             operand = operands[at]
             arguments.append(operand[places[0]] if self.is_lanewise else [operand[place] for place in places])
         return self.meaning(*arguments)
 
-    def compute(self, domain: Domain[Any], operands: Sequence[Sequence[Any]]) -> list[tuple[Any, Any]]:
+    def compute(self, domain: Domain[Any], operands: list[Value]) -> list[tuple[Any, Any]]:
         """From defined operands, each scalar of the result with the condition under which it is undefined, or None."""
         found: list[tuple[Any, Any]] = [(None, None)] * self.size
         for step in self.steps:

@@ -60,7 +60,9 @@ def is_modelled(scalar: Type) -> bool:
 def from_bits(bits: int, scalar: Type) -> Scalar:
     if scalar.is_float:
         return float_from_bits(bits, scalar.width)
-    return bits != 0 if scalar.is_bool else bits
+    if scalar.is_bool:  # In a conditional expression, mypyc would make it an int.
+        return bits != 0
+    return bits
 
 
 def to_bits(value: Scalar, scalar: Type) -> int:
