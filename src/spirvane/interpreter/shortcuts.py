@@ -22,10 +22,11 @@ from spirvane.ir.constants import to_signed
 from spirvane.semantics.numbers import NUMBERS
 from spirvane.semantics.plans import Plan
 from spirvane.semantics.table import WHOLE
-from spirvane.semantics.values import Scalar
+from spirvane.semantics.values import Scalar, Value
 
 _ONE_DIGIT = (1 << 30) - 1  # Python is several times quicker with integers up to this.
 _MOST_IN_PLACE = 4  # Scalars of an operand or result.
+_LITERAL = re.compile(r"\(?-?\d[-+.e\d]*\)?")
 _PLACE = re.compile(r"\{(\d+)\}")
 _PLAIN = {
     "invert": "(not {0})", "both": "({0} and {1})", "either": "({0} or {1})", "same": "({0} == {1})",
@@ -61,7 +62,7 @@ def shortcut(writer: Writer, plan: Plan, operands: list[list[str]], names: list[
     if not plan.is_lanewise and max(plan.size, *map(len, operands)) > _MOST_IN_PLACE:
         function = writer.constant(_function(plan, tuple(map(len, operands))))
         return f"{listed(names)} = {function}(float32, {', '.join(atoms)})"
-    literals = tuple(tuple(atom if atom[0] in "0123456789(" else "" for atom in operand) for operand in operands)
+    literals = tuple(tuple(atom if _LITERAL.fullmatch(atom) else "" for atom in operand) for operand in operands)
     return _trace(plan, literals).format(*atoms, *names)
 
 
@@ -78,7 +79,7 @@ def _function(plan: Plan, counts: tuple[int, ...]) -> object:
 @lru_cache(maxsize=4096)
 def _trace(plan: Plan, literals: tuple[tuple[str, ...], ...]) -> str:
     """With {0}, {1}... for the scalars of the operands, and then for those of the result."""
-    operands: list[list[Scalar]] = []
+    operands: list[Value] = []
     count = 0
     for operand in literals:
         operands.append([_number(text) if text else _Term(f"{{{count + at}}}") for at, text in enumerate(operand)])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import struct
 from typing import Final, final
 
 from spirvane.analysis.layout import IN_SCALARS, PACKED, Layouts
@@ -113,7 +114,7 @@ class Specialization:
             else:
                 operation = bind_operation(opcode, [result], types, undefined)
                 found = [] if operation is None else [_fitted(each, result) for each in operation.apply(operands)]
-        except (TypeError, LookupError, ValueError, ArithmeticError, AssertionError):
+        except (TypeError, AttributeError, LookupError, ValueError, ArithmeticError, AssertionError, struct.error):
             found = []
         if len(found) != self.size(result):
             raise Unsupported(f"OpSpecConstantOp {name} on these operands", f"%{definition.result_id}")
