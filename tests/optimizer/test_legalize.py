@@ -91,6 +91,21 @@ def test_what_glslang_emits(stage, source, wanted, flags):
     assert wanted in spirvane.disassemble(legalized(compile_hlsl(source, stage), *flags))
 
 
+def test_non_uniform_reaches_the_sampled_image_of_a_flattened_array_in_a_callee():
+    source = """#version 460
+    #extension GL_EXT_nonuniform_qualifier : require
+    layout(binding = 0) uniform texture2D tiles[2][3];
+    layout(binding = 1) uniform sampler smoothly;
+    layout(location = 0) flat in int row;
+    layout(location = 0) out vec4 colour;
+    vec4 read(texture2D tile) { return row > 4 ? vec4(0) : texture(sampler2D(tile, smoothly), vec2(0)); }
+    void main() { colour = read(tiles[nonuniformEXT(row)][1]); }"""
+    text = spirvane.disassemble(legalized(peers.compile_glsl(source, "frag", "vulkan1.2")))
+    operand = re.search(r"OpImageSampleImplicitLod %v4float (%\w+)", text)[1]
+    assert f"OpDecorate {operand} NonUniform" in text
+    assert "OpCapability SampledImageArrayNonUniformIndexing" in text
+
+
 def test_a_preserved_interface_stays():
     binary = compile_hlsl("float4 main(float4 unused : TINT) : SV_Target { return 1; }", "frag")
     for flags, count in (([], 0), (["--preserve-interface"], 1)):

@@ -6,9 +6,11 @@ import pytest
 
 import spirvane
 from spirvane.errors import Unsupported
+from spirvane.formats.loader import load_module
 from spirvane.formats.writer import write_module
 from spirvane.grammar import op
 from spirvane.optimizer.legal_forms import fix_extended_opcodes
+from spirvane.optimizer.operands import fix_resource_operands
 from support.fragments import module_of, whole_text
 
 
@@ -43,8 +45,9 @@ def recursive(name, result, parameters, body):
 
 
 def run(text, *flags, target_env="spv1.3"):
-    """The result as text. It must be valid wherever it was not refused."""
-    result = spirvane.optimize(module_of(text, target_env), flags, target_env=target_env, skip_validation=True)
+    """The result, as text and as a binary."""
+    flags = [*flags, "--skip-validation", "--before-hlsl-legalization"]
+    result = spirvane.optimize(module_of(text, target_env), flags, target_env=target_env)
     return re.sub(r"(?m)^ *(;|OpName).*\n", "", spirvane.disassemble(result)), result
 
 
@@ -89,6 +92,8 @@ REFUSED = {
     "into or out of a call": "%local = OpVariable %Function_texture Function\n"
         + "%call = OpFunctionCall %void %take %local\n"
         + recursive("take", "%void", ["%Function_texture"], "OpReturn"),
+    "goes into or out": SKIES + "%Pair = OpTypeStruct %texture %uint\n%pair = OpCompositeConstruct %Pair %first %a\n"
+        + "%call = OpFunctionCall %void %take %pair\n" + recursive("take", "%void", ["%Pair"], "OpReturn"),
     "out of a call": bound("day", "texture", 1) + "%call = OpFunctionCall %texture %give\n"
         + recursive("give", "%texture", [],
                     "%map = OpLoad %texture %day\n%sky = OpSelect %texture %true %map %map\nOpReturnValue %sky"),
@@ -138,7 +143,8 @@ def test_a_chosen_element_is_chosen_from_again():
     %one = OpCompositeExtract %texture %all 1
     """
     stored = "%local = OpVariable %Function_texture Function\nOpStore %local %one\n%sky = OpLoad %texture %local\n"
-    for again, count in ((stored, 2), ("%sky = OpSelect %texture %d %one %first\n", 3)):
+    joined = "OpBranch %next\n%next = OpLabel\n%sky = OpPhi %texture %one %entry\n"
+    for again, count in ((stored, 2), (joined, 2), ("%sky = OpSelect %texture %d %one %first\n", 3)):
         assert resolved(arrays + again + fetch("%sky")).count("OpImageFetch") == count
 
 
@@ -154,6 +160,104 @@ def test_a_variable_is_read_through_a_chosen_pointer_before_it_changes():
     assert "%night" not in resolved(text + fetch("%sky"))
 
 
+@pytest.mark.parametrize("nothing", ["OpUndef", "OpConstantNull"])
+def test_what_is_undefined_is_no_choice(nothing):
+    text = f"%nothing = {nothing} %StorageBuffer_uint\n%either = OpSelect %StorageBuffer_uint %c %out %nothing\n"
+    assert "OpSwitch" not in resolved(text + "OpStore %either %a")
+
+
+def test_fixed_indices_stay_fixed():
+    assert re.search(r"%maps %uint_0\n(.*\n)*.* %maps %uint_1\n", resolved(among(2) + fetch("%sky")))
+
+
+def test_a_store_through_a_chosen_pointer_needs_no_phi():
+    text = "%either = OpSelect %StorageBuffer_uint %c %out %out2\n%old = OpAtomicIAdd %uint %either %uint_1 %uint_0 %a"
+    assert "OpPhi" not in run(text, "--resolve-resources")[0]
+
+
+def test_a_pointer_is_followed_through_a_pointer_to_it():
+    text = """%alias = OpVariable %Function_StorageBuffer_Data Function
+    OpStore %alias %data
+    %either = OpSelect %Function_StorageBuffer_Data %c %alias %alias
+    %buffer = OpLoad %StorageBuffer_Data %either
+    %word = OpAccessChain %StorageBuffer_uint %buffer %uint_5
+    OpStore %word %a
+    """
+    assert "%data %uint_5" in resolved(text)
+
+
+def test_a_step_from_a_token_may_be_copied():
+    text = """%either = OpSelect %StorageBuffer_Data %c %data %data
+    %word = OpAccessChain %StorageBuffer_uint %either %uint_5
+    %same = OpCopyObject %StorageBuffer_uint %word
+    OpStore %same %a
+    """
+    assert "%data %uint_5" in resolved(text)
+
+
+def test_only_a_variable_is_taken_for_one():
+    text = SKIES + """%local = OpVariable %Function_arr2_texture Function
+    %cell = OpAccessChain %Function_texture %local %a
+    OpStore %cell %first
+    %sky = OpLoad %texture %cell
+    """  # fmt: skip
+    assert "%day" in resolved(text + fetch("%sky"))
+
+
+def test_an_element_of_a_chosen_array_is_loaded_by_itself():
+    text = bound("grid", "arr2_arr2_texture", 1)
+    text += """%all = OpLoad %arr2_arr2_texture %grid
+    %any = OpSelect %arr2_arr2_texture %c %all %all
+    %row = OpCompositeExtract %arr2_texture %any 1
+    %sky = OpCompositeExtract %texture %row 0
+    """
+    assert "OpLoad %arr" not in resolved(text + fetch("%sky"))
+
+
+def test_a_member_is_read_from_a_variable_that_is_promoted():
+    text = SKIES + """%Pair = OpTypeStruct %texture %uint
+    %pair = OpVariable %Function_Pair Function
+    %made = OpCompositeConstruct %Pair %first %a
+    OpStore %pair %made
+    %place = OpAccessChain %Function_uint %pair %uint_1
+    %number = OpLoad %uint %place
+    OpStore %out %number
+    """  # fmt: skip
+    assert "OpStore %out %a" in resolved(text)
+
+
+def test_a_literal_or_a_constant_is_not_taken_for_a_token():
+    text = EITHER + "%texel = OpImageFetch %v4float %sky %undef_v2uint Lod %uint_0\n"
+    binary = spirvane.assemble(whole_text(text).replace("%sky", "%2"), target_env="spv1.3", preserve_numeric_ids=True)
+    result = spirvane.optimize(binary, ["--resolve-resources"], skip_validation=True)  # Lod is 2 as well.
+    assert spirvane.disassemble(result).count("Lod %uint_0") == 2
+
+
+def test_a_copy_between_layouts_stays_one():
+    text = SKIES + """OpDecorate %Row ArrayStride 4
+    %Row = OpTypeArray %uint %uint_2
+    %Pair = OpTypeStruct %texture %Row
+    %Twin = OpTypeStruct %texture %arr2_uint
+    %pair = OpCompositeConstruct %Pair %first %undef_Row
+    %twin = OpCopyLogical %Twin %pair
+    """  # fmt: skip
+    assert "OpCopyLogical" in run(text, "--resolve-resources")[0]
+
+
+def test_a_pointer_into_a_variable_may_have_the_type_of_one_that_is_chosen():
+    text = """%Mixed = OpTypeStruct %Workgroup_v2uint %v2uint
+    %mixed = OpVariable %Function_Mixed Function
+    %plain = OpVariable %Function_v2uint Function
+    %either = OpSelect %Function_v2uint %c %plain %plain
+    %lanes = OpAccessChain %Function_v2uint %mixed %uint_1
+    %lane = OpAccessChain %Function_uint %lanes %uint_0
+    OpStore %lane %a
+    %number = OpLoad %uint %lane
+    OpStore %out %number
+    """
+    assert "OpStore %out" in resolved(text)
+
+
 def test_the_data_beside_a_resource_stays_data():
     text = SKIES + """%Pair = OpTypeStruct %texture %float
     %Twin = OpTypeStruct %texture %float
@@ -167,7 +271,7 @@ def test_the_data_beside_a_resource_stays_data():
     %cell = OpAccessChain %Function_texture %pairs %b %uint_0
     %sky = OpLoad %texture %cell
     """  # fmt: skip
-    assert "Modf" in resolved(text + fetch("%sky"), "spv1.3").replace("OpCopyLogical", "")
+    assert "Modf" in resolved(text + fetch("%sky"))
 
 
 @pytest.mark.parametrize(
@@ -228,6 +332,16 @@ def test_what_cannot_be_interpolated(text):
     assert is_unchanged(FRAGMENT + text + AT_CENTROID, "--interpolate-fixup")
 
 
+def test_a_load_of_the_whole_array_is_no_write():
+    text = FRAGMENT + LOCAL + "%all = OpLoad %arr2_v2float %local\n%lane = OpCompositeExtract %float %all 1 1\n" + READ
+    assert "InterpolateAtCentroid %tint" in run(text + AT_CENTROID, "--interpolate-fixup")[0]
+
+
+def test_a_copy_of_a_pointer_is_no_input():
+    text = FRAGMENT + "%copy = OpCopyObject %Input_float %tint\n%part = OpExtInst %float %glsl FAbs %value\n"
+    assert is_unchanged(text + "%given = OpCopyObject %Input_float %copy\n" + AT_CENTROID, "--interpolate-fixup")
+
+
 def test_constants_and_undefined_lanes_are_the_same_everywhere():
     text = "%lanes = OpCompositeConstruct %v3float %value %float_1 %undef_float\n"
     text += "%given = OpVectorExtractDynamic %float %lanes %index\n"
@@ -286,6 +400,21 @@ def test_a_reference_forward_gets_its_opcode_and_extension(extension):
     assert fix_extended_opcodes(module)
     output = spirvane.disassemble(write_module(module))
     assert output.count("OpExtInstWithForwardRefsKHR") == output.count("SPV_KHR_relaxed_extended_instruction") == 1
+
+
+def test_no_extension_comes_without_a_reference_forward():
+    assert is_unchanged("%idle = OpIAdd %uint %a %b", "--fix-opextinst-opcodes")
+
+
+def test_a_part_of_what_was_not_loaded_stays_a_part():
+    text = bound("day", "texture", 1) + "%Box = OpTypeStruct %UniformConstant_texture %uint\n"
+    text += "%box = OpCompositeConstruct %Box %day %a\n%number = OpCompositeExtract %uint %box 1\n"
+    module = load_module(module_of(text))
+    assert not fix_resource_operands(module)
+
+
+def test_only_variables_are_flattened():
+    assert is_unchanged("%nothing = OpUndef %UniformConstant_arr2_arr2_texture", "--legalize-multidim-array")
 
 
 def test_a_join_takes_the_type_that_its_pointers_agree_on():

@@ -106,7 +106,7 @@ def reach_through_load(module: Module, user: Instruction) -> None:
     load = module.definition(user.operands[0])
     while load.opcode == op.COPY_OBJECT:
         load = module.definition(load.operands[0])
-    if load.opcode != op.LOAD or module.types.get(load.type_id).is_pointer:
+    if load.opcode != op.LOAD:
         return
     if user.opcode == op.COMPOSITE_EXTRACT:
         indices = [module.constants.uint(index) for index in user.operands[1:]]

@@ -140,6 +140,7 @@ class _Mover:
 
     def _is_input(self, value: Instruction) -> bool:
         load = self._load_under(value)
+        # Implied: without `load.opcode == op.LOAD` it would be a pointer, which is no float.
         return load.opcode == op.LOAD and self._module.type_of(load.operands[0]).storage_class == StorageClass.INPUT
 
     def _has_only_floats(self, value: Instruction) -> bool:

@@ -25,7 +25,7 @@ def fix_constant_offsets(module: Module) -> bool:
     changed = False
     for function in bodies(module):
         for instruction in function.code():
-            # Shortcut: without `instruction.info.category == "Image"` it has no image operands.
+            # Shortcut: other instructions have no image operands.
             if instruction.info.category == "Image" and _fix_offset(module, instruction):
                 changed = True
     return changed

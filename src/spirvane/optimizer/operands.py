@@ -66,6 +66,7 @@ def _is_loaded_from_descriptors(module: Module, extract: Instruction) -> bool:
 def _allow_non_uniform_index(module: Module, chain: Instruction) -> None:
     array = module.type_of(chain.operands[0])
     is_bound = module.definition(chain.operands[0]).opcode == op.VARIABLE and array.storage_class in DESCRIPTOR_STORAGE
+    # Implied: without `array.element.is_array` the first index picks a member, and is constant.
     if is_bound and array.element.is_array and any(is_non_uniform(module, index) for index in chain.operands[1:2]):
         descriptor = array.element.without_arrays()
         if descriptor.opcode != op.TYPE_ACCELERATION_STRUCTURE_KHR:

@@ -28,9 +28,7 @@ _MOST_ROUNDS: Final = 16  # One for each depth of nesting.
 
 def resolve_resources(module: Module) -> bool:
     capabilities = enabled_capabilities(module)
-    if Capability.SHADER not in capabilities or not capabilities.isdisjoint(
-        (Capability.ADDRESSES, Capability.BINDLESS_TEXTURE_NV)
-    ):
+    if not capabilities.isdisjoint((Capability.KERNEL, Capability.ADDRESSES, Capability.BINDLESS_TEXTURE_NV)):
         return False  # There pointers or resources are data.
     changed = inline_illegal_calls(module)
     variable_pointers = [
@@ -91,6 +89,7 @@ def _copied_handles(module: Module, references: References, variable_pointers: l
         if is_opaque(whole) or is_pointer or is_buffer or is_array:
             units.add(whole)
     for whole in reversed(list(references.types)):
+        # Implied: the parts of a unit wait for a later round, which leaves `whole not in units` nothing to forbid.
         if whole in copied and whole not in units:
             copied.update(parts_of(whole))
     return copied & units

@@ -45,6 +45,7 @@ def fix_storage_classes(module: Module) -> bool:
 def _retype_join(module: Module, join: Instruction) -> bool:
     values = join.operands[::2] if join.opcode == op.PHI else join.operands[1:]
     types = {module.definition(value).type_id for value in values}
+    # Shortcut: with `join.type_id in types` it would get the type that it has.
     if len(types) != 1 or join.type_id in types:
         return False
     module.set_operand(join, TYPE_OPERAND, types.pop())

@@ -36,6 +36,7 @@ def possible_tags(module: Module, tokens: list[int]) -> list[list[int]]:
                 parts.append(source)
     while arrivals:
         part, tag = arrivals.pop()
+        # Shortcut: past `len(tags[part]) <= MOST_CHOICES` the choice is refused, however many more there are.
         if tag not in tags[part] and len(tags[part]) <= MOST_CHOICES:
             tags[part].add(tag)
             arrivals += [(reader, tag) for reader in readers.get(part, [])]

@@ -12,6 +12,7 @@ from typing import Final, final
 
 from spirvane.edit.non_uniform import is_non_uniform
 from spirvane.grammar import op
+from spirvane.grammar.enums import StorageClass
 from spirvane.ir.builder import Builder
 from spirvane.ir.code import NO_ID, TYPE_OPERAND, Function, Instruction
 from spirvane.ir.edits import clone
@@ -33,7 +34,8 @@ from spirvane.optimizer.legality import refuse
 from spirvane.optimizer.pointers import derives_pointer, expand_copy
 
 JOINS: Final = (op.PHI, op.SELECT, op.COMPOSITE_CONSTRUCT, op.COMPOSITE_INSERT)
-_COPIES: Final = (op.LOAD, op.COPY_OBJECT, op.COPY_LOGICAL, op.COMPOSITE_EXTRACT)
+_COPIES: Final = (op.COPY_OBJECT, op.COPY_LOGICAL, op.COMPOSITE_EXTRACT)
+_CHANGING: Final = (*LOCAL_STORAGE, StorageClass.WORKGROUP)
 _MOST_INDICES: Final = 3  # With the tag, they fill a vector.
 _MOST_COPIED: Final = 4096
 _UNTRACEABLE: Final = "a copy of a resource that cannot be traced to a descriptor"
@@ -76,8 +78,9 @@ class Tokens:
 
     def introduce(self) -> None:
         module = self.module
+        variables = [one for one in module.globals.instructions() if one.opcode == op.VARIABLE]
         code = [instruction for function in bodies(module) for instruction in function.code()]
-        for instruction in module.globals.instructions() + code:
+        for instruction in variables + code:
             self._classify(instruction)
         sources = [source for carrier in self._carriers for source in self._sources(carrier)]
         width = 1 + max([len(origin.indices) for origin in self.origins], default=0)
@@ -93,12 +96,11 @@ class Tokens:
         """What dominates it has been classified."""
         module, opcode = self.module, instruction.opcode
         result = module.types.get(instruction.type_id)
+        # Implied: without `opcode == op.VARIABLE` it would be a pointer into one, which is a cell too.
         if opcode == op.VARIABLE and result.storage_class in LOCAL_STORAGE and result.element in self._holders:
             self._cells.add(instruction.result_id)
             self._carriers[instruction] = None
             self.variables.append(instruction)
-        elif not instruction.in_block:  # Such as an entry point, which may list a variable.
-            return
         elif opcode in JOINS and result in self._holders:
             self._carriers[instruction] = None
         elif not any(self._is_affected(operand) for operand in instruction.ids()):
@@ -107,7 +109,7 @@ class Tokens:
             module.erase(instruction)  # It would show the token as the resource.
         elif instruction.operands[0] in self._cells or opcode == op.COPY_MEMORY:
             self._classify_access(instruction)
-        elif opcode in _COPIES and module.definition(instruction.operands[0]) in self._carriers:
+        elif opcode in _COPIES and self.is_token(instruction.operands[0]):
             self._classify_copy(instruction)
         else:
             self._take(instruction)
@@ -135,6 +137,7 @@ class Tokens:
             else:
                 self._carriers[access] = None
                 self._cells.add(access.result_id)
+        # Implied: nothing but `opcode in (op.LOAD, op.STORE)` takes a pointer to resources first.
         elif opcode in (op.LOAD, op.STORE) and pointee in self._holders:
             self._carriers[access] = None
         else:
@@ -144,9 +147,7 @@ class Tokens:
         module, whole = self.module, self.module.type_of(copy.operands[0])
         path = copy.operands[1:] if copy.opcode == op.COMPOSITE_EXTRACT else []
         depth = self._depth_of_handle(whole, path)
-        if copy.opcode == op.LOAD:
-            self._take(copy)
-        elif depth < len(path):
+        if depth < len(path):
             self._take_rest(copy, Builder.before(module, copy).extract(copy.operands[0], path[:depth]), depth)
         elif module.types.get(copy.type_id) in self._holders:
             self._carriers[copy] = None
@@ -167,16 +168,17 @@ class Tokens:
     def _take(self, user: Instruction) -> None:
         module = self.module
         for operand in user.ids():
-            is_whole = module.definition(operand) in self._carriers and module.type_of(operand) not in self._handles
-            is_data = operand in self._cells and module.type_of(operand).element not in self._holders
-            if (is_whole and not is_data) or (user.info.is_terminator and self._is_affected(operand)):
+            of_type = module.type_of(operand)
+            is_whole = self.is_token(operand) and of_type not in self._handles
+            is_cell = operand in self._cells and of_type.element in self._holders
+            if is_whole or is_cell or (user.info.is_terminator and self._is_affected(operand)):
                 raise refuse(module, user, "a copy of a resource that goes into or out of a call that stays")
         if not any(self.is_token(operand) or module.definition(operand) in self.steps for operand in user.ids()):
             return
         base = user.operands[0]
-        points_to_local = self.is_token(base) and module.type_of(base).storage_class in LOCAL_STORAGE
-        may_change = points_to_local or self.steps.get(module.definition(base), False)
-        if self._references.is_step(user) and not self._is_copied(user) and not (may_change and user.opcode == op.LOAD):
+        points_to_variable = self.is_token(base) and module.type_of(base).storage_class in _CHANGING
+        may_change = points_to_variable or self.steps.get(module.definition(base), False)
+        if self._references.is_step(user) and not self._is_joined(user) and not (may_change and user.opcode == op.LOAD):
             self.steps[user] = may_change
         else:
             self.takers.append(user)
@@ -184,12 +186,9 @@ class Tokens:
     def is_token(self, value: int) -> bool:
         return self.module.definition(value) in self._carriers and value not in self._cells
 
-    def _is_copied(self, step: Instruction) -> bool:
+    def _is_joined(self, step: Instruction) -> bool:
         """If so, it gets tokens of its own in a later round."""
-        for use in self.module.uses(step.result_id):
-            if use.user.opcode in JOINS or (use.user.opcode == op.STORE and use.index == 1):
-                return True
-        return False
+        return any(user.opcode in JOINS for user in self.module.users(step.result_id))
 
     def _sources(self, carrier: Instruction) -> list[_Source]:
         """The operands through which resources come in."""
