@@ -11,6 +11,7 @@ from spirvane.grammar.extended import Glsl, OpenCl
 from spirvane.grammar.lookup import Opcode
 from spirvane.ir.code import Instruction
 from spirvane.ir.module import Module
+from spirvane.ir.types import Type
 
 PURE: Final = 0
 READS: Final = 1  # Its result depends on memory or other state that can change.
@@ -25,6 +26,7 @@ ANYTHING: Final = READS | WRITES | OBSERVABLE | CONVERGENT | PARTIAL | SHARED
 _STORES: Final = WRITES | OBSERVABLE | PARTIAL
 _LONGEST_DERIVATION: Final = 64  # Of a pointer. Following any length would be quadratic.
 _MOST_MEMBERS: Final = 256  # Of a buffer that is looked through for each load, likewise.
+_MOST_STRUCTS: Final = 64  # Within what one access reads or writes, likewise.
 
 _BY_CATEGORY: Final = {
     "Arithmetic": PURE, "Bit": PURE, "Composite": PURE, "Conversion": PURE, "Relational_and_Logical": PURE,
@@ -57,7 +59,7 @@ _ROWS: Final = (
         op.IMAGE_SAMPLE_PROJ_DREF_IMPLICIT_LOD, op.IMAGE_SPARSE_SAMPLE_IMPLICIT_LOD,
         op.IMAGE_SPARSE_SAMPLE_DREF_IMPLICIT_LOD, op.IMAGE_QUERY_LOD, op.IMAGE_SAMPLE_FOOTPRINT_NV,
         op.IMAGE_GATHER, op.IMAGE_DREF_GATHER, op.IMAGE_SPARSE_GATHER, op.IMAGE_SPARSE_DREF_GATHER,
-        op.COOPERATIVE_MATRIX_MUL_ADD_KHR, op.COOPERATIVE_MATRIX_MUL_ADD_NV,
+        op.COOPERATIVE_MATRIX_MUL_ADD_KHR, op.COOPERATIVE_MATRIX_MUL_ADD_NV, op.COMPOSITE_EXTRACT_COOP_MAT_QCOM,
         op.SUBGROUP_BALLOT_KHR, op.SUBGROUP_FIRST_INVOCATION_KHR, op.SUBGROUP_ALL_KHR, op.SUBGROUP_ANY_KHR,
         op.SUBGROUP_ALL_EQUAL_KHR, op.SUBGROUP_READ_INVOCATION_KHR, op.GROUP_NON_UNIFORM_ROTATE_KHR,
         op.GROUP_ALL, op.GROUP_ANY, op.GROUP_BROADCAST, op.GROUP_I_ADD, op.GROUP_F_ADD, op.GROUP_F_MIN,
@@ -92,7 +94,10 @@ def effects(module: Module, instruction: Instruction) -> int:
         found = _default_effects(instruction.info)
         return _computing_effects(module, instruction) if found == PURE else found
     if opcode in (op.U_DIV, op.S_DIV, op.U_MOD, op.S_REM, op.S_MOD):
+        found |= _computing_effects(module, instruction)
         return PURE if _is_safe_divisor(module, instruction.operands[1]) else found
+    if opcode in (op.CONVERT_F_TO_U, op.CONVERT_F_TO_S):
+        return found | _computing_effects(module, instruction)
     if opcode in (op.IMAGE_READ, op.IMAGE_SPARSE_READ):
         return found | _texel_effects(module, instruction)
     if opcode in (op.COPY_MEMORY, op.COPY_MEMORY_SIZED):
@@ -246,15 +251,15 @@ def _is_in_bounds(module: Module, pointer: int) -> bool:
 
 
 def _is_qualified(module: Module, pointer: int, decoration: int) -> bool:
-    """Whether the variable has the decoration, or a member on the way to the pointee or just inside it."""
+    """Whether the variable has the decoration, or a member on the way to the pointee or inside it."""
     annotations = module.annotations
     source = module.definition(pointer)
     pointer_type = module.types.get(source.type_id)
     has_members = pointer_type.storage_class not in (StorageClass.FUNCTION, StorageClass.PRIVATE)
-    if has_members and annotations.is_decorated(pointer_type.element.without_arrays().id):
-        for applied in annotations.member_decorations(pointer_type.element.without_arrays().id):
-            if applied.decoration == decoration:
-                return True
+    pointee = pointer_type.element.without_arrays()
+    # Shortcut: nothing has members but what `is_struct`.
+    if has_members and pointee.is_struct and _has_qualified_member(module, pointee, decoration):
+        return True
     for _ in range(_LONGEST_DERIVATION):
         if source.opcode not in (op.ACCESS_CHAIN, op.IN_BOUNDS_ACCESS_CHAIN, op.COPY_OBJECT):
             return annotations.has(source.result_id, decoration)
@@ -269,14 +274,37 @@ def _is_qualified(module: Module, pointer: int, decoration: int) -> bool:
     return True
 
 
+def _has_qualified_member(module: Module, whole: Type, decoration: int) -> bool:
+    """At any depth. What holds too many kinds of struct to look through may have one."""
+    structs = [whole]
+    for struct in structs:
+        for applied in module.annotations.member_decorations(struct.id):
+            if applied.decoration == decoration:
+                return True
+        for member in struct.members:
+            inner = member.without_arrays()
+            if inner.is_struct and inner not in structs:
+                structs.append(inner)
+                if len(structs) > _MOST_STRUCTS:
+                    return True
+    return False
+
+
 def _texel_effects(module: Module, read: Instruction) -> int:
-    """An image that does not come straight from a load may be any."""
+    """An image that is not loaded straight from its resource may be any."""
     access = read.operands[2] if len(read.operands) > 2 else 0
     image = module.definition(read.operands[0])
-    if access & Image.VOLATILE_TEXEL or image.opcode != op.LOAD or is_volatile(module, image.operands[0]):
+    if access & Image.VOLATILE_TEXEL or not _is_resource_load(module, image) or is_volatile(module, image.operands[0]):
         return SHARED | OBSERVABLE
     is_shared = access & (Image.MAKE_TEXEL_VISIBLE | Image.NON_PRIVATE_TEXEL) or is_coherent(module, image.operands[0])
     return SHARED if is_shared else PURE
+
+
+def _is_resource_load(module: Module, value: Instruction) -> bool:
+    if value.opcode != op.LOAD:
+        return False
+    root = pointer_root(module, value.operands[0])
+    return root.opcode == op.VARIABLE and module.types.get(root.type_id).storage_class == StorageClass.UNIFORM_CONSTANT
 
 
 def _is_safe_divisor(module: Module, divisor: int) -> bool:

@@ -45,14 +45,14 @@ def localize_handles(module: Module, functions: set[Function]) -> None:
                     op.COPY_OBJECT, module.types.get(handle.type_id), [handle.result_id]
                 )
                 module.set_operand(user, use.index, copy)
-            elif user.opcode != op.PHI and user.parent is not handle.parent:
+            elif user.opcode != op.PHI:
                 localizer.bring(user, use.index)
     localizer.erase_leftovers()
 
 
 def _can_recompute(module: Module, handle: Instruction) -> bool:
     """A load from a local variable, which only HLSL that is not yet legal has, might see a later store."""
-    return is_pure(module, handle) and handle.opcode != op.UNDEF
+    return is_pure(module, handle)
 
 
 @final
@@ -82,9 +82,10 @@ class _Localizer:
             module.set_operand(user, index, copy.result_id)
 
     def erase_leftovers(self) -> None:
+        """Only handles can become unused, since their copies go on using all else."""
         module = self._module
         while self._originals:
             original = self._originals.pop()
-            if original in self._movable and original.is_placed and not module.use_count(original.result_id):
+            if original.is_placed and not module.use_count(original.result_id):
                 self._originals += [module.definition(operand) for operand in original.ids()]
                 module.erase(original)

@@ -7,6 +7,7 @@ A needless decoration can only cost time, and a missing one reads the wrong desc
 
 from __future__ import annotations
 
+from spirvane.analysis.entry_points import enabled_capabilities
 from spirvane.grammar import op
 from spirvane.grammar.enums import Capability, Decoration, StorageClass
 from spirvane.ir.code import Instruction
@@ -29,16 +30,13 @@ def mark_non_uniform(module: Module, value: Instruction) -> bool:
 
 
 def may_have_non_uniform(module: Module) -> bool:
-    return Capability.SHADER_NON_UNIFORM in [declared.operands[-1] for declared in module.capabilities.instructions()]
+    return Capability.SHADER_NON_UNIFORM in enabled_capabilities(module)  # Shortcut: the decoration needs it.
 
 
 def spread_non_uniform(module: Module) -> None:
-    """Mark each resource, and pointer into one, that is made from something marked."""
-    pending = [
-        annotation.operands[0]
-        for annotation in module.decorations.instructions()
-        if annotation.opcode == op.DECORATE and annotation.operands[1] == Decoration.NON_UNIFORM
-    ]
+    """Mark each resource, and pointer into one, that is made from something marked. Needs no decoration groups."""
+    targets = dict.fromkeys([annotation.operands[0] for annotation in module.decorations.instructions()])
+    pending = [target for target in targets if is_non_uniform(module, target)]
     for value in pending:
         for user in module.users(value):
             if _reaches_resource(module.types.get(user.type_id)) and mark_non_uniform(module, user):

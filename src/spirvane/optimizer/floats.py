@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from spirvane.analysis.entry_points import EntryPoint, entry_points
+from spirvane.analysis.entry_points import EntryPoint, enabled_capabilities, entry_points
 from spirvane.analysis.invariance import invariant_values
 from spirvane.grammar import op
 from spirvane.grammar.enums import Capability, Decoration, ExecutionMode, FPFastMathMode
@@ -34,7 +34,7 @@ class FloatModes:
 
     def __init__(self, module: Module, fast_math: bool) -> None:
         self._module = module
-        is_kernel = any(declared.operands[-1] == Capability.KERNEL for declared in module.capabilities.instructions())
+        is_kernel = Capability.KERNEL in enabled_capabilities(module)
         unstated = PLAIN | FAST if fast_math and not is_kernel else PLAIN
         entries = entry_points(module)
         self._defaults = dict.fromkeys(_WIDTHS, PLAIN | FAST if entries else unstated)

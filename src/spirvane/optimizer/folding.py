@@ -21,6 +21,7 @@ _LARGEST_REBUILT: Final = 64  # Parts of a composite. Each insertion into a cons
 def is_known(definition: Instruction) -> bool:
     """Whether it is a fixed constant or an OpUndef outside functions, which constants may be made of."""
     if definition.opcode == op.UNDEF:
+        # Implied: the simplifier moves each one out of its function before it meets the users.
         return not definition.in_block
     return definition.info.is_constant and not definition.info.is_spec_constant
 
@@ -30,8 +31,6 @@ def constant_part(module: Module, whole: int, path: list[int]) -> int:
     for index in path:
         definition = module.definition(whole)
         composite = module.types.get(definition.type_id)
-        if not composite.is_composite or 0 < composite.count <= index:
-            return NO_ID
         if definition.opcode in (op.CONSTANT_COMPOSITE, op.SPEC_CONSTANT_COMPOSITE):
             whole = definition.operands[index] if index < len(definition.operands) else NO_ID
         elif definition.opcode in (op.CONSTANT_COMPOSITE_REPLICATE_EXT, op.SPEC_CONSTANT_COMPOSITE_REPLICATE_EXT):
@@ -49,7 +48,7 @@ def splat_bits(module: Module, value: int) -> int:
     """The bits of a scalar constant, or those that all lanes of a vector constant share, or NOT_CONSTANT."""
     definition = module.definition(value)
     if definition.opcode == op.CONSTANT_NULL:
-        return 0 if module.types.get(definition.type_id).scalar.is_scalar else NOT_CONSTANT
+        return 0
     if definition.opcode not in (op.CONSTANT_COMPOSITE, op.CONSTANT_COMPOSITE_REPLICATE_EXT):
         return module.constants.bits(value)
     bits = module.constants.bits(definition.operands[0]) if definition.operands else NOT_CONSTANT
@@ -119,15 +118,12 @@ class Folder:
 
     def _fold_arithmetic(self, instruction: Instruction, key: int, arguments: list[int]) -> int:
         module = self.module
-        if key == instruction.opcode and len(instruction.ids()) < len(arguments):
-            arguments = arguments[: len(instruction.ids())]  # Literals follow the ids.
+        arguments = arguments[: len(instruction.ids())]  # Literals follow the ids.
         result = module.types.get(instruction.type_id)
         types = [module.type_of(argument) for argument in arguments]
         only_moves = key in (op.BITCAST, op.SELECT, op.TRANSPOSE)
         for numeric in [result.child(0) if result.is_struct else result, *types]:
             scalar = numeric.scalar
-            if not scalar.is_scalar:
-                return NO_ID
             if scalar.is_float and not only_moves and not self.floats.allows(instruction, scalar.width, PLAIN):
                 return NO_ID
         if module.annotations.has(instruction.result_id, Decoration.SATURATED_CONVERSION):
@@ -148,7 +144,7 @@ class Folder:
 
     def _composite(self, result: Type, parts: list[int]) -> int:
         module = self.module
-        if not result.is_composite or len(parts) != result.count or NO_ID in parts:
+        if len(parts) != result.count or NO_ID in parts:
             return NO_ID
         if parts and all(module.definition(part).opcode == op.UNDEF for part in parts):
             return module.constants.undefined(result)
@@ -165,7 +161,7 @@ class Folder:
         levels = []
         for index in path:
             composite = self.module.type_of(whole)
-            if not composite.is_composite or not index < composite.count <= _LARGEST_REBUILT:
+            if not index < composite.count <= _LARGEST_REBUILT:
                 return NO_ID
             levels.append((composite, self._parts(whole)))
             whole = levels[-1][1][index]

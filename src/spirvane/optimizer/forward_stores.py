@@ -68,6 +68,7 @@ class _Forwarder:
                         self._load(instruction, facts)
                     else:
                         self._store(instruction, facts, region != _BUFFERS)
+            # Shortcut: without `self._facts` there is nothing to forget.
             elif self._facts and effects(self._module, instruction) & (READS | WRITES):
                 self._facts.clear()
 
@@ -99,6 +100,7 @@ class _Forwarder:
                 self.changed = True
                 return
         for fact in facts:
+            # Shortcut: `fact.unread_store` would stay None.
             if fact.unread_store is not None and self._may_overlap(fact.pointer, pointer):
                 fact.unread_store = None
         facts.append(_Fact(pointer, load.result_id, None))

@@ -44,8 +44,9 @@ def convert_ifs(module: Module) -> bool:
 
 def _flatten(module: Module, header: Block, join: Block, limit: int) -> bool:
     branch, merge = header.terminator, header.body_end
-    if_true = _arm(module, header, branch.operands[1], join, limit)
-    if_false = None if if_true is None else _arm(module, header, branch.operands[2], join, limit)
+    if_true = _arm(module, branch.operands[1], join, limit)
+    if_false = None if if_true is None else _arm(module, branch.operands[2], join, limit)
+    # Implied: where `if_true` is None, so is the other.
     if if_true is None or if_false is None or branch.operands[1] == branch.operands[2]:
         return False
     phis = join.phis()
@@ -66,12 +67,12 @@ def _flatten(module: Module, header: Block, join: Block, limit: int) -> bool:
     return True
 
 
-def _arm(module: Module, header: Block, label: int, join: Block, limit: int) -> list[Block] | None:
+def _arm(module: Module, label: int, join: Block, limit: int) -> list[Block] | None:
     """The blocks from a label straight to the join, if all their code may run unconditionally."""
     blocks: list[Block] = []
     while label != join.id:
         block = module.block(label)
-        if block is header or block.terminator.opcode != op.BRANCH or len(blocks) > limit:
+        if block.terminator.opcode != op.BRANCH or len(blocks) > limit:
             return None
         instruction = block.first
         while instruction is not None and instruction.next is not None:
@@ -95,7 +96,7 @@ def _describes_value(module: Module, instruction: Instruction) -> bool:
 def _select_in_place(module: Module, flow: ControlFlow, header: Block, join: Block) -> bool:
     """The branch stays, but a phi of values from before it need not depend on it."""
     sources, branch = flow.predecessors(join), header.terminator
-    if len(sources) != 2 or join.is_loop_header or branch.operands[1] == branch.operands[2]:
+    if len(sources) != 2 or branch.operands[1] == branch.operands[2]:
         return False
     phis = []
     for phi in join.phis():
@@ -114,6 +115,7 @@ def _select_in_place(module: Module, flow: ControlFlow, header: Block, join: Blo
 def _is_only_way(module: Module, flow: ControlFlow, header: Block, label: int, source: Block, join: Block) -> bool:
     """Whether `source` goes to the join only after the header has gone to the label."""
     if label == join.id:
+        # Implied: the other label does not dominate the header, so it must take the other source.
         return source is header
     start = module.block(label)
     entries = [one for one in flow.predecessors(start) if not flow.dominators().dominates(start, one)]

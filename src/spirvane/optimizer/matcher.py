@@ -88,13 +88,14 @@ class Matcher:
         """The value to use in its place, its own id if it was rewritten, or NO_ID."""
         key = operation_key(self.module, instruction)
         cases = self._rules.cases(self.module, instruction, key)
-        if not cases:
+        if not cases:  # Shortcut: the loop below would find nothing.
             return NO_ID
         self._root = instruction
         start = _first_argument(instruction)
         first = self._shape(instruction.operands[start])
         second = self._shape(instruction.operands[start + 1]) if start + 1 < len(instruction.operands) else ANY_VALUE
         for case in cases:
+            # Shortcut: the operands would not match.
             if case.first in (ANY_VALUE, first) and case.second in (ANY_VALUE, second):
                 for slot in range(len(self._bound)):
                     self._bound[slot] = NO_ID
@@ -115,7 +116,7 @@ class Matcher:
                 return False
         for numeric in [self.module.type_of(instruction.operands[start]), self.module.types.get(instruction.type_id)]:
             scalar = numeric.scalar
-            if not scalar.is_scalar or scalar.encoding != IEEE or numeric.is_matrix:
+            if not scalar.is_scalar or scalar.encoding != IEEE:
                 return False
             if scalar.is_float and not self.folder.floats.allows(instruction, scalar.width, case.assumes):
                 return False
@@ -125,8 +126,7 @@ class Matcher:
         module = self.module
         if node.key == LITERAL:
             scalar = module.type_of(value).scalar
-            is_comparable = scalar.is_scalar and scalar.encoding == IEEE and scalar.is_bool == node.word.isalpha()
-            return is_comparable and splat_bits(module, value) == node.bits(scalar)
+            return scalar.is_bool == node.word.isalpha() and splat_bits(module, value) == node.bits(scalar)
         if node.key in (ANY_VALUE, ANY_CONSTANT):
             if self._bound[node.slot] == NO_ID and (node.key == ANY_VALUE or module.constants.is_fixed(value)):
                 self._bound[node.slot] = value
@@ -164,8 +164,7 @@ class Matcher:
             bits = self.module.types.get(self._root.type_id).width if node.word == WIDTH else node.bits(context.scalar)
             return _Number(context, [bits] * context.lanes)
         if node.key == ANY_CONSTANT:
-            scalars = self.folder.scalars(self._bound[node.slot])
-            return None if UNDEFINED in scalars else _Number(self.module.type_of(self._bound[node.slot]), scalars)
+            return _Number(self.module.type_of(self._bound[node.slot]), self.folder.scalars(self._bound[node.slot]))
         operands: list[_Number] = []
         for operand in node.operands:
             number = self._compute(operand, operands[-1].type if operands else context, must_be_ordinary)
@@ -176,7 +175,7 @@ class Matcher:
         found = evaluate(node.key, result, [one.type for one in operands], [one.scalars for one in operands])
         if found is None or UNDEFINED in found:
             return None
-        if must_be_ordinary and result.scalar.is_float:
+        if must_be_ordinary:
             # Regrouping must not overflow or underflow where the original might not have.
             may_vanish = node.key not in (op.F_MUL, op.F_DIV)
             least, greatest = _NORMAL_SIZES[16 if is_relaxed(self.module, self._root) else result.width]

@@ -21,9 +21,8 @@ _LONGEST_CLIMB: Final = 64  # Up the loop nest or the dominator tree. Going any 
 def hoist_invariants(module: Module) -> bool:
     changed = False
     for function in branching_bodies(module):
-        if any(block.is_loop_header for block in function.blocks()) and _hoist_in(
-            module, control_flow(module, function)
-        ):
+        has_loop = any(block.is_loop_header for block in function.blocks())
+        if has_loop and _hoist_in(module, control_flow(module, function)):  # Shortcut: `has_loop` saves the analysis.
             changed = True
     return changed
 
@@ -45,20 +44,19 @@ def _hoist_in(module: Module, flow: ControlFlow) -> bool:
                 if found & PARTIAL and (target is not None or instruction not in certain):
                     break
                 before = flow.dominators().parent(loop.header)
+                # Implied: `before is None` only for the entry block, which heads no loop.
                 if before is None or not _can_move_to(module, flow, instruction, before):
                     break
+                if found & READS and before.terminator.opcode != op.BRANCH:
+                    break  # One of its ways to the loop may write.
                 target, loop = before, None if loop.parent is None else loop.parent.loop
-                if found & READS:
-                    break
-            if target is not None and (not found & READS or target.terminator.opcode == op.BRANCH):
+            if target is not None:
                 module.insert_before(target.body_end, instruction)
                 changed = True
     return changed
 
 
 def _can_move_to(module: Module, flow: ControlFlow, instruction: Instruction, target: Block) -> bool:
-    if not flow.dominators().dominates(target, instruction.block):
-        return False
     for operand in instruction.ids():
         source = module.definition(operand)
         if not flow.is_available(source, target.terminator):
@@ -67,16 +65,15 @@ def _can_move_to(module: Module, flow: ControlFlow, instruction: Instruction, ta
 
 
 def _writing_loops(module: Module, flow: ControlFlow) -> set[Construct]:
-    """Those that may write to memory, or be entered by a way that does."""
+    """Those that may write to memory."""
     writing: set[Construct] = set()
-    for construct in flow.constructs().all:
-        if construct.loop is construct and len(flow.predecessors(construct.header)) > 2:
-            writing.add(construct)
     for block in flow.order():
         loop = flow.constructs().innermost(block).loop
+        # Shortcut: nobody asks about what `is not None` leaves out.
         if loop is not None and any(effects(module, instruction) & WRITES for instruction in block.instructions()):
             writing.add(loop)
     for construct in reversed(flow.constructs().all):
+        # Shortcut: nobody asks about what `is not None` leaves out.
         if construct in writing and construct.parent is not None:
             writing.add(construct.parent)
     return writing
@@ -87,13 +84,14 @@ def _certain_code(module: Module, flow: ControlFlow) -> set[Instruction]:
     certain: set[Instruction] = set()
     for header in flow.order():
         before = flow.dominators().parent(header)
+        # Implied: `before is None` only for the entry block, which heads no loop.
         if not header.is_loop_header or before is None or before.terminator.targets() != [header.id]:
             continue
-        code = header.instructions()
+        loop, code = flow.constructs().innermost(header).loop, header.instructions()
         for instruction in code:
             if instruction.opcode == op.BRANCH:
                 following = module.block(instruction.operands[0])
-                if len(flow.predecessors(following)) == 1 and not following.is_loop_header:
+                if following is not header and flow.constructs().innermost(following).loop is loop:
                     code += following.instructions()
             elif instruction.opcode != op.LOOP_MERGE and effects(module, instruction) & OBSERVABLE:
                 break
@@ -107,6 +105,7 @@ def sink_code(module: Module) -> bool:
         flow = control_flow(module, function)
         for block in reversed(flow.order()):  # Users first, so that their operands can follow them.
             for instruction in reversed(block.instructions()):
+                # Shortcut: without an `instruction.result_id` it has no users.
                 if instruction.result_id and is_pure(module, instruction) and _sink(module, flow, instruction):
                     changed = True
     return changed
@@ -120,10 +119,11 @@ def _sink(module: Module, flow: ControlFlow, instruction: Instruction) -> bool:
         for use in module.uses(instruction.result_id)
         if use.user.in_block
     ]
-    if not places or len(places) < module.use_count(instruction.result_id):
+    if not places:
         return False
     target: Block | None = places[0]
     for _ in range(_LONGEST_CLIMB):
+        # Shortcut: `instruction.parent` is no deeper than itself.
         if target is None or target is instruction.parent:
             break
         around = constructs.innermost(target)

@@ -14,6 +14,7 @@ from spirvane.ir.module import Module
 
 def hide_negative_indices(module: Module) -> None:
     model = module.memory_model.first
+    # Implied: no valid module's `model is None`.
     if model is None or model.operands[0] in (AddressingModel.PHYSICAL32, AddressingModel.PHYSICAL64):
         return
     for constant in module.globals.instructions():
@@ -27,7 +28,7 @@ def hide_negative_indices(module: Module) -> None:
 
 def _is_logical_index(module: Module, user: Instruction, position: int) -> bool:
     name = user.info.name
-    if not user.in_block or not name.endswith(("AccessChain", "AccessChainKHR")):
+    if not name.endswith(("AccessChain", "AccessChainKHR")):
         return False
     first = 1 + int("Untyped" in name) + int("Ptr" in name)  # After the base, its type and the element.
     return position >= first and module.types.get(user.type_id).storage_class != StorageClass.PHYSICAL_STORAGE_BUFFER

@@ -55,7 +55,7 @@ def _number_function(module: Module, function: Function, is_local: bool) -> bool
                 and _is_same(module, leader, instruction)
                 and (leader.parent is block or (not is_local and _serves_elsewhere(module, flow, leader, instruction)))
             )
-            if is_usable and leader is not None:
+            if is_usable and leader is not None:  # Implied: `leader is not None` is for the type checker.
                 replace_value(module, instruction, leader.result_id)
                 changed = True
             else:
@@ -71,7 +71,7 @@ def _is_repeatable(module: Module, instruction: Instruction) -> bool:
 
 
 def _serves_elsewhere(module: Module, flow: ControlFlow, leader: Instruction, instruction: Instruction) -> bool:
-    if leader.opcode == op.PHI or not flow.dominators().dominates(leader.block, instruction.block):
+    if not flow.dominators().dominates(leader.block, instruction.block):
         return False
     if not effects(module, leader) & CONVERGENT:
         return True
@@ -86,7 +86,7 @@ def _digest(module: Module, instruction: Instruction) -> int:
     digest: i64 = instruction.opcode + (instruction.type_id << 13)
     if instruction.opcode == op.PHI:
         digest += instruction.block.number << 8
-    if len(operands) == 2 and operands[0] > operands[1] and instruction.opcode in COMMUTATIVE:
+    if instruction.opcode in COMMUTATIVE and operands[0] > operands[1]:
         operands = [operands[1], operands[0]]
     for word in operands:
         digest = (digest * 1000003 + word) & _DIGEST_MASK

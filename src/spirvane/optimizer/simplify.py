@@ -41,6 +41,7 @@ def simplify_uses(module: Module, values: list[int]) -> None:
     """Simplify only what takes these values apart, for a pass that has just put them together."""
     pending = [user for value in values for user in module.users(value)]
     for user in pending:
+        # Implied: an extraction has one operand, so it comes up once, and `is_placed` until then.
         if user.opcode == op.COMPOSITE_EXTRACT and user.is_placed:
             whole = module.definition(user.operands[0])
             part = composites.simplify_extract(module, user)
@@ -112,11 +113,12 @@ class _Simplifier:
     def _simplify(self, instruction: Instruction) -> int:
         """The value to use in its place, its own id if it was rewritten, or NO_ID."""
         module, opcode, operands = self.module, instruction.opcode, instruction.operands
-        if opcode in (op.LOAD, op.VARIABLE, op.FUNCTION_CALL):
+        if opcode in (op.LOAD, op.VARIABLE, op.FUNCTION_CALL):  # Shortcut: nothing below applies to them.
             return NO_ID
         if opcode == op.PHI:
             return self._simplify_phi(instruction)
         if opcode in (op.COPY_OBJECT, op.ACCESS_CHAIN, op.IN_BOUNDS_ACCESS_CHAIN):
+            # Shortcut: with more than `len(operands) == 1`, it points to another type.
             is_copy = len(operands) == 1 and module.definition(operands[0]).type_id == instruction.type_id
             return operands[0] if is_copy else NO_ID
         if opcode == op.UNDEF:
@@ -162,8 +164,8 @@ class _Simplifier:
             return NO_ID  # The lengths of some vectors are left to specialization.
         if value == NO_ID and is_vector:
             value = simplify_vector(module, instruction)
-        if value == NO_ID and instruction.opcode == op.COMPOSITE_CONSTRUCT:
-            value = composites.simplify_construct(module, instruction)
+        if instruction.opcode == op.COMPOSITE_CONSTRUCT:
+            return value or composites.simplify_construct(module, instruction)
         return value
 
     def _simplify_phi(self, phi: Instruction) -> int:
@@ -196,7 +198,7 @@ class _Simplifier:
             return if_true
         if module.definition(if_true).opcode == op.UNDEF:
             return if_false
-        if not (module.constants.is_fixed(condition) and module.type_of(condition).is_vector):
+        if not module.constants.is_fixed(condition):
             return NO_ID
         choices = self.folder.scalars(condition)
         lanes = [at if chosen else len(choices) + at for at, chosen in enumerate(choices)]
@@ -208,10 +210,11 @@ class _Simplifier:
         module, result = self.module, self.module.types.get(dot.type_id)
         for side in range(2):
             axis = dot.operands[side]
+            # Shortcut: unless it `is_fixed`, no lane is known.
             is_ordinary = module.constants.is_fixed(axis) and result.encoding == IEEE
             if is_ordinary and self.folder.floats.allows(dot, result.width, FINITE | NO_SIGNED_ZERO):
                 lanes, one = self.folder.scalars(axis), float_bits(1.0, result.width)
-                if one in lanes and lanes.count(0) == len(lanes) - 1 and module.type_of(axis).element is result:
+                if one in lanes and lanes.count(0) == len(lanes) - 1:
                     module.rewrite(dot, op.COMPOSITE_EXTRACT, [dot.operands[1 - side], lanes.index(one)])
                     return dot.result_id
         return NO_ID
@@ -227,7 +230,7 @@ class _Simplifier:
         original, result = source.operands[0], module.types.get(instruction.type_id)
         if module.type_of(original) is result:
             return original
-        is_numeric = instruction.opcode == op.BITCAST and result.width and module.type_of(original).width
+        is_numeric = result.width and module.type_of(original).width  # Only casts get here with a width.
         if is_numeric and is_as_precise(module, instruction, source):
             module.set_operands(instruction, [original])
             return instruction.result_id

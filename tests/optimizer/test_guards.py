@@ -1,0 +1,148 @@
+"""Guards that no small case shows: they take a collision, a huge type, or a module between two passes."""
+
+import pytest
+
+import spirvane
+from spirvane.analysis.effects import (
+    ANYTHING,
+    CONVERGENT,
+    OBSERVABLE,
+    PARTIAL,
+    PINNED,
+    PURE,
+    READS,
+    SHARED,
+    WRITES,
+    depends_on_lanes,
+    effects,
+)
+from spirvane.edit.handles import localize_handles
+from spirvane.formats.writer import write_module
+from spirvane.grammar import op
+from spirvane.ir.code import NO_ID
+from spirvane.optimizer import numbering
+from spirvane.optimizer.floats import states_liberties
+from spirvane.optimizer.folding import Folder
+from support.fragments import module_of, whole_text
+
+STORES = READS | WRITES | OBSERVABLE | PARTIAL
+LOCAL = "%local = OpVariable %Function_uint Function\n"
+TEXTURE = "%map = OpVariable %UniformConstant_texture UniformConstant\n%t = OpLoad %texture %map\n"
+
+
+def load(fragment):
+    """The module, and the instruction that the fragment ends with."""
+    module = spirvane.load(module_of(fragment))
+    return module, [one for one in module.functions()[0].code() if one.opcode != op.LABEL][-2]
+
+
+def extended(name, call):
+    return f'%set = OpExtInstImport "{name}"\n%r = OpExtInst {call}'
+
+
+def nested_structs(depth, width):
+    structs = [f"%S{level + 1} = OpTypeStruct" + f" %S{level}" * width for level in range(depth)]
+    variable = f"%v = OpVariable %StorageBuffer_S{depth} StorageBuffer\n%r = OpLoad %S{depth} %v"
+    return "\n".join(["%S0 = OpTypeStruct %uint %float", *structs, variable])
+
+
+def read_only_members(count):
+    promises = "".join(f"OpMemberDecorate %S {member} NonWritable\n" for member in range(count))
+    variable = "%v = OpVariable %StorageBuffer_S StorageBuffer\n%r = OpLoad %S %v"
+    return f"{promises}%S = OpTypeStruct{' %uint' * count}\n{variable}"
+
+
+EFFECTS = {
+    "a copy": (LOCAL + "OpCopyMemory %local %out", STORES),
+    "a volatile copy": (LOCAL + "OpCopyMemory %local %out Volatile", STORES | SHARED),
+    "a coherent copy": (LOCAL + "OpDecorate %data Coherent\nOpCopyMemory %local %out", STORES | SHARED),
+    "a terminator": ("OpTerminateRayKHR\n%dead = OpLabel", ANYTHING | PINNED),
+    "a ray query": ("%r = OpRayQueryGetRayTMinKHR %float %out", READS | PARTIAL),
+    "debug information": (extended("DebugInfo", "%void %set DebugInfoNone"), OBSERVABLE),
+    "a message": (extended("NonSemantic.DebugPrintf", "%void %set 1 %a"), OBSERVABLE),
+    "OpenCL's sqrt": (extended("OpenCL.std", "%float %set sqrt %x"), PURE),
+    "OpenCL's fract": (extended("OpenCL.std", "%float %set fract %x %fout"), STORES),
+    "OpenCL's printf": (extended("OpenCL.std", "%uint %set printf %out"), ANYTHING),
+    "AMD's ballot": (extended("SPV_AMD_shader_ballot", "%uint %set MbcntAMD %a"), CONVERGENT | PARTIAL),
+    "AMD's minimum": (extended("SPV_AMD_shader_trinary_minmax", "%uint %set UMin3AMD %a %a %b"), PURE),
+    "AMD's clock": (extended("SPV_AMD_gcn_shader", "%uint %set TimeAMD"), ANYTHING),
+    "few kinds of struct": (nested_structs(63, 2), READS | PARTIAL),
+    "too many to look through": (nested_structs(64, 1), READS | SHARED | OBSERVABLE | PARTIAL),
+    "few members": (read_only_members(256), PARTIAL),
+    "too many to ask": (read_only_members(257), READS | PARTIAL),
+}
+
+
+@pytest.mark.parametrize(("fragment", "wanted"), EFFECTS.values(), ids=EFFECTS)
+def test_effects(fragment, wanted):
+    assert effects(*load(fragment)) == wanted
+
+
+@pytest.mark.parametrize(
+    ("fragment", "wanted"),
+    [
+        (TEXTURE + "%r = OpImageQueryLevels %uint %t", True),
+        ("OpStore %out %a", True),
+        (LOCAL + "OpStore %local %a", False),
+    ],
+)
+def test_an_access_to_a_resource_depends_on_lanes(fragment, wanted):
+    assert depends_on_lanes(*load(fragment)) == wanted
+
+
+@pytest.mark.parametrize(
+    ("decoration", "wanted"),
+    [
+        ("OpDecorate %x FPFastMathMode NSZ", True),
+        ("OpMemberDecorate %Data 40 RelaxedPrecision", False),  # The member's number is that of FPFastMathMode.
+    ],
+)
+def test_only_a_stated_liberty_loosens_verification(decoration, wanted):
+    assert states_liberties(load(f"{decoration}\nOpStore %fout %x")[0]) == wanted
+
+
+def test_numbering_survives_equal_digests(monkeypatch):
+    monkeypatch.setattr(numbering, "_digest", lambda *_: 0)
+    module, _ = load("""
+        OpDecorate %relaxed RelaxedPrecision
+        OpDecorate %exact NoContraction
+        %other_operands = OpIAdd %uint %a %a
+        %sum = OpIAdd %uint %a %b
+        %other_type = OpIAdd %int %a %b
+        %other_opcode = OpISub %int %a %b
+        %other_order = OpISub %int %b %a
+        %plain = OpFMul %float %x %y
+        %relaxed = OpFMul %float %x %y
+        %exact = OpFMul %float %x %y
+    """)
+    assert not numbering.number_values(module)
+
+
+@pytest.mark.parametrize(
+    ("inside", "after"),
+    [
+        ("%r = OpPhi %texture %t %entry", ""),
+        ('%set = OpExtInstImport "NonSemantic.Notes"', "%note = OpExtInst %void %set 1 %t"),
+    ],
+)
+def test_no_handle_is_loaded_where_no_code_may_stand(inside, after):
+    text = whole_text(f"{TEXTURE}OpBranch %next\n%next = OpLabel\n{inside}")
+    module = spirvane.load(spirvane.assemble(f"{text}\n{after}"))
+    before = write_module(module)
+    localize_handles(module, set(module.functions()))
+    assert write_module(module) == before
+
+
+def test_a_constant_that_goes_on_in_another_instruction_is_not_rebuilt():
+    module, insert = load("""
+        %Pair = OpTypeStruct %uint %uint
+        %pair = OpConstantComposite %Pair %uint_1
+        OpConstantCompositeContinuedINTEL %uint_1
+        %r = OpCompositeInsert %Pair %uint_2 %pair 0
+    """)
+    assert Folder(module).fold(insert, insert.opcode, insert.operands) == NO_ID
+
+
+def test_bytes_that_may_only_be_stored_make_no_constants():
+    module, conversion = load("OpCapability StorageBuffer8BitAccess\n%u8 = OpTypeInt 8 0\n%r = OpUConvert %u8 %uint_3")
+    assert Folder(module).fold(conversion, conversion.opcode, conversion.operands) == NO_ID
