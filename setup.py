@@ -13,7 +13,7 @@ from setuptools import setup
 # Calls inside a group can be inlined, which is why the validator shares one with the IR.
 GROUPS = {
     "core": ["collector.py", "grammar/lookup.py", "grammar/environments.py", "ir", "formats", "analysis", "validator"],
-    "semantics": ["semantics", "interpreter/memory.py", "interpreter/monitor.py"],
+    "semantics": ["semantics", "interpreter/scalar/memory.py", "interpreter/scalar/monitor.py"],
     "optimizer": ["edit", "optimizer"],
     "wgsl": ["wgsl"],
     "fuzzer": ["fuzzer"],

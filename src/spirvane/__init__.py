@@ -14,20 +14,22 @@ _HOMES = {
     "formats.api": "assemble disassemble dump load",
     "interpreter.api": "equiv run",
     "interpreter.equivalence": "Equivalence",
-    "interpreter.inputs": "Inputs",
-    "interpreter.results": "RunResult UndefinedBehavior",
-    "interpreter.sampling": "Sampler",
+    "workload.inputs": "Inputs",
+    "workload.results": "RunResult UndefinedBehavior",
+    "workload.sampling": "Sampler",
     "fuzzer.api": "dump_transformations fuzz load_transformations replay shrink",
     "fuzzer.records": "Transformation Variant",
-    "tools.api": "diff link",
-    "tools.reflect.api": "reflect",
-    "tools.reflect.model": "Reflection",
+    "differ.api": "diff",
+    "linker.api": "link",
+    "reflection.api": "reflect",
+    "reflection.model": "Reflection",
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names.split()}
 __all__ = sorted(_HOME_OF)
 
 TYPE_CHECKING = False  # Type checkers take this name as true, and importing `typing` takes time.
 if TYPE_CHECKING:
+    from spirvane.differ.api import diff as diff
     from spirvane.errors import Diagnostic as Diagnostic
     from spirvane.errors import InvalidModule as InvalidModule
     from spirvane.errors import SpirvError as SpirvError
@@ -47,20 +49,19 @@ if TYPE_CHECKING:
     from spirvane.interpreter.api import equiv as equiv
     from spirvane.interpreter.api import run as run
     from spirvane.interpreter.equivalence import Equivalence as Equivalence
-    from spirvane.interpreter.inputs import Inputs as Inputs
-    from spirvane.interpreter.results import RunResult as RunResult
-    from spirvane.interpreter.results import UndefinedBehavior as UndefinedBehavior
-    from spirvane.interpreter.sampling import Sampler as Sampler
     from spirvane.ir.module import Module as Module
+    from spirvane.linker.api import link as link
     from spirvane.optimizer.api import optimize as optimize
     from spirvane.reducer.api import reduce as reduce
-    from spirvane.tools.api import diff as diff
-    from spirvane.tools.api import link as link
-    from spirvane.tools.reflect.api import reflect as reflect
-    from spirvane.tools.reflect.model import Reflection as Reflection
+    from spirvane.reflection.api import reflect as reflect
+    from spirvane.reflection.model import Reflection as Reflection
     from spirvane.validator.api import validate as validate
     from spirvane.wgsl.api import WgslOutput as WgslOutput
     from spirvane.wgsl.api import to_wgsl as to_wgsl
+    from spirvane.workload.inputs import Inputs as Inputs
+    from spirvane.workload.results import RunResult as RunResult
+    from spirvane.workload.results import UndefinedBehavior as UndefinedBehavior
+    from spirvane.workload.sampling import Sampler as Sampler
 
 
 def __getattr__(name: str) -> object:

@@ -10,7 +10,7 @@ from spirvane.fuzzer.kinds import ROUNDS
 from spirvane.fuzzer.templates import Identity
 from spirvane.fuzzer.transformations.algebra import IDENTITIES, REWRITES
 from spirvane.grammar.lookup import CORE, find_extended_set
-from spirvane.interpreter.comparison import differences
+from spirvane.workload.comparison import differences
 
 INTEGERS = [0, 1, 2, 7, 31, 0x7FFFFFFF, 0x80000000, 0x80000001, 0x9E3779B9, 0xFFFFFFFE, 0xFFFFFFFF]
 FLOATS = [0.0, -0.0, 1.0, -1.0, 0.5, -2.5, 3e38, np.inf, -np.inf, np.nan, 7.25]

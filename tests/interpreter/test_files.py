@@ -13,7 +13,7 @@ from PIL import Image
 import spirvane
 from spirvane import Inputs, SpirvError, UsageError
 from spirvane.interpreter.runner import Runner
-from spirvane.interpreter.storage import inputs_json, parse_inputs, parse_result, read_result, result_json
+from spirvane.workload.storage import inputs_json, parse_inputs, parse_result, read_result, result_json
 from support.running import compute, run_on
 
 HERE = Path(__file__).parent

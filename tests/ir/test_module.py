@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import spirvane
+from spirvane.edit import edits
 from spirvane.grammar import op
 from spirvane.grammar.enums import Decoration
-from spirvane.ir import edits
 from spirvane.ir.code import TYPE_OPERAND
 from support import peers
 

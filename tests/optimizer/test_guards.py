@@ -17,12 +17,12 @@ from spirvane.analysis.effects import (
     effects,
 )
 from spirvane.edit.handles import localize_handles
-from spirvane.formats.writer import write_module
+from spirvane.formats.binary.writer import write_module
 from spirvane.grammar import op
 from spirvane.ir.code import NO_ID
-from spirvane.optimizer import numbering
-from spirvane.optimizer.floats import states_liberties
-from spirvane.optimizer.folding import Folder
+from spirvane.optimizer.passes.simplify.floats import states_liberties
+from spirvane.optimizer.passes.simplify.folding import Folder
+from spirvane.optimizer.passes.values import numbering
 from support.fragments import module_of, whole_text
 
 STORES = READS | WRITES | OBSERVABLE | PARTIAL

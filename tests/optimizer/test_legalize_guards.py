@@ -6,11 +6,11 @@ import pytest
 
 import spirvane
 from spirvane.errors import Unsupported
-from spirvane.formats.loader import load_module
-from spirvane.formats.writer import write_module
+from spirvane.formats.binary.loader import load_module
+from spirvane.formats.binary.writer import write_module
 from spirvane.grammar import op
-from spirvane.optimizer.legal_forms import fix_extended_opcodes
-from spirvane.optimizer.operands import fix_resource_operands
+from spirvane.optimizer.passes.legalize.forms import fix_extended_opcodes
+from spirvane.optimizer.passes.legalize.operands import fix_resource_operands
 from support.fragments import module_of, whole_text
 
 

@@ -4,7 +4,7 @@ import pytest
 
 import spirvane
 from spirvane.grammar import op
-from spirvane.optimizer.loops import TALLEST_NEST
+from spirvane.optimizer.passes.control.loops import TALLEST_NEST
 from support.fragments import module_of
 
 

@@ -6,14 +6,14 @@ import random
 import pytest
 
 import spirvane
+from spirvane.edit.builder import Builder
+from spirvane.edit.edits import require_import
 from spirvane.grammar import op
-from spirvane.ir.builder import Builder
-from spirvane.ir.edits import require_import
-from spirvane.optimizer.floats import NO_INF, NO_NAN, NO_SIGNED_ZERO, REASSOCIATE
-from spirvane.optimizer.folding import Folder
-from spirvane.optimizer.matcher import Matcher, RuleSet
-from spirvane.optimizer.patterns import ANY_CONSTANT, ANY_VALUE, LITERAL, Rule, parse
-from spirvane.optimizer.rules import RULES
+from spirvane.optimizer.passes.simplify.floats import NO_INF, NO_NAN, NO_SIGNED_ZERO, REASSOCIATE
+from spirvane.optimizer.passes.simplify.folding import Folder
+from spirvane.optimizer.passes.simplify.matcher import Matcher, RuleSet
+from spirvane.optimizer.passes.simplify.patterns import ANY_CONSTANT, ANY_VALUE, LITERAL, Rule, parse
+from spirvane.optimizer.passes.simplify.rules import RULES
 from spirvane.semantics.operations import UNDEFINED, evaluate, operation_arguments, operation_key
 from spirvane.semantics.table import GLSL
 from spirvane.semantics.values import float_bits, float_from_bits, rounded

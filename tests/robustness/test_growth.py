@@ -5,11 +5,11 @@ import sys
 import pytest
 
 import spirvane
-from spirvane.formats.loader import load_module
+from spirvane.formats.api import cfg
+from spirvane.formats.binary.loader import load_module
 from spirvane.fuzzer.catalog import KINDS
 from spirvane.fuzzer.randomness import Random
-from spirvane.fuzzer.workshop import Workshop
-from spirvane.tools.api import cfg
+from spirvane.fuzzer.transformer import Transformer
 from support import extremes, wide
 
 JOBS = {
@@ -73,7 +73,7 @@ def test_the_fuzzer_does_not_measure_a_long_function_for_each_cut():
 
 def test_the_fuzzer_stops_nesting_before_the_limit():
     binary = assembled(extremes.selections(979).replace("OpStore %word %y\n", "OpStore %word %y\n" * 3000))
-    workshop, random = Workshop(load_module(binary), len(binary) // 4, [], {}), Random(1)
-    applied = [workshop.attempt(KINDS["wrap-in-selection"], {}, random) for _ in range(100)]
+    transformer, random = Transformer(load_module(binary), len(binary) // 4, [], {}), Random(1)
+    applied = [transformer.attempt(KINDS["wrap-in-selection"], {}, random) for _ in range(100)]
     assert any(applied)
     assert not any(applied[50:])

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from spirvane.grammar import op
-from spirvane.interpreter.shortcuts import shortcut
-from spirvane.interpreter.writer import decline
+from spirvane.interpreter.scalar.shortcuts import shortcut
+from spirvane.interpreter.scalar.writer import decline
 from spirvane.semantics.domain import Domain
 from spirvane.semantics.numbers import Numbers
 from spirvane.semantics.operations import bind_operation

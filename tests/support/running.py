@@ -4,8 +4,8 @@ import numpy as np
 
 import spirvane
 from spirvane.devices.running import DeviceRun
-from spirvane.interpreter.comparison import find_difference
 from spirvane.interpreter.runner import Runner
+from spirvane.workload.comparison import find_difference
 from support import devices, glslang, peers
 
 _EXTENSIONS = """

@@ -4,12 +4,12 @@ from functools import partial
 
 import spirvane
 from spirvane.devices.running import DeviceRun
-from spirvane.interpreter.comparison import find_difference
 from spirvane.interpreter.runner import Runner
 from spirvane.wgsl.driver import lower
 from spirvane.wgsl.ir import Program
 from spirvane.wgsl.options import Job, Options
 from spirvane.wgsl.translation import read_binaries
+from spirvane.workload.comparison import find_difference
 from support import devices
 from support.running import on_lavapipe
 

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import spirvane
-from spirvane.tools.alignment import align
+from spirvane.differ.alignment import align
 from support import peers
 from support.commands import spirvane_command
 

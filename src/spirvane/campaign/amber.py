@@ -13,10 +13,10 @@ from spirvane.devices.job import Buffer, Job, Sampler, Shader, Slot, Texture
 from spirvane.devices.running import DeviceRun
 from spirvane.errors import Unsupported
 from spirvane.formats.api import disassemble
-from spirvane.formats.reader import read_stream
-from spirvane.interpreter.inputs import Inputs, as_bytes
-from spirvane.interpreter.packing import columns
-from spirvane.interpreter.results import RunResult
+from spirvane.formats.binary.reader import read_stream
+from spirvane.workload.inputs import Inputs, as_bytes
+from spirvane.workload.packing import columns
+from spirvane.workload.results import RunResult
 
 _MOST_EXPECTATIONS = 8  # For each buffer or image.
 _ADDRESS_MODES = {"clamp-to-edge": "clamp_to_edge", "repeat": "repeat", "mirror-repeat": "mirrored_repeat"}

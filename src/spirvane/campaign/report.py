@@ -18,15 +18,15 @@ from spirvane.campaign.keeping import Keeper
 from spirvane.campaign.records import Finding, Settings
 from spirvane.campaign.store import Store
 from spirvane.campaign.trial import trial_of
+from spirvane.differ.api import diff
 from spirvane.errors import SpirvError
 from spirvane.fuzzer.api import load_transformations
-from spirvane.interpreter.comparison import differences
-from spirvane.interpreter.encoding import png_bytes
-from spirvane.interpreter.inputs import describe_slot
-from spirvane.interpreter.packing import describe_port
-from spirvane.interpreter.results import RunResult
-from spirvane.interpreter.storage import parse_result
-from spirvane.tools.api import diff
+from spirvane.workload.comparison import differences
+from spirvane.workload.encoding import png_bytes
+from spirvane.workload.inputs import describe_slot
+from spirvane.workload.packing import describe_port
+from spirvane.workload.results import RunResult
+from spirvane.workload.storage import parse_result
 
 _COLUMNS = (records.PASSED, *records.KINDS, records.REFUSED, records.FLAKY, records.INCONCLUSIVE)
 

@@ -11,14 +11,14 @@ from pathlib import Path
 from spirvane.campaign.records import Subject
 from spirvane.campaign.workers import Task
 from spirvane.errors import InvalidModule, SpirvError
-from spirvane.formats.reader import read_stream
+from spirvane.formats.binary.reader import read_stream
 from spirvane.formats.source import read_source
-from spirvane.interpreter.arrays import ArrayBytes
-from spirvane.interpreter.inputs import Inputs
 from spirvane.interpreter.runner import Runner
-from spirvane.interpreter.storage import inputs_json, parse_inputs, read_inputs
 from spirvane.terminal import printable
 from spirvane.validator.api import validate
+from spirvane.workload.arrays import ArrayBytes
+from spirvane.workload.inputs import Inputs
+from spirvane.workload.storage import inputs_json, parse_inputs, read_inputs
 
 _BUILT_IN = Path(__file__).with_name("suite")
 _SEEDS = range(5)  # Each draws from other ranges.

@@ -14,12 +14,12 @@ from spirvane.campaign.targets import InvalidOutput, find_target
 from spirvane.devices.isolation import Crashed, TimedOut
 from spirvane.devices.job import DeviceError
 from spirvane.errors import InvalidModule, SpirvError, Unsupported, UsageError
-from spirvane.interpreter.comparison import differences
-from spirvane.interpreter.inputs import Inputs
-from spirvane.interpreter.results import RunResult
 from spirvane.interpreter.runner import STEP_LIMIT, Runner
-from spirvane.interpreter.storage import parse_inputs, result_json
 from spirvane.validator.api import validate
+from spirvane.workload.comparison import differences
+from spirvane.workload.inputs import Inputs
+from spirvane.workload.results import RunResult
+from spirvane.workload.storage import parse_inputs, result_json
 
 
 def crash_of_ours(log: str) -> Outcome:

@@ -3,8 +3,8 @@
 from spirvane.cli import flags
 from spirvane.cli.batch import Batch, Task
 from spirvane.files import write_file
+from spirvane.formats.api import cfg
 from spirvane.formats.source import read_source
-from spirvane.tools.api import cfg
 
 
 def main(arguments: list[str]) -> int:

@@ -6,11 +6,11 @@ from spirvane.cli import flags
 from spirvane.cli.main import REFUSED, SUCCESS
 from spirvane.cli.outputs import claim, namesake, sole_output
 from spirvane.collector import PausedCollector
+from spirvane.differ.comparison import Comparison, DiffStyle
 from spirvane.errors import UsageError
 from spirvane.files import write_file
-from spirvane.formats.reader import Stream, read_stream
+from spirvane.formats.binary.reader import Stream, read_stream
 from spirvane.formats.source import read_source
-from spirvane.tools.diff import Comparison, DiffStyle
 
 _SWITCHES = {
     "--full": "show the unchanged lines too",

@@ -7,8 +7,8 @@ from spirvane.cli import flags
 from spirvane.cli.batch import Batch, Task
 from spirvane.errors import InvalidModule
 from spirvane.files import write_file
-from spirvane.formats.disassembler import Disassembler, Style
 from spirvane.formats.source import read_source
+from spirvane.formats.text.disassembler import Disassembler, Style
 
 _SWITCHES = {
     "--raw-id": "show ids as numbers",

@@ -9,11 +9,11 @@ from typing import Any
 from spirvane.cli import flags
 from spirvane.documents import parse_json
 from spirvane.errors import UsageError
-from spirvane.interpreter.budget import MEMORY_LIMIT
-from spirvane.interpreter.encoding import Folder, decode
-from spirvane.interpreter.inputs import Inputs
-from spirvane.interpreter.stages import NOUNS
-from spirvane.interpreter.storage import read_inputs
+from spirvane.interpreter.scalar.stages import NOUNS
+from spirvane.workload.budget import MEMORY_LIMIT
+from spirvane.workload.encoding import Folder, decode
+from spirvane.workload.inputs import Inputs
+from spirvane.workload.storage import read_inputs
 
 _FIELDS = ("entry_point", "stage", "workgroups", "size", "vertices", "subgroup_size", "seed")
 

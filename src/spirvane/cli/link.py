@@ -9,7 +9,7 @@ from spirvane.cli.outputs import Default, claim, sole_output
 from spirvane.files import write_file
 from spirvane.formats.source import read_source
 from spirvane.grammar.environments import DEFAULT_ENVIRONMENT
-from spirvane.tools.api import check_linkable, link
+from spirvane.linker.api import check_linkable, link
 
 _USUAL_OUTPUT = Default("out.spv")
 _SWITCHES = {

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from spirvane import files
 from spirvane.errors import UsageError
 from spirvane.files import identity, is_stream, read_file
-from spirvane.formats.reader import has_magic_number
+from spirvane.formats.binary.reader import has_magic_number
 
 MODULE_SUFFIXES = (".spv", ".spvasm")
 

@@ -8,9 +8,9 @@ from spirvane.cli import flags
 from spirvane.cli.batch import Batch, Task
 from spirvane.files import write_file
 from spirvane.formats.source import read_source
+from spirvane.reflection.api import reflect
+from spirvane.reflection.report import reflection_json, reflection_tables
 from spirvane.terminal import printable
-from spirvane.tools.reflect.api import reflect
-from spirvane.tools.reflect.report import reflection_json, reflection_tables
 
 
 def main(arguments: list[str]) -> int:

@@ -12,15 +12,15 @@ from spirvane.cli.outputs import Output, claim
 from spirvane.errors import UsageError
 from spirvane.files import write_file
 from spirvane.formats.source import read_source
-from spirvane.interpreter.budget import MEMORY_LIMIT
-from spirvane.interpreter.display import result_text
-from spirvane.interpreter.encoding import npy_bytes, png_bytes
-from spirvane.interpreter.inputs import Inputs, as_bytes
-from spirvane.interpreter.naming import find_named
-from spirvane.interpreter.results import RunResult
 from spirvane.interpreter.runner import STEP_LIMIT, Runner
-from spirvane.interpreter.storage import inputs_json, result_json
-from spirvane.tools.reflect.model import Descriptor
+from spirvane.reflection.model import Descriptor
+from spirvane.workload.budget import MEMORY_LIMIT
+from spirvane.workload.display import result_text
+from spirvane.workload.encoding import npy_bytes, png_bytes
+from spirvane.workload.inputs import Inputs, as_bytes
+from spirvane.workload.naming import find_named
+from spirvane.workload.results import RunResult
+from spirvane.workload.storage import inputs_json, result_json
 
 _APIS = {"vulkan": "vulkan", "webgpu": "webgpu", "naga": "webgpu"}
 _DEVICE_SECONDS, _DEVICE_MEGABYTES = 120, 8192

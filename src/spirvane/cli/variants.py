@@ -15,7 +15,7 @@ from spirvane.grammar.environments import DEFAULT_ENVIRONMENT
 from spirvane.validator.options import SWITCHES
 
 if TYPE_CHECKING:
-    from spirvane.interpreter.inputs import Inputs
+    from spirvane.workload.inputs import Inputs
 
 RECORDS_SUFFIX = ".transformations.json"
 
@@ -47,7 +47,7 @@ def finish_parsing(parser: argparse.ArgumentParser, options: argparse.Namespace)
         parser.error("name the output with -o")
     options.given = None
     if options.inputs_file is not None:
-        from spirvane.interpreter.inputs import Inputs
+        from spirvane.workload.inputs import Inputs
 
         options.given = Inputs.load(options.inputs_file)
 
@@ -77,11 +77,11 @@ def facts_files(options: argparse.Namespace, paths: list[str]) -> list[str]:
 
 def _buffers(inputs: "Inputs", binary: bytes) -> dict[tuple[int, int], bytes]:
     """What `spirvane run` would bind. Without a seed, the file need give only the buffers that are known."""
-    from spirvane.interpreter.arrays import check_buffer_types
-    from spirvane.interpreter.inputs import as_bytes
-    from spirvane.interpreter.naming import Named, apply_values
     from spirvane.interpreter.runner import Runner
-    from spirvane.tools.reflect.api import reflect
+    from spirvane.reflection.api import reflect
+    from spirvane.workload.arrays import check_buffer_types
+    from spirvane.workload.inputs import as_bytes
+    from spirvane.workload.naming import Named, apply_values
 
     if inputs.seed is not None:
         inputs = Runner(binary, inputs).complete(inputs)

@@ -12,10 +12,10 @@ import numpy as np
 
 from spirvane.errors import Unsupported
 from spirvane.formats.api import assemble
-from spirvane.interpreter.builtins import DEPTH
-from spirvane.interpreter.inputs import Port
-from spirvane.interpreter.packing import Array, channels, port_types
-from spirvane.tools.reflect.model import StageVariable
+from spirvane.reflection.model import StageVariable
+from spirvane.workload.builtins import DEPTH
+from spirvane.workload.inputs import Port
+from spirvane.workload.packing import Array, channels, port_types
 
 _INTERPOLATIONS = {"flat": "Flat", "noperspective": "NoPerspective"}
 _TYPES = {"float": "OpTypeFloat 32", "int": "OpTypeInt 32 1", "uint": "OpTypeInt 32 0"}

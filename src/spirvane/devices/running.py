@@ -11,14 +11,14 @@ import numpy as np
 from spirvane.devices.job import FORMATS, Buffer, Job, Outputs, Resource, Sampler, Shader, Slot, Texture
 from spirvane.devices.passthrough import vertex_shader
 from spirvane.errors import Unsupported
-from spirvane.interpreter import textures
-from spirvane.interpreter.builtins import PROVIDED
-from spirvane.interpreter.inputs import Inputs, as_bytes, describe
-from spirvane.interpreter.monitor import Monitor
-from spirvane.interpreter.packing import port_types
-from spirvane.interpreter.results import RunResult
 from spirvane.interpreter.runner import Runner
-from spirvane.tools.reflect.model import Descriptor
+from spirvane.interpreter.scalar.monitor import Monitor
+from spirvane.reflection.model import Descriptor
+from spirvane.workload import textures
+from spirvane.workload.builtins import PROVIDED
+from spirvane.workload.inputs import Inputs, as_bytes, describe
+from spirvane.workload.packing import port_types
+from spirvane.workload.results import RunResult
 
 _ADDRESS_MODES = {"clamp_to_edge": "clamp-to-edge", "repeat": "repeat", "mirrored_repeat": "mirror-repeat"}
 _STORAGE_ACCESS = {"read": "read-only", "write": "write-only"}

@@ -10,10 +10,10 @@ from __future__ import annotations
 from typing import Final, final
 
 from spirvane.analysis.effects import is_pure
+from spirvane.edit.builder import Builder
+from spirvane.edit.edits import clone, copy_decorations
 from spirvane.grammar import op
-from spirvane.ir.builder import Builder
 from spirvane.ir.code import Function, Instruction
-from spirvane.ir.edits import clone, copy_decorations
 from spirvane.ir.module import Module
 
 _LONGEST_DERIVATION: Final = 16  # Of one handle from others. Copying any length to each block would be quadratic.

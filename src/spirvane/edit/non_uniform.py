@@ -8,10 +8,10 @@ A needless decoration can only cost time, and a missing one reads the wrong desc
 from __future__ import annotations
 
 from spirvane.analysis.entry_points import enabled_capabilities
+from spirvane.edit.edits import decorate
 from spirvane.grammar import op
 from spirvane.grammar.enums import Capability, Decoration, StorageClass
 from spirvane.ir.code import Instruction
-from spirvane.ir.edits import decorate
 from spirvane.ir.module import Module
 from spirvane.ir.types import Type
 

@@ -8,10 +8,11 @@ import warnings
 from spirvane.arguments import as_binary, as_text
 from spirvane.collector import PausedCollector
 from spirvane.errors import UsageError
-from spirvane.formats.loader import load_module
+from spirvane.formats.binary.loader import build_module, load_module
+from spirvane.formats.binary.reader import read_stream
+from spirvane.formats.binary.writer import write_module
 from spirvane.formats.source import Source as Source
 from spirvane.formats.source import read_source as read_source
-from spirvane.formats.writer import write_module
 from spirvane.grammar.environments import DEFAULT_ENVIRONMENT, find_environment, format_version
 from spirvane.ir.module import Module
 
@@ -30,8 +31,8 @@ def assemble(text: str, *, target_env: str | None = _USUAL_ENVIRONMENT, preserve
     that comment states another version, there is a warning. With `preserve_numeric_ids`, %12 gets the id 12.
     Raises InvalidModule, with the line and column.
     """
-    from spirvane.formats.assembler import Assembler
-    from spirvane.formats.text import stated_version
+    from spirvane.formats.text.assembler import Assembler
+    from spirvane.formats.text.recognition import stated_version
 
     text = as_text(text, "the assembly")
     version = stated_version(text) if target_env is None else find_environment(target_env).spirv_version
@@ -58,7 +59,7 @@ def disassemble(
 
     Instructions that cannot be read are printed as OpUnknown. Raises InvalidModule only if there is no header.
     """
-    from spirvane.formats.disassembler import Disassembler, Style
+    from spirvane.formats.text.disassembler import Disassembler, Style
 
     style = Style(raw_id, header, indent, nested_indent, reorder_blocks, offsets, comment, color)
     with PausedCollector():
@@ -77,3 +78,16 @@ def dump(module: Module) -> bytes:
     if not isinstance(module, Module):
         raise UsageError(f"dump takes a Module, as load returns, found {type(module).__name__}")
     return write_module(module)
+
+
+def cfg(binary: bytes) -> str:
+    """The control flow graph of each function for Graphviz, with merge edges dashed and continue edges dotted."""
+    from spirvane.formats.text.graph import draw_functions
+    from spirvane.formats.text.names import FriendlyNames
+
+    with PausedCollector():
+        stream = read_stream(as_binary(binary))
+        module = build_module(stream)
+        text = draw_functions(module.functions(), FriendlyNames(stream.instructions))
+        module.release()
+        return text

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 
 from spirvane.errors import Diagnostic, InvalidModule, SpirvError
 from spirvane.files import decode_text, read_file
-from spirvane.formats.reader import has_magic_number
+from spirvane.formats.binary.reader import has_magic_number
 from spirvane.grammar.environments import find_environment
 
 if TYPE_CHECKING:
-    from spirvane.formats.assembler import Assembler
+    from spirvane.formats.text.assembler import Assembler
 
 
 class Source:
@@ -65,8 +65,8 @@ def parse_source(name: str, data: bytes, target_env: str | None = None, preserve
     """As `read_source`, from what the file holds."""
     if has_magic_number(data):
         return Source(name, data)
-    from spirvane.formats.assembler import Assembler
-    from spirvane.formats.text import is_assembly, read_hex_dump, refuse_other_content, stated_version
+    from spirvane.formats.text.assembler import Assembler
+    from spirvane.formats.text.recognition import is_assembly, read_hex_dump, refuse_other_content, stated_version
 
     text = decode_text(data)
     if not is_assembly(text):

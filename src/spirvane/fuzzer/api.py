@@ -8,13 +8,13 @@ from numbers import Integral
 from spirvane.arguments import as_binaries, as_binary, as_list, as_text
 from spirvane.collector import PausedCollector
 from spirvane.errors import UsageError
-from spirvane.formats.loader import load_module
+from spirvane.formats.binary.loader import load_module
 from spirvane.fuzzer.donors import Donors
 from spirvane.fuzzer.kinds import NOT_WGSL, ROUNDS
 from spirvane.fuzzer.passes import STRATEGIES, Schedule, find_pass
 from spirvane.fuzzer.randomness import Random
 from spirvane.fuzzer.records import Transformation, Variant
-from spirvane.fuzzer.workshop import Workshop
+from spirvane.fuzzer.transformer import Transformer
 from spirvane.grammar.environments import DEFAULT_ENVIRONMENT
 from spirvane.ir.module import Module
 from spirvane.validator.api import load_valid
@@ -63,15 +63,15 @@ def fuzz(
             raise UsageError(f"{name} must be one of {', '.join(allowed)}, found {value!r}")
     named = None if passes is None else [find_pass(name) for name in passes]
     with PausedCollector():
-        workshop = _Original(binary, target_env, facts, uniforms, validate_each, validator_options).open()
-        workshop.cx.stays_uniform = target == "wgsl"
-        workshop.cx.donors = Donors(as_binaries(donors, "donors"), workshop.warnings)
-        schedule = Schedule(workshop, seed, (ROUNDS if exact else 0) | (NOT_WGSL if target == "wgsl" else 0))
+        transformer = _Original(binary, target_env, facts, uniforms, validate_each, validator_options).open()
+        transformer.cx.stays_uniform = target == "wgsl"
+        transformer.cx.donors = Donors(as_binaries(donors, "donors"), transformer.warnings)
+        schedule = Schedule(transformer, seed, (ROUNDS if exact else 0) | (NOT_WGSL if target == "wgsl" else 0))
         if named is None:
             schedule.run_random(count, strategy, enable_all_passes)
         else:
             schedule.run_named(named, count)
-        return workshop.finish()
+        return transformer.finish()
 
 
 def replay(
@@ -144,12 +144,12 @@ def render_red(
     **validator_options: object,
 ) -> Variant:
     """A fragment shader that writes red, and keeps the old code behind a branch that is never taken."""
-    from spirvane.fuzzer.red import force_red
+    from spirvane.fuzzer.solid_red import force_red
 
     with PausedCollector():
-        workshop = _Original(binary, target_env, facts, uniforms, False, validator_options).open()
-        force_red(workshop)
-        return workshop.finish()
+        transformer = _Original(binary, target_env, facts, uniforms, False, validator_options).open()
+        force_red(transformer)
+        return transformer.finish()
 
 
 def _records(given: object) -> list[Transformation]:
@@ -159,9 +159,9 @@ def _records(given: object) -> list[Transformation]:
 def _uniform_bytes(binary: bytes, uniforms: Uniforms) -> dict[tuple[int, int], bytes]:
     if all(type(contents) is bytes for contents in uniforms.values()):
         return dict(uniforms)
-    from spirvane.interpreter.arrays import check_buffer_types
-    from spirvane.interpreter.inputs import as_bytes
-    from spirvane.tools.reflect.api import reflect
+    from spirvane.reflection.api import reflect
+    from spirvane.workload.arrays import check_buffer_types
+    from spirvane.workload.inputs import as_bytes
 
     check_buffer_types(reflect(binary).descriptors, uniforms.items())
     return {slot: as_bytes(contents, "each of uniforms") for slot, contents in uniforms.items()}
@@ -197,16 +197,16 @@ class _Original:
     def _load_valid(self, binary: bytes) -> Module:
         return load_valid(binary, target_env=self._target_env, max_errors=0, **self._validator_options)
 
-    def open(self) -> Workshop:
+    def open(self) -> Transformer:
         module = load_module(self._binary) if self._is_checked else self._load_valid(self._binary)
         self._is_checked = True
-        workshop = Workshop(module, len(self._binary) // 4, self._facts, self._uniforms)
+        transformer = Transformer(module, len(self._binary) // 4, self._facts, self._uniforms)
         if self._validate_each:
-            workshop.check = lambda made: self._load_valid(made).release()
-        return workshop
+            transformer.check = lambda made: self._load_valid(made).release()
+        return transformer
 
     def replay(self, records: Sequence[Transformation], repairs: Random | None) -> Variant:
         with PausedCollector():
-            workshop = self.open()
-            workshop.replay(records, repairs)
-            return workshop.finish()
+            transformer = self.open()
+            transformer.replay(records, repairs)
+            return transformer.finish()

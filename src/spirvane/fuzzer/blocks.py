@@ -5,13 +5,13 @@ from __future__ import annotations
 from typing import Final, final
 
 from spirvane.analysis.flow import control_flow
+from spirvane.edit.edits import split_block
+from spirvane.fuzzer.chooser import Chooser, require
 from spirvane.fuzzer.code import Code
 from spirvane.fuzzer.context import Context
-from spirvane.fuzzer.step import Step, require
 from spirvane.grammar import op
 from spirvane.grammar.extended import ShaderDebugInfo
 from spirvane.ir.code import NO_ID, Block, Function, Instruction
-from spirvane.ir.edits import split_block
 from spirvane.ir.types import Type
 
 _DEEPEST: Final = 980  # Constructs may nest 1,023 deep, and inlining adds several levels at once.
@@ -56,9 +56,9 @@ def is_straddled(cx: Context, place: Instruction) -> bool:
     return False
 
 
-def cutting_place(step: Step) -> Instruction:
-    place = step.place()
-    require(can_cut(step.cx, place))
+def cutting_place(chooser: Chooser) -> Instruction:
+    place = chooser.place()
+    require(can_cut(chooser.cx, place))
     return place
 
 

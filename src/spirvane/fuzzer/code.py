@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from spirvane.edit.edits import decorate, require_import
 from spirvane.fuzzer.context import Context
 from spirvane.grammar import op
 from spirvane.grammar.enums import Decoration
 from spirvane.grammar.environments import SPIRV_1_4
 from spirvane.ir.code import NO_ID, Instruction
-from spirvane.ir.edits import decorate, require_import
 from spirvane.ir.module import Module
 from spirvane.ir.types import Type
 

@@ -10,7 +10,7 @@ from spirvane.analysis.flow import control_flow
 from spirvane.fuzzer.donors import Donors
 from spirvane.fuzzer.facts import INVERTIBLE, Equation, Facts
 from spirvane.fuzzer.randomness import Random
-from spirvane.fuzzer.sorts import Sorts
+from spirvane.fuzzer.type_classes import TypeClasses
 from spirvane.grammar import op
 from spirvane.grammar.enums import BuiltIn, Capability, Decoration, FunctionControl, StorageClass
 from spirvane.grammar.environments import SPIRV_1_4
@@ -38,9 +38,9 @@ def name_of(instruction: Instruction) -> str:
 
 @final
 class Context:
-    def __init__(self, module: Module, words: int, capabilities: set[int], sorts: Sorts, facts: Facts) -> None:
+    def __init__(self, module: Module, words: int, capabilities: set[int], classes: TypeClasses, facts: Facts) -> None:
         self.module = module
-        self.sorts = sorts
+        self.classes = classes
         self.facts = facts
         self.is_shader = Capability.SHADER in capabilities
         self.capabilities = capabilities
@@ -160,7 +160,7 @@ class Context:
         definition = self.module.definition(value)
         if definition.opcode == op.FUNCTION or not self.is_ordinary(value):
             return 0
-        return self.sorts.of(self.module.types.get(definition.type_id))
+        return self.classes.of(self.module.types.get(definition.type_id))
 
     def is_available(self, definition: Instruction, place: Instruction) -> bool:
         block = definition.parent

@@ -9,7 +9,7 @@ from spirvane.analysis.calls import CallGraph
 from spirvane.analysis.entry_points import enabled_capabilities
 from spirvane.errors import SpirvError
 from spirvane.formats.api import assemble, disassemble
-from spirvane.formats.writer import write_module
+from spirvane.formats.binary.writer import write_module
 from spirvane.fuzzer.randomness import Random
 from spirvane.grammar import op
 from spirvane.grammar.enums import Capability

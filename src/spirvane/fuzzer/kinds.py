@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Final, final
 
+from spirvane.fuzzer.chooser import Chooser, Declined
 from spirvane.fuzzer.context import name_of
 from spirvane.fuzzer.records import DECLARED, FRESH, Transformation
-from spirvane.fuzzer.step import Declined, Step
 from spirvane.ir.code import Instruction
 
 ROUNDS: Final = 1  # It may change how floats round.
@@ -33,13 +33,13 @@ class Kind:
     def only_declares(self) -> bool:
         return bool(self.flags & DECLARES)
 
-    def apply(self, step: Step) -> None:
+    def apply(self, chooser: Chooser) -> None:
         """Raises Declined, before any edit, if the transformation does not apply. This one never does."""
         raise Declined
 
-    def attempt(self, step: Step) -> Transformation | None:
+    def attempt(self, chooser: Chooser) -> Transformation | None:
         """The record of what was done, or None if the module is as it was."""
-        cx, module = step.cx, step.module
+        cx, module = chooser.cx, chooser.module
         bound, last_global = module.bound, module.globals.last
         if (self.flags & SHADER and not cx.is_shader) or bound + _SPARE_IDS > module.max_bound:
             return None
@@ -47,27 +47,27 @@ class Kind:
             return None
         cx.made, cx.declared = [], []
         try:
-            self.apply(step)
+            self.apply(chooser)
         except Declined:
             assert module.bound == bound and not cx.made, f"{self.name} declined after an edit"
             return None
         if cx.made:
-            step.fields[FRESH] = [name_of(instruction) for instruction in cx.made]
+            chooser.fields[FRESH] = [name_of(instruction) for instruction in cx.made]
         declared: Instruction | None = module.globals.first if last_global is None else last_global.next
         while declared is not None:
             cx.declared.append(declared)
-            step.note(DECLARED, name_of(declared))
+            chooser.note(DECLARED, name_of(declared))
             declared = declared.next
-        return Transformation(self.name, step.fields)
+        return Transformation(self.name, chooser.fields)
 
 
 @final
 class Coded(Kind):
     """A kind that is a function, and is named after it."""
 
-    def __init__(self, function: Callable[[Step], None], summary: str, flags: int = 0) -> None:
+    def __init__(self, function: Callable[[Chooser], None], summary: str, flags: int = 0) -> None:
         super().__init__(function.__name__.replace("_", "-"), summary, flags)
         self._function = function
 
-    def apply(self, step: Step) -> None:
-        self._function(step)
+    def apply(self, chooser: Chooser) -> None:
+        self._function(chooser)

@@ -48,8 +48,8 @@ def is_computation(module: Module, instruction: Instruction) -> bool:
     return instruction.opcode <= _LAST_CORE_OPCODE and instruction.info.category in _COMPUTING
 
 
-def is_replaceable(cx: Context, user: Instruction, index: int, sorts: int) -> bool:
-    if not 0 <= index < len(user.operands) or not user.is_id(index) or not cx.sort_of(user.operands[index]) & sorts:
+def is_replaceable(cx: Context, user: Instruction, index: int, classes: int) -> bool:
+    if not 0 <= index < len(user.operands) or not user.is_id(index) or not cx.sort_of(user.operands[index]) & classes:
         return False
     if user.opcode == op.PHI:
         return user.operands[index + 1] not in cx.facts.unreachable

@@ -11,7 +11,7 @@ from spirvane.fuzzer.randomness import Random
 from spirvane.fuzzer.records import Fields
 from spirvane.fuzzer.transformations.composites import LINEAR_ALGEBRA
 from spirvane.fuzzer.transformations.constants import SCALAR_TYPES
-from spirvane.fuzzer.workshop import Workshop
+from spirvane.fuzzer.transformer import Transformer
 from spirvane.spelling import suggestion
 
 STRATEGIES: Final = ("looped", "random", "simple")
@@ -29,8 +29,8 @@ _IDLE_ROUNDS: Final = 3
 class Turn:
     """One run of one pass, which may add records until there are `limit` in all."""
 
-    def __init__(self, workshop: Workshop, random: Random, excluded: int, limit: int, patience: int) -> None:
-        self.workshop = workshop
+    def __init__(self, transformer: Transformer, random: Random, excluded: int, limit: int, patience: int) -> None:
+        self.transformer = transformer
         self.random = random
         self.patience = patience
         self._excluded = excluded
@@ -38,8 +38,8 @@ class Turn:
 
     def attempt(self, kind: Kind, given: Fields) -> bool:
         """What is not given is drawn."""
-        is_allowed = len(self.workshop.done) < self._limit and not kind.flags & self._excluded
-        return is_allowed and self.workshop.attempt(kind, given, self.random)
+        is_allowed = len(self.transformer.done) < self._limit and not kind.flags & self._excluded
+        return is_allowed and self.transformer.attempt(kind, given, self.random)
 
 
 class Pass:
@@ -68,19 +68,19 @@ class _AddUsefulConstructs(Pass):
         for scalar in range(SCALAR_TYPES):
             for sample in range(2):
                 turn.attempt(KINDS["add-constant"], {"type": [scalar], "sample": [sample]})
-        for uniform in turn.workshop.cx.facts.uniforms:
+        for uniform in turn.transformer.cx.facts.uniforms:
             turn.attempt(KINDS["add-uniform-constants"], {"uniform": [*uniform.address]})
 
 
 @final
 class _ReplaceLinearAlgebra(Pass):
     def run(self, turn: Turn) -> None:
-        workshop = turn.workshop
+        transformer = turn.transformer
         for kind in LINEAR_ALGEBRA:
-            for instruction in workshop.cx.with_opcode(kind.opcode):
+            for instruction in transformer.cx.with_opcode(kind.opcode):
                 is_current = instruction.opcode == kind.opcode and instruction.is_placed
                 if is_current and turn.random.chance(_LINEAR_ALGEBRA_PERCENT):
-                    turn.attempt(kind, {"instruction": [workshop.refer_to(instruction)]})
+                    turn.attempt(kind, {"instruction": [transformer.refer_to(instruction)]})
 
 
 PASSES: Final[list[Pass]] = [
@@ -106,15 +106,15 @@ def find_pass(name: str) -> Pass:
 class Schedule:
     """`excluded` holds the flags of the kinds to leave out."""
 
-    def __init__(self, workshop: Workshop, seed: int, excluded: int) -> None:
-        self._workshop = workshop
+    def __init__(self, transformer: Transformer, seed: int, excluded: int) -> None:
+        self._transformer = transformer
         self._random = Random(seed)
         self._excluded = excluded
 
     def run_named(self, passes: list[Pass], count: int | None) -> None:
         """Once each in order, or with a count, round and round until it is reached or nothing applies."""
-        done, idle_rounds = self._workshop.done, 0
-        patience = _NAMED_PATIENCE * max(self._workshop.cx.size, 25)
+        done, idle_rounds = self._transformer.done, 0
+        patience = _NAMED_PATIENCE * max(self._transformer.cx.size, 25)
         while idle_rounds < _IDLE_ROUNDS:
             before = len(done)
             for chosen in passes:
@@ -124,16 +124,16 @@ class Schedule:
             idle_rounds = idle_rounds + 1 if len(done) == before else 0
 
     def run_random(self, count: int | None, strategy: str, enable_all: bool) -> None:
-        random, done = self._random, self._workshop.done
+        random, done = self._random, self._transformer.done
         if count is None:
-            count = random.between(180, 340) + min(self._workshop.cx.size // 8, 1000)
+            count = random.between(180, 340) + min(self._transformer.cx.size // 8, 1000)
         enabled = [one for one in PASSES if enable_all or random.chance(_ENABLED_PERCENT)]
         if not self._run_among(enabled, count, strategy) and len(done) < count:
             self._run_among(PASSES.copy(), count, strategy)  # The few that this seed enabled have nothing to work on.
 
     def _run_among(self, enabled: list[Pass], count: int, strategy: str) -> bool:
         """False if they ran out of things to do."""
-        random, done = self._random, self._workshop.done
+        random, done = self._random, self._transformer.done
         by_family: dict[str, list[Pass]] = {family: [] for family in FAMILIES}
         for at, one in enumerate(enabled):
             by_family[one.family].append(one)
@@ -160,4 +160,4 @@ class Schedule:
         return True
 
     def _run(self, chosen: Pass, limit: int, patience: int) -> None:
-        chosen.run(Turn(self._workshop, self._random, self._excluded, limit, patience))
+        chosen.run(Turn(self._transformer, self._random, self._excluded, limit, patience))

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from spirvane.edit.edits import clone, copy_decorations
 from spirvane.fuzzer.blocks import can_cut, cut, empty_block
+from spirvane.fuzzer.chooser import Chooser, require
 from spirvane.fuzzer.context import Context
-from spirvane.fuzzer.step import Step, require
 from spirvane.grammar import op
 from spirvane.ir.code import NO_INSTRUCTION, Block, Instruction
-from spirvane.ir.edits import clone, copy_decorations
 from spirvane.ir.uses import Use
 
 _LONGEST: Final = 16  # In instructions at the region's own level of nesting.
@@ -38,11 +38,11 @@ def next_at_level(cx: Context, instruction: Instruction) -> Instruction:
 class Region:
     """From `start` up to but not including `end`. Returns and kills inside it are not ways out."""
 
-    def __init__(self, step: Step) -> None:
+    def __init__(self, chooser: Chooser) -> None:
         """Choose one, without changing anything."""
-        cx = self._cx = step.cx
-        self.start = self.end = step.place("start")
-        for _ in range(step.number("length", _LONGEST) + 1):
+        cx = self._cx = chooser.cx
+        self.start = self.end = chooser.place("start")
+        for _ in range(chooser.number("length", _LONGEST) + 1):
             following = next_at_level(cx, self.end)
             if not cx.is_place(following) or following.block.is_loop_header:
                 break

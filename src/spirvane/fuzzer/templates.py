@@ -16,9 +16,9 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from spirvane.fuzzer.chooser import Chooser, require
 from spirvane.fuzzer.code import Code
 from spirvane.fuzzer.kinds import Kind
-from spirvane.fuzzer.step import Step, require
 from spirvane.grammar import op
 from spirvane.grammar.lookup import CORE, find_extended_set, opcode_info
 from spirvane.ir.types import Type
@@ -65,10 +65,10 @@ def _parse(text: str) -> _Node:
 class _Expansion:
     """Writes one expression out. Equal parts of it are computed once."""
 
-    def __init__(self, step: Step, code: Code, model: Type, operands: list[int], flags: int) -> None:
-        self._step = step
+    def __init__(self, chooser: Chooser, code: Code, model: Type, operands: list[int], flags: int) -> None:
+        self._chooser = chooser
         self._code = code
-        self._module = step.module
+        self._module = chooser.module
         self._lanes = model.lanes
         self._type = self._shaped(self._module.types.integer(model.width, False)) if flags & UNSIGNED else model
         self._known: dict[str, int] = {}
@@ -95,11 +95,11 @@ class _Expansion:
     def _leaf(self, text: str) -> int:
         constants = self._module.constants
         if text == "y":
-            return self._step.filler("other", self._code.anchor, self._type)
+            return self._chooser.filler("other", self._code.anchor, self._type)
         if text in ("p", "true", "false"):
             bools = self._shaped(self._module.types.boolean())
             if text == "p":
-                return self._step.filler("condition", self._code.anchor, bools)
+                return self._chooser.filler("condition", self._code.anchor, bools)
             return constants.splat(bools, int(text == "true"))
         if text.startswith("#"):
             return constants.uint(int(text[1:]))
@@ -135,33 +135,33 @@ class Identity(Kind):
     """Replaces one use of `a` with an expression that equals it. With `users`, only a use by one of those."""
 
     def __init__(
-        self, name: str, summary: str, sorts: int, flags: int, rows: list[str], users: tuple[int, ...] = ()
+        self, name: str, summary: str, classes: int, flags: int, rows: list[str], users: tuple[int, ...] = ()
     ) -> None:
         super().__init__(name, summary, flags)
         self.rows = rows
-        self._sorts = sorts
+        self._classes = classes
         self._users = users
         self._parsed: list[_Node] = []
 
-    def apply(self, step: Step) -> None:
+    def apply(self, chooser: Chooser) -> None:
         if not self._parsed:
             self._parsed = [_parse(row) for row in self.rows]
-        operand = step.operand(self._sorts, self._users)
+        operand = chooser.operand(self._classes, self._users)
         require(not self.flags & ONLY_32 or operand.type.width == 32)
-        node = self._parsed[step.number("form", len(self._parsed))]
-        code = step.code(operand.place)
-        value = _Expansion(step, code, operand.type, [operand.value], self.flags).value(node)
-        step.substitute(operand, code.cast(value, operand.type))
+        node = self._parsed[chooser.number("form", len(self._parsed))]
+        code = chooser.code(operand.place)
+        value = _Expansion(chooser, code, operand.type, [operand.value], self.flags).value(node)
+        chooser.substitute(operand, code.cast(value, operand.type))
 
 
 @final
 class Rewrite(Kind):
     """Computes an instruction's result in another way. Each row is "Operation: expression"."""
 
-    def __init__(self, name: str, summary: str, sorts: int, flags: int, rows: list[str]) -> None:
+    def __init__(self, name: str, summary: str, classes: int, flags: int, rows: list[str]) -> None:
         super().__init__(name, summary, flags)
         self.rows = rows
-        self._sorts = sorts
+        self._classes = classes
         self._parsed: dict[int, list[_Node]] = {}
         self._opcodes: tuple[int, ...] = ()
 
@@ -173,21 +173,21 @@ class Rewrite(Kind):
         self._parsed = parsed
         self._opcodes = tuple(dict.fromkeys([op.EXT_INST if number >= _GLSL else number for number in parsed]))
 
-    def apply(self, step: Step) -> None:
+    def apply(self, chooser: Chooser) -> None:
         if not self._opcodes:
             self._prepare()
-        cx, module = step.cx, step.module
-        root = step.site("instruction", self._opcodes)
+        cx, module = chooser.cx, chooser.module
+        root = chooser.site("instruction", self._opcodes)
         is_glsl = module.extended_set(root).is_glsl
         forms = self._parsed.get(_GLSL + root.operands[1] if is_glsl else root.opcode, [])
         require(len(forms) > 0 and cx.sort_of(root.result_id) != 0)
         operands = root.operands[2:] if is_glsl else root.operands.copy()
         model = module.type_of(operands[int(root.opcode == op.SELECT)])
         result = module.types.get(root.type_id)
-        require(cx.sorts.of(model) & self._sorts != 0 and (not self.flags & ONLY_32 or model.width == 32))
+        require(cx.classes.of(model) & self._classes != 0 and (not self.flags & ONLY_32 or model.width == 32))
         for value in [*operands, root.result_id]:
             part = module.type_of(value)
             require(cx.sort_of(value) != 0 and part.lanes == model.lanes and part.width in (0, model.width))
-        node = forms[step.number("form", len(forms))]
-        code = step.code(root)
-        code.redefine(code.cast(_Expansion(step, code, model, operands, self.flags).value(node), result))
+        node = forms[chooser.number("form", len(forms))]
+        code = chooser.code(root)
+        code.redefine(code.cast(_Expansion(chooser, code, model, operands, self.flags).value(node), result))

@@ -8,7 +8,7 @@ from typing import Final, final
 
 from spirvane.analysis.layout import Layout, Layouts
 from spirvane.errors import SpirvError
-from spirvane.fuzzer.sorts import FLOAT, INT, Sorts
+from spirvane.fuzzer.type_classes import FLOAT, INT, TypeClasses
 from spirvane.grammar import op
 from spirvane.grammar.enums import Decoration, StorageClass
 from spirvane.ir.code import Instruction
@@ -45,10 +45,10 @@ class Uniform:
 class KnownUniforms:
     """Collects the facts that hold up, and a warning for each that does not."""
 
-    def __init__(self, module: Module, sorts: Sorts) -> None:
+    def __init__(self, module: Module, classes: TypeClasses) -> None:
         self.warnings: list[str] = []
         self._module = module
-        self._sorts = sorts
+        self._classes = classes
         self._known: dict[tuple[int, ...], Uniform] = {}
         self._disputed: set[tuple[int, ...]] = set()
         self._variables: dict[tuple[int, int], list[Instruction]] = {}
@@ -108,7 +108,7 @@ class KnownUniforms:
             if not part.is_composite or index >= min(part.count, 1 << 31):
                 return f"{part} has no element {index}"
             part = part.child(index)
-        if not self._sorts.of(part) & (INT | FLOAT) or part.width < 32:
+        if not self._classes.of(part) & (INT | FLOAT) or part.width < 32:
             return f"the path leads to {part}, not to an integer or float of 32 or 64 bits"
         if len(words) != part.width // 32:
             return f"{part} takes {part.width // 32} word(s), found {len(words)}"

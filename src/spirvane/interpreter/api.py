@@ -7,12 +7,12 @@ from typing import Any
 
 from spirvane.arguments import as_binary
 from spirvane.errors import UsageError
-from spirvane.interpreter.budget import MEMORY_LIMIT
 from spirvane.interpreter.equivalence import EQUIV_STEP_LIMIT, RUNS, Equivalence, compare_modules
-from spirvane.interpreter.inputs import Inputs
-from spirvane.interpreter.results import RunResult, UndefinedBehavior
 from spirvane.interpreter.runner import STEP_LIMIT, Runner
 from spirvane.spelling import suggestion
+from spirvane.workload.budget import MEMORY_LIMIT
+from spirvane.workload.inputs import Inputs
+from spirvane.workload.results import RunResult, UndefinedBehavior
 
 
 def run(

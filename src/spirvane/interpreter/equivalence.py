@@ -7,12 +7,12 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from spirvane.errors import Diagnostic, Unsupported
-from spirvane.interpreter.comparison import SAME_BITS, Difference, find_difference
-from spirvane.interpreter.inputs import Inputs
 from spirvane.interpreter.loading import LoadedModule
-from spirvane.interpreter.results import RunResult
 from spirvane.interpreter.runner import Runner
-from spirvane.interpreter.textures import levels_of
+from spirvane.workload.comparison import SAME_BITS, Difference, find_difference
+from spirvane.workload.inputs import Inputs
+from spirvane.workload.results import RunResult
+from spirvane.workload.textures import levels_of
 
 RUNS = 20
 EQUIV_STEP_LIMIT = 1_000_000

@@ -7,10 +7,10 @@ from functools import cached_property
 from spirvane.analysis.calls import CallGraph
 from spirvane.analysis.entry_points import EntryPoint, entry_points, select_entry_points
 from spirvane.errors import Diagnostic
-from spirvane.formats.reader import read_stream
-from spirvane.interpreter.writer import TypeSurvey
+from spirvane.formats.binary.reader import read_stream
+from spirvane.interpreter.scalar.writer import TypeSurvey
 from spirvane.ir.module import Module
-from spirvane.tools.reflect.reflector import Reflector, SpecValues
+from spirvane.reflection.reflector import Reflector, SpecValues
 from spirvane.validator.api import load_valid
 from spirvane.validator.explain import Explainer
 from spirvane.validator.faults import Fault

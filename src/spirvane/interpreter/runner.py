@@ -12,21 +12,21 @@ from spirvane.analysis.entry_points import enabled_capabilities, variables_used
 from spirvane.collector import PausedCollector
 from spirvane.errors import Diagnostic, Unsupported, UsageError
 from spirvane.grammar.enums import Capability
-from spirvane.interpreter.arrays import check_buffer_types, check_pushed_type
-from spirvane.interpreter.budget import MEMORY_LIMIT, Budget
-from spirvane.interpreter.generating import generate_inputs
-from spirvane.interpreter.inputs import Inputs
 from spirvane.interpreter.loading import LoadedModule
-from spirvane.interpreter.monitor import Monitor
-from spirvane.interpreter.naming import Named, apply_values
-from spirvane.interpreter.packing import describe_port
-from spirvane.interpreter.program import Program, scalar_bytes
-from spirvane.interpreter.resources import Resources, check_resources
-from spirvane.interpreter.results import RunResult
-from spirvane.interpreter.scheduler import Scheduler
-from spirvane.interpreter.stages import NOUNS, Interface, seats, stage_tables
+from spirvane.interpreter.scalar.monitor import Monitor
+from spirvane.interpreter.scalar.program import Program, scalar_bytes
+from spirvane.interpreter.scalar.resources import Resources, check_resources
+from spirvane.interpreter.scalar.scheduler import Scheduler
+from spirvane.interpreter.scalar.stages import NOUNS, Interface, seats, stage_tables
 from spirvane.ir.code import NO_INSTRUCTION, Instruction
 from spirvane.validator.faults import Fault, quoted
+from spirvane.workload.arrays import check_buffer_types, check_pushed_type
+from spirvane.workload.budget import MEMORY_LIMIT, Budget
+from spirvane.workload.generating import generate_inputs
+from spirvane.workload.inputs import Inputs
+from spirvane.workload.naming import Named, apply_values
+from spirvane.workload.packing import describe_port
+from spirvane.workload.results import RunResult
 
 STEP_LIMIT = 10_000_000
 

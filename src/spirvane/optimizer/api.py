@@ -11,7 +11,7 @@ from spirvane.arguments import as_binary
 from spirvane.collector import PausedCollector
 from spirvane.errors import Diagnostic, InvalidModule, UsageError
 from spirvane.formats.api import disassemble
-from spirvane.formats.writer import write_module
+from spirvane.formats.binary.writer import write_module
 from spirvane.grammar.environments import DEFAULT_ENVIRONMENT
 from spirvane.ir.module import DEFAULT_MAX_BOUND, Module
 from spirvane.optimizer.driver import Driver, time_table

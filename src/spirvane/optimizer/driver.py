@@ -10,15 +10,15 @@ from collections.abc import Callable
 from functools import cache
 from typing import Final, final
 
+from spirvane.edit.debug import unname_markers
 from spirvane.edit.handles import localize_handles
+from spirvane.edit.negative_indices import hide_negative_indices
 from spirvane.edit.non_uniform import may_have_non_uniform, spread_non_uniform
-from spirvane.formats.writer import write_module
+from spirvane.formats.binary.writer import write_module
 from spirvane.ir.module import Module
-from spirvane.optimizer.debug import unname_markers
-from spirvane.optimizer.decorations import flatten_decorations
-from spirvane.optimizer.ids import compact_ids
-from spirvane.optimizer.negative_indices import hide_negative_indices
 from spirvane.optimizer.options import Options
+from spirvane.optimizer.passes.module.decorations import flatten_decorations
+from spirvane.optimizer.passes.module.ids import compact_ids
 from spirvane.optimizer.plan import Plan, Step, make_step
 from spirvane.optimizer.recipes import Recipe
 

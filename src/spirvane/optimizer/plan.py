@@ -123,7 +123,8 @@ def _explain_unknown(flag: str) -> str:
 
 def _find(name: str) -> Callable[..., object]:
     file, _, function = name.rpartition(".")
-    found: Callable[..., object] = getattr(import_module(f"spirvane.optimizer.{file}"), function)
+    package = "spirvane.optimizer.passes" if "." in file else "spirvane.optimizer"
+    found: Callable[..., object] = getattr(import_module(f"{package}.{file}"), function)
     return found
 
 

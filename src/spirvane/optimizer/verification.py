@@ -7,7 +7,7 @@ from typing import Final, final
 from spirvane.errors import Diagnostic, InvalidModule, Unsupported
 from spirvane.interpreter.api import equiv
 from spirvane.optimizer.driver import Driver
-from spirvane.optimizer.floats import states_liberties
+from spirvane.optimizer.passes.simplify.floats import states_liberties
 from spirvane.optimizer.plan import Step
 
 _FAST_MATH_TOLERANCE: Final = 1e-3  # Regrouped float arithmetic rounds differently.

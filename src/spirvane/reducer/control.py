@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from spirvane.analysis.flow import control_flow
+from spirvane.edit.edits import predecessors, remove_predecessor, rename_predecessor, successors
 from spirvane.grammar import op
 from spirvane.ir.code import Block, Function, Instruction
-from spirvane.ir.edits import predecessors, remove_predecessor, rename_predecessor, successors
 from spirvane.ir.module import Module
 from spirvane.reducer.values import discard
 

@@ -9,8 +9,8 @@ from typing import Any, Generic, TypeVar
 
 from spirvane.collector import PausedCollector
 from spirvane.errors import Diagnostic, InvalidModule, SpirvError
-from spirvane.formats.loader import load_module
-from spirvane.formats.writer import write_module
+from spirvane.formats.binary.loader import load_module
+from spirvane.formats.binary.writer import write_module
 from spirvane.ir.code import Function
 from spirvane.ir.module import Module
 from spirvane.reducer import control, functions, members, values

@@ -6,8 +6,8 @@ from importlib import import_module
 from typing import Final, final
 
 from spirvane.errors import InvalidModule
-from spirvane.formats.loader import build_module
-from spirvane.formats.reader import Stream, read_stream
+from spirvane.formats.binary.loader import build_module
+from spirvane.formats.binary.reader import Stream, read_stream
 from spirvane.grammar import op
 from spirvane.grammar.environments import Environment
 from spirvane.grammar.lookup import opcode_info

@@ -6,9 +6,9 @@ import re
 from typing import Final, final
 
 from spirvane.errors import Diagnostic
-from spirvane.formats.names import FriendlyNames
-from spirvane.formats.printer import InstructionPrinter
-from spirvane.formats.reader import Stream
+from spirvane.formats.binary.reader import Stream
+from spirvane.formats.text.names import FriendlyNames
+from spirvane.formats.text.printer import InstructionPrinter
 from spirvane.grammar import op
 from spirvane.grammar.extended import ShaderDebugInfo
 from spirvane.ir.code import NO_INSTRUCTION, Instruction

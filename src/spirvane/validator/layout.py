@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Final
 
-from spirvane.formats.loader import GLOBALS_SECTION, section_of
-from spirvane.formats.reader import Stream
+from spirvane.formats.binary.loader import GLOBALS_SECTION, section_of
+from spirvane.formats.binary.reader import Stream
 from spirvane.grammar import op
 from spirvane.grammar.environments import SPIRV_1_0, SPIRV_1_6, Environment, format_version
 from spirvane.grammar.lookup import opcode_table

@@ -6,7 +6,7 @@ from functools import cache
 from typing import Final
 
 from spirvane.errors import Diagnostic
-from spirvane.formats.reader import HEADER_WORDS, Stream
+from spirvane.formats.binary.reader import HEADER_WORDS, Stream
 from spirvane.grammar import op, tables
 from spirvane.ir.strings import read_string
 from spirvane.validator.faults import quoted

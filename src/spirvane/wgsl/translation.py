@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from spirvane.analysis.entry_points import select_entry_points
 from spirvane.errors import Unsupported, UsageError
-from spirvane.formats.loader import load_module
+from spirvane.formats.binary.loader import load_module
 from spirvane.grammar.enums import Decoration
 from spirvane.ir.annotations import ABSENT
 from spirvane.ir.module import Module

@@ -8,8 +8,8 @@ from __future__ import annotations
 from typing import Final
 
 from spirvane.fuzzer.kinds import ROUNDS, SHADER, Kind
-from spirvane.fuzzer.sorts import BOOLS, FLOATS, INTS
 from spirvane.fuzzer.templates import ONLY_32, UNSIGNED, Identity, Rewrite
+from spirvane.fuzzer.type_classes import BOOLS, FLOATS, INTS
 from spirvane.grammar import op
 
 _ORDERS: Final = (("LessThan", "GreaterThan"), ("LessThanEqual", "GreaterThanEqual"))

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from spirvane.fuzzer.chooser import Chooser, require
 from spirvane.fuzzer.code import Code
 from spirvane.fuzzer.kinds import ROUNDS, Coded, Kind
-from spirvane.fuzzer.sorts import FLOAT, sample_constant
-from spirvane.fuzzer.step import Step, require
+from spirvane.fuzzer.type_classes import FLOAT, sample_constant
 from spirvane.grammar import op
 from spirvane.ir.code import Instruction
 
@@ -23,9 +23,9 @@ _NO_LANE: Final = 0xFFFFFFFF
 Grid = list[list[int]]  # The scalars of a matrix by column. A vector is one column.
 
 
-def _plain_site(step: Step, opcodes: tuple[int, ...]) -> Instruction:
-    found = step.site("instruction", opcodes)
-    require(all(step.cx.sort_of(value) for value in [found.result_id, *found.ids()]))
+def _plain_site(chooser: Chooser, opcodes: tuple[int, ...]) -> Instruction:
+    found = chooser.site("instruction", opcodes)
+    require(all(chooser.cx.sort_of(value) for value in [found.result_id, *found.ids()]))
     return found
 
 
@@ -60,12 +60,15 @@ class LinearAlgebra(Kind):
         super().__init__(name, f"Write {operation} out in scalars", flags)
         self.opcode = opcode
 
-    def apply(self, step: Step) -> None:
-        root = step.site("instruction", (self.opcode,))
-        code, result = step.code(root), step.module.types.get(root.type_id)
-        require(step.cx.is_ordinary(root.result_id))
+    def apply(self, chooser: Chooser) -> None:
+        root = chooser.site("instruction", (self.opcode,))
+        code, result = chooser.code(root), chooser.module.types.get(root.type_id)
+        require(chooser.cx.is_ordinary(root.result_id))
         require(
-            all(step.cx.sorts.of(step.module.type_of(one).scalar) == FLOAT for one in [root.result_id, *root.ids()])
+            all(
+                chooser.cx.classes.of(chooser.module.type_of(one).scalar) == FLOAT
+                for one in [root.result_id, *root.ids()]
+            )
         )
         grid = self._compute(code, [_scalars(code, value) for value in root.operands])
         if result.is_matrix:
@@ -85,23 +88,23 @@ class LinearAlgebra(Kind):
         return _product(code, left, _transposed(right) if self.opcode == op.OUTER_PRODUCT else right)
 
 
-def scalarize_operation(step: Step) -> None:
-    root = _plain_site(step, _LANEWISE)
-    module, code = step.module, step.code(root)
+def scalarize_operation(chooser: Chooser) -> None:
+    root = _plain_site(chooser, _LANEWISE)
+    module, code = chooser.module, chooser.code(root)
     result = module.types.get(root.type_id)
     require(result.is_vector and all(module.type_of(value).lanes == result.count for value in root.operands))
     lanes = _transposed([code.parts(value) for value in root.operands])
     code.redefine(code.construct(result, [code.value(root.opcode, result.element, lane) for lane in lanes]))
 
 
-def vectorize_operation(step: Step) -> None:
+def vectorize_operation(chooser: Chooser) -> None:
     """The other lanes hold 1, for which every operation is defined."""
-    root = _plain_site(step, _LANEWISE)
-    module, code = step.module, step.code(root)
+    root = _plain_site(chooser, _LANEWISE)
+    module, code = chooser.module, chooser.code(root)
     result = module.types.get(root.type_id)
     require(result.is_scalar)
-    count = step.number("lanes", 3) + 2
-    lane = step.number("lane", count)
+    count = chooser.number("lanes", 3) + 2
+    lane = chooser.number("lane", count)
     vectors = []
     for value in root.operands:
         scalar = module.type_of(value)
@@ -110,9 +113,9 @@ def vectorize_operation(step: Step) -> None:
     code.redefine(code.extract(code.value(root.opcode, module.types.vector(result, count), vectors), lane))
 
 
-def expand_any_all(step: Step) -> None:
-    root = _plain_site(step, (op.ANY, op.ALL))
-    code = step.code(root)
+def expand_any_all(chooser: Chooser) -> None:
+    root = _plain_site(chooser, (op.ANY, op.ALL))
+    code = chooser.code(root)
     lanes = code.parts(root.operands[0])
     total = lanes[0]
     for lane in lanes[1:]:
@@ -120,51 +123,53 @@ def expand_any_all(step: Step) -> None:
     code.redefine(total)
 
 
-def shuffle_as_extracts(step: Step) -> None:
-    root = _plain_site(step, (op.VECTOR_SHUFFLE,))
+def shuffle_as_extracts(chooser: Chooser) -> None:
+    root = _plain_site(chooser, (op.VECTOR_SHUFFLE,))
     require(_NO_LANE not in root.operands)
-    code, first, second = step.code(root), root.operands[0], root.operands[1]
-    count = step.module.type_of(first).count
+    code, first, second = chooser.code(root), root.operands[0], root.operands[1]
+    count = chooser.module.type_of(first).count
     parts = [code.extract(first, at) if at < count else code.extract(second, at - count) for at in root.operands[2:]]
-    step.cx.rewrite(root, op.COMPOSITE_CONSTRUCT, parts)
+    chooser.cx.rewrite(root, op.COMPOSITE_CONSTRUCT, parts)
 
 
-def construct_as_inserts(step: Step) -> None:
-    root = _plain_site(step, (op.COMPOSITE_CONSTRUCT,))
-    code, result = step.code(root), step.module.types.get(root.type_id)
+def construct_as_inserts(chooser: Chooser) -> None:
+    root = _plain_site(chooser, (op.COMPOSITE_CONSTRUCT,))
+    code, result = chooser.code(root), chooser.module.types.get(root.type_id)
     require(len(root.operands) == result.count)
-    built = step.filler("base", root, result)
-    for index in step.permutation("order", result.count):
+    built = chooser.filler("base", root, result)
+    for index in chooser.permutation("order", result.count):
         built = code.insert(root.operands[index], built, index)
     code.redefine(built)
 
 
-def insert_as_construct(step: Step) -> None:
-    root = _plain_site(step, (op.COMPOSITE_INSERT,))
+def insert_as_construct(chooser: Chooser) -> None:
+    root = _plain_site(chooser, (op.COMPOSITE_INSERT,))
     require(len(root.operands) == 3)
-    code, count = step.code(root), step.module.types.get(root.type_id).count
+    code, count = chooser.code(root), chooser.module.types.get(root.type_id).count
     part, composite, index = root.operands
     parts = [part if at == index else code.extract(composite, at) for at in range(count)]
-    step.cx.rewrite(root, op.COMPOSITE_CONSTRUCT, parts)
+    chooser.cx.rewrite(root, op.COMPOSITE_CONSTRUCT, parts)
 
 
-def extract_dynamically(step: Step) -> None:
-    root = _plain_site(step, (op.COMPOSITE_EXTRACT,))
-    require(step.module.type_of(root.operands[0]).is_vector)
-    step.cx.rewrite(root, op.VECTOR_EXTRACT_DYNAMIC, [root.operands[0], step.module.constants.uint(root.operands[1])])
+def extract_dynamically(chooser: Chooser) -> None:
+    root = _plain_site(chooser, (op.COMPOSITE_EXTRACT,))
+    require(chooser.module.type_of(root.operands[0]).is_vector)
+    chooser.cx.rewrite(
+        root, op.VECTOR_EXTRACT_DYNAMIC, [root.operands[0], chooser.module.constants.uint(root.operands[1])]
+    )
 
 
-def extract_through_memory(step: Step) -> None:
-    root = _plain_site(step, (op.COMPOSITE_EXTRACT,))
-    code, composite = step.code(root), root.operands[0]
-    variable = step.cx.add_local(root.block.function, step.module.type_of(composite))
+def extract_through_memory(chooser: Chooser) -> None:
+    root = _plain_site(chooser, (op.COMPOSITE_EXTRACT,))
+    code, composite = chooser.code(root), root.operands[0]
+    variable = chooser.cx.add_local(root.block.function, chooser.module.type_of(composite))
     code.store(variable, composite)
-    code.redefine(code.load(code.chain(variable, [step.module.constants.uint(at) for at in root.operands[1:]])))
+    code.redefine(code.load(code.chain(variable, [chooser.module.constants.uint(at) for at in root.operands[1:]])))
 
 
-def dynamic_extract_as_selects(step: Step) -> None:
-    root = _plain_site(step, (op.VECTOR_EXTRACT_DYNAMIC,))
-    code, module, index = step.code(root), step.module, root.operands[1]
+def dynamic_extract_as_selects(chooser: Chooser) -> None:
+    root = _plain_site(chooser, (op.VECTOR_EXTRACT_DYNAMIC,))
+    code, module, index = chooser.code(root), chooser.module, root.operands[1]
     lanes = code.parts(root.operands[0])
     chosen = lanes[0]
     for at in range(1, len(lanes)):

@@ -7,177 +7,177 @@ from typing import Final
 from spirvane.analysis.constructs import SWITCH
 from spirvane.analysis.effects import is_speculatable
 from spirvane.analysis.flow import control_flow
+from spirvane.edit.edits import predecessors, rename_predecessor, retarget
 from spirvane.fuzzer.blocks import Diamond, can_cut, can_empty_header, cut, cutting_place, empty_header, new_block
+from spirvane.fuzzer.chooser import Chooser, require
 from spirvane.fuzzer.code import can_select
 from spirvane.fuzzer.kinds import DIVERGES, NOT_WGSL, SHADER, Coded, Kind
 from spirvane.fuzzer.operands import is_computation
-from spirvane.fuzzer.sorts import BOOL
-from spirvane.fuzzer.step import Step, require
+from spirvane.fuzzer.type_classes import BOOL
 from spirvane.grammar import op
 from spirvane.grammar.enums import StorageClass
 from spirvane.ir.code import Block, Instruction
-from spirvane.ir.edits import predecessors, rename_predecessor, retarget
 
 _LONGEST_ARM: Final = 24
 _MOST_CASES: Final = 64
 
 
-def _has_one_way_in(step: Step, block: Block) -> bool:
+def _has_one_way_in(chooser: Chooser, block: Block) -> bool:
     """Whether one branch leads to it, and no merge instruction names it."""
-    return len([user for user in step.module.users(block.id) if user.opcode != op.PHI]) == 1
+    return len([user for user in chooser.module.users(block.id) if user.opcode != op.PHI]) == 1
 
 
-def _two_way_header(step: Step) -> Block:
-    header = step.site("merge", (op.SELECTION_MERGE,)).block
+def _two_way_header(chooser: Chooser) -> Block:
+    header = chooser.site("merge", (op.SELECTION_MERGE,)).block
     branch = header.terminator
     require(branch.opcode == op.BRANCH_CONDITIONAL and branch.operands[1] != branch.operands[2])
     return header
 
 
-def _join(step: Step, block: Block, successor: Block) -> None:
-    module = step.module
+def _join(chooser: Chooser, block: Block, successor: Block) -> None:
+    module = chooser.module
     module.erase(block.terminator)
     for instruction in successor.instructions():
         module.append(block, instruction)
     rename_predecessor(module, successor, block)
-    step.facts.inherit(successor.id, block.id)
+    chooser.facts.inherit(successor.id, block.id)
     module.erase_block(successor)
 
 
-def split_block(step: Step) -> None:
-    cut(step.cx, cutting_place(step))
+def split_block(chooser: Chooser) -> None:
+    cut(chooser.cx, cutting_place(chooser))
 
 
-def merge_blocks(step: Step) -> None:
-    branch = step.site("branch", (op.BRANCH,))
-    block, successor = branch.block, step.module.block(branch.operands[0])
-    require(block.merge is None and _has_one_way_in(step, successor) and not successor.phis())
-    _join(step, block, successor)
+def merge_blocks(chooser: Chooser) -> None:
+    branch = chooser.site("branch", (op.BRANCH,))
+    block, successor = branch.block, chooser.module.block(branch.operands[0])
+    require(block.merge is None and _has_one_way_in(chooser, successor) and not successor.phis())
+    _join(chooser, block, successor)
 
 
-def move_block(step: Step) -> None:
+def move_block(chooser: Chooser) -> None:
     """A block need only come after those that dominate it."""
-    block = step.site("block", ()).block
-    dominators = control_flow(step.module, block.function).dominators()
+    block = chooser.site("block", ()).block
+    dominators = control_flow(chooser.module, block.function).dominators()
     passed = block
-    for _ in range(step.number("distance", 8) + 1):
+    for _ in range(chooser.number("distance", 8) + 1):
         following = passed.next_block
         if following is None or not dominators.contains(following) or dominators.dominates(block, following):
             break
         passed = following
     require(passed is not block)
-    step.module.move_block(block, passed)
+    chooser.module.move_block(block, passed)
 
 
-def split_edge(step: Step) -> None:
-    module, header = step.module, _two_way_header(step)
-    target = module.block(header.terminator.operands[1 + step.number("side", 2)])
-    between = new_block(step.cx, header, target)
+def split_edge(chooser: Chooser) -> None:
+    module, header = chooser.module, _two_way_header(chooser)
+    target = module.block(header.terminator.operands[1 + chooser.number("side", 2)])
+    between = new_block(chooser.cx, header, target)
     retarget(module, header.terminator, target, between)
     for use in module.uses(header.id):
         if use.user.opcode == op.PHI and use.user.parent is target:
             module.set_operand(use.user, use.index, between.id)
 
 
-def empty_loop_header(step: Step) -> None:
-    header = step.site("loop", (op.LOOP_MERGE,)).block
+def empty_loop_header(chooser: Chooser) -> None:
+    header = chooser.site("loop", (op.LOOP_MERGE,)).block
     require(can_empty_header(header))
-    empty_header(step.cx, header)
+    empty_header(chooser.cx, header)
 
 
-def invert_branch(step: Step) -> None:
-    branch = step.site("branch", (op.BRANCH_CONDITIONAL,))
+def invert_branch(chooser: Chooser) -> None:
+    branch = chooser.site("branch", (op.BRANCH_CONDITIONAL,))
     operands = branch.operands
-    negation = step.code(branch.block.body_end).like(op.LOGICAL_NOT, [operands[0]])
-    step.module.set_operands(branch, [negation, operands[2], operands[1], *operands[3:][::-1]])
+    negation = chooser.code(branch.block.body_end).like(op.LOGICAL_NOT, [operands[0]])
+    chooser.module.set_operands(branch, [negation, operands[2], operands[1], *operands[3:][::-1]])
 
 
-def branch_as_switch(step: Step) -> None:
-    module, header = step.module, _two_way_header(step)
+def branch_as_switch(chooser: Chooser) -> None:
+    module, header = chooser.module, _two_way_header(chooser)
     flow = control_flow(module, header.function)
     around = flow.constructs().innermost(header).breakable
     require(around is None or around.kind != SWITCH)  # Its breaks would now leave the wrong switch.
     condition, if_true, if_false = header.terminator.operands[:3]
     merge = header.body_end.operands[0]
-    require(all(label == merge or _has_one_way_in(step, module.block(label)) for label in [if_true, if_false]))
+    require(all(label == merge or _has_one_way_in(chooser, module.block(label)) for label in [if_true, if_false]))
     require(all(child.id in (if_true, if_false, merge) for child in flow.structural_dominators().children(header)))
-    literal = step.number("case", 100) + 1
-    selector = step.code(header.body_end).select(condition, module.constants.uint(literal), module.constants.uint(0))
-    step.cx.rewrite(header.terminator, op.SWITCH, [selector, if_false, literal, if_true])
+    literal = chooser.number("case", 100) + 1
+    selector = chooser.code(header.body_end).select(condition, module.constants.uint(literal), module.constants.uint(0))
+    chooser.cx.rewrite(header.terminator, op.SWITCH, [selector, if_false, literal, if_true])
 
 
-def _switch(step: Step) -> Instruction:
-    switch = step.site("switch", (op.SWITCH,))
-    require(step.module.type_of(switch.operands[0]).width == 32 and len(switch.operands) < 2 * _MOST_CASES)
+def _switch(chooser: Chooser) -> Instruction:
+    switch = chooser.site("switch", (op.SWITCH,))
+    require(chooser.module.type_of(switch.operands[0]).width == 32 and len(switch.operands) < 2 * _MOST_CASES)
     return switch
 
 
-def _require_no_fallthrough(step: Step, switch: Instruction) -> None:
+def _require_no_fallthrough(chooser: Chooser, switch: Instruction) -> None:
     """The order of cases matters only where one falls into another."""
     merge = switch.block.merge
     for label in switch.targets():
         is_merge = merge is not None and label == merge.operands[0]
-        require(is_merge or len(predecessors(step.module, step.module.block(label))) == 1)
+        require(is_merge or len(predecessors(chooser.module, chooser.module.block(label))) == 1)
 
 
-def permute_cases(step: Step) -> None:
-    switch = _switch(step)
+def permute_cases(chooser: Chooser) -> None:
+    switch = _switch(chooser)
     cases = switch.cases()
     require(len(cases) > 1)
-    _require_no_fallthrough(step, switch)
+    _require_no_fallthrough(chooser, switch)
     operands = switch.operands[:2]
-    for at in step.permutation("order", len(cases)):
+    for at in chooser.permutation("order", len(cases)):
         operands += [cases[at][0], cases[at][1]]
-    step.module.set_operands(switch, operands)
+    chooser.module.set_operands(switch, operands)
 
 
-def add_case_for_default(step: Step) -> None:
-    switch = _switch(step)
-    _require_no_fallthrough(step, switch)
-    literal = step.number("case", 24)
+def add_case_for_default(chooser: Chooser) -> None:
+    switch = _switch(chooser)
+    _require_no_fallthrough(chooser, switch)
+    literal = chooser.number("case", 24)
     require(literal not in switch.operands[2::2])
-    step.module.set_operands(switch, [*switch.operands, literal, switch.operands[1]])
+    chooser.module.set_operands(switch, [*switch.operands, literal, switch.operands[1]])
 
 
-def renumber_cases(step: Step) -> None:
-    switch = _switch(step)
-    module, operands = step.module, switch.operands.copy()
-    require(step.cx.sort_of(operands[0]) != 0)
-    offset = step.number("offset", 1 << 32)
+def renumber_cases(chooser: Chooser) -> None:
+    switch = _switch(chooser)
+    module, operands = chooser.module, switch.operands.copy()
+    require(chooser.cx.sort_of(operands[0]) != 0)
+    offset = chooser.number("offset", 1 << 32)
     amount = module.constants.scalar(module.type_of(operands[0]), offset)
-    operands[0] = step.code(switch.block.body_end).like(op.I_ADD, [operands[0], amount])
+    operands[0] = chooser.code(switch.block.body_end).like(op.I_ADD, [operands[0], amount])
     for at in range(2, len(operands), 2):
         operands[at] = operands[at] + offset & 0xFFFFFFFF
     module.set_operands(switch, operands)
 
 
-def _branch_on(step: Step, root: Instruction, if_true: int, if_false: int) -> None:
-    step.cx.rewrite(root, op.PHI, Diamond(step.cx, root, root.operands[0]).incoming(if_true, if_false))
+def _branch_on(chooser: Chooser, root: Instruction, if_true: int, if_false: int) -> None:
+    chooser.cx.rewrite(root, op.PHI, Diamond(chooser.cx, root, root.operands[0]).incoming(if_true, if_false))
 
 
-def _decision(step: Step, opcodes: tuple[int, ...]) -> Instruction:
+def _decision(chooser: Chooser, opcodes: tuple[int, ...]) -> Instruction:
     """To branch on an undefined value is worse than to compute with one."""
-    cx, root = step.cx, step.site("instruction", opcodes)
+    cx, root = chooser.cx, chooser.site("instruction", opcodes)
     require(cx.sort_of(root.result_id) != 0 and cx.sort_of(root.operands[0]) == BOOL)
-    require(root.result_id in step.facts.decided or cx.is_defined(root.operands[0]) or cx.is_dead(root))
+    require(root.result_id in chooser.facts.decided or cx.is_defined(root.operands[0]) or cx.is_dead(root))
     require(can_cut(cx, root))
     return root
 
 
-def select_as_branch(step: Step) -> None:
-    root = _decision(step, (op.SELECT,))
-    _branch_on(step, root, root.operands[1], root.operands[2])
+def select_as_branch(chooser: Chooser) -> None:
+    root = _decision(chooser, (op.SELECT,))
+    _branch_on(chooser, root, root.operands[1], root.operands[2])
 
 
-def short_circuit_logic(step: Step) -> None:
-    root = _decision(step, (op.LOGICAL_AND, op.LOGICAL_OR))
+def short_circuit_logic(chooser: Chooser) -> None:
+    root = _decision(chooser, (op.LOGICAL_AND, op.LOGICAL_OR))
     is_or, second = root.opcode == op.LOGICAL_OR, root.operands[1]
-    settled = step.module.constants.boolean(is_or)
-    _branch_on(step, root, settled if is_or else second, second if is_or else settled)
+    settled = chooser.module.constants.boolean(is_or)
+    _branch_on(chooser, root, settled if is_or else second, second if is_or else settled)
 
 
-def _can_flatten(step: Step, instruction: Instruction) -> bool:
-    module = step.module
+def _can_flatten(chooser: Chooser, instruction: Instruction) -> bool:
+    module = chooser.module
     if instruction.opcode not in (op.LOAD, op.STORE):
         return is_computation(module, instruction) and is_speculatable(module, instruction)
     variable = module.definition(instruction.operands[0])
@@ -186,35 +186,35 @@ def _can_flatten(step: Step, instruction: Instruction) -> bool:
         variable.opcode == op.VARIABLE
         and pointer.storage_class in (StorageClass.FUNCTION, StorageClass.PRIVATE)
         and len(instruction.operands) == (1 if instruction.opcode == op.LOAD else 2)
-        and step.cx.is_ordinary(variable.result_id)
-        and step.cx.sorts.of(pointer.element) != 0
+        and chooser.cx.is_ordinary(variable.result_id)
+        and chooser.cx.classes.of(pointer.element) != 0
         and can_select(module, pointer.element)
     )
 
 
-def flatten_branch(step: Step) -> None:
+def flatten_branch(chooser: Chooser) -> None:
     """Both arms run. A store in one that should not have run writes back what was there."""
-    cx, module, header = step.cx, step.module, _two_way_header(step)
+    cx, module, header = chooser.cx, chooser.module, _two_way_header(chooser)
     condition, merge = header.terminator.operands[0], module.block(header.body_end.operands[0])
     sides = [module.block(label) for label in header.terminator.operands[1:3]]
     arms = [side for side in sides if side is not merge]
     require(len(predecessors(module, merge)) == 2 and not merge.is_loop_header)
     for arm in arms:
         body = arm.instructions()[:-1]
-        require(arm.terminator.targets() == [merge.id] and _has_one_way_in(step, arm) and len(body) <= _LONGEST_ARM)
-        require(arm.id not in step.facts.dead and all(_can_flatten(step, instruction) for instruction in body))
+        require(arm.terminator.targets() == [merge.id] and _has_one_way_in(chooser, arm) and len(body) <= _LONGEST_ARM)
+        require(arm.id not in chooser.facts.dead and all(_can_flatten(chooser, instruction) for instruction in body))
     phis = merge.phis()
     require(all(cx.sort_of(phi.result_id) and can_select(module, module.types.get(phi.type_id)) for phi in phis))
 
     anchor = header.body_end
-    code = step.code(anchor)
+    code = chooser.code(anchor)
     for arm in arms:
         for instruction in arm.instructions()[:-1]:
             if instruction.opcode == op.STORE:
                 new, old = instruction.operands[1], code.load(instruction.operands[0])
                 kept = code.select(condition, new, old) if arm is sides[0] else code.select(condition, old, new)
                 module.set_operand(instruction, 1, kept)
-            step.facts.forget(instruction.result_id)
+            chooser.facts.forget(instruction.result_id)
             module.insert_before(anchor, instruction)
     for phi in phis:
         by_source = {label: value for value, label in phi.incoming()}
@@ -226,24 +226,24 @@ def flatten_branch(step: Step) -> None:
         module.erase_block(arm)
 
 
-def permute_phi(step: Step) -> None:
-    phi = step.site("phi", (op.PHI,))
+def permute_phi(chooser: Chooser) -> None:
+    phi = chooser.site("phi", (op.PHI,))
     pairs = phi.incoming()
     require(1 < len(pairs) < _MOST_CASES)
     operands = []
-    for at in step.permutation("order", len(pairs)):
+    for at in chooser.permutation("order", len(pairs)):
         operands += [pairs[at][0], pairs[at][1]]
-    step.module.set_operands(phi, operands)
+    chooser.module.set_operands(phi, operands)
 
 
-def phi_as_variable(step: Step) -> None:
-    cx, module = step.cx, step.module
-    phi = step.site("phi", (op.PHI,))
+def phi_as_variable(chooser: Chooser) -> None:
+    cx, module = chooser.cx, chooser.module
+    phi = chooser.site("phi", (op.PHI,))
     require(cx.sort_of(phi.result_id) != 0 and len(phi.operands) < 2 * _MOST_CASES)
-    require(all(label not in step.facts.unreachable for _, label in phi.incoming()))
+    require(all(label not in chooser.facts.unreachable for _, label in phi.incoming()))
     variable = cx.add_local(phi.block.function, module.types.get(phi.type_id))
     for value, label in phi.incoming():
-        step.code(module.block(label).body_end).store(variable, value)
+        chooser.code(module.block(label).body_end).store(variable, value)
     module.insert_before(phi.block.body_start, phi)
     cx.rewrite(phi, op.LOAD, [variable])
 

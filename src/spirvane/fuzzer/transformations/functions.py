@@ -6,6 +6,7 @@ from typing import Final
 
 from spirvane.analysis.calls import calls_to
 from spirvane.analysis.flow import control_flow
+from spirvane.edit.edits import copy_decorations
 from spirvane.fuzzer.blocks import (
     add_function,
     add_phi,
@@ -16,37 +17,36 @@ from spirvane.fuzzer.blocks import (
     is_in_continue,
     new_block,
 )
+from spirvane.fuzzer.chooser import Chooser, require
 from spirvane.fuzzer.kinds import NOT_WGSL, SHADER, Coded, Kind
 from spirvane.fuzzer.regions import MOST_BLOCKS, MOST_INSTRUCTIONS, Region, copy_blocks
-from spirvane.fuzzer.step import Step, require
 from spirvane.fuzzer.transformations.constants import scalar_type
 from spirvane.grammar import op
 from spirvane.grammar.enums import StorageClass
 from spirvane.ir.code import TYPE_OPERAND, Block, Function, Instruction
-from spirvane.ir.edits import copy_decorations
 from spirvane.ir.types import Type
 
 _MOST_PARAMETERS: Final = 16
 _MOST_CALLS: Final = 32
 
 
-def _is_passable(step: Step, value: int) -> bool:
+def _is_passable(chooser: Chooser, value: int) -> bool:
     """A pointer must be a whole variable, and only one to local memory surely aliases no global."""
-    definition, given = step.module.definition(value), step.module.type_of(value)
+    definition, given = chooser.module.definition(value), chooser.module.type_of(value)
     if given.storage_class != StorageClass.FUNCTION:
-        return step.cx.sort_of(value) != 0
+        return chooser.cx.sort_of(value) != 0
     is_whole = definition.opcode in (op.VARIABLE, op.FUNCTION_PARAMETER)
-    return is_whole and step.cx.is_ordinary(value) and step.cx.sorts.of(given.element) != 0
+    return is_whole and chooser.cx.is_ordinary(value) and chooser.cx.classes.of(given.element) != 0
 
 
-def _move_blocks(step: Step, blocks: list[Block], function: Function) -> Block:
+def _move_blocks(chooser: Chooser, blocks: list[Block], function: Function) -> Block:
     """Returns the last. The first must have no predecessor, and becomes the entry."""
-    module, home = step.module, function.entry
+    module, home = chooser.module, function.entry
     for block in blocks:
         if block is not blocks[0]:
-            home = empty_block(step.cx, home)
-        step.facts.dead.discard(home.id)
-        step.facts.inherit(block.id, home.id)
+            home = empty_block(chooser.cx, home)
+        chooser.facts.dead.discard(home.id)
+        chooser.facts.inherit(block.id, home.id)
         for instruction in block.instructions():
             module.append(home, instruction)
         module.replace_uses(block.id, home.id)
@@ -54,38 +54,38 @@ def _move_blocks(step: Step, blocks: list[Block], function: Function) -> Block:
     return home
 
 
-def outline_region(step: Step) -> None:
-    cx, module, region = step.cx, step.module, Region(step)
+def outline_region(chooser: Chooser) -> None:
+    cx, module, region = chooser.cx, chooser.module, Region(chooser)
     caller = region.start.block.function
     for instruction in region.instructions:
         require(instruction.opcode not in (op.RETURN, op.RETURN_VALUE, op.EMIT_MESH_TASKS_EXT))
         require(not module.extended_set(instruction).is_debug_info)
     inputs, outputs = region.inputs(), region.outputs()
-    require(len(inputs) <= _MOST_PARAMETERS and all(_is_passable(step, value) for value in inputs))
+    require(len(inputs) <= _MOST_PARAMETERS and all(_is_passable(chooser, value) for value in inputs))
     types = [module.type_of(value) for value in outputs]
-    require(cx.sorts.is_light(types))
+    require(cx.classes.is_light(types))
     uses = [region.uses_outside(value) for value in outputs]
 
     before, blocks, after = region.isolate()
     module.set_operand(before.terminator, 0, after.id)
     result = module.types.struct(types) if len(types) > 1 else types[0] if types else module.types.void()
     function = add_function(cx, result, [module.type_of(value) for value in inputs], caller)
-    leaving = _move_blocks(step, blocks, function).terminator
+    leaving = _move_blocks(chooser, blocks, function).terminator
     parameters = {inputs[at]: parameter.result_id for at, parameter in enumerate(function.parameters())}
     for instruction in region.instructions:
         for index, word in enumerate(instruction.operands):
             if instruction.is_id(index) and word in parameters:
                 module.set_operand(instruction, index, parameters[word])
-    returned = [step.code(leaving).construct(result, outputs)] if len(outputs) > 1 else outputs
+    returned = [chooser.code(leaving).construct(result, outputs)] if len(outputs) > 1 else outputs
     cx.rewrite(leaving, op.RETURN_VALUE if returned else op.RETURN, returned)
-    code = step.code(before.terminator)
+    code = chooser.code(before.terminator)
     call = code.call(function.id, inputs)
     for at in range(len(outputs)):
         region.redirect(uses[at], code.extract(call, at) if len(outputs) > 1 else call)
 
 
-def _copyable_callee(step: Step, call: Instruction) -> Function:
-    cx, callee = step.cx, step.module.function(call.operands[0])
+def _copyable_callee(chooser: Chooser, call: Instruction) -> Function:
+    cx, callee = chooser.cx, chooser.module.function(call.operands[0])
     require(not callee.is_declaration and callee is not call.block.function and callee.block_limit < 4 * MOST_BLOCKS)
     require(len(callee.blocks()) <= MOST_BLOCKS and len(callee.code()) <= MOST_INSTRUCTIONS)
     require(cx.is_ordinary(callee.id) and all(cx.is_ordinary(one.result_id) for one in callee.parameters()))
@@ -96,10 +96,10 @@ def _returns(function: Function) -> list[Instruction]:
     return [block.terminator for block in function.blocks() if block.terminator.opcode in (op.RETURN, op.RETURN_VALUE)]
 
 
-def inline_call(step: Step) -> None:
-    cx, module = step.cx, step.module
-    call = step.site("call", (op.FUNCTION_CALL,))
-    callee, caller = _copyable_callee(step, call), call.block.function
+def inline_call(chooser: Chooser) -> None:
+    cx, module = chooser.cx, chooser.module
+    call = chooser.site("call", (op.FUNCTION_CALL,))
+    callee, caller = _copyable_callee(chooser, call), call.block.function
     returns = _returns(callee)
     require(len(returns) == 1 and cx.is_code(returns[0]) and can_cut(cx, call))
     require(control_flow(module, callee).constructs().innermost(returns[0].block).parent is None)
@@ -114,7 +114,7 @@ def inline_call(step: Step) -> None:
     before = cut(cx, call)
     entry = copy_blocks(cx, blocks, before, renamed)[0]
     module.set_operand(before.terminator, 0, entry.id)
-    code = step.code(entry.body_start)
+    code = chooser.code(entry.body_start)
     for variable in [one for one in entry.instructions() if one.opcode == op.VARIABLE]:
         module.insert_after(caller.entry.label, variable)
         if len(variable.operands) > 1:  # In a loop it must be set again each time.
@@ -128,28 +128,28 @@ def inline_call(step: Step) -> None:
         module.erase(call)
 
 
-def clone_callee(step: Step) -> None:
-    cx, module = step.cx, step.module
-    call = step.site("call", (op.FUNCTION_CALL,))
-    callee = _copyable_callee(step, call)
+def clone_callee(chooser: Chooser) -> None:
+    cx, module = chooser.cx, chooser.module
+    call = chooser.site("call", (op.FUNCTION_CALL,))
+    callee = _copyable_callee(chooser, call)
     parameters = callee.parameters()
     twin = add_function(cx, module.type_of(callee.id), [module.type_of(one.result_id) for one in parameters], callee)
     renamed = {parameters[at].result_id: parameter.result_id for at, parameter in enumerate(twin.parameters())}
     for original, copy in renamed.items():
         copy_decorations(module, original, copy)
-        step.facts.inherit(original, copy)
+        chooser.facts.inherit(original, copy)
     placeholder = twin.entry
     copy_blocks(cx, callee.blocks(), placeholder, renamed)
     module.erase_block(placeholder)
     module.set_operand(call, 0, twin.id)
 
 
-def merge_returns(step: Step) -> None:
+def merge_returns(chooser: Chooser) -> None:
     """The body goes in a loop that runs once, and the returns outside other loops become breaks."""
-    cx, module = step.cx, step.module
-    function = step.site("return", (op.RETURN, op.RETURN_VALUE)).block.function
+    cx, module = chooser.cx, chooser.module
+    function = chooser.site("return", (op.RETURN, op.RETURN_VALUE)).block.function
     result, start = module.type_of(function.id), function.entry.body_start
-    require(can_cut(cx, start) and (result.is_void or cx.sorts.of(result) != 0))
+    require(can_cut(cx, start) and (result.is_void or cx.classes.of(result) != 0))
     constructs = control_flow(module, function).constructs()
     returns = [one for one in _returns(function) if cx.is_code(one) and constructs.innermost(one.block).loop is None]
     require(len(returns) > 1)
@@ -157,11 +157,11 @@ def merge_returns(step: Step) -> None:
     header = new_block(cx, entry, start.block)
     module.set_operand(entry.terminator, 0, header.id)
     latch = new_block(cx, function.blocks()[-1], header)
-    step.facts.unreachable.add(latch.id)
+    chooser.facts.unreachable.add(latch.id)
     merge = empty_block(cx, latch)
-    step.facts.dead.discard(merge.id)
-    step.facts.inherit(entry.id, merge.id)
-    step.code(header.terminator).statement(op.LOOP_MERGE, [merge.id, latch.id, 0])
+    chooser.facts.dead.discard(merge.id)
+    chooser.facts.inherit(entry.id, merge.id)
+    chooser.code(header.terminator).statement(op.LOOP_MERGE, [merge.id, latch.id, 0])
     incoming = []
     for leaving in returns:
         incoming += [*leaving.operands, leaving.block.id]
@@ -172,25 +172,25 @@ def merge_returns(step: Step) -> None:
         end_block(cx, merge, op.RETURN_VALUE, [add_phi(cx, merge, result, incoming)])
 
 
-def wrap_kill(step: Step) -> None:
-    cx, module = step.cx, step.module
-    kill = step.site("kill", (op.KILL, op.TERMINATE_INVOCATION))
+def wrap_kill(chooser: Chooser) -> None:
+    cx, module = chooser.cx, chooser.module
+    kill = chooser.site("kill", (op.KILL, op.TERMINATE_INVOCATION))
     function = add_function(cx, module.types.void(), [], kill.block.function)
     end_block(cx, function.entry, kill.opcode, [])
-    step.code(kill).call(function.id, [])
+    chooser.code(kill).call(function.id, [])
     cx.rewrite(kill, op.UNREACHABLE, [])
 
 
-def move_function(step: Step) -> None:
-    function = step.function()
-    require(function.trailer.first is None and function is not step.module.functions()[-1])
-    step.module.move_function_last(function)
+def move_function(chooser: Chooser) -> None:
+    function = chooser.function()
+    require(function.trailer.first is None and function is not chooser.module.functions()[-1])
+    chooser.module.move_function_last(function)
 
 
-def _internal_function(step: Step) -> tuple[Function, list[Instruction]]:
+def _internal_function(chooser: Chooser) -> tuple[Function, list[Instruction]]:
     """A function that nothing but calls refers to, and those calls."""
-    cx, module = step.cx, step.module
-    function = module.function(step.site("call", (op.FUNCTION_CALL,)).operands[0])
+    cx, module = chooser.cx, chooser.module
+    function = module.function(chooser.site("call", (op.FUNCTION_CALL,)).operands[0])
     require(not function.is_declaration and module.use_count(function.id) <= _MOST_CALLS)
     calls = calls_to(module, function)
     require(len(calls) == module.use_count(function.id) and all(cx.is_code(call) for call in calls))
@@ -198,117 +198,117 @@ def _internal_function(step: Step) -> tuple[Function, list[Instruction]]:
     return function, calls
 
 
-def _plain_parameters(step: Step, function: Function) -> list[Instruction]:
+def _plain_parameters(chooser: Chooser, function: Function) -> list[Instruction]:
     return [
         parameter
         for parameter in function.parameters()
-        if step.cx.sort_of(parameter.result_id) and step.cx.has_only_reachable_users(parameter.result_id)
+        if chooser.cx.sort_of(parameter.result_id) and chooser.cx.has_only_reachable_users(parameter.result_id)
     ]
 
 
-def _append_parameter(step: Step, function: Function, of_type: Type) -> int:
-    return step.cx.track(
-        step.module.append(function, step.module.create(op.FUNCTION_PARAMETER, of_type.id, []))
+def _append_parameter(chooser: Chooser, function: Function, of_type: Type) -> int:
+    return chooser.cx.track(
+        chooser.module.append(function, chooser.module.create(op.FUNCTION_PARAMETER, of_type.id, []))
     ).result_id
 
 
-def _demote(step: Step, parameter: Instruction, function: Function, opcode: int, operands: list[int]) -> None:
+def _demote(chooser: Chooser, parameter: Instruction, function: Function, opcode: int, operands: list[int]) -> None:
     """Make a parameter an instruction at the start of its function, with the same id."""
-    step.module.erase(parameter)
-    step.code(function.entry.body_start).place(
-        step.module.create(opcode, parameter.type_id, operands, parameter.result_id)
+    chooser.module.erase(parameter)
+    chooser.code(function.entry.body_start).place(
+        chooser.module.create(opcode, parameter.type_id, operands, parameter.result_id)
     )
 
 
-def _update_signature(step: Step, function: Function) -> None:
-    module = step.module
+def _update_signature(chooser: Chooser, function: Function) -> None:
+    module = chooser.module
     parameters = [module.types.get(parameter.type_id) for parameter in function.parameters()]
     module.set_operand(function.definition, 1, module.types.function(module.type_of(function.id), parameters).id)
 
 
-def add_parameter(step: Step) -> None:
-    function, calls = _internal_function(step)
-    scalar = scalar_type(step)
-    step.facts.irrelevant.add(_append_parameter(step, function, scalar))
+def add_parameter(chooser: Chooser) -> None:
+    function, calls = _internal_function(chooser)
+    scalar = scalar_type(chooser)
+    chooser.facts.irrelevant.add(_append_parameter(chooser, function, scalar))
     for call in calls:
-        step.module.set_operands(call, [*call.operands, step.filler("argument", call, scalar)])
-    _update_signature(step, function)
+        chooser.module.set_operands(call, [*call.operands, chooser.filler("argument", call, scalar)])
+    _update_signature(chooser, function)
 
 
-def permute_parameters(step: Step) -> None:
-    function, calls = _internal_function(step)
+def permute_parameters(chooser: Chooser) -> None:
+    function, calls = _internal_function(chooser)
     parameters = function.parameters()
     require(len(parameters) > 1)
-    order = step.permutation("order", len(parameters))
+    order = chooser.permutation("order", len(parameters))
     for at in order:
-        step.module.append(function, parameters[at])
+        chooser.module.append(function, parameters[at])
     for call in calls:
-        step.module.set_operands(call, [function.id, *[call.operands[at + 1] for at in order]])
-    _update_signature(step, function)
+        chooser.module.set_operands(call, [function.id, *[call.operands[at + 1] for at in order]])
+    _update_signature(chooser, function)
 
 
-def bundle_parameters(step: Step) -> None:
-    module = step.module
-    function, calls = _internal_function(step)
-    parameters, bundled = function.parameters(), _plain_parameters(step, function)
+def bundle_parameters(chooser: Chooser) -> None:
+    module = chooser.module
+    function, calls = _internal_function(chooser)
+    parameters, bundled = function.parameters(), _plain_parameters(chooser, function)
     types = [module.types.get(parameter.type_id) for parameter in bundled]
-    require(len(bundled) > 0 and step.cx.sorts.is_light(types))
+    require(len(bundled) > 0 and chooser.cx.classes.is_light(types))
     struct = module.types.struct(types)
     for call in calls:
         arguments = {parameters[at]: value for at, value in enumerate(call.operands[1:])}
-        bundle = step.code(call).construct(struct, [arguments.pop(parameter) for parameter in bundled])
+        bundle = chooser.code(call).construct(struct, [arguments.pop(parameter) for parameter in bundled])
         module.set_operands(call, [function.id, *arguments.values(), bundle])
-    whole = _append_parameter(step, function, struct)
+    whole = _append_parameter(chooser, function, struct)
     for at, parameter in enumerate(bundled):
-        _demote(step, parameter, function, op.COMPOSITE_EXTRACT, [whole, at])
-    _update_signature(step, function)
+        _demote(chooser, parameter, function, op.COMPOSITE_EXTRACT, [whole, at])
+    _update_signature(chooser, function)
 
 
-def _pass_in_memory(step: Step, is_global: bool) -> None:
-    cx, module = step.cx, step.module
-    function, calls = _internal_function(step)
+def _pass_in_memory(chooser: Chooser, is_global: bool) -> None:
+    cx, module = chooser.cx, chooser.module
+    function, calls = _internal_function(chooser)
     require(cx.may_touch_memory())
     require(
         not is_global or all(cx.may_use_private(one) for one in [function, *[call.block.function for call in calls]])
     )
-    parameter = step.one_of("parameter", _plain_parameters(step, function))
+    parameter = chooser.one_of("parameter", _plain_parameters(chooser, function))
     plain, position = module.types.get(parameter.type_id), function.parameters().index(parameter) + 1
     if is_global:
         pointer = cx.add_global(StorageClass.PRIVATE, plain)
     else:
-        pointer = _append_parameter(step, function, module.types.pointer(StorageClass.FUNCTION, plain))
+        pointer = _append_parameter(chooser, function, module.types.pointer(StorageClass.FUNCTION, plain))
     for call in calls:
         operands = call.operands.copy()
         variable = pointer if is_global else cx.add_local(call.block.function, plain)
-        step.code(call).store(variable, operands.pop(position))
+        chooser.code(call).store(variable, operands.pop(position))
         module.set_operands(call, operands if is_global else [*operands, variable])
-    _demote(step, parameter, function, op.LOAD, [pointer])
-    _update_signature(step, function)
+    _demote(chooser, parameter, function, op.LOAD, [pointer])
+    _update_signature(chooser, function)
 
 
-def parameter_by_pointer(step: Step) -> None:
-    _pass_in_memory(step, False)
+def parameter_by_pointer(chooser: Chooser) -> None:
+    _pass_in_memory(chooser, False)
 
 
-def parameter_by_global(step: Step) -> None:
-    _pass_in_memory(step, True)
+def parameter_by_global(chooser: Chooser) -> None:
+    _pass_in_memory(chooser, True)
 
 
-def return_by_pointer(step: Step) -> None:
-    cx, module = step.cx, step.module
-    function, calls = _internal_function(step)
+def return_by_pointer(chooser: Chooser) -> None:
+    cx, module = chooser.cx, chooser.module
+    function, calls = _internal_function(chooser)
     result, returns = module.type_of(function.id), _returns(function)
     require(cx.may_touch_memory() and all(cx.sort_of(call.result_id) for call in calls))
     require(all(cx.is_code(leaving) for leaving in returns) and not module.annotations.is_decorated(function.id))
-    pointer = _append_parameter(step, function, module.types.pointer(StorageClass.FUNCTION, result))
+    pointer = _append_parameter(chooser, function, module.types.pointer(StorageClass.FUNCTION, result))
     for leaving in returns:
-        step.code(leaving).store(pointer, leaving.operands[0])
+        chooser.code(leaving).store(pointer, leaving.operands[0])
         cx.rewrite(leaving, op.RETURN, [])
     module.set_operand(function.definition, TYPE_OPERAND, module.types.void().id)
-    _update_signature(step, function)
+    _update_signature(chooser, function)
     for call in calls:
         variable = cx.add_local(call.block.function, result)
-        step.code(call).call(function.id, [*call.operands[1:], variable])
+        chooser.code(call).call(function.id, [*call.operands[1:], variable])
         cx.rewrite(call, op.LOAD, [variable])
 
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Final
 
 from spirvane.analysis.effects import is_access_chain, is_volatile
+from spirvane.fuzzer.chooser import Chooser, require
 from spirvane.fuzzer.kinds import NOT_WGSL, SHADER, Coded, Kind
-from spirvane.fuzzer.step import Step, require
 from spirvane.grammar import op
 from spirvane.grammar.enums import MemoryAccess, StorageClass
 from spirvane.ir.code import TYPE_OPERAND, Instruction
@@ -19,218 +19,220 @@ _MOST_PARTS: Final = 16
 _MOST_USES: Final = 64
 
 
-def _require_ordinary(step: Step, pointer: int, only_own: bool) -> Type:
+def _require_ordinary(chooser: Chooser, pointer: int, only_own: bool) -> Type:
     """Returns the pointee."""
-    given = step.module.type_of(pointer)
-    require(given.storage_class in _OWN or (given.storage_class in _SHARED and not only_own and step.cx.is_shader))
-    require(given.opcode == op.TYPE_POINTER and not is_volatile(step.module, pointer))
-    require(step.cx.is_ordinary(pointer) or step.module.definition(pointer).parent is step.module.globals)
+    given = chooser.module.type_of(pointer)
+    require(given.storage_class in _OWN or (given.storage_class in _SHARED and not only_own and chooser.cx.is_shader))
+    require(given.opcode == op.TYPE_POINTER and not is_volatile(chooser.module, pointer))
+    require(chooser.cx.is_ordinary(pointer) or chooser.module.definition(pointer).parent is chooser.module.globals)
     return given.element
 
 
-def _access(step: Step, opcodes: tuple[int, ...], only_own: bool = False) -> Instruction:
+def _access(chooser: Chooser, opcodes: tuple[int, ...], only_own: bool = False) -> Instruction:
     """A load or store of a plain value, with nothing special about it."""
-    access = step.site("access", opcodes)
+    access = chooser.site("access", opcodes)
     is_load = access.opcode == op.LOAD
     require(len(access.operands) == (1 if is_load else 2))
     value = access.result_id if is_load else access.operands[1]
-    require(step.cx.sort_of(value) != 0)
-    require(_require_ordinary(step, access.operands[0], only_own) is step.module.type_of(value))
+    require(chooser.cx.sort_of(value) != 0)
+    require(_require_ordinary(chooser, access.operands[0], only_own) is chooser.module.type_of(value))
     return access
 
 
-def _chain(step: Step) -> Instruction:
-    chain = step.site("chain", _CHAINS)
-    _require_ordinary(step, chain.result_id, False)
-    _require_ordinary(step, chain.operands[0], False)
+def _chain(chooser: Chooser) -> Instruction:
+    chain = chooser.site("chain", _CHAINS)
+    _require_ordinary(chooser, chain.result_id, False)
+    _require_ordinary(chooser, chain.operands[0], False)
     return chain
 
 
-def _pointee(step: Step, access: Instruction) -> Type:
-    return step.module.type_of(access.operands[0]).element
+def _pointee(chooser: Chooser, access: Instruction) -> Type:
+    return chooser.module.type_of(access.operands[0]).element
 
 
-def _constant_path(step: Step, chain: Instruction) -> list[int]:
+def _constant_path(chooser: Chooser, chain: Instruction) -> list[int]:
     """Declines unless the indices are constants within bounds."""
-    part, path = _pointee(step, chain), [step.module.constants.bits(index) for index in chain.operands[1:]]
+    part, path = _pointee(chooser, chain), [chooser.module.constants.bits(index) for index in chain.operands[1:]]
     for index in path:
         require(0 <= index < part.count)
         part = part.child(index)
     return path
 
 
-def load_by_copy(step: Step) -> None:
-    load = _access(step, (op.LOAD,))
-    variable = step.cx.add_local(load.block.function, _pointee(step, load))
-    step.code(load).statement(op.COPY_MEMORY, [variable, load.operands[0]])
-    step.module.set_operand(load, 0, variable)
+def load_by_copy(chooser: Chooser) -> None:
+    load = _access(chooser, (op.LOAD,))
+    variable = chooser.cx.add_local(load.block.function, _pointee(chooser, load))
+    chooser.code(load).statement(op.COPY_MEMORY, [variable, load.operands[0]])
+    chooser.module.set_operand(load, 0, variable)
 
 
-def store_by_copy(step: Step) -> None:
-    store = _access(step, (op.STORE,))
-    variable = step.cx.add_local(store.block.function, _pointee(step, store))
-    step.code(store).store(variable, store.operands[1])
-    step.cx.rewrite(store, op.COPY_MEMORY, [store.operands[0], variable])
+def store_by_copy(chooser: Chooser) -> None:
+    store = _access(chooser, (op.STORE,))
+    variable = chooser.cx.add_local(store.block.function, _pointee(chooser, store))
+    chooser.code(store).store(variable, store.operands[1])
+    chooser.cx.rewrite(store, op.COPY_MEMORY, [store.operands[0], variable])
 
 
-def expand_copy_memory(step: Step) -> None:
-    copy = step.site("copy", (op.COPY_MEMORY,))
-    require(len(copy.operands) == 2 and step.cx.sorts.of(_pointee(step, copy)) != 0)
+def expand_copy_memory(chooser: Chooser) -> None:
+    copy = chooser.site("copy", (op.COPY_MEMORY,))
+    require(len(copy.operands) == 2 and chooser.cx.classes.of(_pointee(chooser, copy)) != 0)
     target, source = copy.operands
-    require(_require_ordinary(step, target, False) is _require_ordinary(step, source, False))
-    step.cx.rewrite(copy, op.STORE, [target, step.code(copy).load(source)])
+    require(_require_ordinary(chooser, target, False) is _require_ordinary(chooser, source, False))
+    chooser.cx.rewrite(copy, op.STORE, [target, chooser.code(copy).load(source)])
 
 
-def split_load(step: Step) -> None:
-    load = _access(step, (op.LOAD,))
-    code, count = step.code(load), _pointee(step, load).count
+def split_load(chooser: Chooser) -> None:
+    load = _access(chooser, (op.LOAD,))
+    code, count = chooser.code(load), _pointee(chooser, load).count
     require(0 < count <= _MOST_PARTS)
-    step.cx.rewrite(load, op.COMPOSITE_CONSTRUCT, [code.load(code.member(load.operands[0], at)) for at in range(count)])
+    chooser.cx.rewrite(
+        load, op.COMPOSITE_CONSTRUCT, [code.load(code.member(load.operands[0], at)) for at in range(count)]
+    )
 
 
-def split_store(step: Step) -> None:
-    store = _access(step, (op.STORE,))
-    code, count = step.code(store), _pointee(step, store).count
+def split_store(chooser: Chooser) -> None:
+    store = _access(chooser, (op.STORE,))
+    code, count = chooser.code(store), _pointee(chooser, store).count
     require(0 < count <= _MOST_PARTS)
     pointer, value = store.operands
-    order = step.permutation("order", count)
+    order = chooser.permutation("order", count)
     for at in order[1:]:
         code.store(code.member(pointer, at), code.extract(value, at))
-    step.module.set_operands(store, [code.member(pointer, order[0]), code.extract(value, order[0])])
+    chooser.module.set_operands(store, [code.member(pointer, order[0]), code.extract(value, order[0])])
 
 
-def _whole_and_path(step: Step, access: Instruction) -> tuple[int, list[int]]:
-    chain = step.module.definition(access.operands[0])
+def _whole_and_path(chooser: Chooser, access: Instruction) -> tuple[int, list[int]]:
+    chain = chooser.module.definition(access.operands[0])
     require(is_access_chain(chain.opcode) and len(chain.operands) > 1)
-    require(step.cx.sorts.of(_require_ordinary(step, chain.operands[0], True)) != 0)
-    return chain.operands[0], _constant_path(step, chain)
+    require(chooser.cx.classes.of(_require_ordinary(chooser, chain.operands[0], True)) != 0)
+    return chain.operands[0], _constant_path(chooser, chain)
 
 
-def widen_load(step: Step) -> None:
-    load = _access(step, (op.LOAD,), True)
-    whole, path = _whole_and_path(step, load)
-    step.cx.rewrite(load, op.COMPOSITE_EXTRACT, [step.code(load).load(whole), *path])
+def widen_load(chooser: Chooser) -> None:
+    load = _access(chooser, (op.LOAD,), True)
+    whole, path = _whole_and_path(chooser, load)
+    chooser.cx.rewrite(load, op.COMPOSITE_EXTRACT, [chooser.code(load).load(whole), *path])
 
 
-def widen_store(step: Step) -> None:
-    store = _access(step, (op.STORE,), True)
-    whole, path = _whole_and_path(step, store)
-    code = step.code(store)
+def widen_store(chooser: Chooser) -> None:
+    store = _access(chooser, (op.STORE,), True)
+    whole, path = _whole_and_path(chooser, store)
+    code = chooser.code(store)
     updated = code.value(
-        op.COMPOSITE_INSERT, step.module.type_of(whole).element, [store.operands[1], code.load(whole), *path]
+        op.COMPOSITE_INSERT, chooser.module.type_of(whole).element, [store.operands[1], code.load(whole), *path]
     )
-    step.module.set_operands(store, [whole, updated])
+    chooser.module.set_operands(store, [whole, updated])
 
 
-def add_overwritten_store(step: Step) -> None:
-    store = _access(step, (op.STORE,), True)
-    step.code(store).store(store.operands[0], step.filler("value", store, _pointee(step, store)))
+def add_overwritten_store(chooser: Chooser) -> None:
+    store = _access(chooser, (op.STORE,), True)
+    chooser.code(store).store(store.operands[0], chooser.filler("value", store, _pointee(chooser, store)))
 
 
-def store_loaded_value_back(step: Step) -> None:
-    load = _access(step, (op.LOAD,), True)
-    require(step.module.definition(load.operands[0]).opcode == op.VARIABLE and step.cx.may_touch_memory())
-    require(load.result_id not in step.facts.irrelevant)
+def store_loaded_value_back(chooser: Chooser) -> None:
+    load = _access(chooser, (op.LOAD,), True)
+    require(chooser.module.definition(load.operands[0]).opcode == op.VARIABLE and chooser.cx.may_touch_memory())
+    require(load.result_id not in chooser.facts.irrelevant)
     assert load.next is not None
-    step.code(load.next).store(load.operands[0], load.result_id)
+    chooser.code(load.next).store(load.operands[0], load.result_id)
 
 
-def copy_pointer(step: Step) -> None:
-    access = _access(step, (op.LOAD, op.STORE), True)
-    opcode = op.COPY_OBJECT if step.flag("copy") else op.ACCESS_CHAIN
-    step.module.set_operand(access, 0, step.code(access).like(opcode, [access.operands[0]]))
+def copy_pointer(chooser: Chooser) -> None:
+    access = _access(chooser, (op.LOAD, op.STORE), True)
+    opcode = op.COPY_OBJECT if chooser.flag("copy") else op.ACCESS_CHAIN
+    chooser.module.set_operand(access, 0, chooser.code(access).like(opcode, [access.operands[0]]))
 
 
-def set_memory_access(step: Step) -> None:
-    access = _access(step, (op.LOAD, op.STORE))
-    mask = MemoryAccess.NONTEMPORAL if step.flag("nontemporal") else MemoryAccess.VOLATILE
-    step.module.set_operands(access, [*access.operands, mask])
+def set_memory_access(chooser: Chooser) -> None:
+    access = _access(chooser, (op.LOAD, op.STORE))
+    mask = MemoryAccess.NONTEMPORAL if chooser.flag("nontemporal") else MemoryAccess.VOLATILE
+    chooser.module.set_operands(access, [*access.operands, mask])
 
 
-def split_access_chain(step: Step) -> None:
-    chain = _chain(step)
+def split_access_chain(chooser: Chooser) -> None:
+    chain = _chain(chooser)
     require(len(chain.operands) > 2)
-    middle = step.number("first", len(chain.operands) - 2) + 2
-    first = step.code(chain).chain(chain.operands[0], chain.operands[1:middle])
-    step.module.set_operands(chain, [first, *chain.operands[middle:]])
+    middle = chooser.number("first", len(chain.operands) - 2) + 2
+    first = chooser.code(chain).chain(chain.operands[0], chain.operands[1:middle])
+    chooser.module.set_operands(chain, [first, *chain.operands[middle:]])
 
 
-def join_access_chains(step: Step) -> None:
-    chain = _chain(step)
-    base = step.module.definition(chain.operands[0])
+def join_access_chains(chooser: Chooser) -> None:
+    chain = _chain(chooser)
+    base = chooser.module.definition(chain.operands[0])
     require(is_access_chain(base.opcode) and len(base.operands) + len(chain.operands) < _MOST_PARTS)
-    step.cx.rewrite(chain, op.ACCESS_CHAIN, base.operands + chain.operands[1:])
+    chooser.cx.rewrite(chain, op.ACCESS_CHAIN, base.operands + chain.operands[1:])
 
 
-def toggle_in_bounds(step: Step) -> None:
-    chain = _chain(step)
+def toggle_in_bounds(chooser: Chooser) -> None:
+    chain = _chain(chooser)
     if chain.opcode == op.ACCESS_CHAIN:
-        _constant_path(step, chain)
+        _constant_path(chooser, chain)
     opcode = op.IN_BOUNDS_ACCESS_CHAIN if chain.opcode == op.ACCESS_CHAIN else op.ACCESS_CHAIN
-    step.cx.rewrite(chain, opcode, chain.operands.copy())
+    chooser.cx.rewrite(chain, opcode, chain.operands.copy())
 
 
-def _local(step: Step, is_initialized: bool) -> Instruction:
-    variable = step.site("variable", (op.VARIABLE,))
-    require(len(variable.operands) == 1 + int(is_initialized) and variable.result_id not in step.facts.scratch)
-    require(step.cx.is_ordinary(variable.result_id))
-    require(step.cx.sorts.of(step.module.types.get(variable.type_id).element) != 0)
+def _local(chooser: Chooser, is_initialized: bool) -> Instruction:
+    variable = chooser.site("variable", (op.VARIABLE,))
+    require(len(variable.operands) == 1 + int(is_initialized) and variable.result_id not in chooser.facts.scratch)
+    require(chooser.cx.is_ordinary(variable.result_id))
+    require(chooser.cx.classes.of(chooser.module.types.get(variable.type_id).element) != 0)
     return variable
 
 
-def _derived_pointers(step: Step, variable: Instruction) -> list[Instruction]:
+def _derived_pointers(chooser: Chooser, variable: Instruction) -> list[Instruction]:
     """The chains into a variable. Declines if it is used in any way but to load and store through."""
     pointers = [variable]
     for pointer in pointers:
-        require(step.module.use_count(pointer.result_id) + len(pointers) < _MOST_USES)
-        for use in step.module.uses(pointer.result_id):
+        require(chooser.module.use_count(pointer.result_id) + len(pointers) < _MOST_USES)
+        for use in chooser.module.uses(pointer.result_id):
             is_access = use.user.opcode == op.COPY_MEMORY or (use.user.opcode in (op.LOAD, op.STORE) and use.index == 0)
-            require(step.cx.is_code(use.user) and (is_access or is_access_chain(use.user.opcode)))
+            require(chooser.cx.is_code(use.user) and (is_access or is_access_chain(use.user.opcode)))
             if not is_access:
                 pointers.append(use.user)
     return pointers[1:]
 
 
-def local_as_private(step: Step) -> None:
-    module, variable = step.module, _local(step, False)
-    require(step.cx.may_use_private(variable.block.function))
-    for chain in _derived_pointers(step, variable):
+def local_as_private(chooser: Chooser) -> None:
+    module, variable = chooser.module, _local(chooser, False)
+    require(chooser.cx.may_use_private(variable.block.function))
+    for chain in _derived_pointers(chooser, variable):
         pointee = module.types.get(chain.type_id).element
         module.set_operand(chain, TYPE_OPERAND, module.types.pointer(StorageClass.PRIVATE, pointee).id)
     pointee = module.types.get(variable.type_id).element
-    module.replace_and_erase(variable, step.cx.add_global(StorageClass.PRIVATE, pointee))
+    module.replace_and_erase(variable, chooser.cx.add_global(StorageClass.PRIVATE, pointee))
 
 
-def nest_variable(step: Step) -> None:
-    module, variable = step.module, _local(step, False)
+def nest_variable(chooser: Chooser) -> None:
+    module, variable = chooser.module, _local(chooser, False)
     pointee, function = module.types.get(variable.type_id).element, variable.block.function
-    require(step.cx.sorts.is_light([pointee, pointee]))
-    _derived_pointers(step, variable)
-    if step.flag("array"):
+    require(chooser.cx.classes.is_light([pointee, pointee]))
+    _derived_pointers(chooser, variable)
+    if chooser.flag("array"):
         outer = module.types.array(pointee, module.constants.uint(2))
     else:
         outer = module.types.struct([pointee, pointee])
-    whole = step.cx.add_local(function, outer)
+    whole = chooser.cx.add_local(function, outer)
     module.insert_before(function.entry.body_start, variable)
-    step.cx.rewrite(variable, op.ACCESS_CHAIN, [whole, module.constants.uint(step.number("slot", 2))])
+    chooser.cx.rewrite(variable, op.ACCESS_CHAIN, [whole, module.constants.uint(chooser.number("slot", 2))])
 
 
-def move_variable(step: Step) -> None:
-    variable = step.site("variable", (op.VARIABLE,))
+def move_variable(chooser: Chooser) -> None:
+    variable = chooser.site("variable", (op.VARIABLE,))
     require(variable.previous is not None)
-    step.module.insert_after(variable.block.label, variable)
+    chooser.module.insert_after(variable.block.label, variable)
 
 
-def add_initializer(step: Step) -> None:
-    variable = _local(step, False)
-    zero = step.module.constants.zero(step.module.types.get(variable.type_id).element)
-    step.module.set_operands(variable, [StorageClass.FUNCTION, zero])
+def add_initializer(chooser: Chooser) -> None:
+    variable = _local(chooser, False)
+    zero = chooser.module.constants.zero(chooser.module.types.get(variable.type_id).element)
+    chooser.module.set_operands(variable, [StorageClass.FUNCTION, zero])
 
 
-def initializer_as_store(step: Step) -> None:
-    variable = _local(step, True)
-    step.code(variable.block.body_start).store(variable.result_id, variable.operands[1])
-    step.module.set_operands(variable, [StorageClass.FUNCTION])
+def initializer_as_store(chooser: Chooser) -> None:
+    variable = _local(chooser, True)
+    chooser.code(variable.block.body_start).store(variable.result_id, variable.operands[1])
+    chooser.module.set_operands(variable, [StorageClass.FUNCTION])
 
 
 KINDS: Final[list[Kind]] = [

@@ -1,0 +1,1 @@
+"""The binary form: its reader and writer, and the loader that makes a Module of what was read."""

@@ -1,0 +1,1 @@
+"""Assembly text, and a module's control flow as a graph."""

@@ -1,0 +1,155 @@
+"""Names for ids, the same as spirv-dis chooses: from OpName, BuiltIn, or what a type or constant is."""
+
+from __future__ import annotations
+
+from typing import Final, final
+
+from spirvane.formats.text.numbers import NumberType, join_words, number_type
+from spirvane.grammar import kind, op
+from spirvane.grammar.enums import Decoration, FPEncoding
+from spirvane.grammar.lookup import spell
+from spirvane.ir.code import Instruction
+
+_LONGEST_DERIVED: Final = 1000  # Each level of a nested type repeats the name of the one inside.
+_LEGAL_BYTES: Final = bytes(byte if bytes([byte]).isalnum() else ord("_") for byte in range(256))
+_FIXED: Final = {
+    op.TYPE_VOID: "void", op.TYPE_BOOL: "bool", op.TYPE_EVENT: "Event", op.TYPE_DEVICE_EVENT: "DeviceEvent",
+    op.TYPE_RESERVE_ID: "ReserveId", op.TYPE_QUEUE: "Queue", op.TYPE_PIPE_STORAGE: "PipeStorage",
+    op.TYPE_NAMED_BARRIER: "NamedBarrier", op.CONSTANT_TRUE: "true", op.CONSTANT_FALSE: "false",
+}  # fmt: skip
+# The first operand follows: the name of an id or enumerant, or a string.
+_PREFIXES: Final = {
+    op.TYPE_RUNTIME_ARRAY: "_runtimearr_", op.TYPE_NODE_PAYLOAD_ARRAY_AMDX: "_payloadarr_",
+    op.TYPE_UNTYPED_POINTER_KHR: "_ptr_", op.TYPE_PIPE: "Pipe", op.TYPE_OPAQUE: "Opaque_",
+}  # fmt: skip
+_INTEGERS: Final = {8: "char", 16: "short", 32: "int", 64: "long"}
+_FLOATS: Final = {16: "half", 32: "float", 64: "double"}
+_ENCODINGS: Final = {
+    FPEncoding.B_FLOAT16_KHR: "bfloat16", FPEncoding.FLOAT8E4M3_EXT: "fp8e4m3", FPEncoding.FLOAT8E5M2_EXT: "fp8e5m2",
+}  # fmt: skip
+# By the grammar's name in lower case, without any gl_ or KHR. Other built-ins give no name.
+_BUILT_INS: Final = {
+    name.removeprefix("gl_").removesuffix("KHR").lower(): name
+    for name in """
+        gl_Position gl_PointSize gl_ClipDistance gl_CullDistance gl_VertexID gl_InstanceID gl_PrimitiveID
+        gl_InvocationID gl_Layer gl_ViewportIndex gl_TessLevelOuter gl_TessLevelInner gl_TessCoord gl_PatchVertices
+        gl_FragCoord gl_PointCoord gl_FrontFacing gl_SampleID gl_SamplePosition gl_SampleMask gl_FragDepth
+        gl_HelperInvocation gl_NumWorkGroups gl_WorkGroupSize gl_WorkGroupID gl_LocalInvocationID
+        gl_GlobalInvocationID gl_LocalInvocationIndex gl_VertexIndex gl_InstanceIndex gl_BaseInstance WorkDim
+        GlobalSize EnqueuedWorkgroupSize GlobalOffset GlobalLinearId SubgroupSize SubgroupMaxSize NumSubgroups
+        NumEnqueuedSubgroups SubgroupId SubgroupLocalInvocationId SubgroupEqMaskKHR SubgroupGeMaskKHR
+        SubgroupGtMaskKHR SubgroupLeMaskKHR SubgroupLtMaskKHR
+    """.split()  # noqa: SIM905
+}
+
+
+@final
+class FriendlyNames:
+    """Distinct, and legal in assembly. With no instructions, every id is named by its number."""
+
+    def __init__(self, instructions: list[Instruction]) -> None:
+        self._names: list[str] = []  # By id; empty for one that has none yet.
+        self._next_suffix: dict[str, int] = {}  # Has every name that is taken.
+        # Only then can an id's own number be taken.
+        self._has_numeric_names = any(_gives_numeric_name(instruction) for instruction in instructions)
+        self._number_types: dict[int, NumberType] = {}
+        for instruction in instructions:
+            self._take(instruction)
+
+    def name(self, named: int) -> str:
+        """Without the %."""
+        name = self._names[named] if named < len(self._names) else ""
+        return name if len(name) else str(named)
+
+    def override(self, names: dict[int, str]) -> None:
+        """Use the names of the text that the module was assembled from."""
+        for named, name in names.items():
+            self._set(named, name)
+
+    def _is_named(self, named: int) -> bool:
+        return named < len(self._names) and len(self._names[named]) > 0
+
+    def _take(self, instruction: Instruction) -> None:
+        opcode, operands, result_id = instruction.opcode, instruction.operands, instruction.result_id
+        if result_id:
+            if opcode in (op.TYPE_INT, op.TYPE_FLOAT):
+                self._number_types[result_id] = number_type(opcode, operands)
+            if not self._is_named(result_id):
+                name = self._derive(instruction) if instruction.info.is_type or instruction.info.is_constant else ""
+                if 0 < len(name) <= _LONGEST_DERIVED:
+                    self._claim(result_id, _legal(name))
+                elif self._has_numeric_names:
+                    self._claim(result_id, str(result_id))
+                else:
+                    self._set(result_id, str(result_id))
+        elif opcode == op.NAME and not self._is_named(operands[0]):
+            self._claim(operands[0], _legal(instruction.string(1)))
+        elif opcode == op.DECORATE and operands[1] == Decoration.BUILT_IN and not self._is_named(operands[0]):
+            built_in = _BUILT_INS.get(spell(kind.BUILT_IN, operands[2]).lower())
+            if built_in is not None:
+                self._claim(operands[0], built_in)
+
+    def _derive(self, instruction: Instruction) -> str:
+        opcode, operands = instruction.opcode, instruction.operands
+        if opcode == op.CONSTANT and instruction.type_id in self._number_types:
+            literal = self._number_types[instruction.type_id].format(join_words(operands, 0, len(operands)))
+            return f"{self.name(instruction.type_id)}_{literal.replace('-', 'n')}"
+        if opcode == op.TYPE_INT:
+            width = operands[0]
+            name = _INTEGERS.get(width) or (f"i{width}" if operands[1] else str(width))
+            return name if operands[1] else f"u{name}"
+        if opcode == op.TYPE_FLOAT:
+            by_width = _FLOATS.get(operands[0]) or f"fp{operands[0]}"
+            return _ENCODINGS.get(operands[1], by_width) if len(operands) > 1 else by_width
+        if opcode == op.TYPE_STRUCT:
+            return f"_struct_{instruction.result_id}"
+        if opcode == op.TYPE_POINTER:
+            return f"_ptr_{self._operand(instruction, 0)}_{self.name(operands[1])}"
+        if opcode in (op.TYPE_VECTOR, op.TYPE_MATRIX):
+            return f"{'v' if opcode == op.TYPE_VECTOR else 'mat'}{operands[1]}{self.name(operands[0])}"
+        if opcode == op.TYPE_ARRAY:
+            return f"_arr_{self.name(operands[0])}_{self.name(operands[1])}"
+        if opcode in _PREFIXES:
+            return _PREFIXES[opcode] + self._operand(instruction, 0)
+        return _FIXED.get(opcode, "")
+
+    def _operand(self, instruction: Instruction, index: int) -> str:
+        word, operand_kind = instruction.operands[index], instruction.kinds[index]
+        if operand_kind <= kind.LAST_ID:
+            return self.name(word)
+        if operand_kind >= kind.FIRST_ENUMERATION:
+            return spell(operand_kind, word)
+        return instruction.string(index)
+
+    def _claim(self, named: int, wanted: str) -> None:
+        name = wanted
+        while name in self._next_suffix:
+            suffix = self._next_suffix[wanted]
+            self._next_suffix[wanted] = suffix + 1
+            name = f"{wanted}_{suffix}"
+        self._next_suffix[name] = 0
+        self._set(named, name)
+
+    def _set(self, named: int, name: str) -> None:
+        if named >= len(self._names):
+            self._names.extend([""] * (named + 256 - len(self._names)))
+        self._names[named] = name
+
+
+def _gives_numeric_name(instruction: Instruction) -> bool:
+    return instruction.opcode == op.NAME and ord("0") <= instruction.operands[1] & 0xFF <= ord("9")
+
+
+def _legal(name: str) -> str:
+    if len(name) and is_legal_name(name, 0):
+        return name
+    return name.encode("utf-8", "surrogateescape").translate(_LEGAL_BYTES).decode() or "_"
+
+
+def is_legal_name(text: str, start: int) -> bool:
+    """Whether it has only letters, digits and _ from `start` on."""
+    for index in range(start, len(text)):
+        code = ord(text[index])
+        if not (ord("0") <= code <= ord("9") or ord("a") <= code | 0x20 <= ord("z") or code == ord("_")):
+            return False
+    return True

@@ -1,0 +1,97 @@
+"""One instruction as assembly text."""
+
+from __future__ import annotations
+
+from typing import Final, final
+
+from librt.strings import StringWriter
+
+from spirvane.formats.text.names import FriendlyNames
+from spirvane.formats.text.numbers import SINGLE, join_words, number_type
+from spirvane.grammar import kind
+from spirvane.grammar.lookup import enumeration, opcode_info
+from spirvane.ir.code import Instruction
+from spirvane.ir.definitions import Definitions
+from spirvane.terminal import printable_lines
+
+RED: Final = "\x1b[31m"
+GREEN: Final = "\x1b[32m"
+YELLOW: Final = "\x1b[33m"
+BLUE: Final = "\x1b[34m"
+GREY: Final = "\x1b[1;30m"
+_RESET: Final = "\x1b[0m"
+_SPACE: Final = 32
+
+
+@final
+class InstructionPrinter:
+    def __init__(self, definitions: Definitions, names: FriendlyNames, colour: bool = False) -> None:
+        self.names = names
+        self._definitions = definitions
+        self._colour = colour
+
+    def format(self, instruction: Instruction) -> str:
+        text = StringWriter()
+        if instruction.result_id:
+            self.write_id(text, self.names.name(instruction.result_id), BLUE)
+            text.write(" = ")
+        self.write_operation(text, instruction)
+        return text.getvalue()
+
+    def paint(self, text: str, colour: str) -> str:
+        return f"{colour}{text}{_RESET}" if self._colour else text
+
+    def write_id(self, text: StringWriter, name: str, colour: str) -> None:
+        if self._colour:
+            text.write(self.paint(f"%{name}", colour))
+        else:
+            text.append(ord("%"))
+            text.write(name)
+
+    def write_operation(self, text: StringWriter, instruction: Instruction) -> None:
+        """All but the result."""
+        text.write(instruction.info.name)
+        if instruction.type_id:
+            text.append(_SPACE)
+            self.write_id(text, self.names.name(instruction.type_id), YELLOW)
+        self.write_operands(text, instruction, 0)
+
+    def write_operands(self, text: StringWriter, instruction: Instruction, start: int) -> None:
+        """Each with a space before it."""
+        operands, kinds = instruction.operands, instruction.kinds
+        for index in range(start, len(operands)):
+            operand_kind = kinds[index]
+            if operand_kind == kind.CONTINUATION:
+                continue
+            text.append(_SPACE)
+            if operand_kind <= kind.LAST_ID:
+                self.write_id(text, self.names.name(operands[index]), YELLOW)
+            elif operand_kind >= kind.FIRST_ENUMERATION:
+                text.write(enumeration(operand_kind).spell(operands[index]))
+            elif operand_kind == kind.LITERAL_STRING:
+                escaped = instruction.string(index).replace("\\", "\\\\").replace('"', '\\"')
+                text.append(ord('"'))
+                text.write(self.paint(printable_lines(escaped), GREEN) if self._colour else escaped)
+                text.append(ord('"'))
+            else:
+                text.write(self.paint(self._literal(instruction, index), RED))
+
+    def _literal(self, instruction: Instruction, index: int) -> str:
+        operands, operand_kind = instruction.operands, instruction.kinds[index]
+        word = operands[index]
+        if operand_kind == kind.LITERAL_CONTEXT_DEPENDENT_NUMBER:
+            declaration = self._definitions.number_type(instruction.info, instruction.type_id, operands)
+            number = number_type(declaration.opcode, declaration.operands)
+            literal = number.format(join_words(operands, index, number.word_count))
+            return literal or " ".join([f"!{part:#x}" for part in operands[index : index + number.word_count]])
+        if operand_kind == kind.LITERAL_EXT_INST_INTEGER:
+            imported = self._definitions.imported_set(operands[0])
+            extended = imported.find(word)
+            # Where spirv-as would not know the name, it still takes the number.
+            return str(word) if extended is None or imported.name in _SETS_BY_NUMBER else extended.name
+        if operand_kind == kind.LITERAL_SPEC_CONSTANT_OP_INTEGER:
+            return opcode_info(word).name.removeprefix("Op")
+        return SINGLE.format(word) if operand_kind == kind.LITERAL_FLOAT else str(word)
+
+
+_SETS_BY_NUMBER: Final = ("NonSemantic.DebugPrintf", "NonSemantic.DebugBreak")

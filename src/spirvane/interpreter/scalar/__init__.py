@@ -1,0 +1,1 @@
+"""Run one invocation at a time, as Python code that is generated for the shader."""

@@ -1,0 +1,191 @@
+"""An entry point and all that it calls, translated to Python and compiled."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from types import TracebackType
+from typing import Any
+
+from spirvane.analysis.entry_points import EntryPoint, variables_used
+from spirvane.errors import Unsupported
+from spirvane.grammar import kind, op
+from spirvane.grammar.enums import BuiltIn, Decoration, ExecutionMode, StorageClass
+from spirvane.grammar.lookup import spell
+from spirvane.interpreter.loading import LoadedModule
+from spirvane.interpreter.scalar import atomics, collectives, computing, images, pointers
+from spirvane.interpreter.scalar.control import FunctionWriter, Halt, OutOfSteps, write_call
+from spirvane.interpreter.scalar.monitor import Monitor
+from spirvane.interpreter.scalar.writer import IN_BYTES, SMALL, Pointer, Writer
+from spirvane.ir.code import NO_INSTRUCTION, Function, Instruction
+from spirvane.reflection.reflector import stored_type
+from spirvane.semantics.specialization import MAX_SCALARS, Specialization
+from spirvane.semantics.values import Scalar
+
+_FILE_NAME = "<shader>"
+_DEEPEST_CALLS = 32  # Chains of calls above this height go through the scheduler, not Python's stack.
+_IN_CELLS = (StorageClass.PRIVATE, StorageClass.INPUT, StorageClass.OUTPUT)
+# An interlock orders only the fragments of one pixel, and each pixel has one.
+_WITHOUT_EFFECT = (
+    op.NOP, op.PHI, op.UNDEF, op.SELECTION_MERGE, op.LOOP_MERGE, op.ASSUME_TRUE_KHR,
+    op.BEGIN_INVOCATION_INTERLOCK_EXT, op.END_INVOCATION_INTERLOCK_EXT,
+)  # fmt: skip
+_ROUNDING = ("Arithmetic", "Conversion", "Extension", "Derivative", "Image", "Atomic", "Non-Uniform")
+_EXACT = (op.BITCAST, op.F_NEGATE)
+_OTHER_ARITHMETIC = (ExecutionMode.ROUNDING_MODE_RTZ, ExecutionMode.DENORM_FLUSH_TO_ZERO)
+
+
+def _is_helper(writer: Writer, instruction: Instruction) -> None:
+    writer.define(instruction.result_id, "[monitor.current.is_helper]")
+
+
+_WRITERS: dict[int, Callable[[Writer, Instruction], None]] = {
+    **computing.WRITERS,
+    **pointers.WRITERS,
+    **atomics.WRITERS,
+    **collectives.WRITERS,
+    **images.WRITERS,
+    op.IS_HELPER_INVOCATION_EXT: _is_helper,
+}
+
+
+class Program:
+    """Before a run, put the memory of each resource in `namespace`, under `global_name` of its variable."""
+
+    def __init__(
+        self, loaded: LoadedModule, entry: EntryPoint, specialization: Specialization, monitor: Monitor
+    ) -> None:
+        for mode in _OTHER_ARITHMETIC:
+            if entry.has_mode(mode):
+                raise Unsupported(f"running with the execution mode {spell(kind.EXECUTION_MODE, mode)}")
+        module, calls = loaded.module, loaded.calls
+        self._writer = writer = Writer(module, loaded.types, specialization, monitor)
+        self.namespace = writer.namespace
+        self.namespace.update(Halt=Halt, OutOfSteps=OutOfSteps)
+        self.cells: list[Scalar] = []  # What each invocation's variables start as.
+        self.cell_offsets: dict[int, int] = {}
+        # Each piece of Workgroup memory: the variables that lie in it, its size, and whether it starts as zeros.
+        self.shared: list[tuple[list[Instruction], int, bool]] = []
+        self.may_round = False  # Whether it computes floats, which a device may round in another way.
+        self._shared_blocks: list[Instruction] = []
+        self._helper_cells: list[int] = []
+        self._waiting: set[int] = set()
+        self._generators: set[int] = set()
+
+        root = module.function(entry.function_id)
+        self.used = {variable.result_id: variable for variable in variables_used(module, calls, root)}
+        outputs = [at for at in entry.interface() if module.type_of(at).storage_class == StorageClass.OUTPUT]
+        for variable in dict.fromkeys([*self.used, *outputs]):
+            self._declare(module.definition(variable))
+        if self._shared_blocks:
+            self._share(self._shared_blocks)
+        heights: dict[Function, int] = {}
+        stacks: dict[Function, int] = {}  # The bytes of each function's values, with those of its costliest callee.
+        for function in calls.bottom_up([root]):
+            callees = calls.callees(function)
+            if function.is_declaration or not all(callee in heights for callee in callees):
+                raise Unsupported("running a function that is recursive or has no body", f"%{function.id}")
+            heights[function] = 1 + max((heights[callee] for callee in callees), default=0)
+            self._write_function(function, callees, heights[function])
+            stacks[function] = self._frame_bytes(function) + max((stacks[callee] for callee in callees), default=0)
+        self.stack_bytes = stacks[root]  # Of one invocation, at most.
+        self.waits = root.id in self._waiting  # If so, all the invocations of a group have their stacks at once.
+        self.is_generator = root.id in self._generators
+        exec(compile("\n".join(writer.lines), _FILE_NAME, "exec"), self.namespace)
+        self.entry: Callable[..., Any] = self.namespace[f"f{root.id}"]
+
+    def may_write(self, variable: int) -> bool:
+        return variable in self._writer.written or 0 in self._writer.written
+
+    def is_buffer_array(self, variable: int) -> bool:
+        return self._writer.pointers[variable].is_buffer_array
+
+    def site_of(self, traceback: TracebackType | None) -> Instruction:
+        """The instruction that was running when an exception was raised."""
+        site = NO_INSTRUCTION
+        while traceback is not None:
+            if traceback.tb_frame.f_code.co_filename == _FILE_NAME:
+                site = self._writer.sites[traceback.tb_lineno - 1]
+            traceback = traceback.tb_next
+        return site
+
+    def _frame_bytes(self, function: Function) -> int:
+        module, size = self._writer.module, 0
+        for each in function.code():
+            held = stored_type(module, each) if each.opcode == op.VARIABLE else module.types.get(each.type_id)
+            size += scalar_bytes(self._writer.specialization.size(held) if held.is_composite else 1)
+        return size
+
+    def _declare(self, variable: Instruction) -> None:
+        writer, storage_class, result = self._writer, variable.operands[0], variable.result_id
+        writer.site, held = variable, stored_type(writer.module, variable)
+        writer.check_type(held)
+        pointer = Pointer(global_name(result), "0", writer.layouts(storage_class).of(held), storage_class, result)
+        writer.pointers[result] = pointer
+        if storage_class in _IN_CELLS:
+            pointer.memory, pointer.offset = "cells", str(len(self.cells))
+            self.cell_offsets[result] = len(self.cells)
+            if writer.module.annotations.value(result, Decoration.BUILT_IN) == BuiltIn.HELPER_INVOCATION:
+                self._helper_cells.append(len(self.cells))
+            initializer = pointers.initializer_of(variable)
+            blank = [writer.undefined(f"the uninitialized variable %{result}")]
+            self.cells += writer.specialization.value(initializer) if initializer else blank * writer.size(held)
+            if len(self.cells) > MAX_SCALARS:
+                raise writer.refusal("with private variables this large")
+        elif storage_class == StorageClass.WORKGROUP:
+            writer.size(held)
+            if writer.module.annotations.has(held.id, Decoration.BLOCK):
+                self._shared_blocks.append(variable)
+            else:
+                self._share([variable])
+        elif storage_class in IN_BYTES:
+            pointer.is_buffer_array = held.is_array
+            if held.element.is_array:
+                raise writer.refusal("with an array of arrays of buffers")
+        elif storage_class != StorageClass.UNIFORM_CONSTANT:
+            raise writer.refusal(f"with the storage class {spell(kind.STORAGE_CLASS, storage_class)}")
+
+    def _share(self, variables: list[Instruction]) -> None:
+        writer = self._writer
+        initializers = [writer.module.definition(at) for at in map(pointers.initializer_of, variables) if at]
+        size = max(writer.pointers[variable.result_id].layout.size for variable in variables)
+        if any(initializer.opcode != op.CONSTANT_NULL for initializer in initializers):
+            raise writer.refusal("with a shared variable whose initializer is not null")
+        if size > 8 * MAX_SCALARS:
+            raise writer.refusal("with a shared variable this large")
+        self.shared.append((variables, size, bool(initializers)))
+
+    def _write_function(self, function: Function, callees: list[Function], height: int) -> None:
+        writer = self._writer
+        waits = any(callee.id in self._waiting for callee in callees) or any(
+            each.opcode in collectives.WRITERS or each.opcode in images.WITH_DERIVATIVES for each in function.code()
+        )
+        FunctionWriter(writer, function, self._write_instruction, waits).write()
+        if waits:
+            self._waiting.add(function.id)
+        if waits or height > _DEEPEST_CALLS:
+            self._generators.add(function.id)
+            writer.line("yield")  # Never reached. It makes this a generator even if no other yield is reachable.
+
+    def _write_instruction(self, instruction: Instruction) -> None:
+        writer, opcode = self._writer, instruction.opcode
+        imported = writer.module.extended_set(instruction)
+        if instruction.info.category in _ROUNDING and writer.module.types.get(instruction.type_id).scalar.is_float:
+            self.may_round = self.may_round or opcode not in _EXACT
+        if opcode == op.DEMOTE_TO_HELPER_INVOCATION:
+            writer.line(
+                "".join(f"cells[{cell}] = " for cell in self._helper_cells) + "monitor.current.is_helper = True"
+            )
+        elif opcode == op.FUNCTION_CALL:
+            callee = instruction.operands[0]
+            write_call(writer, instruction, callee in self._generators, callee in self._waiting)
+        elif opcode not in _WITHOUT_EFFECT and not imported.is_non_semantic and not imported.is_debug_info:
+            _WRITERS.get(opcode, computing.write_operation)(writer, instruction)
+
+
+def scalar_bytes(count: int) -> int:
+    """A reference takes 8 bytes, and in a large value, which a loop can fill, each may lead to an object of its own."""
+    return count * (8 if count <= SMALL else 40)
+
+
+def global_name(variable: int) -> str:
+    return f"g{variable}"

@@ -1,0 +1,1 @@
+"""The passes, in families. table.py gives each its flag."""

@@ -1,0 +1,1 @@
+"""Passes that change calls, branches and loops."""

@@ -1,0 +1,139 @@
+"""Turn the phis after a two-way selection into OpSelect, and drop the branch if its arms are short and harmless.
+
+    if (c) x = a + 1; else x = b;    =>    x = select(c, a + 1, b)
+
+Flatten allows longer arms, and DontFlatten rules the selection out.
+"""
+
+from __future__ import annotations
+
+from typing import Final
+
+from spirvane.analysis.effects import is_speculatable
+from spirvane.analysis.flow import ControlFlow, control_flow
+from spirvane.edit.blocks import branching_bodies
+from spirvane.edit.builder import Builder
+from spirvane.edit.debug import debug_number
+from spirvane.grammar import op
+from spirvane.grammar.enums import SelectionControl
+from spirvane.grammar.environments import SPIRV_1_4
+from spirvane.grammar.extended import ShaderDebugInfo
+from spirvane.ir.code import NO_ID, Block, Instruction
+from spirvane.ir.module import Module
+
+_LONGEST_ARM: Final = 8  # In instructions, which will now run whichever way the branch would have gone.
+_LONGEST_FLATTENED_ARM: Final = 256
+
+
+def convert_ifs(module: Module) -> bool:
+    changed = False
+    for function in branching_bodies(module):
+        flow = control_flow(module, function)
+        for header in reversed(flow.order()):  # Inner first. What is erased has been visited.
+            merge = header.merge
+            is_two_way = header.terminator.opcode == op.BRANCH_CONDITIONAL
+            if merge is None or merge.opcode != op.SELECTION_MERGE or not is_two_way:
+                continue
+            if not merge.operands[1] & SelectionControl.DONT_FLATTEN:
+                join = module.block(merge.operands[0])
+                limit = _LONGEST_FLATTENED_ARM if merge.operands[1] & SelectionControl.FLATTEN else _LONGEST_ARM
+                if _flatten(module, header, join, limit) or _select_in_place(module, flow, header, join):
+                    changed = True
+    return changed
+
+
+def _flatten(module: Module, header: Block, join: Block, limit: int) -> bool:
+    branch, merge = header.terminator, header.body_end
+    if_true = _arm(module, branch.operands[1], join, limit)
+    if_false = None if if_true is None else _arm(module, branch.operands[2], join, limit)
+    # Implied: where `if_true` is None, so is the other.
+    if if_true is None or if_false is None or branch.operands[1] == branch.operands[2]:
+        return False
+    phis = join.phis()
+    for phi in phis:
+        if len(phi.operands) != 4 or not module.types.get(phi.type_id).scalar.is_scalar:
+            return False
+        if module.types.get(phi.type_id).is_matrix and module.version < SPIRV_1_4:
+            return False
+    for block in if_true + if_false:
+        for instruction in block.instructions()[:-1]:
+            if not _describes_value(module, instruction):
+                module.insert_before(merge, instruction)
+    _select_all(module, phis, branch.operands[0], if_true[-1] if if_true else header)
+    module.erase(merge)
+    module.rewrite(branch, op.BRANCH, [join.id])
+    for block in if_true + if_false:
+        module.erase_block(block)
+    return True
+
+
+def _arm(module: Module, label: int, join: Block, limit: int) -> list[Block] | None:
+    """The blocks from a label straight to the join, if all their code may run unconditionally."""
+    blocks: list[Block] = []
+    while label != join.id:
+        block = module.block(label)
+        if block.terminator.opcode != op.BRANCH or len(blocks) > limit:
+            return None
+        instruction = block.first
+        while instruction is not None and instruction.next is not None:
+            if not _describes_value(module, instruction):
+                limit -= 1
+                if limit < 0 or not is_speculatable(module, instruction):
+                    return None
+            instruction = instruction.next
+        if sum([user.opcode != op.PHI for user in module.users(label)]) > 1:
+            return None
+        blocks.append(block)
+        label = block.terminator.operands[0]
+    return blocks
+
+
+def _describes_value(module: Module, instruction: Instruction) -> bool:
+    """Outside its arm, a DebugValue would say what may be false."""
+    return debug_number(module, instruction) == ShaderDebugInfo.DEBUG_VALUE
+
+
+def _select_in_place(module: Module, flow: ControlFlow, header: Block, join: Block) -> bool:
+    """The branch stays, but a phi of values from before it need not depend on it."""
+    sources, branch = flow.predecessors(join), header.terminator
+    if len(sources) != 2 or branch.operands[1] == branch.operands[2]:
+        return False
+    phis = []
+    for phi in join.phis():
+        result = module.types.get(phi.type_id)
+        is_free = result.is_scalar or (result.is_vector and module.version >= SPIRV_1_4)
+        if is_free and all(flow.is_available(module.definition(value), branch) for value, _ in phi.incoming()):
+            phis.append(phi)
+    for side in range(2 if phis else 0):
+        is_true = _is_only_way(module, flow, header, branch.operands[1], sources[side], join)
+        if is_true and _is_only_way(module, flow, header, branch.operands[2], sources[1 - side], join):
+            _select_all(module, phis, branch.operands[0], sources[side])
+            return True
+    return False
+
+
+def _is_only_way(module: Module, flow: ControlFlow, header: Block, label: int, source: Block, join: Block) -> bool:
+    """Whether `source` goes to the join only after the header has gone to the label."""
+    if label == join.id:
+        # Implied: the other label does not dominate the header, so it must take the other source.
+        return source is header
+    start = module.block(label)
+    entries = [one for one in flow.predecessors(start) if not flow.dominators().dominates(start, one)]
+    return len(entries) == 1 and flow.dominators().dominates(start, source)
+
+
+def _select_all(module: Module, phis: list[Instruction], condition: int, when_true: Block) -> None:
+    if not phis:
+        return
+    anchor = phis[0].block.body_start
+    conditions: dict[int, int] = {}
+    for phi in phis:
+        result = module.types.get(phi.type_id)
+        lanes = result.lanes if module.version < SPIRV_1_4 else 1  # Older versions need a condition for each.
+        if lanes > 1 and lanes not in conditions:
+            splat = module.types.vector(module.type_of(condition), lanes)
+            conditions[lanes] = Builder.before(module, anchor).construct(splat, [condition] * lanes)
+        first, label, second, _ = phi.operands
+        choices = [first, second] if label == when_true.id else [second, first]
+        module.rewrite(phi, op.SELECT, [conditions.get(lanes, NO_ID) or condition, *choices])
+        module.insert_before(anchor, phi)

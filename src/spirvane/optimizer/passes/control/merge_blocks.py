@@ -1,0 +1,145 @@
+"""Join a block with its only successor, and lead branches past empty blocks.
+
+    %a: ... OpBranch %b    %b: ...    =>    %a: ... ...
+
+The joined block takes on the roles of both, so at most one may be a merge block or a continue target.
+"""
+
+from __future__ import annotations
+
+from typing import Final
+
+from spirvane.analysis.effects import depends_on_lanes, is_convergent
+from spirvane.analysis.flow import control_flow
+from spirvane.edit.blocks import branching_bodies, is_structured, prune_blocks, sort_blocks
+from spirvane.edit.edits import rename_predecessor, retarget
+from spirvane.edit.values import replace_value
+from spirvane.grammar import op
+from spirvane.ir.code import Block, Function
+from spirvane.ir.module import Module
+
+_MERGE: Final = 1
+_CONTINUE: Final = 2
+_CASE: Final = 4
+_REUNION: Final = 8  # A merge block where invocations may arrive by one edge, and yet apart.
+_EXIT: Final = _MERGE | _CONTINUE
+
+
+def merge_blocks(module: Module) -> bool:
+    changes = [_merge_blocks_of(module, function) for function in branching_bodies(module)]
+    return any(changes)
+
+
+def clean_flow(module: Module) -> bool:
+    """Also remove unreachable and empty blocks."""
+    changed = False
+    functions = branching_bodies(module)
+    structured = bool(functions) and is_structured(module)  # Shortcut: `bool(functions)`.
+    for function in functions:
+        if _merge_blocks_of(module, function):
+            changed = True
+        if structured and _skip_empty_blocks(module, function):
+            _merge_blocks_of(module, function)
+            changed = True
+    return changed
+
+
+def _find_roles(module: Module, function: Function) -> list[int]:
+    roles = [0] * function.block_limit
+    for block in function.blocks():
+        merge = block.merge
+        if merge is not None:
+            has_cases = block.terminator.opcode == op.SWITCH and len(block.terminator.operands) > 2
+            is_reunion = has_cases or merge.opcode == op.LOOP_MERGE
+            roles[module.block(merge.operands[0]).number] |= _MERGE | _REUNION if is_reunion else _MERGE
+            if merge.opcode == op.LOOP_MERGE:
+                roles[module.block(merge.operands[1]).number] |= _CONTINUE
+            elif block.terminator.opcode == op.SWITCH:
+                for label in block.terminator.targets():
+                    roles[module.block(label).number] |= _CASE
+    return roles
+
+
+def _merge_blocks_of(module: Module, function: Function) -> bool:
+    changed = prune_blocks(module, function)
+    flow = control_flow(module, function)
+    roles = _find_roles(module, function)
+    has_moved_exit = False
+    for block in flow.order():
+        while block.label.is_placed and block.terminator.opcode == op.BRANCH:
+            successor = module.block(block.terminator.operands[0])
+            if len(flow.predecessors(successor)) != 1 or not _may_join(module, roles, block, successor):
+                break
+            has_moved_exit = has_moved_exit or bool(roles[successor.number] & _EXIT)
+            roles[block.number] |= roles[successor.number]
+            _join(module, block, successor)
+            changed = True
+    if has_moved_exit:
+        sort_blocks(module, function)
+    return changed
+
+
+def _may_join(module: Module, roles: list[int], block: Block, successor: Block) -> bool:
+    role = roles[successor.number]
+    # Implied: with one predecessor, neither `successor is block` nor `role & _CASE` can hold.
+    if successor is block or successor.is_loop_header or role & _CASE:
+        return False
+    if block.is_loop_header:
+        ending = successor.terminator
+        # Implied: with `role & _MERGE`, it has no back edge to this header.
+        if role & _MERGE or successor.merge is not None or ending.opcode not in (op.BRANCH, op.BRANCH_CONDITIONAL):
+            return False
+        return not role or (block.id in ending.targets() and not roles[block.number] & _CONTINUE)
+    if not role:
+        return True
+    # Invocations reconverge at the start of the joined block, where before they did so after the first half.
+    if roles[block.number]:
+        return False
+    if role & _REUNION:
+        return not any(depends_on_lanes(module, one) for one in block.instructions())
+    return not any(is_convergent(module, one) for one in block.instructions())
+
+
+def _join(module: Module, block: Block, successor: Block) -> None:
+    loop_merge = block.merge
+    module.erase(block.terminator)
+    for instruction in successor.instructions():
+        if instruction.opcode == op.PHI:
+            replace_value(module, instruction, instruction.operands[0])
+        else:
+            module.append(block, instruction)
+    if loop_merge is not None:
+        module.insert_before(block.terminator, loop_merge)
+    module.replace_uses(successor.id, block.id)
+    module.erase_block(successor)
+
+
+def _skip_empty_blocks(module: Module, function: Function) -> bool:
+    """An arm that only leaves becomes an edge, and `if (c) break;` then needs no construct of its own."""
+    changed = False
+    flow = control_flow(module, function)
+    roles = _find_roles(module, function)
+    for block in flow.order():
+        branch, merge = block.terminator, block.merge
+        if branch.opcode != op.BRANCH_CONDITIONAL or merge is None or merge.opcode != op.SELECTION_MERGE:
+            continue
+        for side in (1, 2):
+            arm = module.block(branch.operands[side])
+            if arm.first is not arm.terminator or arm.terminator.opcode != op.BRANCH or roles[arm.number]:
+                continue
+            target = module.block(arm.terminator.operands[0])
+            other = branch.operands[3 - side]
+            is_exit = roles[target.number] & _EXIT and not target.is_loop_header
+            if is_exit and len(flow.predecessors(arm)) == 1 and other not in (target.id, arm.id):
+                retarget(module, branch, arm, target)
+                rename_predecessor(module, arm, block)
+                module.erase_block(arm)
+                changed = True
+        follower = module.block(merge.operands[0])
+        other = branch.operands[2 if branch.operands[1] == follower.id else 1]
+        breaks = other != follower.id and roles[module.block(other).number] & _EXIT
+        if breaks and follower.id in branch.operands[1:3] and len(flow.predecessors(follower)) == 1:
+            module.erase(merge)
+            roles[follower.number] &= ~_MERGE
+            changed = True
+    return changed

@@ -1,0 +1,159 @@
+"""Unroll loops, fully or by a factor.
+
+Copies of the body go between the header and the original body, so a break in any of them is still a break, and a
+`continue` leaves a switch that is put around its copy. To unroll fully is to make a copy for each lap and give the
+exit tests their known results; folding dead branches then takes the loop away.
+"""
+
+from __future__ import annotations
+
+from typing import Final
+
+from spirvane.analysis.constructs import Construct
+from spirvane.edit.blocks import (
+    branching_bodies,
+    copy_blocks,
+    is_structured,
+    open_breakable,
+    prune_blocks,
+    split_loop_header,
+)
+from spirvane.edit.debug import is_debug
+from spirvane.edit.edits import retarget
+from spirvane.grammar import op
+from spirvane.grammar.enums import LoopControl
+from spirvane.ir.code import NO_INSTRUCTION, Block, Function
+from spirvane.ir.module import Module
+from spirvane.optimizer.options import whole_number
+from spirvane.optimizer.passes.control.dead_branches import remove_dead_branches_of
+from spirvane.optimizer.passes.control.loops import TALLEST_NEST, Loop, TripCount, count_trips, find_loops
+
+_LARGEST_RESULT: Final = 1 << 16  # In instructions, of one loop.
+_OVERHEAD: Final = 10  # The instructions that it takes to be a loop.
+_SHORT: Final = 0  # In place of a factor: unroll fully, if the result is no bigger.
+_MARKED: Final = 1  # Likewise, and also if the loop is marked Unroll.
+
+
+def unroll_loops(module: Module) -> bool:
+    return _unroll(module, _MARKED)
+
+
+def unroll_short_loops(module: Module) -> bool:
+    return _unroll(module, _SHORT)
+
+
+def unroll_partially(module: Module, factor: int) -> bool:
+    """The loops marked Unroll, whether or not their trip count is known."""
+    return _unroll(module, factor)
+
+
+def parse_factor(text: str) -> int:
+    if whole_number(text) < 2:
+        raise ValueError("expected a factor of 2 or more")
+    return int(text)
+
+
+def _unroll(module: Module, factor: int) -> bool:
+    changed = False
+    functions = branching_bodies(module)
+    for function in functions if functions and is_structured(module) else []:
+        if prune_blocks(module, function):
+            changed = True
+        for _ in range(TALLEST_NEST):
+            if not _unroll_innermost(module, function, factor):
+                break
+            remove_dead_branches_of(module, function, True)
+            changed = True
+    return changed
+
+
+def _unroll_innermost(module: Module, function: Function, factor: int) -> bool:
+    outdated: set[Construct] = set()  # The loops that have changed, and those around them.
+    for loop in find_loops(module, function):
+        if loop.construct not in outdated and _unroll_loop(module, loop, factor):
+            outdated.update(loop.nest())
+    return bool(outdated)
+
+
+def _unroll_loop(module: Module, loop: Loop, factor: int) -> bool:
+    is_marked = factor != _SHORT and bool(loop.control & LoopControl.UNROLL)
+    if loop.control & LoopControl.DONT_UNROLL or (factor > _MARKED and not is_marked):
+        return False
+    most_laps = min(_LARGEST_RESULT, module.room) // loop.size() if is_marked else _OVERHEAD
+    trips = count_trips(module, loop, most_laps)
+    if factor > _MARKED:
+        return factor <= most_laps and _repeat_body(module, loop, factor, trips, False)
+    if trips is None or not (is_marked or _shrinks(module, loop, trips)):
+        return False
+    return _repeat_body(module, loop, trips.laps + 1, trips, True)
+
+
+def _shrinks(module: Module, loop: Loop, trips: TripCount) -> bool:
+    work = work_before_test = 0
+    for block in loop.blocks:
+        for instruction in block.instructions():
+            is_control = instruction.opcode in (op.BRANCH, op.LOOP_MERGE) or instruction is trips.test.terminator
+            is_counting = instruction in trips.formula.steps or (instruction.opcode == op.PHI and block is loop.header)
+            if not (is_control or is_counting or is_debug(module, instruction)):
+                work += 4 if instruction.opcode == op.SELECTION_MERGE else 1  # With its labels and branches.
+        if block is trips.test:
+            work_before_test = work
+    return trips.laps * work + work_before_test <= work + (_OVERHEAD if len(loop.exits) == 1 else 0)
+
+
+def _repeat_body(module: Module, loop: Loop, count: int, trips: TripCount | None, is_full: bool) -> bool:
+    """Make the loop hold its body `count` times, the original last."""
+    header, target = loop.header, module.block(loop.construct.continue_id)
+    sources = [
+        source for source in loop.flow.predecessors(target) if not loop.flow.dominators().dominates(target, source)
+    ]
+    if target is not header and any(loop.level(source).breakable is not loop.construct for source in sources):
+        return False  # A `continue` in a switch would have to break from two.
+    needs_wrappers = target is not header and not _continues_plainly(loop, sources)
+    if not (is_full and len(loop.exits) == 1) and not loop.close():
+        return False
+
+    test = NO_INSTRUCTION if trips is None else trips.test.terminator
+    back_edge = loop.latch.terminator
+    body = split_loop_header(module, header) + loop.blocks[1:]
+    phis = header.phis()
+    carried = [loop.carried(phi, back_edge.block) for phi in phis]
+    uses = [module.uses(phi.result_id) for phi in phis]
+    labels = {block.id for block in body}
+    exit_phis = module.block(loop.merge.operands[0]).phis()
+    exit_values = [[pair for pair in phi.incoming() if pair[1] in labels] for phi in exit_phis]
+
+    values = [phi.result_id for phi in phis]
+    link, linked, last = header.terminator, body[0], header  # The branch to the next copy, and where it goes now.
+    for lap in range(count - 1):
+        renamed = {phi.result_id: values[position] for position, phi in enumerate(phis)}
+        copies = copy_blocks(module, body, last, renamed)
+        entry = copies[0]
+        if needs_wrappers:
+            entry = module.add_block(header.function, last)
+            open_breakable(module, entry, copies[0].id, renamed[target.id])
+        retarget(module, link, linked, entry)
+        link, linked, last = module.block(renamed[back_edge.block.id]).terminator, header, copies[-1]
+        values = [renamed.get(value, value) for value in carried]
+        for position, phi in enumerate(exit_phis):
+            for value, label in exit_values[position]:
+                module.add_incoming(phi, renamed.get(value, value), renamed[label])
+        if trips is not None and lap != trips.laps % count:
+            stays = module.constants.boolean(not trips.leaves_on)
+            module.set_operand(module.block(renamed[test.block.id]).terminator, 0, stays)
+    retarget(module, link, linked, body[0])
+    for position, phi_uses in enumerate(uses):
+        for use in phi_uses:
+            module.set_operand(use.user, use.index, values[position])
+    if trips is not None and (is_full or trips.laps % count != count - 1):
+        module.set_operand(test, 0, module.constants.boolean(bool(trips.leaves_on) == is_full))
+    module.set_operands(loop.merge, [*loop.merge.operands[:2], LoopControl.NONE])
+    return True
+
+
+def _continues_plainly(loop: Loop, sources: list[Block]) -> bool:
+    """Whether the continue target is only reached by falling off the end of the body."""
+    ways = {loop.construct.continue_id, loop.construct.merge_id}
+    return (
+        len(sources) == 1 and loop.level(sources[0]) is loop.construct and set(sources[0].terminator.targets()) <= ways
+    )

@@ -1,0 +1,1 @@
+"""Passes over what a shader shares with the application and with other stages."""

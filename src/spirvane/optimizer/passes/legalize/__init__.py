@@ -1,0 +1,1 @@
+"""Passes that make what an HLSL compiler emits legal for Vulkan."""

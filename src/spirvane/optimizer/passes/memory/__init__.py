@@ -1,0 +1,1 @@
+"""Passes over variables, loads, stores and addresses."""

@@ -1,0 +1,1 @@
+"""Passes over the declarations of a whole module."""

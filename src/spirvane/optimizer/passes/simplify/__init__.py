@@ -1,0 +1,1 @@
+"""Rewrite single instructions: folding, algebraic identities and composites."""

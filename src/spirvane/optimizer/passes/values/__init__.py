@@ -1,0 +1,1 @@
+"""Passes that reuse, move and remove computations."""

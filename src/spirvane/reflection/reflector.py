@@ -1,0 +1,280 @@
+"""Describe a valid module's interface."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Mapping
+from numbers import Integral, Real
+from typing import Any
+
+from spirvane.analysis.calls import CallGraph
+from spirvane.analysis.entry_points import EntryPoint, entry_points, variables_used
+from spirvane.analysis.layout import Layout
+from spirvane.errors import Unsupported, UsageError
+from spirvane.grammar import kind, op
+from spirvane.grammar.enums import BuiltIn, Decoration, Dim, ExecutionMode, ExecutionModel, StorageClass
+from spirvane.grammar.lookup import spell
+from spirvane.ir.annotations import ABSENT
+from spirvane.ir.code import Instruction
+from spirvane.ir.constants import to_signed
+from spirvane.ir.module import Module
+from spirvane.ir.types import Type
+from spirvane.reflection.datatypes import DataType, Member
+from spirvane.reflection.model import (
+    Descriptor,
+    EntryPointInfo,
+    ImageType,
+    PushConstants,
+    Reflection,
+    SpecConstant,
+    StageVariable,
+)
+from spirvane.reflection.stage_variables import StageVariables
+from spirvane.semantics.specialization import Specialization
+from spirvane.semantics.values import from_bits, from_number, is_modelled, to_bits
+
+SpecValues = Mapping[Any, Any]  # From the name or SpecId of a specialization constant to its value.
+
+_DESCRIPTOR_CLASSES = (StorageClass.UNIFORM_CONSTANT, StorageClass.UNIFORM, StorageClass.STORAGE_BUFFER)
+_HANDLE_KINDS = {
+    op.TYPE_SAMPLER: "sampler",
+    op.TYPE_ACCELERATION_STRUCTURE_KHR: "acceleration_structure",
+    op.TYPE_TENSOR_ARM: "tensor",
+}
+_COMPOSITE_KINDS = {op.TYPE_VECTOR: "vector", op.TYPE_MATRIX: "matrix", op.TYPE_STRUCT: "struct"}
+_ACCESS = {(True, True): "read_write", (True, False): "read", (False, True): "write", (False, False): "none"}
+_WITH_WORKGROUPS = (
+    ExecutionModel.GL_COMPUTE, ExecutionModel.KERNEL, ExecutionModel.TASK_NV, ExecutionModel.MESH_NV,
+    ExecutionModel.TASK_EXT, ExecutionModel.MESH_EXT,
+)  # fmt: skip
+_LONGEST_TYPE_NAME = 200
+
+
+def stored_type(module: Module, variable: Instruction) -> Type:
+    """What a variable holds. An untyped one may not say, which gives NO_TYPE."""
+    if variable.opcode == op.UNTYPED_VARIABLE_KHR and len(variable.operands) > 1:
+        return module.types.get(variable.operands[1])
+    return module.types.get(variable.type_id).element
+
+
+class Reflector:
+    def __init__(self, module: Module, spec_values: SpecValues, calls: CallGraph | None = None) -> None:
+        self._module = module
+        self._notes = module.annotations
+        self._calls = calls or CallGraph(module)
+        self._described: dict[Layout, DataType] = {}
+        self._throughout: dict[tuple[Type, int], bool] = {}  # Whether all members of a block have a decoration.
+        self._struct_names: set[str] = set()
+        self._stage_variables = StageVariables(module, self._data_type)
+        declared = module.globals.instructions()
+        constants = [each for each in declared if self._notes.has(each.result_id, Decoration.SPEC_ID)]
+        self.specialization = Specialization(module, self._overrides(constants, spec_values))
+        self._spec_constants = [self._spec_constant(constant) for constant in constants]
+        self._descriptors: dict[int, Descriptor] = {}
+        self._push_constants: dict[int, PushConstants] = {}
+        self._fixed_size = 0
+        for instruction in declared:
+            self._take(instruction)
+
+    def reflection(self) -> Reflection:
+        entries = [self.entry_point(entry) for entry in entry_points(self._module)]
+        descriptors = sorted(self._descriptors.values(), key=Descriptor.slot)
+        return Reflection(entries, descriptors, list(self._push_constants.values()), self._spec_constants)
+
+    def resources(self) -> list[Descriptor | PushConstants]:
+        return [*self._descriptors.values(), *self._push_constants.values()]
+
+    def entry_point(self, entry: EntryPoint) -> EntryPointInfo:
+        module = self._module
+        used = [each.result_id for each in variables_used(module, self._calls, module.function(entry.function_id))]
+        stage: dict[int, list[StageVariable]] = {StorageClass.INPUT: [], StorageClass.OUTPUT: []}
+        for variable in dict.fromkeys(entry.interface() + used):
+            storage_class = module.type_of(variable).storage_class
+            if storage_class in stage:
+                held = stored_type(module, module.definition(variable))
+                stage[storage_class] += self._stage_variables.of(variable, held, entry.model)
+        inputs, outputs = (sorted(found, key=_stage_order) for found in stage.values())
+        descriptors = sorted((self._descriptors[at] for at in used if at in self._descriptors), key=Descriptor.slot)
+        pushed = [self._push_constants[at] for at in used if at in self._push_constants]
+        size = self._workgroup_size(entry)
+        return EntryPointInfo(entry.name, entry.stage, size, inputs, outputs, descriptors, pushed, self._spec_constants)
+
+    def _take(self, instruction: Instruction) -> None:
+        target = instruction.result_id
+        if instruction.opcode in (op.VARIABLE, op.UNTYPED_VARIABLE_KHR):
+            held = stored_type(self._module, instruction)
+            if instruction.operands[0] in _DESCRIPTOR_CLASSES:
+                self._descriptors[target] = self._descriptor(instruction, held)
+            elif instruction.operands[0] == StorageClass.PUSH_CONSTANT:
+                self._push_constants[target] = PushConstants(self._name(target, held), self._data_type(held), target)
+        elif instruction.info.is_constant and self._notes.value(target, Decoration.BUILT_IN) == BuiltIn.WORKGROUP_SIZE:
+            self._fixed_size = target
+
+    def _name(self, variable: int, held: Type) -> str:
+        """A block without a name of its own goes by its type's."""
+        return self._notes.name(variable) or self._notes.name(held.without_arrays().id)
+
+    def _workgroup_size(self, entry: EntryPoint) -> tuple[int, int, int] | None:
+        literal, by_id = entry.find_mode(ExecutionMode.LOCAL_SIZE), entry.find_mode(ExecutionMode.LOCAL_SIZE_ID)
+        if self._fixed_size and entry.model in _WITH_WORKGROUPS:
+            sizes = self.specialization.value(self._fixed_size)
+        elif by_id is not None:
+            sizes = [self.specialization.value(constant)[0] for constant in by_id.operands[2:]]
+        else:
+            sizes = [] if literal is None else literal.operands[2:]
+        is_whole = len(sizes) == 3 and all(isinstance(size, int) for size in sizes)
+        return (sizes[0], sizes[1], sizes[2]) if is_whole else None
+
+    # Specialization constants
+
+    def _overrides(self, constants: list[Instruction], spec_values: SpecValues) -> dict[int, int]:
+        by_key: dict[object, Instruction] = {}
+        for constant in constants:
+            by_key[self._notes.value(constant.result_id, Decoration.SPEC_ID)] = constant
+            by_key[self._notes.name(constant.result_id)] = constant
+        overrides = {}
+        for key, value in spec_values.items():
+            if key in by_key and key != "":
+                constant = by_key[key]
+                bits = _spec_bits(key, value, self._module.types.get(constant.type_id))
+                overrides[self._notes.value(constant.result_id, Decoration.SPEC_ID)] = bits
+            elif not isinstance(key, int):  # As in Vulkan, an id that the module lacks has no effect.
+                names = ", ".join(repr(name) for name in by_key if isinstance(name, str) and name) or "none with a name"
+                raise UsageError(f"there is no specialization constant called {key!r}; the module has {names}")
+        return overrides
+
+    def _spec_constant(self, constant: Instruction) -> SpecConstant:
+        scalar, bits = self._module.types.get(constant.type_id), self._module.constants.default_bits(constant)
+        default = to_signed(bits, scalar.width) if scalar.is_signed else bits
+        if is_modelled(scalar) and not scalar.is_int:
+            default = from_bits(bits, scalar)
+        spec_id = self._notes.value(constant.result_id, Decoration.SPEC_ID)
+        return SpecConstant(self._notes.name(constant.result_id), spec_id, self._data_type(scalar), default)
+
+    # Descriptors
+
+    def _descriptor(self, variable: Instruction, held: Type) -> Descriptor:
+        target, storage_class = variable.result_id, variable.operands[0]
+        layout, count = self.specialization.in_bytes.of(held), 1
+        while layout.type.is_array:
+            layout, count = layout.element, count * layout.count
+        single = layout.type
+        image = single.element if single.opcode == op.TYPE_SAMPLED_IMAGE else single
+        if storage_class == StorageClass.UNIFORM_CONSTANT:
+            name = _image_kind(single, image) if image.opcode == op.TYPE_IMAGE else _HANDLE_KINDS.get(single.opcode)
+        elif storage_class == StorageClass.STORAGE_BUFFER or self._notes.has(single.id, Decoration.BUFFER_BLOCK):
+            name = "storage_buffer"
+        else:
+            name = "uniform_buffer"
+        name = name or "other"
+        can_read = not self._has_throughout(target, single, Decoration.NON_READABLE)
+        can_write = name.startswith("storage") and not self._has_throughout(target, single, Decoration.NON_WRITABLE)
+        binding = self._notes.value(target, Decoration.BINDING)
+        return Descriptor(
+            self._name(target, held),
+            max(self._notes.value(target, Decoration.DESCRIPTOR_SET), 0),
+            None if binding == ABSENT else binding,
+            name,
+            count,
+            _ACCESS[can_read, can_write],
+            self._data_type(single),
+            self._image_type(image) if image.opcode == op.TYPE_IMAGE else None,
+            target,
+        )
+
+    def _has_throughout(self, variable: int, block: Type, decoration: int) -> bool:
+        if (block, decoration) not in self._throughout:
+            members = [self._notes.has(block.id, decoration, index) for index in range(len(block.members))]
+            self._throughout[block, decoration] = bool(members) and all(members)
+        return self._notes.has(variable, decoration) or self._throughout[block, decoration]
+
+    def _image_type(self, image: Type) -> ImageType:
+        _, dimension, depth, arrayed, multisampled, _, texel_format = image.definition.operands[:7]
+        format_name, texel = spell(kind.IMAGE_FORMAT, texel_format), self._data_type(image.element)
+        return ImageType(spell(kind.DIM, dimension), bool(arrayed), bool(multisampled), depth == 1, format_name, texel)
+
+    # Types
+
+    def _data_type(self, of_type: Type) -> DataType:
+        layouts, described = self.specialization.in_bytes, self._described
+        wanted = layouts.of(of_type)
+        stack = [wanted]
+        pointers: list[tuple[DataType, Layout]] = []
+        while stack:
+            layout = stack.pop()
+            if layout in described:
+                continue
+            children = layout.members if layout.type.is_struct or not layout.type.is_composite else [layout.element]
+            if missing := [child for child in children if child not in described]:
+                stack += [layout, *reversed(missing)]
+                continue
+            described[layout] = self._describe(layout)
+            if described[layout].kind == "pointer":
+                pointers.append((described[layout], layouts.of(layout.type.element)))
+                stack.append(pointers[-1][1])
+        for pointer, pointee in pointers:
+            pointer.pointee = described[pointee]
+            pointer.name = f"ptr<{pointer.pointee.name[:_LONGEST_TYPE_NAME]}>"
+        return described[wanted]
+
+    def _describe(self, layout: Layout) -> DataType:
+        whole = layout.type
+        found = DataType(_kind_of(whole), str(whole), layout.size, layout.scalars, is_row_major=layout.is_row_major)
+        if whole.is_struct:
+            found.name = _claim(self._notes.name(whole.id) or f"_{whole.id}", whole.id, self._struct_names)
+            taken: set[str] = set()
+            for index, member in enumerate(layout.members):
+                name = _claim(self._notes.name(whole.id, index) or f"_{index}", index, taken)
+                found.members.append(Member(name, layout.offsets[index], self._described[member]))
+        elif whole.is_composite:
+            found.count, found.stride, found.element = layout.count, layout.stride, self._described[layout.element]
+            if whole.is_array:
+                if not layout.count and layout.stride < found.element.size:
+                    place = f"%{whole.id} has stride {layout.stride} and elements of {found.element.size} bytes"
+                    raise Unsupported("a runtime array whose elements overlap", place)
+                element = found.element.name if len(found.element.name) < _LONGEST_TYPE_NAME else "..."
+                found.name = f"array<{element}, {layout.count}>" if layout.count else f"array<{element}>"
+        elif found.kind == "opaque" and not whole.is_scalar:
+            found.name = whole.definition.info.name.removeprefix("OpType") if whole.id else "untyped"
+            found.size = found.size if whole.id else 0
+        return found
+
+
+def _claim(name: str, number: int, taken: set[str]) -> str:
+    while name in taken:
+        name = f"{name}_{number}"
+    taken.add(name)
+    return name
+
+
+def _kind_of(whole: Type) -> str:
+    if whole.is_composite:
+        return _COMPOSITE_KINDS.get(whole.opcode, "array")
+    if is_modelled(whole):
+        return "bool" if whole.is_bool else "float" if whole.is_float else "int" if whole.is_signed else "uint"
+    return "pointer" if whole.storage_class == StorageClass.PHYSICAL_STORAGE_BUFFER else "opaque"
+
+
+def _image_kind(single: Type, image: Type) -> str:
+    dimension, is_storage = image.definition.operands[1], image.definition.operands[5] == 2
+    if dimension == Dim.BUFFER:
+        return "storage_texel_buffer" if is_storage else "uniform_texel_buffer"
+    if dimension == Dim.SUBPASS_DATA:
+        return "input_attachment"
+    return "combined_image_sampler" if single is not image else "storage_image" if is_storage else "sampled_image"
+
+
+def _stage_order(variable: StageVariable) -> tuple[bool, int, int]:
+    return variable.location is None, variable.location or 0, variable.component
+
+
+def _spec_bits(key: object, value: object, scalar: Type) -> int:
+    if is_modelled(scalar):
+        if isinstance(value, Integral):
+            number = operator.index(value)
+            low = -(1 << (scalar.width - 1)) if scalar.is_int else 0
+            if scalar.is_float or low <= number < max(1 << scalar.width, 2):
+                return to_bits(from_number(number, scalar), scalar)
+        elif isinstance(value, Real) and scalar.is_float:
+            return to_bits(from_number(float(value), scalar), scalar)
+    raise UsageError(f"the specialization constant {key!r} is {scalar}, which cannot hold {value!r}")

@@ -1,0 +1,120 @@
+"""List a stage's inputs and outputs. A block is taken apart, and so is a struct whose members have their own ways."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from spirvane.grammar import kind
+from spirvane.grammar.enums import BuiltIn, Decoration, ExecutionModel, StorageClass
+from spirvane.grammar.lookup import spell
+from spirvane.ir.annotations import ABSENT, WHOLE
+from spirvane.ir.module import Module
+from spirvane.ir.types import Type
+from spirvane.reflection.datatypes import DataType
+from spirvane.reflection.model import StageVariable, location_count
+
+# Where a variable is an array over vertices or primitives, unless it is for a whole patch.
+_ARRAYED = (
+    (ExecutionModel.TESSELLATION_CONTROL, StorageClass.INPUT),
+    (ExecutionModel.TESSELLATION_CONTROL, StorageClass.OUTPUT),
+    (ExecutionModel.TESSELLATION_EVALUATION, StorageClass.INPUT),
+    (ExecutionModel.GEOMETRY, StorageClass.INPUT),
+    (ExecutionModel.MESH_EXT, StorageClass.OUTPUT),
+    (ExecutionModel.MESH_NV, StorageClass.OUTPUT),
+)
+_OWN_ARRAYS = (BuiltIn.TESS_LEVEL_OUTER, BuiltIn.TESS_LEVEL_INNER, BuiltIn.PRIMITIVE_INDICES_NV)
+_WAYS = (
+    Decoration.LOCATION, Decoration.COMPONENT, Decoration.INDEX, Decoration.BUILT_IN, Decoration.FLAT,
+    Decoration.NO_PERSPECTIVE,
+)  # fmt: skip
+_MOST_SCALARS = 1 << 12  # In a variable that is taken apart at every depth. Devices have a few hundred in all.
+
+
+class _Part(NamedTuple):
+    name: str
+    type: Type
+    ways: dict[int, int]  # By decoration: its own, and those of what it is part of.
+    location: int  # ABSENT if it follows the part before it.
+
+
+class StageVariables:
+    def __init__(self, module: Module, describe: Callable[[Type], DataType]) -> None:
+        self._module = module
+        self._notes = module.annotations
+        self._describe = describe
+        self._mixed: set[Type] = set()  # Those with a member, at any depth, that has its own ways.
+        for declaration in module.globals.instructions():
+            whole = module.types.get(declaration.result_id)
+            if whole.is_struct or whole.is_array:
+                is_marked = any(each.decoration in _WAYS for each in self._notes.member_decorations(whole.id))
+                if is_marked or not self._mixed.isdisjoint([whole.element, *whole.members]):
+                    self._mixed.add(whole)
+
+    def of(self, variable: int, held: Type, model: int) -> list[StageVariable]:
+        vertices = None
+        if held.is_array and self._is_per_vertex(variable, held.without_arrays(), model):
+            vertices = self._describe(held).count
+        single = held if vertices is None else held.element
+        is_small = self._describe(single).scalars <= _MOST_SCALARS
+        ways = self._ways(variable, WHOLE)
+        pending = [_Part(self._notes.name(variable), held, ways, ways.get(Decoration.LOCATION, ABSENT))]
+        if self._notes.has(single.id, Decoration.BLOCK) or (single in self._mixed and (is_small or single.is_struct)):
+            location, pending = pending[0].location, self._parts(pending[0]._replace(type=single))
+        else:
+            location = ABSENT
+            is_small = False
+        found, first_scalar = [], 0
+        while pending:
+            part = pending.pop()
+            location = location if part.location == ABSENT else part.location
+            described = self._describe(part.type)
+            if is_small and part.type in self._mixed and described.scalars:
+                pending += self._parts(part)
+                continue
+            found.append(_record(part, described, location, variable, first_scalar, vertices))
+            first_scalar += described.scalars
+            if location != ABSENT:
+                location += location_count(described)
+        return found
+
+    def _is_per_vertex(self, variable: int, block: Type, model: int) -> bool:
+        decorations = self._notes.decorations(variable) + self._notes.member_decorations(block.id)
+        marks = {applied.decoration for applied in decorations}
+        if model == ExecutionModel.FRAGMENT:
+            return Decoration.PER_VERTEX_KHR in marks
+        is_arrayed = (model, self._module.type_of(variable).storage_class) in _ARRAYED
+        is_own = self._notes.value(variable, Decoration.BUILT_IN) in _OWN_ARRAYS
+        return is_arrayed and not is_own and marks.isdisjoint((Decoration.PATCH, Decoration.PER_TASK_NV))
+
+    def _ways(self, target: int, member: int) -> dict[int, int]:
+        decorations = self._notes.decorations(target, member)
+        return {applied.decoration: applied.value for applied in decorations if applied.decoration in _WAYS}
+
+    def _parts(self, whole: _Part) -> list[_Part]:
+        """Last first."""
+        parts = []
+        for index, (step, _, _) in enumerate(self._describe(whole.type).parts()):
+            own = self._ways(whole.type.id, index)
+            name = whole.name + step if whole.name else step.removeprefix(".")
+            parts.append(_Part(name, whole.type.child(index), whole.ways | own, own.get(Decoration.LOCATION, ABSENT)))
+        return parts[::-1]
+
+
+def _record(
+    part: _Part, described: DataType, location: int, variable: int, first_scalar: int, vertices: int | None
+) -> StageVariable:
+    builtin = part.ways.get(Decoration.BUILT_IN)
+    interpolation = "noperspective" if Decoration.NO_PERSPECTIVE in part.ways else "smooth"
+    return StageVariable(
+        part.name,
+        None if location == ABSENT or builtin is not None else location,
+        part.ways.get(Decoration.COMPONENT, 0),
+        part.ways.get(Decoration.INDEX, 0),
+        None if builtin is None else spell(kind.BUILT_IN, builtin),
+        "flat" if Decoration.FLAT in part.ways else interpolation,
+        described,
+        variable,
+        first_scalar,
+        vertices,
+    )

@@ -1,1 +1,0 @@
-"""Small tools that work on whole modules."""

@@ -1,0 +1,211 @@
+"""Images in memory: their texels, formats and levels."""
+
+from __future__ import annotations
+
+import math
+import re
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spirvane.errors import Unsupported, UsageError
+from spirvane.interpreter.scalar.memory import Access
+from spirvane.interpreter.scalar.monitor import Finding, History, Monitor
+from spirvane.ir.code import Instruction
+from spirvane.ir.constants import to_signed
+from spirvane.reflection.model import ImageType
+from spirvane.semantics.values import Scalar, Undefined, Value, rounded
+
+_DIMENSIONS = {"1D": 1, "2D": 2, "3D": 3, "Cube": 2, "Rect": 2, "Buffer": 1, "SubpassData": 2}
+_FORMAT = re.compile(r"(R|Rg|Rgba)(8|16|32|64)(f|i|ui|Snorm|)")
+_PACKED_FORMATS = {
+    "Rgb10A2": ("", [10, 10, 10, 2]),
+    "Rgb10a2ui": ("ui", [10, 10, 10, 2]),
+    "R11fG11fB10f": ("uf", [11, 11, 10]),
+}
+
+
+def axes_of(image: ImageType) -> list[str]:
+    """The axes of an image's array, outermost first, before that of the channels."""
+    if image.dimension not in _DIMENSIONS or not image.texel.is_number:
+        raise Unsupported(f"running with an image of dimension {image.dimension} and type {image.texel.name}")
+    outer = ["layers"] * (image.is_arrayed or image.dimension == "Cube") + ["samples"] * image.is_multisampled
+    return outer + ["depth", "height", "width"][-_DIMENSIONS[image.dimension] :]
+
+
+def channel_format(image: ImageType) -> tuple[str, list[int]]:
+    """How channels are encoded ("f", "uf", "i", "ui", "Snorm" or "" for unorm), and the bits of each."""
+    if match := _FORMAT.fullmatch(image.format):
+        return match[3], [int(match[2])] * len(match[1])
+    plain = {"float": "f", "int": "i", "uint": "ui"}[image.texel.kind], [8 * image.texel.size] * 4
+    return _PACKED_FORMATS.get(image.format, plain)
+
+
+def quantize(number: float, encoding: str, bits: int) -> float | None:
+    """What a channel gives back once the number is stored in it. None is undefined."""
+    if encoding == "f":
+        return rounded(number, bits)
+    if encoding == "uf":
+        step = 2.0 ** (max(math.frexp(number)[1] - 1, -14) - (bits - 5))
+        largest = 65536.0 - 2.0 ** (15 - (bits - 5))
+        return min(round(max(number, 0.0) / step) * step, largest) if math.isfinite(number) else max(number, 0.0)
+    if encoding in ("i", "ui"):
+        low = -(1 << (bits - 1)) if encoding == "i" else 0
+        return number if low <= number < low + (1 << bits) else None
+    largest = (1 << (bits - bool(encoding))) - 1
+    return 0.0 if number != number else round(min(max(number, -1.0 if encoding else 0.0), 1.0) * largest) / largest
+
+
+def from_floats(values: NDArray[Any], dtype: Any) -> NDArray[Any]:
+    """To an array of unsigned bytes or shorts, in which the largest value stands for 1."""
+    largest = np.iinfo(dtype).max
+    return np.rint(np.nan_to_num(values.astype(np.float64)).clip(0, 1) * largest).astype(dtype)  # type: ignore[no-any-return]
+
+
+def levels_of(given: Any) -> list[NDArray[Any]]:
+    """An image is given as an array, or as a tuple of arrays, one for each mip level."""
+    try:
+        levels = [np.asarray(level) for level in (given if isinstance(given, tuple) else [given])]
+    except ValueError:
+        levels = []
+    if not levels or any(level.dtype.kind not in "fiub" for level in levels):
+        raise UsageError("an image must be an array of numbers, or a tuple with one for each mip level")
+    return levels
+
+
+class Texture:
+    """An index is a tuple with a number for each of `axes_of`."""
+
+    def __init__(self, monitor: Monitor, name: str, image: ImageType, given: Any, is_watched: bool) -> None:
+        self.name = name
+        self.image = image
+        self.axes = axes_of(image)
+        self.dimensions = _DIMENSIONS[image.dimension]
+        self.history = History(monitor, name, "texel") if is_watched else None
+        self.is_float = image.texel.kind == "float"
+        self._monitor = monitor
+        self._encoding, self._bits = channel_format(image)
+        self._given = levels_of(given)
+        self.levels = [self._convert(level) for level in self._given]
+        self._stores: dict[tuple[int, ...], Finding] = {}  # Of undefined values, by index and channel.
+        self._check_levels()
+
+    def _convert(self, given: NDArray[Any]) -> NDArray[Any]:
+        rank, texel = len(self.axes), self.image.texel
+        texels = given[..., None] if given.ndim == rank < 3 else given
+        if texels.ndim == rank + 2 and len(texels) == 1:
+            texels = texels[0]
+        if texels.ndim != rank + 1 or not texels.size or texels.shape[-1] > 4:
+            shape = ", ".join(self.axes)
+            raise UsageError(f"{self.name} needs an array of shape ({shape}, 1 to 4 channels), found {given.shape}")
+        if given.dtype.kind not in ("fiub" if self.is_float else "iub"):
+            raise UsageError(f"{self.name} holds {texel.name}, found an array of {given.dtype}")
+        if self.image.dimension == "Cube" and (len(texels) % 6 or texels.shape[1] != texels.shape[2]):
+            raise UsageError(f"{self.name} needs six square faces for each cube, found shape {given.shape}")
+        with np.errstate(all="ignore"):
+            scaled = texels / np.iinfo(given.dtype).max if self._is_normalized(given) else texels
+            level = np.array(scaled, texel.dtype())
+        if not self.is_float and given.dtype.itemsize > texel.size and (level != texels).any():
+            raise UsageError(f"{self.name} has a value that {texel.name} cannot hold")
+        for channel, bits in enumerate(self._bits[: level.shape[-1]]):
+            if bits != 8 * texel.size:
+                numbers, places = np.unique(level[..., channel], return_inverse=True)
+                stored = [quantize(number, self._encoding, bits) for number in numbers.tolist()]
+                if None in stored:
+                    raise UsageError(f"{self.name} has a value that the format {self.image.format} cannot hold")
+                level[..., channel] = np.array(stored)[places.reshape(level.shape[:-1])]
+        return level
+
+    def _is_normalized(self, given: NDArray[Any]) -> bool:
+        return self.is_float and given.dtype.kind == "u" and given.dtype.itemsize <= 2
+
+    def _check_levels(self) -> None:
+        *outer, channels = self.levels[0].shape
+        for number, level in enumerate(self.levels):
+            sizes = [max(size >> number, 1) for size in outer[-self.dimensions :]]
+            if level.shape != (wanted := (*outer[: -self.dimensions], *sizes, channels)):
+                raise UsageError(f"level {number} of {self.name} needs shape {wanted}, found {level.shape}")
+
+    def extent(self, level: int) -> tuple[int, ...]:
+        """Width first."""
+        return tuple(self.levels[level].shape[-2 : -2 - self.dimensions : -1])
+
+    def count(self, axis: str) -> int:
+        return int(self.levels[0].shape[self.axes.index(axis)]) if axis in self.axes else 1
+
+    def contains(self, level: int, index: tuple[int, ...]) -> bool:
+        if not 0 <= level < len(self.levels):
+            return False
+        return all(0 <= at < size for at, size in zip(index, self.levels[level].shape, strict=False))
+
+    def texel(self, level: int, index: tuple[int, ...]) -> list[Any]:
+        """Four numbers, with signed integers as such."""
+        channels: list[Any] = self.levels[level][index].tolist()[: len(self._bits)]
+        if self._stores:
+            for channel in range(len(channels)):
+                if finding := self._stores.get((*index, channel)):
+                    channels[channel] = finding.value
+        return channels + self.constant_texel(0, 1)[len(channels) :]
+
+    def constant_texel(self, colour: int, alpha: int) -> list[Any]:
+        return [float(each) if self.is_float else each for each in (colour, colour, colour, alpha)]
+
+    def note(self, site: Instruction, kind: int, index: tuple[int, ...]) -> None:
+        if self.history is not None and not self._monitor.current.is_helper:
+            self.history.note(site, kind, self.number_of(index), [0])
+
+    def number_of(self, index: tuple[int, ...]) -> int:
+        number = 0
+        for at, size in zip(index, self.levels[0].shape, strict=False):
+            number = number * size + at
+        return number
+
+    def write(self, site: Instruction, index: tuple[int, ...], scalars: Value, width: int) -> None:
+        """`width` is that of the scalars. Channels that they do not reach become undefined."""
+        texel = self.levels[0][index]
+        for channel, bits in enumerate(self._bits[: len(texel)]):
+            number = scalars[channel] if channel < len(scalars) else None
+            if isinstance(number, int | float):
+                number = to_signed(int(number), width) if self.image.texel.kind == "int" else number
+                number = quantize(number, self._encoding, bits)
+            if number is None:
+                number = Undefined("a value that the image's format cannot hold", site)
+            if isinstance(number, Undefined):
+                self._stores[*index, channel] = Finding(
+                    "undefined-output", site, "", self._monitor.current.place, number
+                )
+            else:
+                self._stores.pop((*index, channel), None)
+            texel[channel] = 0 if isinstance(number, Undefined) else number
+
+    # An atomic operation sees an image as memory, with a texel's number for its offset.
+
+    def load(self, number: Scalar, access: Access) -> Value:
+        if isinstance(number, Undefined):
+            return [number]
+        index = self._index_of(number)
+        self.note(access.site, access.kind, index)
+        value = self.texel(0, index)[0]
+        return [value & ((1 << 8 * access.size) - 1) if isinstance(value, int) else value]
+
+    def store(self, number: Scalar, access: Access, scalars: Value) -> None:
+        if not isinstance(number, Undefined):
+            index = self._index_of(number)
+            self.note(access.site, access.kind, index)
+            self.write(access.site, index, [*scalars, *self.texel(0, index)[1:]], 8 * access.size)
+
+    def _index_of(self, number: int) -> tuple[int, ...]:
+        return tuple(map(int, np.unravel_index(number, self.levels[0].shape[:-1])))
+
+    def contents(self) -> NDArray[Any]:
+        """The first level in the shape that it was given in, masked where it is undefined."""
+        given, texels = self._given[0], self.levels[0]
+        mask = np.zeros(texels.shape, bool)
+        for place, finding in self._stores.items():
+            mask[place] = True
+            cause = "" if finding.value is None else finding.value.cause
+            finding.message = f"texel {place[-2::-1]} of {self.name} is left undefined, by {cause}"
+            self._monitor.record(finding)
+        texels = from_floats(texels, given.dtype) if self._is_normalized(given) else texels
+        return np.ma.MaskedArray(texels.reshape(given.shape), mask.reshape(given.shape), fill_value=0)
