@@ -20,17 +20,20 @@ def calls_to(module: Module, function: Function) -> list[Instruction]:
 
 @final
 class CallGraph:
-    def __init__(self, module: Module) -> None:
+    def __init__(self, module: Module, calls: list[Instruction] | None = None) -> None:
+        """`calls`, if the caller has them at hand, are all of them, in the order of the functions called."""
         self.functions = module.functions()
         self._callees: dict[Function, list[Function]] = {function: [] for function in self.functions}
         self._callers: dict[Function, list[Function]] = {function: [] for function in self.functions}
         self.cached_variables: object = None  # Kept by `variables_used`.
-        for callee in self.functions:
-            for call in calls_to(module, callee):
-                callees = self._callees[call.block.function]
-                if not callees or callees[-1] is not callee:
-                    callees.append(callee)
-                    self._callers[callee].append(call.block.function)
+        if calls is None:
+            calls = [call for callee in self.functions for call in calls_to(module, callee)]
+        for call in calls:
+            caller, callee = call.block.function, module.function(call.operands[0])
+            callees = self._callees[caller]
+            if not callees or callees[-1] is not callee:
+                callees.append(callee)
+                self._callers[callee].append(caller)
 
     def callees(self, function: Function) -> list[Function]:
         """Each comes once."""

@@ -14,7 +14,7 @@ from spirvane.formats.binary.loader import GLOBALS_SECTION, section_of
 from spirvane.formats.binary.reader import Stream
 from spirvane.grammar import op
 from spirvane.grammar.enums import Decoration
-from spirvane.ir.annotations import ABSENT, Annotations, has_target
+from spirvane.ir.annotations import ABSENT, Annotations
 from spirvane.ir.code import NO_ID, Instruction
 from spirvane.ir.strings import string_end
 
@@ -35,7 +35,7 @@ class Side:
             if instruction.opcode in (op.FUNCTION, op.GRAPH_ARM):
                 code = self.functions[instruction.result_id] = []
             (self.sections[section_of(instruction.opcode)] if code is None else code).append(instruction)
-            if has_target(instruction.opcode):
+            if instruction.info.has_target:
                 self.annotations.add(instruction)
         self.declarations = [one for section in self.sections for one in section if one.result_id]
         self.entry_names = {

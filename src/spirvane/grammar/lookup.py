@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from mypy_extensions import i64
+
 from spirvane.grammar import kind, op, tables
 from spirvane.grammar.environments import SPIRV_1_0, parse_version
 
@@ -18,6 +20,9 @@ _TERMINATORS: Final = frozenset(
         op.ABORT_KHR,
     )
 )  # fmt: skip
+_OF_MEMBERS: Final = (op.MEMBER_NAME, op.MEMBER_DECORATE, op.MEMBER_DECORATE_STRING, op.MEMBER_DECORATE_ID_EXT)
+_WITH_TARGETS: Final = (op.NAME, op.DECORATE, op.DECORATE_ID, op.DECORATE_STRING, *_OF_MEMBERS)
+NO_KIND: Final = 0xFF
 
 
 @final
@@ -74,19 +79,29 @@ class Opcode(Entry):
         self.is_type = self.has_result and self.name.startswith("OpType")
         self.is_spec_constant = self.has_result and self.name.startswith("OpSpecConstant")
         self.is_constant = self.is_spec_constant or (self.has_result and self.name.startswith("OpConstant"))
-        self.is_terminator = self.name.startswith("Op") and number in _TERMINATORS
+        is_core = self.name.startswith("Op")
+        self.is_terminator = is_core and number in _TERMINATORS
+        self.shapes_flow = self.is_terminator or (is_core and number in (op.SELECTION_MERGE, op.LOOP_MERGE))
+        self.has_target = is_core and number in _WITH_TARGETS  # It names or decorates its first operand.
+        self.has_member = is_core and number in _OF_MEMBERS
+        self.is_annotation = self.has_target or (is_core and number in (op.GROUP_DECORATE, op.GROUP_MEMBER_DECORATE))
 
         # Most instructions hold only ids and one-word literals. Any count of operands from
         # `fewest_plain` to len(plain_kinds), in steps of `plain_step`, then needs no decoding.
         self.fewest_plain = sum(operand.is_required for operand in self.operands)
         self.plain_step = 1
         self.plain_kinds = b""
+        self.next_kind = NO_KIND  # Of the operand after those.
         for operand in self.operands:
             kinds = [operand.kind] if operand.partner is None else [operand.kind, operand.partner.kind]
             if not all(one <= kind.LITERAL_INTEGER or one == kind.LITERAL_EXT_INST_INTEGER for one in kinds):
+                self.next_kind = operand.kind
                 break
             self.plain_step = len(kinds)
             self.plain_kinds += bytes(kinds) * (MAX_WORDS // len(kinds) if operand.repeats else 1)
+        # Most others have one more operand that decides the rest: the kinds that were decoded for each small value of
+        # an enumerant, or for each length of a literal.
+        self.known_kinds: list[bytes | None] = [None] * (0 if self.next_kind == NO_KIND else _SMALL)
 
 
 def _numbers_by_name(rows: dict[int, str]) -> dict[str, int]:
@@ -105,7 +120,7 @@ class Enumeration:
         self._small: list[Enumerant | None] = [None] * _SMALL  # The commonest of those again, found without hashing.
         self._numbers: dict[str, int] = {}
 
-    def find(self, value: int) -> Enumerant | None:
+    def find(self, value: i64) -> Enumerant | None:
         found = self._small[value] if 0 <= value < _SMALL else self._decoded.get(value)
         if found is None and value in self._rows:
             fields = self._rows[value].split("|")
@@ -146,7 +161,7 @@ class InstructionSet:
         self._decoded: list[Opcode | None] = [None] * (max(rows, default=0) + 1)
         self._numbers: dict[str, int] = {}
 
-    def find(self, number: int) -> Opcode | None:
+    def find(self, number: i64) -> Opcode | None:
         if number >= len(self._decoded):
             return None
         found = self._decoded[number]
@@ -190,7 +205,7 @@ def opcode_table(opcodes_by_value: dict[int, list[int]], default: int = 0) -> by
     return bytes(table)
 
 
-def enumeration(operand_kind: int) -> Enumeration:
+def enumeration(operand_kind: i64) -> Enumeration:
     return _ENUMERATIONS[operand_kind - kind.FIRST_ENUMERATION]
 
 

@@ -8,6 +8,8 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from mypy_extensions import i64
+
 from spirvane.grammar import op
 from spirvane.ir.code import Instruction
 
@@ -15,21 +17,12 @@ WHOLE: Final = -1  # In place of a member's index: the id itself.
 ABSENT: Final = -1  # In place of a decoration's value.
 
 
-def has_target(opcode: int) -> bool:
-    """Whether the first operand is an id that the instruction names or decorates."""
-    return opcode in (op.NAME, op.DECORATE, op.DECORATE_ID, op.DECORATE_STRING) or _has_member(opcode)
-
-
-def _has_member(opcode: int) -> bool:
-    return opcode in (op.MEMBER_NAME, op.MEMBER_DECORATE, op.MEMBER_DECORATE_STRING, op.MEMBER_DECORATE_ID_EXT)
-
-
 @final
 class Applied:
     """One decoration on one id or member."""
 
     def __init__(self, instruction: Instruction, member: int, source: Instruction) -> None:
-        start = 2 if _has_member(instruction.opcode) else 1
+        start = 2 if instruction.info.has_member else 1
         self.instruction = instruction
         self.source = source  # The same, or the OpGroupDecorate that passes it on from a group.
         self.member = member
@@ -47,12 +40,19 @@ class Applied:
         return operands[self._start] if self._start < len(operands) else 0
 
 
+_NO_NAMES: Final[list[Instruction]] = []
+_UNDECORATED: Final[list[Applied]] = []
+
+
 @final
 class _Notes:
+    """Its lists are replaced when they start or shrink, so that the empty ones can be shared."""
+
     def __init__(self) -> None:
-        self.names: list[Instruction] = []
-        self.decorations: list[Applied] = []
+        self.names = _NO_NAMES
+        self.decorations = _UNDECORATED
         self.members: dict[int, _Notes] | None = None
+        self.member_decorations: list[Applied] | None = _UNDECORATED  # Gathered when first needed.
 
 
 _NO_NOTES: Final = _Notes()
@@ -62,80 +62,115 @@ _NO_NOTES: Final = _Notes()
 class Annotations:
     def __init__(self) -> None:
         self._notes: list[_Notes] = []
+        self._new_names: list[Instruction] = []  # Indexed when a name is first asked for.
 
     def name(self, target: int, member: int = WHOLE) -> str:
+        self._index_names()
         names = self._find(target, member).names
         return names[0].string(1 if member == WHOLE else 2) if names else ""
 
-    def decorations(self, target: int, member: int = WHOLE) -> list[Applied]:
+    def decorations(self, target: i64, member: int = WHOLE) -> list[Applied]:
         """Decoration groups are seen through. Do not change the list, or edit while going through it."""
         return self._find(target, member).decorations
 
-    def member_decorations(self, target: int) -> list[Applied]:
-        return [applied for notes in self._member_notes(target) for applied in notes.decorations]
+    def member_decorations(self, target: i64) -> list[Applied]:
+        """Do not change the list."""
+        whole = self._whole(target)
+        found = whole.member_decorations
+        if found is None:
+            found = whole.member_decorations = [applied for notes in _parts(whole) for applied in notes.decorations]
+        return found
 
-    def is_decorated(self, target: int) -> bool:
+    def all_decorations(self, target: i64) -> list[Applied]:
+        """Those of the id, and then those of its members. Do not change the list."""
+        own, of_members = self._whole(target).decorations, self.member_decorations(target)
+        return own + of_members if own and of_members else own if own else of_members
+
+    def is_decorated(self, target: i64) -> bool:
         """Whether the id or any member of it has a decoration."""
-        notes = self._find(target, WHOLE)
-        return bool(notes.decorations) or (notes.members is not None and bool(self.member_decorations(target)))
+        return len(self._whole(target).decorations) > 0 or len(self.member_decorations(target)) > 0
 
-    def find(self, target: int, decoration: int, member: int = WHOLE) -> Applied | None:
+    def find(self, target: i64, decoration: int, member: int = WHOLE) -> Applied | None:
         for applied in self._find(target, member).decorations:
             if applied.decoration == decoration:
                 return applied
         return None
 
-    def has(self, target: int, decoration: int, member: int = WHOLE) -> bool:
+    def has(self, target: i64, decoration: int, member: int = WHOLE) -> bool:
         return self.find(target, decoration, member) is not None
 
-    def value(self, target: int, decoration: int, member: int = WHOLE) -> int:
+    def value(self, target: i64, decoration: int, member: int = WHOLE) -> int:
         """The first parameter of a decoration, or ABSENT."""
         applied = self.find(target, decoration, member)
         return ABSENT if applied is None else applied.value
 
-    def about(self, target: int) -> list[Instruction]:
+    def is_annotated(self, target: i64) -> bool:
+        """False only if `about` would find nothing."""
+        self._index_names()
+        return self._whole(target) is not _NO_NOTES
+
+    def about(self, target: i64) -> list[Instruction]:
         """The instructions that name or decorate the id or its members directly."""
-        whole = self._find(target, WHOLE)
         found: list[Instruction] = []
-        if whole is not _NO_NOTES:
-            for notes in [whole, *self._member_notes(target)]:
+        if self.is_annotated(target):
+            whole = self._whole(target)
+            for notes in [whole] if whole.members is None else [whole, *_parts(whole)]:
                 found += notes.names
-                found += [applied.source for applied in notes.decorations if applied.source is applied.instruction]
+                for applied in notes.decorations:
+                    if applied.source is applied.instruction:
+                        found.append(applied.source)
         return found
 
     def add(self, instruction: Instruction) -> None:
-        if has_target(instruction.opcode):
-            member = _member(instruction)
-            notes = self._create(instruction.operands[0], member)
-            if instruction.opcode in (op.NAME, op.MEMBER_NAME):
-                notes.names.append(instruction)
-            else:
-                notes.decorations.append(Applied(instruction, member, instruction))
-            return
-        # Only what the group has directly, or groups that decorate groups would multiply.
-        group = self.decorations(instruction.operands[0])
-        decorations = [applied.source for applied in group if applied.source is applied.instruction]
-        for target, member in _targets(instruction):
-            for decoration in decorations:
-                self._create(target, member).decorations.append(Applied(decoration, member, instruction))
+        if instruction.opcode in (op.NAME, op.MEMBER_NAME):
+            self._new_names.append(instruction)
+        elif instruction.info.has_target:
+            self._apply(instruction.operands[0], Applied(instruction, _member(instruction), instruction))
+        else:
+            # Only what the group has directly, or groups that decorate groups would multiply.
+            group = self.decorations(instruction.operands[0])
+            decorations = [applied.source for applied in group if applied.source is applied.instruction]
+            for target, member in _targets(instruction):
+                for decoration in decorations:
+                    self._apply(target, Applied(decoration, member, instruction))
 
     def remove(self, instruction: Instruction) -> None:
+        self._index_names()
         for target, member in _targets(instruction):
             notes = self._create(target, member)
-            notes.names = [name for name in notes.names if name is not instruction]
-            notes.decorations = [applied for applied in notes.decorations if applied.source is not instruction]
+            if instruction.opcode in (op.NAME, op.MEMBER_NAME):
+                notes.names = [name for name in notes.names if name is not instruction]
+            else:
+                notes.decorations = [applied for applied in notes.decorations if applied.source is not instruction]
 
-    def _find(self, target: int, member: int) -> _Notes:
-        notes = self._notes[target] if target < len(self._notes) else _NO_NOTES
+    def _apply(self, target: i64, applied: Applied) -> None:
+        notes = self._create(target, applied.member)
+        if notes.decorations:
+            notes.decorations.append(applied)
+        else:
+            notes.decorations = [applied]
+
+    def _index_names(self) -> None:
+        if self._new_names:
+            for name in self._new_names:
+                notes = self._create(name.operands[0], _member(name))
+                if notes.names:
+                    notes.names.append(name)
+                else:
+                    notes.names = [name]
+            self._new_names = []
+
+    def _whole(self, target: i64) -> _Notes:
+        return self._notes[target] if target < len(self._notes) else _NO_NOTES
+
+    def _find(self, target: i64, member: int) -> _Notes:
+        notes = self._whole(target)
         if member == WHOLE:
             return notes
         return _NO_NOTES if notes.members is None else notes.members.get(member, _NO_NOTES)
 
-    def _member_notes(self, target: int) -> list[_Notes]:
-        members = self._find(target, WHOLE).members
-        return [] if members is None else list(members.values())
-
-    def _create(self, target: int, member: int) -> _Notes:
+    def _create(self, target: i64, member: int) -> _Notes:
+        """The notes that the caller is about to change."""
         if target >= len(self._notes):
             self._notes.extend([_NO_NOTES] * (target + 64 - len(self._notes)))
         notes = self._notes[target]
@@ -143,11 +178,17 @@ class Annotations:
             notes = self._notes[target] = _Notes()
         if member == WHOLE:
             return notes
+        notes.member_decorations = None
         if notes.members is None:
             notes.members = {}
-        if member not in notes.members:
-            notes.members[member] = _Notes()
-        return notes.members[member]
+        part = notes.members.get(member)
+        if part is None:
+            part = notes.members[member] = _Notes()
+        return part
+
+
+def _parts(whole: _Notes) -> list[_Notes]:
+    return [] if whole.members is None else list(whole.members.values())
 
 
 def _targets(instruction: Instruction) -> list[tuple[int, int]]:
@@ -160,4 +201,4 @@ def _targets(instruction: Instruction) -> list[tuple[int, int]]:
 
 
 def _member(annotation: Instruction) -> int:
-    return annotation.operands[1] if _has_member(annotation.opcode) else WHOLE
+    return annotation.operands[1] if annotation.info.has_member else WHOLE

@@ -7,6 +7,8 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from mypy_extensions import i32, i64
+
 from spirvane.grammar import kind, op
 from spirvane.grammar.lookup import Opcode, opcode_info
 from spirvane.ir.strings import read_string
@@ -25,24 +27,28 @@ class Instruction:
         self.opcode = info.number
         self.type_id = type_id
         self.result_id = result_id
-        self.operands = operands  # The words after the type and the result.
+        self.operands = operands  # The words after the type and the result. With fewer than two, often shared.
         self.kinds = kinds  # The operand kind of each word. Often shared, and then longer.
-        self.offset = 0  # In words, if it was read from a binary.
         self.location: Location | None = None
         self.parent: InstructionList | None = None
         self.previous: Instruction | None = None
         self.next: Instruction | None = None
-        self.order = 0  # Kept by the parent.
-        self.first_slot = 0  # These three are kept by UseLists.
-        self.slot_count = 0
-        self.last_visit = 0
+        self.order: i64 = 0  # Kept by the parent.
+        self.offset: i32 = 0  # In words, if it was read from a binary.
+        self.first_slot: i32 = 0  # These three are kept by UseLists.
+        self.slot_count: i32 = 0
+        self.last_visit: i32 = 0
 
-    def is_id(self, index: int) -> bool:
+    def is_id(self, index: i64) -> bool:
         return self.kinds[index] <= kind.LAST_ID
 
     def ids(self) -> list[int]:
         """The operands that are ids. The result type is not among them."""
-        return [self.operands[index] for index in range(len(self.operands)) if self.is_id(index)]
+        operands, kinds = self.operands, self.kinds
+        for index in range(len(operands)):
+            if kinds[index] > kind.LAST_ID:
+                return [operands[at] for at in range(len(operands)) if kinds[at] <= kind.LAST_ID]
+        return operands.copy()
 
     def string(self, index: int) -> str:
         return read_string(self.operands, index)
@@ -200,6 +206,7 @@ class Block(InstructionList):
     def __init__(self, label: Instruction, function: Function) -> None:
         super().__init__()
         self.label = label
+        label.parent = self
         self.id = label.result_id
         self.function = function
         self.number = function.block_limit  # Fixed within a function, and indexes side tables.

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Final, final
 
 from librt.strings import BytesWriter
+from mypy_extensions import i64
 
 from spirvane.grammar import kind, op, tables
 from spirvane.grammar.lookup import (
@@ -31,29 +32,34 @@ class Malformed(Exception):
 
 @final
 class Definitions:
-    def __init__(self) -> None:
-        self._instructions: list[Instruction] = []
+    def __init__(self, expected_bound: int = 0) -> None:
+        self._instructions = [NO_INSTRUCTION] * expected_bound
         self._sets: dict[int, InstructionSet] = {}
-        self._expected = Expectations()
+        self._last_import = 0  # Extended instructions come in runs of one set.
+        self._last_set = NO_SET
 
-    def get(self, result_id: int) -> Instruction:
+    def get(self, result_id: i64) -> Instruction:
         return self._instructions[result_id] if result_id < len(self._instructions) else NO_INSTRUCTION
 
     def add(self, instruction: Instruction) -> None:
-        result_id = instruction.result_id
+        result_id: i64 = instruction.result_id
         if result_id >= len(self._instructions):
             self._instructions.extend([NO_INSTRUCTION] * (result_id + 64 - len(self._instructions)))
         self._instructions[result_id] = instruction
         if instruction.opcode == op.EXT_INST_IMPORT:
             self._sets[result_id] = find_extended_set(instruction.string(0))
+            self._last_import = 0
 
     def remove(self, instruction: Instruction) -> None:
         self._instructions[instruction.result_id] = NO_INSTRUCTION
         if instruction.opcode == op.EXT_INST_IMPORT:
             del self._sets[instruction.result_id]
+            self._last_import = 0
 
     def imported_set(self, import_id: int) -> InstructionSet:
-        return self._sets.get(import_id, NO_SET)
+        if import_id != self._last_import or not import_id:
+            self._last_import, self._last_set = import_id, self._sets.get(import_id, NO_SET)
+        return self._last_set
 
     def extended_info(self, import_id: int, number: int) -> Opcode:
         imported = self.imported_set(import_id)
@@ -80,19 +86,38 @@ class Definitions:
 
     def classify(self, info: Opcode, type_id: int, operands: list[int]) -> bytes:
         """The operand kind of each word. The result may be longer than `operands`."""
-        count = len(operands)
+        count: i64 = len(operands)
         if is_extended(info.number) and count >= 2:
             signature = self.extended_info(operands[0], operands[1])
         else:
             signature = info
-        spare = count - signature.fewest_plain
-        if spare >= 0 and count <= len(signature.plain_kinds) and not spare & (signature.plain_step - 1):
+        plain: i64 = len(signature.plain_kinds)
+        spare: i64 = count - signature.fewest_plain
+        if spare >= 0 and count <= plain and not spare & (signature.plain_step - 1):
             return signature.plain_kinds
-        return self._decode(info, signature, type_id, operands)
+        key = self._deciding_number(signature, type_id, operands) if plain < count else -1
+        if not 0 <= key < len(signature.known_kinds):
+            return self._decode(info, signature, type_id, operands)
+        kinds = signature.known_kinds[key]
+        if kinds is None or len(kinds) != count:
+            kinds = self._decode(info, signature, type_id, operands)
+            if _is_plain_after(kinds, plain):
+                signature.known_kinds[key] = kinds
+        return kinds
+
+    def _deciding_number(self, signature: Opcode, type_id: int, operands: list[int]) -> i64:
+        """The value of the first operand that is not plain, or for a literal its length. Negative if in doubt."""
+        at = len(signature.plain_kinds)
+        if signature.next_kind == kind.LITERAL_STRING:
+            return string_end(operands, at)
+        if signature.next_kind != kind.LITERAL_CONTEXT_DEPENDENT_NUMBER:
+            return operands[at]
+        declaration = self.get(type_id)
+        return (declaration.operands[0] + 31) >> 5 if declaration.opcode in (op.TYPE_INT, op.TYPE_FLOAT) else -1
 
     def _decode(self, info: Opcode, signature: Opcode, type_id: int, operands: list[int]) -> bytes:
         kinds = BytesWriter()
-        expected = self._expected
+        expected = Expectations()
         expected.start(signature)
         at = 0
         while at < len(operands):
@@ -118,6 +143,14 @@ class Definitions:
         if missing is not None:
             raise Malformed("operand-count", f"{signature.name} lacks its operand {missing.name}")
         return kinds.getvalue()
+
+
+def _is_plain_after(kinds: bytes, deciding: i64) -> bool:
+    """Whether any words at all would do for the later operands."""
+    for index in range(deciding + 1, len(kinds)):
+        if kinds[index] > kind.LITERAL_INTEGER and kinds[index] != kind.CONTINUATION:
+            return False
+    return True
 
 
 def is_extended(opcode: int) -> bool:

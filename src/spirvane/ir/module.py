@@ -7,10 +7,12 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from mypy_extensions import i64
+
 from spirvane.errors import Unsupported
 from spirvane.grammar import op
 from spirvane.grammar.lookup import NO_SET, InstructionSet, opcode_info
-from spirvane.ir.annotations import Annotations, has_target
+from spirvane.ir.annotations import Annotations
 from spirvane.ir.code import NO_ID, NO_INSTRUCTION, TYPE_OPERAND, Block, Function, Instruction, InstructionList
 from spirvane.ir.constants import Constants
 from spirvane.ir.definitions import Definitions, is_extended
@@ -47,12 +49,28 @@ class Module:
 
         self.definitions = definitions
         self.annotations = Annotations()
-        self._uses = UseLists()
+        self._use_lists = UseLists()
+        self._unlisted: list[Instruction] | None = None  # Those that were read, until their uses are first needed.
         self._interned: dict[tuple[int, ...], Instruction] | None = None
         self._types: Types | None = None
         self._constants: Constants | None = None
         self._types = Types(self)
         self._constants = Constants(self)
+
+    # For the loader, which links instructions into blocks itself
+
+    def adopt_declaration(self, container: InstructionList, instruction: Instruction) -> None:
+        container.link(instruction, None)
+        self._index_declaration(instruction)
+
+    def adopt_function(self, definition: Instruction) -> Function:
+        function = definition.parent = Function(definition)
+        self._functions[function] = None
+        return function
+
+    def adopt(self, instructions: list[Instruction]) -> None:
+        self.size = len(instructions) - len(self._functions)  # OpFunctionEnd is not kept.
+        self._unlisted = instructions
 
     # Queries
 
@@ -99,11 +117,11 @@ class Module:
         """A snapshot, so erasing as you go is safe."""
         return [instruction for instruction in self.instructions() if instruction.opcode == opcode]
 
-    def definition(self, result_id: int) -> Instruction:
+    def definition(self, result_id: i64) -> Instruction:
         """NO_INSTRUCTION if there is none."""
         return self.definitions.get(result_id)
 
-    def type_of(self, value: int) -> Type:
+    def type_of(self, value: i64) -> Type:
         """NO_TYPE if the id is not a value."""
         return self.types.get(self.definitions.get(value).type_id)
 
@@ -185,13 +203,9 @@ class Module:
 
     def add_block(self, function: Function, after: Block | None, label_id: int = NO_ID) -> Block:
         """An empty block, placed first if `after` is None."""
-        return self.adopt_block(function, after, self.create(op.LABEL, NO_ID, [], label_id))
-
-    def adopt_block(self, function: Function, after: Block | None, label: Instruction) -> Block:
-        block = Block(label, function)
-        label.parent = block
+        block = Block(self.create(op.LABEL, NO_ID, [], label_id), function)
         function.link_block(block, after)
-        self._register(label)
+        self._register(block.label)
         return block
 
     def move_block(self, block: Block, after: Block) -> None:
@@ -213,11 +227,8 @@ class Module:
 
     def add_function(self, definition: Instruction) -> Function:
         """Place an OpFunction last, as yet without parameters or blocks."""
-        function = Function(definition)
-        definition.parent = function
-        self._functions[function] = None
         self._register(definition)
-        return function
+        return self.adopt_function(definition)
 
     def move_function_last(self, function: Function) -> None:
         self._functions[function] = self._functions.pop(function)
@@ -236,15 +247,18 @@ class Module:
 
     def set_operand(self, instruction: Instruction, index: int, word: int) -> None:
         """Change one word, or with TYPE_OPERAND the type. The word must leave the operands' kinds as they are."""
-        needs_reindexing = _is_annotation(instruction.opcode) or _is_internable(instruction)
+        needs_reindexing = instruction.info.is_annotation or _is_internable(instruction)
         if needs_reindexing:
             self._unindex(instruction)
         elif index == TYPE_OPERAND or instruction.is_id(index):
             old = instruction.type_id if index == TYPE_OPERAND else instruction.operands[index]
-            self._uses.remove(instruction, index, old)
-            self._uses.add(instruction, index, word)
+            uses = self._uses
+            uses.remove(instruction, index, old)
+            uses.add(instruction, index, word)
         if index == TYPE_OPERAND:
             instruction.type_id = word
+        elif len(instruction.operands) == 1:
+            instruction.operands = [word]
         else:
             instruction.operands[index] = word
         if needs_reindexing:
@@ -267,13 +281,13 @@ class Module:
         _note_edit(instruction)
 
     def add_incoming(self, phi: Instruction, value: int, label: int) -> None:
-        count = len(phi.operands)
-        if count + 2 >= phi.slot_count:
+        count, uses = len(phi.operands), self._uses
+        if count + 2 >= phi.slot_count or not count:
             self.set_operands(phi, [*phi.operands, value, label])
             return
         phi.operands += [value, label]
-        self._uses.add(phi, count, value)
-        self._uses.add(phi, count + 1, label)
+        uses.add(phi, count, value)
+        uses.add(phi, count + 1, label)
 
     def remove_incoming(self, phi: Instruction, index: int) -> None:
         """Drop the pair whose value is operand `index`. The last pair takes its place."""
@@ -297,15 +311,17 @@ class Module:
         self.size = 0
         self.definitions = Definitions()
         self.annotations = Annotations()
-        self._uses = UseLists()
+        self._use_lists = UseLists()
+        self._unlisted = None
         self._interned = None
         self._types = Types(self)
         for instruction in instructions:
             instruction.type_id = new_ids.get(instruction.type_id, NO_ID)
             instruction.result_id = new_ids.get(instruction.result_id, NO_ID)
-            for index, word in enumerate(instruction.operands):
+            operands = instruction.operands = instruction.operands.copy()
+            for index, word in enumerate(operands):
                 if instruction.is_id(index):
-                    instruction.operands[index] = new_ids[word]
+                    operands[index] = new_ids[word]
             if instruction.opcode == op.LABEL:
                 instruction.block.id = instruction.result_id
                 instruction.block.function.cached_flow = None  # Its constructs hold ids.
@@ -327,8 +343,19 @@ class Module:
             section.release()
         self._types = None
         self._constants = None
+        self._unlisted = None
 
     # Bookkeeping
+
+    @property
+    def _uses(self) -> UseLists:
+        """Each edit asks for this before it changes an operand."""
+        unlisted = self._unlisted
+        if unlisted is not None:
+            self._unlisted = None
+            for instruction in unlisted:
+                self._use_lists.add_all(instruction)
+        return self._use_lists
 
     def _place(
         self, container: InstructionList, instruction: Instruction, following: Instruction | None
@@ -354,19 +381,22 @@ class Module:
     def _forget(self, instruction: Instruction) -> None:
         self.size -= 1
         self._unindex(instruction)
+        self._use_lists.release(instruction)
         if instruction.result_id:
             self.definitions.remove(instruction)
             if instruction.info.is_type:
                 self.types.remove(instruction)
-            for annotation in self.annotations.about(instruction.result_id):
-                self.erase(annotation)
+            if self.annotations.is_annotated(instruction.result_id):
+                for annotation in self.annotations.about(instruction.result_id):
+                    self.erase(annotation)
 
     def _index(self, instruction: Instruction) -> None:
-        if instruction.in_block:
-            self._uses.add_all(instruction, 0)
-            return
-        self._uses.add_all(instruction, int(has_target(instruction.opcode)))
-        if _is_annotation(instruction.opcode):
+        self._uses.add_all(instruction)
+        if not instruction.in_block:
+            self._index_declaration(instruction)
+
+    def _index_declaration(self, instruction: Instruction) -> None:
+        if instruction.info.is_annotation:
             self.annotations.add(instruction)
         elif instruction.info.is_type or instruction.opcode == op.TYPE_FORWARD_POINTER:
             self.types.add(instruction)
@@ -374,8 +404,8 @@ class Module:
             self._offer(self._interned, instruction)
 
     def _unindex(self, instruction: Instruction) -> None:
-        self._uses.remove_all(instruction, int(has_target(instruction.opcode)))
-        if _is_annotation(instruction.opcode):
+        self._uses.remove_all(instruction)
+        if instruction.info.is_annotation:
             self.annotations.remove(instruction)
         elif self._interned is not None and _is_internable(instruction):
             key = _key(instruction.opcode, instruction.type_id, instruction.operands)
@@ -401,10 +431,6 @@ def _key(opcode: int, type_id: int, operands: list[int]) -> tuple[int, ...]:
     return (opcode, type_id, *operands)
 
 
-def _is_annotation(opcode: int) -> bool:
-    return has_target(opcode) or opcode in (op.GROUP_DECORATE, op.GROUP_MEMBER_DECORATE)
-
-
 def _is_internable(instruction: Instruction) -> bool:
     info = instruction.info
     return info.is_type or (info.is_constant and not info.is_spec_constant) or instruction.opcode == op.UNDEF
@@ -415,6 +441,5 @@ def _note_edit(instruction: Instruction, may_change_flow: bool = True) -> None:
     if isinstance(parent, Block):
         function = parent.function
         function.edit_count += 1
-        is_control = instruction.info.is_terminator or instruction.opcode in (op.SELECTION_MERGE, op.LOOP_MERGE)
-        if is_control and may_change_flow:
+        if instruction.info.shapes_flow and may_change_flow:
             function.cached_flow = None

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Final, final
 
+from mypy_extensions import i64
+
 from spirvane.grammar import kind, op
-from spirvane.grammar.lookup import spell
+from spirvane.grammar.lookup import opcode_table, spell
 from spirvane.ir.code import NO_ID, NO_INSTRUCTION, Instruction
 
 if TYPE_CHECKING:
@@ -14,16 +16,14 @@ if TYPE_CHECKING:
 NO_STORAGE: Final = -1
 IEEE: Final = -1  # The encoding of a float type that names none.
 _DEEPEST_SPELLING: Final = 4
+_NO_MEMBERS: Final[list[Type]] = []
 
 # The types whose first operand is their element.
-_CONTAINERS: Final = frozenset(
-    (
-        op.TYPE_VECTOR, op.TYPE_MATRIX, op.TYPE_IMAGE, op.TYPE_SAMPLED_IMAGE, op.TYPE_ARRAY,
-        op.TYPE_RUNTIME_ARRAY, op.TYPE_FUNCTION, op.TYPE_COOPERATIVE_MATRIX_KHR,
-        op.TYPE_COOPERATIVE_MATRIX_NV, op.TYPE_VECTOR_ID_EXT, op.TYPE_TENSOR_ARM,
-        op.TYPE_NODE_PAYLOAD_ARRAY_AMDX,
-    )
-)  # fmt: skip
+_CONTAINERS: Final = opcode_table({1: [
+    op.TYPE_VECTOR, op.TYPE_MATRIX, op.TYPE_IMAGE, op.TYPE_SAMPLED_IMAGE, op.TYPE_ARRAY, op.TYPE_RUNTIME_ARRAY,
+    op.TYPE_FUNCTION, op.TYPE_COOPERATIVE_MATRIX_KHR, op.TYPE_COOPERATIVE_MATRIX_NV, op.TYPE_VECTOR_ID_EXT,
+    op.TYPE_TENSOR_ARM, op.TYPE_NODE_PAYLOAD_ARRAY_AMDX,
+]})  # fmt: skip
 
 
 @final
@@ -39,7 +39,7 @@ class Type:
         self.definition = NO_INSTRUCTION
         self.id = NO_ID
         self.opcode = op.NOP
-        self.members: list[Type] = []  # Of a struct; the parameters of a function.
+        self.members = _NO_MEMBERS  # Of a struct; the parameters of a function.
         self.count = 0  # Components, columns, members or elements; 0 if specialization decides.
         self.width = 0  # In bits, of an integer or float, or of the scalars of a vector or matrix.
         self.is_signed = False  # Likewise.
@@ -170,7 +170,7 @@ class Types:
         self._module = module
         self._types: list[Type] = []
 
-    def get(self, type_id: int) -> Type:
+    def get(self, type_id: i64) -> Type:
         return self._types[type_id] if type_id < len(self._types) else NO_TYPE
 
     def void(self) -> Type:
@@ -231,7 +231,7 @@ class Types:
         elif opcode == op.TYPE_STRUCT:
             declared.members = [self.get(member) for member in operands]
             declared.count = len(operands)
-        elif opcode in _CONTAINERS:
+        elif _CONTAINERS[opcode]:
             self._fill_container(declared, operands)
         self._store(declared.id, declared)
 

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from mypy_extensions import i64
+
 from spirvane.grammar import kind, op
 from spirvane.grammar.enums import BuiltIn, Capability, Decoration, GroupOperation
 from spirvane.grammar.environments import format_version
@@ -20,40 +22,50 @@ STORAGE_16_BIT: Final = [
 ]
 
 
-def check_availability(cx: Checker) -> None:
-    needs = _Needs(cx)
-    for instruction in cx.instructions:
-        needs.check(instruction)
-
-
-def _is_universal(operand_kind: int, word: int) -> bool:
-    enumerant = enumeration(operand_kind).find(word)
-    is_rounding = operand_kind == kind.DECORATION and word == Decoration.FP_ROUNDING_MODE  # Vulkan adds a need.
-    return enumerant is not None and enumerant.is_universal and not is_rounding
+LACKS: Final = ("capability", "extension", "version")  # The codes of its faults.
 
 
 @final
-class _Needs:
+class Needs:
     def __init__(self, cx: Checker) -> None:
         self._cx = cx
         self._seen_opcodes: set[Opcode] = set()
         self._seen: set[int] = set()  # Values, with their kind in the high bits.
         self._reported: set[str] = set()
+        self._last_capability = -1  # That was found to be there. Mostly it is Shader.
 
     def check(self, instruction: Instruction) -> None:
-        if not instruction.info.is_universal and instruction.info not in self._seen_opcodes:
-            self._seen_opcodes.add(instruction.info)
+        info, kinds = instruction.info, instruction.kinds
+        if not self._is_met(info) and info not in self._seen_opcodes:
+            self._seen_opcodes.add(info)
             self._check_opcode(instruction)
-        kinds = instruction.kinds
-        if kinds is instruction.info.plain_kinds:
-            return
-        for index in range(len(instruction.operands)):
+        index: i64 = 0
+        while index < len(instruction.operands):
             operand_kind = kinds[index]
-            if operand_kind >= kind.FIRST_ENUMERATION and not _is_universal(operand_kind, instruction.operands[index]):
-                key = operand_kind << 32 | instruction.operands[index]
-                if key not in self._seen:
-                    self._seen.add(key)
-                    self._check_operand(instruction, operand_kind, instruction.operands[index])
+            if operand_kind >= kind.FIRST_ENUMERATION:
+                self._check_once(instruction, operand_kind, instruction.operands[index])
+            index += 1
+
+    def _check_once(self, instruction: Instruction, operand_kind: int, word: int) -> None:
+        enumerant = enumeration(operand_kind).find(word)
+        is_rounding = operand_kind == kind.DECORATION and word == Decoration.FP_ROUNDING_MODE  # Vulkan adds a need.
+        if enumerant is None or is_rounding or not self._is_met(enumerant):
+            key = operand_kind << 32 | word
+            if key not in self._seen:
+                self._seen.add(key)
+                self._check_operand(instruction, operand_kind, word)
+
+    def _is_met(self, entry: Entry) -> bool:
+        """True for the plainest way to meet its needs."""
+        if entry.is_universal:
+            return True
+        if not entry.first_version <= self._cx.version <= entry.last_version:
+            return False
+        if entry.capabilities and entry.capabilities[0] != self._last_capability:
+            if not self._cx.has_capability(entry.capabilities[0]):
+                return False
+            self._last_capability = entry.capabilities[0]
+        return True
 
     def _check_opcode(self, instruction: Instruction) -> None:
         cx, info = self._cx, instruction.info

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from mypy_extensions import i64
+
 from spirvane.analysis.bit_sets import lowest
 from spirvane.analysis.calls import CallGraph
 from spirvane.analysis.entry_points import EntryPoint, enabled_capabilities, entry_points
 from spirvane.grammar import kind, op
-from spirvane.grammar.enums import AddressingModel, Capability, ExecutionModel, MemoryModel
+from spirvane.grammar.enums import AddressingModel, Capability, ExecutionModel, MemoryModel, StorageClass
 from spirvane.grammar.environments import Environment
-from spirvane.grammar.lookup import spell
+from spirvane.grammar.lookup import opcode_table, spell
 from spirvane.ir.code import Function, Instruction
 from spirvane.ir.constants import NOT_CONSTANT
 from spirvane.ir.definitions import is_extended
@@ -20,6 +22,20 @@ from spirvane.validator.faults import Fault, either, quoted
 from spirvane.validator.options import Options
 
 _LONGEST_PATH: Final = 12
+_SHORT: Final = 1 << 20
+
+# Rules ask for the users of these in most modules. For any other, the module has to build all its use lists.
+_WATCHED: Final = opcode_table({1: [
+    op.FUNCTION, op.TYPE_FUNCTION, op.SAMPLED_IMAGE, op.TYPE_STRUCT, op.TYPE_ARRAY, op.CONSTANT_COMPOSITE,
+    op.SPEC_CONSTANT_COMPOSITE, op.VARIABLE, op.TYPE_POINTER,
+]})  # fmt: skip
+_NOBODY: Final[list[Instruction]] = []
+
+
+def is_watched(definition: Instruction) -> bool:
+    if not _WATCHED[definition.opcode]:
+        return False
+    return definition.opcode not in (op.VARIABLE, op.TYPE_POINTER) or definition.operands[0] != StorageClass.FUNCTION
 
 
 @final
@@ -52,6 +68,11 @@ class Checker:
                 self.addressing_model = instruction.operands[0]
                 self.memory_model = instruction.operands[1]
 
+        # The one sweep over all operands, in ids.py, leaves these for the rules.
+        self.far_users: dict[Function, list[Instruction]] = {}  # Those of a value that may not dominate them.
+        self.pointer_handlers: list[Instruction] = []  # What makes or takes a pointer, other than in the usual ways.
+        self._users: list[list[Instruction]] = []
+
         self.origins: dict[int, int] = {}  # For the pointers traced so far, the id that each derives from.
 
         self._definitions = module.definitions
@@ -60,23 +81,31 @@ class Checker:
         self._alike: list[int] = []
         self._distinct: dict[int, list[EntryPoint]] = {}
         self._paths: dict[tuple[int, int], str] = {}
-        self._declarations: dict[tuple[int, ...], Instruction] = {}
-        self._type_opcodes = {declared.opcode for declared in self.declared_types}
+        self._declarations: dict[object, Instruction] = {}
+        self.has_narrow_types = False
+        self._held_opcodes: i64 = 0  # A bit for the opcode of each type that is part of another.
+        for declared in self.declared_types:
+            self.has_narrow_types = self.has_narrow_types or 0 < declared.width < 32
+            if not declared.is_pointer and declared.opcode != op.TYPE_FUNCTION:
+                self._held_opcodes |= _bit_of(declared.element.opcode)
+                for member in declared.members:
+                    self._held_opcodes |= _bit_of(member.opcode)
+        self._highest_capability = max(self.capabilities) if self.capabilities else 0
         self._contained: dict[int, set[int]] = {}
 
     # Ids and types
 
-    def definition(self, result_id: int) -> Instruction:
+    def definition(self, result_id: i64) -> Instruction:
         return self._definitions.get(result_id)
 
-    def type_of(self, value: int) -> Type:
+    def type_of(self, value: i64) -> Type:
         """NO_TYPE if the id is not a value."""
         return self.types.get(self._definitions.get(value).type_id)
 
     def result_type(self, instruction: Instruction) -> Type:
         return self.types.get(instruction.type_id)
 
-    def operand_type(self, instruction: Instruction, index: int) -> Type:
+    def operand_type(self, instruction: Instruction, index: i64) -> Type:
         """The type of the value that an operand names."""
         return self.type_of(instruction.operands[index])
 
@@ -99,10 +128,9 @@ class Checker:
 
     def contains(self, outer: Type, opcode: int, width: int = 0) -> bool:
         """Whether a type is or holds, at any depth but not through a pointer, one of this opcode (and width)."""
-        if outer.is_scalar or outer.is_pointer:
+        may_be_inside = self._held_opcodes & _bit_of(opcode) != 0 or outer.opcode == op.TYPE_FUNCTION
+        if not may_be_inside or outer.is_scalar or outer.is_pointer:
             return outer.opcode == opcode and (not width or outer.width == width)
-        if opcode not in self._type_opcodes:
-            return False
         key = opcode << 32 | width
         holders = self._contained.get(key)
         if holders is None:
@@ -121,7 +149,34 @@ class Checker:
 
     def first_declaration(self, declaration: Instruction) -> Instruction:
         """Of the types asked about so far, the first with this opcode and these operands."""
-        return self._declarations.setdefault((declaration.opcode, *declaration.operands), declaration)
+        opcode, operands = declaration.opcode, declaration.operands
+        is_short = len(operands) == 2 and operands[0] < _SHORT and operands[1] < _SHORT  # A number is a quicker key.
+        key = (opcode * _SHORT + operands[0]) * _SHORT + operands[1] if is_short else (opcode, *operands)
+        return self._declarations.setdefault(key, declaration)
+
+    def note_use(self, used: Instruction, user: Instruction) -> None:
+        """Of a definition that `is_watched`."""
+        at: i64 = used.result_id
+        if at >= len(self._users):
+            self._users.extend([_NOBODY] * (at + 64 - len(self._users)))
+        users = self._users[at]
+        if not users:
+            self._users[at] = [user]
+        elif users[-1] is not user:
+            users.append(user)
+
+    def users(self, used: i64) -> list[Instruction]:
+        """As `Module.users`. Do not change the list."""
+        if not is_watched(self._definitions.get(used)):
+            return self.module.users(used)
+        return self._users[used] if used < len(self._users) else _NOBODY
+
+    def calls_to(self, function: Function) -> list[Instruction]:
+        return [
+            user
+            for user in self.users(function.id)
+            if user.opcode == op.FUNCTION_CALL and user.operands[0] == function.id and user.in_block
+        ]
 
     def only_describes(self, instruction: Instruction) -> bool:
         """Whether it is an annotation or debug information, which may mention any id."""
@@ -134,7 +189,7 @@ class Checker:
 
     def has_capability(self, capability: int) -> bool:
         """Declared or implied."""
-        return capability in self.capabilities
+        return capability <= self._highest_capability and capability in self.capabilities
 
     def has_extension(self, name: str) -> bool:
         return name in self.extensions
@@ -151,7 +206,8 @@ class Checker:
     @property
     def calls(self) -> CallGraph:
         if self._calls is None:
-            self._calls = CallGraph(self.module)
+            calls = [call for function in self.module.functions() for call in self.calls_to(function)]
+            self._calls = CallGraph(self.module, calls)
         return self._calls
 
     def reaching(self, instruction: Instruction) -> int:
@@ -161,13 +217,15 @@ class Checker:
             for number, entry in enumerate(self.entry_points):
                 root = self.module.function(entry.function_id)
                 roots[root] = roots.get(root, 0) | 1 << number
-            self._reaching = self.calls.from_callers(roots)
+            self._reaching = roots if len(self.module.functions()) == 1 else self.calls.from_callers(roots)
         owner = instruction.owner
         return 0 if owner is None else self._reaching.get(owner, 0)
 
     def entry_points_reaching(self, instruction: Instruction) -> list[EntryPoint]:
         """Of those with one model and the same modes, only the first. Do not change the list."""
         bits = self.reaching(instruction)
+        if bits == 1 and len(self.entry_points) == 1:
+            return self.entry_points
         found = self._distinct.get(bits)
         if found is None:
             if not self._alike:
@@ -254,6 +312,10 @@ class Checker:
         subject = f"{role or self.operand_name(instruction, index)} of {self.operation_name(instruction)}"
         fault = self.error("operand-type", instruction, f"{subject} must be {expected}, found {shown}", vuid)
         return fault.note(operand, f"%{operand.result_id} is defined here")
+
+
+def _bit_of(opcode: i64) -> i64:
+    return 1 << (opcode & 31) + (0 if opcode < 32 else 30)
 
 
 def _group_alike(entries: list[EntryPoint]) -> list[int]:

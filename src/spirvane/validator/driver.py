@@ -13,7 +13,7 @@ from spirvane.grammar.environments import Environment
 from spirvane.grammar.lookup import opcode_info
 from spirvane.ir.code import Instruction
 from spirvane.ir.module import Module
-from spirvane.validator.availability import check_availability
+from spirvane.validator.availability import LACKS
 from spirvane.validator.checker import Checker
 from spirvane.validator.faults import Fault
 from spirvane.validator.ids import check_ids
@@ -44,7 +44,7 @@ def _collect_rules(families: str) -> Rulebook:
 
 _RULES: Final = _collect_rules(" ".join(FAMILIES))
 _FLOW_RULES: Final = _collect_rules("branches control_flow")
-_HARMLESS: Final = ("capability", "extension", "version", "limit")  # What has these faults is still well formed.
+_HARMLESS: Final = (*LACKS, "limit")  # What has these faults is still well formed.
 
 
 def check_binary(binary: bytes, env: Environment, options: Options, max_errors: int, names: dict[int, str]) -> Module:
@@ -106,9 +106,7 @@ def _lay_out(stream: Stream, faults: list[Fault]) -> Module | None:
 
 def _find_faults(cx: Checker) -> list[Fault]:
     check_ids(cx)
-    are_ids_sound = not cx.faults
-    check_availability(cx)
-    if are_ids_sound:
+    if all(fault.code in LACKS for fault in cx.faults):
         _Run(cx, _RULES).apply_rules()
     return cx.faults
 
@@ -137,12 +135,12 @@ class _Run:
         cx = self._cx
         before = len(cx.faults)
         # A misplaced decoration is a fault of its own, whatever else is wrong with its target.
-        if self._doubtful and instruction.info.category != "Annotation" and self._is_in_doubt(instruction):
+        if before and self._doubtful and instruction.info.category != "Annotation" and self._is_in_doubt(instruction):
             if instruction.result_id and (not instruction.in_block or instruction.type_id in self._doubtful):
                 self._doubtful.add(instruction.result_id)
             return
         for rule in self._rules.for_opcode(instruction.opcode):
-            rule(cx, instruction)
+            rule.check(cx, instruction)
         if instruction.opcode == op.SPEC_CONSTANT_OP and len(cx.faults) == before:
             self._check_inner_operation(instruction)
         if len(cx.faults) > before and any(fault.code not in _HARMLESS for fault in cx.faults[before:]):
@@ -160,7 +158,7 @@ class _Run:
         inner = Instruction(info, constant.type_id, constant.result_id, constant.operands[1:], constant.kinds[1:])
         # spirv-val takes any indexes in a constant access chain.
         for rule in [] if info.category == "Memory" else self._rules.for_opcode(inner.opcode):
-            rule(cx, inner)
+            rule.check(cx, inner)
         for fault in cx.faults[before:]:
             if fault.instruction is inner:
                 fault.instruction = constant

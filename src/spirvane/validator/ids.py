@@ -1,44 +1,40 @@
-"""Make ids safe for the rules: each is defined, in time, and is the kind of thing that its user can take."""
+"""Make ids safe for the rules: each is defined, in time, and is the kind of thing that its user can take.
+
+This is the only sweep over all operands, so it also checks availability, and notes what later rules will ask for.
+"""
 
 from __future__ import annotations
 
 from typing import Final
 
+from mypy_extensions import i64
+
 from spirvane.grammar import kind, op
 from spirvane.grammar.extended import OpenClDebugInfo
-from spirvane.ir.code import NO_INSTRUCTION, Instruction
+from spirvane.grammar.lookup import opcode_table
+from spirvane.ir.code import NO_INSTRUCTION, Block, Instruction
 from spirvane.ir.definitions import is_extended
-from spirvane.validator.checker import Checker
+from spirvane.validator.availability import Needs
+from spirvane.validator.checker import Checker, is_watched
+from spirvane.validator.rules.logical_pointers import WITHOUT_POINTERS
 
 _ALL: Final = 0xFFFF
 
-# The first and last operand that may be defined later. Annotations and debug names may all be.
+# Any operand of these may be defined later.
+_LOOK_AHEAD: Final = opcode_table({1: [
+    op.ENTRY_POINT, op.EXECUTION_MODE, op.EXECUTION_MODE_ID, op.CONDITIONAL_ENTRY_POINT_INTEL, op.NAME, op.MEMBER_NAME,
+    op.CONDITIONAL_CAPABILITY_INTEL, op.CONDITIONAL_EXTENSION_INTEL, op.DECORATE, op.DECORATE_ID, op.DECORATE_STRING,
+    op.MEMBER_DECORATE, op.MEMBER_DECORATE_ID_EXT, op.MEMBER_DECORATE_STRING, op.TYPE_FORWARD_POINTER, op.PHI,
+    op.SELECTION_MERGE, op.LOOP_MERGE, op.BRANCH, op.CONSTANT_FUNCTION_POINTER_INTEL,
+]})  # fmt: skip
+
+# Of these, the first and last that may.
 _FORWARD_OPERANDS: Final = {
-    op.ENTRY_POINT: (0, _ALL),
-    op.EXECUTION_MODE: (0, _ALL),
-    op.EXECUTION_MODE_ID: (0, _ALL),
-    op.CONDITIONAL_ENTRY_POINT_INTEL: (0, _ALL),
-    op.CONDITIONAL_CAPABILITY_INTEL: (0, 0),
-    op.CONDITIONAL_EXTENSION_INTEL: (0, 0),
-    op.NAME: (0, 0),
-    op.MEMBER_NAME: (0, 0),
-    op.DECORATE: (0, _ALL),
-    op.DECORATE_ID: (0, _ALL),
-    op.DECORATE_STRING: (0, _ALL),
-    op.MEMBER_DECORATE: (0, _ALL),
-    op.MEMBER_DECORATE_ID_EXT: (0, _ALL),
-    op.MEMBER_DECORATE_STRING: (0, _ALL),
     op.GROUP_DECORATE: (1, _ALL),
     op.GROUP_MEMBER_DECORATE: (1, _ALL),
-    op.TYPE_FORWARD_POINTER: (0, 0),
-    op.PHI: (0, _ALL),
-    op.SELECTION_MERGE: (0, 0),
-    op.LOOP_MERGE: (0, _ALL),
-    op.BRANCH: (0, 0),
     op.BRANCH_CONDITIONAL: (1, 2),
     op.SWITCH: (1, _ALL),
     op.FUNCTION_CALL: (0, 0),
-    op.CONSTANT_FUNCTION_POINTER_INTEL: (0, 0),
     op.ENQUEUE_KERNEL: (6, 6),
     op.GET_KERNEL_ND_RANGE_SUB_GROUP_COUNT: (1, 1),
     op.GET_KERNEL_ND_RANGE_MAX_SUB_GROUP_SIZE: (1, 1),
@@ -73,22 +69,42 @@ _TAKE_OTHERS: Final = frozenset(
 def check_ids(cx: Checker) -> None:
     announced: set[int] = set()  # By OpTypeForwardPointer.
     reported: set[int] = set()
+    needs, definitions, declarations = Needs(cx), cx.module.definitions, cx.module.globals
     for instruction in cx.instructions:
+        info, opcode, operands, kinds = instruction.info, instruction.opcode, instruction.operands, instruction.kinds
+        handles_pointers = WITHOUT_POINTERS[opcode] != 0
         if instruction.type_id:
-            declared = cx.definition(instruction.type_id)
+            declared = definitions.get(instruction.type_id)
             if not declared.info.is_type or declared.offset > instruction.offset:
                 _report_result_type(cx, instruction, declared, reported)
-        operands = instruction.operands
-        for index in range(len(operands)):
-            if instruction.is_id(index):
-                used = cx.definition(operands[index])
+            elif is_watched(declared):
+                cx.note_use(declared, instruction)
+            if declared.opcode in (op.TYPE_POINTER, op.TYPE_UNTYPED_POINTER_KHR):
+                handles_pointers = opcode not in (op.VARIABLE, op.ACCESS_CHAIN)
+        is_far = False
+        index: i64 = 0
+        while index < len(operands):
+            if kinds[index] <= kind.LAST_ID:
+                used = definitions.get(operands[index])
                 if used is NO_INSTRUCTION:
                     _report_undefined(cx, instruction, operands[index], reported)
                 elif used.offset >= instruction.offset:
-                    _check_forward_reference(cx, instruction, index, announced)
+                    if not _LOOK_AHEAD[opcode]:
+                        _check_forward_reference(cx, instruction, index, announced)
                 elif not used.type_id or is_extended(used.opcode):
                     _check_operand_sort(cx, instruction, index, used)
-        opcode = instruction.opcode
+                if is_watched(used) and (index or not info.has_target):
+                    cx.note_use(used, instruction)
+                home = used.parent
+                if home is not declarations and used.type_id and (home is not instruction.parent or opcode == op.PHI):
+                    is_far = is_far or opcode == op.PHI or not _is_always_available(used, instruction)
+            index += 1
+        if is_far and instruction.in_block:
+            cx.far_users.setdefault(instruction.block.function, []).append(instruction)
+        if handles_pointers:
+            cx.pointer_handlers.append(instruction)
+        if not info.is_universal or kinds is not info.plain_kinds:
+            needs.check(instruction)
         if opcode in (op.BRANCH, op.BRANCH_CONDITIONAL, op.SWITCH, op.SELECTION_MERGE, op.LOOP_MERGE):
             _check_labels(cx, instruction)
         elif opcode == op.TYPE_FORWARD_POINTER:
@@ -97,6 +113,14 @@ def check_ids(cx: Checker) -> None:
         function = cx.definition(entry.function_id)
         if function.opcode != op.FUNCTION and function is not NO_INSTRUCTION:
             cx.error("id-kind", entry.instruction, f"an entry point must be a function, found {function.info.name}")
+
+
+def _is_always_available(used: Instruction, user: Instruction) -> bool:
+    """Whether it is a function, or comes from the parameters or the first block of the user's."""
+    block, home = user.parent, used.parent
+    if not isinstance(block, Block):
+        return False
+    return home is block.function.first_block or home is block.function or used.opcode == op.FUNCTION
 
 
 def _report_undefined(cx: Checker, user: Instruction, missing: int, reported: set[int]) -> None:
@@ -168,12 +192,12 @@ def _is_alias_list(user: Instruction, index: int, used: Instruction) -> bool:
 
 
 def _check_labels(cx: Checker, instruction: Instruction) -> None:
-    if instruction.opcode == op.SELECTION_MERGE:
-        labels = instruction.operands[:1]
-    else:
-        labels = instruction.operands[:2] if instruction.opcode == op.LOOP_MERGE else instruction.targets()
-    for label in labels:
-        target = cx.definition(label)
+    opcode, operands = instruction.opcode, instruction.operands
+    first = 1 if opcode in (op.BRANCH_CONDITIONAL, op.SWITCH) else 0
+    end = len(operands) if first or opcode == op.BRANCH else 2 if opcode == op.LOOP_MERGE else 1
+    for index in range(first, end):
+        label = operands[index]
+        target = cx.definition(label) if instruction.is_id(index) else NO_INSTRUCTION
         if target is NO_INSTRUCTION:
             continue
         if target.opcode != op.LABEL:

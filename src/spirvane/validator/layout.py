@@ -29,6 +29,11 @@ _OTHER_DECLARATIONS: Final = opcode_table({
         op.ASM_INTEL,
     ]
 })  # fmt: skip
+# The code that makes up most of a function, and cannot be out of place there.
+_ORDINARY: Final = opcode_table({1: [
+    op.LABEL, op.LINE, op.EXT_INST, op.FUNCTION_CALL, *range(op.VARIABLE, op.ARRAY_LENGTH),
+    *range(op.VECTOR_EXTRACT_DYNAMIC, op.UNREACHABLE),
+]})  # fmt: skip
 
 
 def check_header(stream: Stream, env: Environment, options: Options) -> list[Fault]:
@@ -55,9 +60,11 @@ def check_layout(stream: Stream) -> list[Fault]:
     current = 0
     opener = NO_INSTRUCTION  # Of the current section.
     late = -1  # The section of the last instruction, if it came late. A run of those is one fault.
-    highest = NO_INSTRUCTION
     function = NO_INSTRUCTION
     for instruction in stream.instructions:
+        if _ORDINARY[instruction.opcode] and function is not NO_INSTRUCTION and current == _FUNCTIONS:
+            late = -1
+            continue
         section = _section(stream, instruction, current)
         if section < current:
             if late < 0:
@@ -69,8 +76,6 @@ def check_layout(stream: Stream) -> list[Fault]:
         late = -1
         if section > current:
             current, opener = section, instruction
-        if instruction.result_id > highest.result_id:
-            highest = instruction
         if instruction.opcode == op.FUNCTION:
             function = instruction
         elif instruction.opcode == op.FUNCTION_END and function is not NO_INSTRUCTION:
@@ -78,6 +83,7 @@ def check_layout(stream: Stream) -> list[Fault]:
         elif current == _FUNCTIONS and function is NO_INSTRUCTION and not _may_follow_function(stream, instruction):
             faults.append(_misplaced_code(instruction, opener))
             break  # What follows is most likely the rest of a function that has lost its start.
+    highest = stream.highest
     if highest.result_id and highest.result_id >= stream.bound:
         message = f"ids must be below the header's bound of {stream.bound}, found {highest.result_id}"
         faults.append(_fault("id-range", message, highest))
@@ -96,6 +102,8 @@ def _section(stream: Stream, instruction: Instruction, current: int) -> int:
         return _FUNCTIONS if current >= _FUNCTIONS else GLOBALS_SECTION
     if instruction.info.is_type or instruction.info.is_constant:
         return GLOBALS_SECTION
+    if instruction.info.has_target:
+        return section_of(opcode)
     if opcode in (op.ALIAS_DOMAIN_DECL_INTEL, op.ALIAS_SCOPE_DECL_INTEL, op.ALIAS_SCOPE_LIST_DECL_INTEL):
         return GLOBALS_SECTION if current >= GLOBALS_SECTION else section_of(op.DECORATE)
     if _may_follow_function(stream, instruction):

@@ -18,34 +18,61 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from typing import Final, final
 
+from mypy_extensions import i64
+
 from spirvane.ir.code import Instruction
 from spirvane.validator.checker import Checker
 
 InstructionRule = Callable[[Checker, Instruction], None]
 ModuleRule = Callable[[Checker], None]
 
-_NO_RULES: Final[list[InstructionRule]] = []
+
+class Rule:
+    """Compiled, calling a method costs far less than calling a function that is passed around."""
+
+    def check(self, cx: Checker, instruction: Instruction) -> None:
+        raise AssertionError("each kind of rule has its own")
+
+
+@final
+class _Function(Rule):
+    def __init__(self, function: InstructionRule, skips_code: bool) -> None:
+        self._function = function
+        self._skips_code = skips_code
+
+    def check(self, cx: Checker, instruction: Instruction) -> None:
+        if not (self._skips_code and instruction.in_block):
+            function = self._function
+            function(cx, instruction)
+
+
+_NO_RULES: Final[list[Rule]] = []
 
 
 @final
 class Rulebook:
     def __init__(self) -> None:
         self.module_rules: list[ModuleRule] = []
-        self._by_opcode: list[list[InstructionRule]] = []
+        self._by_opcode: list[list[Rule]] = []
 
-    def on(self, opcodes: Iterable[int], rule: InstructionRule) -> None:
+    def on(self, opcodes: Iterable[int], rule: InstructionRule | Rule) -> None:
         """Run a rule on each instruction with one of these opcodes.
 
         Types, constants and module-scope variables go first. An instruction is skipped if it uses an id
         whose definition has a fault, so a rule sees only well-formed types, and causes no cascade.
         """
+        added = rule if isinstance(rule, Rule) else _Function(rule, False)
         for opcode in opcodes:
             self._by_opcode += [_NO_RULES] * (opcode + 1 - len(self._by_opcode))
-            self._by_opcode[opcode] = [*self._by_opcode[opcode], rule]
+            self._by_opcode[opcode] = [*self._by_opcode[opcode], added]
+
+    def on_globals(self, opcodes: Iterable[int], rule: InstructionRule) -> None:
+        """Likewise, but only outside functions."""
+        self.on(opcodes, _Function(rule, True))
 
     def on_module(self, rule: ModuleRule) -> None:
         """Run a rule once, after those on instructions, unless a type has a fault."""
         self.module_rules.append(rule)
 
-    def for_opcode(self, opcode: int) -> list[InstructionRule]:
+    def for_opcode(self, opcode: i64) -> list[Rule]:
         return self._by_opcode[opcode] if opcode < len(self._by_opcode) else _NO_RULES

@@ -32,7 +32,7 @@ from spirvane.ir.types import Type
 from spirvane.validator.checker import Checker
 from spirvane.validator.faults import either
 from spirvane.validator.patterns import is_cooperative_matrix, lanes_of, parse_pattern, scalar_of
-from spirvane.validator.rulebook import InstructionRule, Rulebook
+from spirvane.validator.rulebook import InstructionRule, Rule, Rulebook
 
 _FIRST_ARGUMENT: Final = 2  # Of an extended instruction, after its set and its number.
 
@@ -217,7 +217,7 @@ def _parse_term(text: str, first: int) -> list[_Clause]:
 
 
 @final
-class Row:
+class Row(Rule):
     def __init__(self, names: str, signature: str, then: InstructionRule | None = None) -> None:
         """`names` are those of instructions, without "Op". The signature is parsed when it is first needed."""
         self.names = names
@@ -273,7 +273,7 @@ def opcodes(names: str) -> list[int]:
 
 def register_rows(rules: Rulebook, rows: tuple[Row, ...]) -> None:
     for row in rows:
-        rules.on(opcodes(row.names), row.check)
+        rules.on(opcodes(row.names), row)
 
 
 @final

@@ -47,11 +47,13 @@ def load_module(binary: bytes) -> Module:
 
 def build_module(stream: Stream) -> Module:
     """The module takes over the stream's instructions. Only OpFunctionEnd stays unplaced."""
-    loader = _Loader(Module(stream.version, stream.generator, stream.bound, stream.definitions))
+    bound = max(stream.bound, stream.highest.result_id + 1 if stream.highest.result_id else 0)
+    loader = _Loader(Module(stream.version, stream.generator, bound, stream.definitions))
     for instruction in stream.instructions:
         loader.take(instruction)
     if loader.function is not None:
         raise _misplaced(loader.function.definition, "starts a function that has no OpFunctionEnd")
+    loader.module.adopt(stream.instructions)
     return loader.module
 
 
@@ -74,7 +76,7 @@ class _Loader:
     def take(self, instruction: Instruction) -> None:
         opcode = instruction.opcode
         if (opcode in (op.LINE, op.NO_LINE) or is_extended(opcode)) and self._take_marker(instruction):
-            self.module.append(self.module.markers, instruction)
+            self.module.markers.link(instruction, None)
             return
         if self._location is not NO_LOCATION:
             instruction.location = self._location
@@ -108,29 +110,28 @@ class _Loader:
             anchor = block.terminator
             while anchor.previous is not None and is_extended(anchor.previous.opcode):
                 anchor = anchor.previous
-            self.module.insert_before(anchor, instruction)
+            block.link(instruction, anchor)
         else:
-            self.module.append(block, instruction)
+            block.link(instruction, None)
         if instruction.info.is_terminator:
             self._block = None
             self._location = NO_LOCATION
 
     def _take_between_blocks(self, function: Function, instruction: Instruction) -> None:
         if instruction.opcode == op.LABEL:
-            self._block = self.module.adopt_block(function, function.last_block, instruction)
-            for waiting in self._waiting:
-                self.module.append(self._block, waiting)
-            self._waiting.clear()
+            block = self._block = Block(instruction, function)
+            function.link_block(block, function.last_block)
+            if self._waiting:
+                self._place_waiting(block, None)
         elif is_extended(instruction.opcode) and self.module.extended_set(instruction).is_debug_info:
             self._waiting.append(instruction)
         elif instruction.opcode == op.FUNCTION_PARAMETER and function.is_declaration:
-            self.module.append(function, instruction)
+            function.link(instruction, None)
         elif instruction.opcode == op.FUNCTION_END:
-            for waiting in self._waiting:
+            if self._waiting:
                 if function.last_block is None:
-                    raise _misplaced(waiting, f"is in function %{function.id}, which has no blocks")
-                self.module.insert_before(function.last_block.body_end, waiting)
-            self._waiting.clear()
+                    raise _misplaced(self._waiting[0], f"is in function %{function.id}, which has no blocks")
+                self._place_waiting(function.last_block, function.last_block.body_end)
             self._previous_function = function
             self.function = None
             self._location = NO_LOCATION
@@ -139,15 +140,20 @@ class _Loader:
         else:
             raise _misplaced(instruction, f"is in function %{function.id}, but in none of its blocks")
 
+    def _place_waiting(self, block: Block, following: Instruction | None) -> None:
+        for waiting in self._waiting:
+            block.link(waiting, following)
+        self._waiting.clear()
+
     def _take_outside_functions(self, instruction: Instruction) -> None:
         module, opcode = self.module, instruction.opcode
         if opcode == op.FUNCTION:
-            self.function = module.add_function(instruction)
+            self.function = module.adopt_function(instruction)
         elif opcode in (op.LABEL, op.FUNCTION_PARAMETER, op.FUNCTION_END) or instruction.info.is_terminator:
             raise _misplaced(instruction, "must be inside a function")
         elif module.graphs.first is not None or opcode in (op.GRAPH_ENTRY_POINT_ARM, op.GRAPH_ARM):
-            module.append(module.graphs, instruction)
+            module.adopt_declaration(module.graphs, instruction)
         elif self._previous_function is not None and is_extended(opcode):
-            module.append(self._previous_function.trailer, instruction)
+            module.adopt_declaration(self._previous_function.trailer, instruction)
         else:
-            module.append(self._sections[section_of(opcode)], instruction)
+            module.adopt_declaration(self._sections[section_of(opcode)], instruction)

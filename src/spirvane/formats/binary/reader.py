@@ -6,9 +6,10 @@ from array import array
 from typing import Any, Final, final
 
 from librt.strings import read_u32_le
+from mypy_extensions import i64
 
 from spirvane.errors import Diagnostic, InvalidModule
-from spirvane.grammar import tables
+from spirvane.grammar import kind, tables
 from spirvane.grammar.lookup import CORE
 from spirvane.ir.code import NO_ID, NO_INSTRUCTION, Instruction
 from spirvane.ir.definitions import ID_LIMIT, NOT_IN_GRAMMAR, Definitions, Malformed
@@ -53,33 +54,53 @@ class Stream:
 
     def __init__(self, binary: bytes) -> None:
         self._binary = _little_endian(binary)
-        self.length = len(binary) // 4
-        self.version = self.word(1)
-        self.generator = self.word(2)
-        self.bound = self.word(3)
-        self.schema = self.word(4)
+        self.length: i64 = len(binary) // 4
+        self.version: int = self.word(1)
+        self.generator: int = self.word(2)
+        self.bound: int = self.word(3)
+        self.schema: int = self.word(4)
         self.instructions: list[Instruction] = []
-        self.definitions = Definitions()
-        # One object for each id, not for each use of it. Fewer objects mean fewer cache misses.
+        self.highest = NO_INSTRUCTION  # The one with the highest result id.
         count = min(self.bound, self.length)
+        self.definitions = Definitions(count)
+        # One object for each id, and one list for each sole operand. Fewer objects mean fewer cache misses.
         self._numbers: list[Any] = _SMALL_NUMBERS if count <= len(_SMALL_NUMBERS) else list(range(count))
+        self._sole_operands: list[list[int] | None] = [None] * count
+        self._no_operands: list[int] = []
 
-    def word(self, offset: int) -> int:
+    def word(self, offset: i64) -> i64:
         return int(read_u32_le(self._binary, 4 * offset))
 
-    def words(self, start: int, end: int) -> list[int]:
-        numbers = self._numbers
-        found = _ONE_WORD * (end - start)
-        for index in range(end - start):
-            word = self.word(start + index)
-            if word < len(numbers):
-                found[index] = numbers[word]
-            else:
-                found[index] = word
+    def words(self, start: i64, end: i64) -> list[int]:
+        count = end - start
+        if count == 2:
+            return [self._boxed(start), self._boxed(start + 1)]
+        if count == 3:
+            return [self._boxed(start), self._boxed(start + 1), self._boxed(start + 2)]
+        found = _ONE_WORD * count
+        for index in range(count):
+            found[index] = self._boxed(start + index)
         return found
 
-    def read_instruction(self, offset: int) -> Instruction:
-        """Add the instruction at `offset`, or raise Malformed and add nothing."""
+    def _boxed(self, offset: i64) -> Any:
+        word: i64 = int(read_u32_le(self._binary, 4 * offset))
+        if word < len(self._numbers):
+            return self._numbers[word]
+        return word
+
+    def _operands(self, start: i64, end: i64) -> list[int]:
+        if end == start:
+            return self._no_operands
+        word = self.word(start)
+        if end > start + 1 or word >= len(self._sole_operands):
+            return self.words(start, end)
+        found = self._sole_operands[word]
+        if found is None:
+            found = self._sole_operands[word] = [self._boxed(start)]
+        return found
+
+    def read_instruction(self, offset: i64) -> i64:
+        """Add the instruction at `offset` and return the offset of the next, or raise Malformed and add nothing."""
         first = self.word(offset)
         end = offset + (first >> 16)
         if end == offset:
@@ -89,29 +110,30 @@ class Stream:
             raise Malformed("unknown-opcode", f"opcode {first & 0xFFFF} {NOT_IN_GRAMMAR}")
         if end > self.length:
             raise Malformed("truncated", f"{info.name} has {first >> 16} words, but only {self.length - offset} remain")
-        start = offset + 1 + int(info.has_type) + int(info.has_result)
+        start = offset + (3 if info.has_type else 2 if info.has_result else 1)
         if start > end:
             raise Malformed("operand-count", f"{info.name} lacks its result id")
-        type_id = _checked_id(self.word(offset + 1)) if info.has_type else NO_ID
-        result_id = _checked_id(self.word(start - 1)) if info.has_result else NO_ID
-        operands = self.words(start, end)
-        instruction = Instruction(
-            info, type_id, result_id, operands, self.definitions.classify(info, type_id, operands)
-        )
-        instruction.offset = offset
-        for index in range(len(operands)):
-            if instruction.is_id(index):
-                _checked_id(operands[index])
+        type_id: i64 = _checked_id(self.word(offset + 1)) if info.has_type else NO_ID
+        result_id: i64 = _checked_id(self.word(start - 1)) if info.has_result else NO_ID
+        operands, definitions = self._operands(start, end), self.definitions
+        kinds = definitions.classify(info, type_id, operands)
+        for index in range(end - start):
+            if kinds[index] <= kind.LAST_ID:
+                _checked_id(self.word(start + index))
+        instruction = Instruction(info, type_id, result_id, operands, kinds)
+        instruction.offset = int(offset)
         if result_id:
-            earlier = self.definitions.get(result_id)
+            earlier = definitions.get(result_id)
             if earlier is not NO_INSTRUCTION:
                 raise Malformed("duplicate-id", f"%{result_id} is already defined, by {earlier.info.name}")
-            self.definitions.add(instruction)
+            definitions.add(instruction)
+            if result_id > self.highest.result_id:
+                self.highest = instruction
         self.instructions.append(instruction)
-        return instruction
+        return end
 
 
-def _checked_id(word: int) -> int:
+def _checked_id(word: i64) -> i64:
     if not 0 < word < ID_LIMIT:
         raise Malformed("id-range", f"an id must be from 1 to {ID_LIMIT - 1}, found {word}")
     return word
@@ -120,11 +142,10 @@ def _checked_id(word: int) -> int:
 def read_stream(binary: bytes) -> Stream:
     """Raises InvalidModule at the first instruction that cannot be read."""
     stream = Stream(binary)
-    offset = HEADER_WORDS
+    offset: i64 = HEADER_WORDS
     try:
         while offset < stream.length:
-            stream.read_instruction(offset)
-            offset += stream.word(offset) >> 16
+            offset = stream.read_instruction(offset)
     except Malformed as fault:
         raise _refusal(fault.args[0], fault.args[1], offset) from None
     return stream

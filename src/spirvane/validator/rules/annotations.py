@@ -146,7 +146,7 @@ def check_member_decorate(cx: Checker, instruction: Instruction) -> None:
 
 
 def check_group(cx: Checker, group: Instruction) -> None:
-    for user in cx.module.users(group.result_id) + cx.annotations.about(group.result_id):
+    for user in cx.users(group.result_id) + cx.annotations.about(group.result_id):
         may_use = user.opcode in _GROUP_USERS or user.opcode in (op.NAME, op.DECORATE, op.DECORATE_ID)
         if not may_use and not cx.module.extended_set(user).is_non_semantic:
             cx.error("id-kind", user, f"{user.info.name} cannot use %{group.result_id}, which is a decoration group")

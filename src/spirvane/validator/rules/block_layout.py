@@ -42,7 +42,7 @@ def check_layouts(cx: Checker) -> None:
             layouts.check_variable(declaration)
         elif declaration.opcode == op.TYPE_POINTER and declaration.operands[0] == StorageClass.PHYSICAL_STORAGE_BUFFER:
             pointer = cx.types.get(declaration.result_id)
-            for user in cx.module.users(pointer.id):
+            for user in cx.users(pointer.id):
                 if user.type_id == pointer.id:
                     layouts.check(user, pointer.storage_class, pointer.element)
                     break

@@ -30,9 +30,7 @@ def check_built_ins(cx: Checker) -> None:
     for target in cx.globals:
         if not cx.annotations.is_decorated(target.result_id):
             continue
-        for applied in cx.annotations.decorations(target.result_id) + cx.annotations.member_decorations(
-            target.result_id
-        ):
+        for applied in cx.annotations.all_decorations(target.result_id):
             if applied.decoration == Decoration.BUILT_IN and applied.source not in guilty:
                 _BuiltIn(cx, target, applied, taken).check()
 
@@ -93,7 +91,7 @@ class _BuiltIn:
         found = [self._target]
         seen = set(found)
         for declaration in found:
-            for user in self._cx.module.users(declaration.result_id):
+            for user in self._cx.users(declaration.result_id):
                 if (user.info.is_type or is_variable(user)) and user not in seen:
                     seen.add(user)
                     found.append(user)

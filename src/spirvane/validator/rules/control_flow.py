@@ -15,6 +15,9 @@ def check_functions(cx: Checker) -> None:
     for function in cx.module.functions():
         if function.is_declaration:
             continue
+        is_straight = function.first_block is function.last_block and not function.entry.terminator.targets()
+        if is_straight and function.entry.merge is None and function not in cx.far_users:
+            continue
         flow = control_flow(cx.module, function)
         before = len(cx.faults)
         _check_blocks(cx, flow)
@@ -46,19 +49,13 @@ def _check_blocks(cx: Checker, flow: ControlFlow) -> None:
 
 
 def _check_dominance(cx: Checker, flow: ControlFlow) -> None:
-    declarations = cx.module.globals
-    for block in flow.blocks:
-        user = block.first
-        while user is not None:
-            operands = user.operands
-            for index in range(len(operands)):
-                if user.is_id(index):
-                    used = cx.definition(operands[index])
-                    home = used.parent
-                    # Within a block, the order of definition and use has been checked with the ids.
-                    if home is not declarations and used.type_id and (home is not block or user.opcode == op.PHI):
-                        _check_use(cx, flow, block, user, index, used)
-            user = user.next
+    for user in cx.far_users.get(flow.function, []):
+        for index in range(len(user.operands)):
+            if user.is_id(index):
+                used = cx.definition(user.operands[index])
+                # Within a block, the order of definition and use has been checked with the ids.
+                if used.type_id and (used.parent is not user.parent or user.opcode == op.PHI):
+                    _check_use(cx, flow, user.block, user, index, used)
 
 
 def _check_use(cx: Checker, flow: ControlFlow, block: Block, user: Instruction, index: int, used: Instruction) -> None:
@@ -101,7 +98,7 @@ def _check_reconvergence(cx: Checker, flow: ControlFlow) -> None:
             message = "with MaximallyReconvergesKHR, the two targets of a branch must differ"
             cx.entry_error("control-flow", branch, strict[0], message)
         if len(flow.predecessors(block)) > 1 and not block.is_loop_header:
-            users = cx.module.users(block.id)
+            users = cx.users(block.id)
             if not any(user.opcode in (op.SELECTION_MERGE, op.LOOP_MERGE, op.SWITCH) for user in users):
                 places = "a loop header, merge block, continue target or case"
                 message = f"with MaximallyReconvergesKHR, paths may join only at {places}, which %{block.id} is not"

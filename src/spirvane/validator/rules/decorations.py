@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Final
 
+from mypy_extensions import i64
+
 from spirvane.grammar import kind, op
 from spirvane.grammar.enums import Decoration, FPRoundingMode, LinkageType, MemoryModel, StorageClass
 from spirvane.grammar.environments import SPIRV_1_4
@@ -30,6 +32,7 @@ _EXCLUSIVE_PAIRS: Final = (
     (Decoration.ARRAY_STRIDE, Decoration.ARRAY_STRIDE_ID_EXT),
 )
 _RIVALS: Final = {pair[side]: pair[1 - side] for pair in _EXCLUSIVE_PAIRS for side in (0, 1)}
+_BITS: Final = bytes([min(one, _RIVALS.get(one, one)) for one in range(Decoration.ALIGNMENT)])
 _MAY_WRAP: Final = (op.I_ADD, op.I_SUB, op.I_MUL, op.SHIFT_LEFT_LOGICAL, op.S_NEGATE, op.EXT_INST)
 _ROUNDED_STORES: Final = (
     StorageClass.STORAGE_BUFFER, StorageClass.PHYSICAL_STORAGE_BUFFER, StorageClass.UNIFORM,
@@ -43,18 +46,20 @@ _DESCRIPTORS: Final = (
 def register(rules: Rulebook) -> None:
     rules.on_module(check_decorations)
     rules.on([op.FUNCTION], check_function_linkage)
-    rules.on(VARIABLES, check_variable_linkage)
+    rules.on_globals(VARIABLES, check_variable_linkage)
 
 
 def check_decorations(cx: Checker) -> None:
     guilty = {fault.instruction for fault in cx.faults}
     for target_id in _decorated_ids(cx):
         target = cx.definition(target_id)
-        if target.opcode == op.DECORATION_GROUP or target in guilty:
+        if target.opcode == op.DECORATION_GROUP or (guilty and target in guilty):
             continue
-        seen: set[int] = set()
-        for applied in cx.annotations.decorations(target_id) + cx.annotations.member_decorations(target_id):
-            if applied.source not in guilty and _is_compatible(cx, target, applied, seen):
+        decorations = cx.annotations.all_decorations(target_id)
+        seen: set[int] | None = set() if _may_clash(decorations) else None
+        for applied in decorations:
+            is_reported = bool(guilty) and applied.source in guilty
+            if not is_reported and (seen is None or _is_compatible(cx, target, applied, seen)):
                 rule = _RULES.get(applied.decoration)
                 if rule is not None:
                     rule(cx, target, applied)
@@ -68,7 +73,7 @@ def check_function_linkage(cx: Checker, function: Instruction) -> None:
 
 
 def check_variable_linkage(cx: Checker, variable: Instruction) -> None:
-    if initializer(variable) and not variable.in_block and _is_imported(cx, variable):
+    if initializer(variable) and _is_imported(cx, variable):
         cx.error("decoration", variable, f"%{variable.result_id} is imported, so it cannot have an initializer")
 
 
@@ -94,6 +99,22 @@ def _subject(target: Instruction, applied: Applied) -> str:
 def _refuse(cx: Checker, target: Instruction, applied: Applied, problem: str, vuid: str = "") -> None:
     name = spell(kind.DECORATION, applied.decoration)
     cx.error("decoration", applied.source, f"{name} on {_subject(target, applied)} {problem}", vuid)
+
+
+def _may_clash(decorations: list[Applied]) -> bool:
+    """A quick test for the common ones, where rivals share a bit. Those of each member come together."""
+    member: i64 = WHOLE
+    taken: i64 = 0
+    for applied in decorations:
+        if applied.member != member:
+            member, taken = applied.member, 0
+        if applied.decoration >= len(_BITS):
+            return len(decorations) > 1
+        shift: i64 = _BITS[applied.decoration]
+        if taken >> shift & 1:
+            return True
+        taken |= 1 << shift
+    return False
 
 
 def _is_compatible(cx: Checker, target: Instruction, applied: Applied, seen: set[int]) -> bool:
@@ -149,7 +170,7 @@ def _check_rounding_mode(cx: Checker, target: Instruction, applied: Applied) -> 
         return
     if cx.is_vulkan and applied.value not in (FPRoundingMode.RTE, FPRoundingMode.RTZ):
         _refuse(cx, target, applied, "must be RTE or RTZ in Vulkan", "VUID-StandaloneSpirv-FPRoundingMode-04675")
-    for user in cx.module.users(target.result_id):
+    for user in cx.users(target.result_id):
         if user.opcode == op.F_CONVERT or not user.in_block or cx.module.extended_set(user).is_non_semantic:
             continue
         if user.opcode != op.STORE:

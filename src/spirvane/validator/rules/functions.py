@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import Final
 
-from spirvane.analysis.calls import calls_to
 from spirvane.grammar import kind, op
 from spirvane.grammar.enums import AddressingModel, Capability, StorageClass
 from spirvane.grammar.lookup import spell
@@ -40,7 +39,7 @@ def check_function(cx: Checker, instruction: Instruction) -> None:
     function = cx.module.function(instruction.result_id)
     parameters = function.parameters()
     # As in spirv-val, a function that nothing calls may leave out parameters.
-    is_short = len(parameters) < len(signature.members) and bool(calls_to(cx.module, function))
+    is_short = len(parameters) < len(signature.members) and bool(cx.calls_to(function))
     if is_short or len(parameters) > len(signature.members):
         message = f"%{signature.id} has {len(signature.members)} parameter(s), but the function has {len(parameters)}"
         cx.error("function", instruction, message)
@@ -49,9 +48,8 @@ def check_function(cx: Checker, instruction: Instruction) -> None:
         wanted = signature.members[position]
         if parameter.type_id != wanted.id:
             cx.wrong_result(parameter, f"{wanted}, as the function type says")
-    for use in cx.module.uses(instruction.result_id):
-        user = use.user
-        is_argument = user.opcode == op.FUNCTION_CALL and use.index > 0
+    for user in cx.users(instruction.result_id):
+        is_argument = user.opcode == op.FUNCTION_CALL and instruction.result_id in user.operands[1:]
         if is_argument or (user.opcode not in _TAKE_FUNCTIONS and not cx.only_describes(user)):
             cx.error("id-kind", user, f"{user.info.name} needs a value, but %{instruction.result_id} is a function")
 

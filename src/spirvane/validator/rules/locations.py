@@ -16,6 +16,7 @@ from spirvane.validator.rules.pointers import any_member_has, data_type, is_vari
 
 _MOST_LOCATIONS: Final = 4096  # Far above any device's limit. It bounds the work on huge arrays.
 _RULE: Final = "VUID-StandaloneSpirv-"
+_SPACE_SHIFT: Final = 34  # Above any component's number.
 
 
 def register(rules: Rulebook) -> None:
@@ -33,11 +34,21 @@ def check_locations(cx: Checker) -> None:
 
 
 @final
+class _Owner:
+    def __init__(self, variable: Instruction, member: int) -> None:
+        self._variable = variable.result_id
+        self._member = member
+
+    def __str__(self) -> str:
+        return f"%{self._variable}" if self._member == WHOLE else f"member {self._member} of %{self._variable}"
+
+
+@final
 class _Places:
     def __init__(self, cx: Checker, entry: EntryPoint) -> None:
         self._cx = cx
         self._entry = entry
-        self._owners: dict[tuple[int, int], str] = {}  # By space, and by component from the first location on.
+        self._owners: dict[int, _Owner] = {}  # By space, and by component from the first location on.
 
     def add(self, variable: Instruction) -> None:
         cx, target = self._cx, variable.result_id
@@ -112,18 +123,21 @@ class _Places:
             and self._cx.has_capability(Capability.GEOMETRY_STREAMS)
         ):
             space |= 8 * max(annotations.value(variable.result_id, Decoration.STREAM), 0)
-        owner = f"%{variable.result_id}" if member == WHOLE else f"member {member} of %{variable.result_id}"
+        owner = _Owner(variable, member)
         for first in range(location, min(location + count * span, _MOST_LOCATIONS), max(span, 1)):
             for word in range(4 * first + component, 4 * first + component + words):
-                if (space, word) in self._owners:
+                other = self._owners.get(space << _SPACE_SHIFT | word)
+                if other is not None:
                     place = f"{'output' if is_output else 'input'} location {word // 4}, component {word % 4}"
-                    message = f"{owner} and {self._owners[space, word]} both take {place}"
+                    message = f"{owner} and {other} both take {place}"
                     self._refuse(variable, message, "OpEntryPoint-08722" if is_output else "OpEntryPoint-08721")
                     return
-                self._owners[space, word] = owner
+                self._owners[space << _SPACE_SHIFT | word] = owner
 
     def _span(self, variable: Instruction, outer: Type) -> int:
         """How many locations a type takes, or ABSENT after a fault."""
+        if outer.width == 32 and not outer.is_matrix:
+            return 1
         spans: dict[int, int] = {}
         for part in parts(outer):
             if part.is_struct and any_member_has(self._cx, part, Decoration.LOCATION):

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from spirvane.analysis.calls import calls_to
 from spirvane.grammar import op
 from spirvane.grammar.enums import Capability, StorageClass
 from spirvane.grammar.lookup import opcode_table
@@ -32,7 +31,7 @@ _VARYING: Final = (
 )  # fmt: skip
 
 # They neither take nor make a logical pointer. Other operations refuse one by their types.
-_WITHOUT_POINTERS: Final = opcode_table({1: [
+WITHOUT_POINTERS: Final = opcode_table({1: [
     op.COMPOSITE_CONSTRUCT, op.COMPOSITE_CONSTRUCT_REPLICATE_EXT, op.COMPOSITE_EXTRACT, op.COMPOSITE_INSERT,
     op.CONSTANT_COMPOSITE, op.SPEC_CONSTANT_COMPOSITE, op.CONSTANT_COMPOSITE_REPLICATE_EXT,
     op.SPEC_CONSTANT_COMPOSITE_REPLICATE_EXT, op.SPEC_CONSTANT_OP, op.BITCAST, op.CONVERT_PTR_TO_U,
@@ -52,12 +51,12 @@ def check_logical_pointers(cx: Checker) -> None:
         return
     guilty = {fault.instruction for fault in cx.faults}
     varying = []
-    for instruction in cx.instructions:
+    for instruction in cx.pointer_handlers:
         opcode = instruction.opcode
-        if _WITHOUT_POINTERS[opcode]:
+        if WITHOUT_POINTERS[opcode]:
             if instruction not in guilty:
                 _check_no_pointers(cx, instruction)
-        elif opcode not in (op.VARIABLE, op.ACCESS_CHAIN) and is_logical(cx, cx.result_type(instruction)):
+        elif is_logical(cx, cx.result_type(instruction)):
             result = cx.result_type(instruction)
             if (opcode not in _VARYING and opcode != op.FUNCTION) or instruction in guilty:
                 continue
@@ -75,8 +74,9 @@ def _check_no_pointers(cx: Checker, instruction: Instruction) -> None:
     if is_logical(cx, cx.result_type(instruction)):
         cx.error("pointer", instruction, f"{instruction.info.name} cannot give a logical pointer")
         return
-    for index, operand in enumerate(instruction.operands):
-        if instruction.is_id(index) and is_logical(cx, cx.type_of(operand)):
+    for index in range(len(instruction.operands)):
+        if instruction.is_id(index) and is_logical(cx, cx.operand_type(instruction, index)):
+            operand = instruction.operands[index]
             cx.error("pointer", instruction, f"{instruction.info.name} cannot take %{operand}, a logical pointer")
             return
 
@@ -135,7 +135,7 @@ class _VariablePointers:
 
     def _check_users(self, pointer: Instruction) -> None:
         cx = self._cx
-        for user in cx.module.users(pointer.result_id):
+        for user in cx.users(pointer.result_id):
             if user.opcode in (op.ARRAY_LENGTH, op.UNTYPED_ARRAY_LENGTH_KHR):
                 cx.error("pointer", user, f"{user.info.name} cannot take %{pointer.result_id}, a variable pointer")
             elif cx.result_type(pointer).opcode == op.TYPE_UNTYPED_POINTER_KHR:
@@ -194,7 +194,7 @@ class _VariablePointers:
             ]
         elif opcode == op.FUNCTION_PARAMETER and owner is not None:
             position = owner.parameters().index(pointer) + 1
-            ids = [call.operands[position] for call in calls_to(cx.module, owner)]
+            ids = [call.operands[position] for call in cx.calls_to(owner)]
         else:
             return [self._content(pointer.operands[0])] if opcode == op.LOAD else []
         return [cx.definition(source) for source in ids]
@@ -208,7 +208,7 @@ class _VariablePointers:
             stored = [initializer(holder)] if is_variable(holder) else []
             addresses = [holder]
             for derived in addresses:
-                for user in cx.module.users(derived.result_id):
+                for user in cx.users(derived.result_id):
                     if user.opcode == op.STORE and user.operands[0] == derived.result_id:
                         stored.append(user.operands[1])
                     elif base_index(user) >= 0:

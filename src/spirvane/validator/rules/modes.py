@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import Final
 
-from spirvane.analysis.calls import calls_to
 from spirvane.analysis.entry_points import EntryPoint
 from spirvane.grammar import kind, op
 from spirvane.grammar.enums import BuiltIn, Capability, Decoration
@@ -85,6 +84,10 @@ _CHOICES: Final = (
     ([Model.MESH_EXT], [Mode.OUTPUT_VERTICES], True),
     ([Model.MESH_EXT], [Mode.OUTPUT_PRIMITIVES_EXT], True),
 )
+_CHOICES_OF: Final = {
+    model: [(modes, is_needed) for models, modes, is_needed in _CHOICES if model in models]
+    for model in [*_FRAGMENT, *_TESSELLATION, *_GEOMETRY, Model.MESH_EXT]
+}
 
 # These may come once for each width or type of float.
 _PER_FLOAT: Final = (
@@ -143,7 +146,7 @@ def check_entry_points(cx: Checker) -> None:
         _check_modes(cx, entry)
         _check_choices(cx, entry)
         _check_workgroup(cx, entry, sizes)
-    if cx.is_vulkan and any(calls_to(cx.module, function) for function in cx.module.functions()):
+    if cx.is_vulkan and any(cx.calls_to(function) for function in cx.module.functions()):
         _check_recursion(cx)
 
 
@@ -155,7 +158,7 @@ def _check_function(cx: Checker, entry: EntryPoint) -> None:
         cx.error("entry-point", entry.instruction, message, vuid)
     if entry.model != Model.KERNEL and cx.types.get(function.definition.operands[1]).members:
         cx.error("entry-point", entry.instruction, "only a Kernel entry point may have parameters", vuid)
-    for call in calls_to(cx.module, function):
+    for call in cx.calls_to(function):
         cx.error("entry-point", call, f"%{function.id} is an entry point, so it cannot be called")
     is_tiled = cx.is_vulkan and cx.has_capability(Capability.TILE_SHADING_QCOM)
     if is_tiled and entry.model not in (Model.FRAGMENT, Model.GL_COMPUTE):
@@ -196,8 +199,8 @@ def _check_modes(cx: Checker, entry: EntryPoint) -> None:
 
 
 def _check_choices(cx: Checker, entry: EntryPoint) -> None:
-    for models, modes, is_needed in _CHOICES:
-        if entry.model in models:
+    for modes, is_needed in _CHOICES_OF.get(entry.model, []):
+        if is_needed or len(entry.modes) > 1:
             given = [instruction for instruction in entry.modes if instruction.operands[1] in modes]
             if is_needed and not given:
                 wanted = either([spell(kind.EXECUTION_MODE, mode) for mode in modes])

@@ -8,7 +8,7 @@ from spirvane.analysis.bit_sets import members
 from spirvane.analysis.entry_points import EntryPoint
 from spirvane.grammar import kind, op
 from spirvane.grammar.enums import AddressingModel, BuiltIn, Capability, Decoration, StorageClass
-from spirvane.grammar.lookup import spell
+from spirvane.grammar.lookup import opcode_table, spell
 from spirvane.ir.code import NO_ID, Instruction
 from spirvane.ir.types import NO_TYPE, Type
 from spirvane.validator.checker import Checker
@@ -27,10 +27,7 @@ VARIABLE_POINTER_NEEDS: Final = (
     " or in Workgroup, with VariablePointers"
 )
 
-_BASE_OPERANDS: Final = {
-    **dict.fromkeys((*TYPED_CHAINS, op.COPY_OBJECT, op.RAW_ACCESS_CHAIN_NV), 0),
-    **dict.fromkeys(UNTYPED_CHAINS, 1),
-}
+_BASE_OPERANDS: Final = opcode_table({1: [*TYPED_CHAINS, op.COPY_OBJECT, op.RAW_ACCESS_CHAIN_NV], 2: [*UNTYPED_CHAINS]})
 
 
 def is_variable(instruction: Instruction) -> bool:
@@ -51,7 +48,7 @@ def initializer(variable: Instruction) -> int:
 
 def base_index(instruction: Instruction) -> int:
     """Which operand is the pointer that a chain or copy starts from, or -1 for any other instruction."""
-    return _BASE_OPERANDS.get(instruction.opcode, -1)
+    return _BASE_OPERANDS[instruction.opcode] - 1
 
 
 def origin(cx: Checker, pointer: int) -> Instruction:
@@ -116,11 +113,12 @@ def static_uses(cx: Checker, declaration: Instruction, ignored: int = 0) -> list
     `ignored` has a bit for each entry point to leave out.
     """
     found: list[tuple[EntryPoint, Instruction]] = []
+    everyone = (1 << len(cx.entry_points)) - 1
     pending = [declaration]
     seen = {declaration}
     for used in pending:
         last_owner = None
-        for user in cx.module.users(used.result_id):
+        for user in cx.users(used.result_id):
             owner = user.owner
             if owner is None:
                 if user.result_id and user not in seen:
@@ -131,6 +129,8 @@ def static_uses(cx: Checker, declaration: Instruction, ignored: int = 0) -> list
                 fresh = cx.reaching(user) & ~ignored
                 ignored |= fresh
                 found += [(cx.entry_points[number], user) for number in members(fresh)]
+                if ignored == everyone:
+                    return found
     return found
 
 
@@ -141,6 +141,10 @@ def spell_classes(*storage_classes: int) -> str:
 def parts(outer: Type) -> list[Type]:
     """A type and all that it holds, short of pointees, each after its own parts."""
     found = [] if outer is NO_TYPE else [outer]
+    if outer.is_scalar or outer.is_pointer:
+        return found
+    if outer.is_vector and outer.element.is_scalar:
+        return [outer.element, outer]
     seen = {outer.id, NO_TYPE.id}
     for holder in found:
         for inner in [] if holder.is_pointer else [holder.element, *holder.members]:

@@ -74,7 +74,7 @@ def check_capability(cx: Checker, instruction: Instruction) -> None:
     capability = enumeration(kind.CAPABILITY).find(instruction.operands[-1])
     assert capability is not None
     if cx.is_vulkan:
-        is_allowed = _lists(_VULKAN_CAPABILITIES, cx.env, capability.name)
+        is_allowed = capability.number == Capability.SHADER or _lists(_VULKAN_CAPABILITIES, cx.env, capability.name)
     else:
         is_allowed = not cx.env.is_opencl or _opencl_allows(cx, capability.name)
     # If only the extension can bring it, the lack of that has been reported.

@@ -36,15 +36,15 @@ _LAYOUT_DECORATIONS: Final = (
 
 
 def register(rules: Rulebook) -> None:
-    rules.on(VARIABLES, check_resource_type)
-    rules.on(VARIABLES, check_tile_attachment)
+    rules.on_globals(VARIABLES, check_resource_type)
+    rules.on_globals(VARIABLES, check_tile_attachment)
     rules.on_module(check_bindings)
     rules.on_module(check_stray_layouts)
 
 
 def check_resource_type(cx: Checker, variable: Instruction) -> None:
     storage_class = variable.operands[0]
-    if not cx.is_vulkan or storage_class == StorageClass.FUNCTION:
+    if not cx.is_vulkan:
         return
     held = data_type(cx, variable)
     element = held.element if held.is_array else held
@@ -83,8 +83,8 @@ def check_tile_attachment(cx: Checker, variable: Instruction) -> None:
     if _missing_slot(cx, variable):
         message = f"a tile attachment needs {_missing_slot(cx, variable)}"
         cx.error("decoration", variable, message, prefix + "TileAttachmentQCOM-10695")
-    for load in cx.module.users(variable.result_id):
-        for user in cx.module.users(load.result_id) if load.opcode == op.LOAD else []:
+    for load in cx.users(variable.result_id):
+        for user in cx.users(load.result_id) if load.opcode == op.LOAD else []:
             if user.info.name.startswith("OpImageQuery"):
                 cx.error("image", user, "a tile attachment cannot be queried", prefix + "TileAttachmentQCOM-10697")
 
@@ -131,7 +131,7 @@ def _check_one_push_constant(cx: Checker, variables: list[Instruction]) -> None:
 
 def check_stray_layouts(cx: Checker) -> None:
     """Vulkan forbids offsets and strides in memory that has no explicit layout."""
-    if not cx.is_vulkan:
+    if not cx.is_vulkan or not (cx.has_capability(Capability.UNTYPED_POINTERS_KHR) or _may_have_strays(cx)):
         return
     marks = _layout_marks(cx)
     suspects = [
@@ -140,7 +140,7 @@ def check_stray_layouts(cx: Checker) -> None:
         if declaration.result_id in marks and cx.types.get(declaration.result_id).is_pointer
     ]
     for pointer in suspects:
-        for user in cx.module.users(pointer):
+        for user in cx.users(pointer):
             if user.type_id == pointer and (is_variable(user) or user.opcode in TYPED_CHAINS + UNTYPED_CHAINS):
                 _report_stray(cx, user, cx.types.get(pointer).storage_class, marks.pop(pointer))
                 break
@@ -151,6 +151,14 @@ def check_stray_layouts(cx: Checker) -> None:
                 storage_class, viewed = instruction.operands[0], data_type(cx, instruction)
             if viewed.id in marks and not _allows_layout(cx, storage_class):
                 _report_stray(cx, instruction, storage_class, marks.pop(viewed.id))
+
+
+def _may_have_strays(cx: Checker) -> bool:
+    for declared in cx.declared_types:
+        is_aggregate = declared.element.is_struct or declared.element.is_array or declared.element.is_pointer
+        if declared.is_pointer and is_aggregate and not _allows_layout(cx, declared.storage_class):
+            return True
+    return False
 
 
 def _allows_layout(cx: Checker, storage_class: int) -> bool:
@@ -181,7 +189,7 @@ def _layout_marks(cx: Checker) -> dict[int, Instruction]:
 
 def _own_mark(cx: Checker, declared: Type) -> Instruction | None:
     if cx.annotations.is_decorated(declared.id):
-        for applied in cx.annotations.decorations(declared.id) + cx.annotations.member_decorations(declared.id):
+        for applied in cx.annotations.all_decorations(declared.id):
             if applied.decoration in _LAYOUT_DECORATIONS:
                 return applied.instruction
     return None

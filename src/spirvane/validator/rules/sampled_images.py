@@ -37,7 +37,7 @@ def _check_sampled_image(cx: Checker, instruction: Instruction) -> None:
     wanted, image = Image(cx.result_type(instruction)), Image(cx.operand_type(instruction, 0))
     if wanted.type is not image.type and _without_depth(wanted) != _without_depth(image):
         cx.wrong_operand(instruction, 0, f"{wanted.type}, or differ from it only in Depth")
-    for user in cx.module.users(instruction.result_id):
+    for user in cx.users(instruction.result_id):
         is_unlegalized = cx.options.before_hlsl_legalization and user.opcode in (op.PHI, op.SELECT)
         if not user.in_block or cx.only_describes(user) or is_unlegalized:
             continue

@@ -22,7 +22,7 @@ def _lacking_capability(cx: Checker, scalar: Type) -> str:
 def storage_only_types(cx: Checker) -> dict[int, str]:
     """Each type that is or holds one for storage only, with the capability that would lift the limit."""
     lacking: dict[int, str] = {}
-    for instruction in cx.globals if cx.is_shader else []:
+    for instruction in cx.globals if cx.is_shader and cx.has_narrow_types else []:
         if instruction.info.is_type:
             declared = cx.types.get(instruction.result_id)
             capability = _lacking_capability(cx, declared)
@@ -46,7 +46,7 @@ def _check_value(cx: Checker, value: Instruction, capability: str) -> None:
     if converts or value.info.is_constant or value.opcode in (op.UNDEF, op.POISON_KHR):
         cx.error("capability", value, f"{value.info.name} of {cx.result_type(value)} needs capability {capability}")
         return
-    for user in cx.module.users(value.result_id):
+    for user in cx.users(value.result_id):
         is_allowed = user.opcode in (op.STORE, op.COPY_OBJECT, op.F_CONVERT, op.U_CONVERT, op.S_CONVERT)
         if not is_allowed and not cx.only_describes(user):
             problem = f"{cx.operation_name(user)} on {cx.result_type(value)} needs capability {capability}"

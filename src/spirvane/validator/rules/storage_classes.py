@@ -59,7 +59,7 @@ def check_stages(cx: Checker) -> None:
             storage_class = declaration.operands[0]
             models, rule = limits[storage_class]
             what, vuid = f"storage class {spell_classes(storage_class)}", rule and f"VUID-StandaloneSpirv-{rule}"
-            for user in cx.module.users(declaration.result_id):
+            for user in cx.users(declaration.result_id):
                 if not cx.require_models(user, models, what, vuid):
                     at_risk.remove(storage_class)
                     break

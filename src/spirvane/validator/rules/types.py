@@ -309,7 +309,7 @@ def check_function_type(cx: Checker, instruction: Instruction) -> None:
     for index in range(1, len(instruction.operands)):
         if not _is_data_type(cx, instruction.operands[index]):
             _wrong_part(cx, instruction, index, f"parameter {index - 1}", "a type other than void")
-    for user in cx.module.users(instruction.result_id):
+    for user in cx.users(instruction.result_id):
         is_pointed_to = user.opcode == op.TYPE_POINTER and cx.has_capability(Capability.FUNCTION_POINTERS_INTEL)
         if user.opcode not in (op.FUNCTION, op.ASM_INTEL) and not is_pointed_to and not cx.only_describes(user):
             cx.error("type", user, f"{user.info.name} cannot use %{instruction.result_id}, which is a function type")

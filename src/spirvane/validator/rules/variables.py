@@ -68,13 +68,13 @@ def check_variable(cx: Checker, variable: Instruction) -> None:
         _check_initializer(cx, variable, held)
     if not held.width and not cx.options.relax_logical_pointer:
         _check_held_pointers(cx, variable, held)
-    if storage_class not in _LOCAL:
+    if storage_class not in (StorageClass.FUNCTION, StorageClass.PRIVATE):
         _check_shared_data(cx, variable, held)
-    if cx.is_shader:
+    if cx.is_shader and cx.has_narrow_types:
         _check_narrow_numbers(cx, variable)
     if cx.is_vulkan and not held.scalar.is_scalar:
         _check_runtime_array(cx, variable, held)
-    if cx.is_vulkan and storage_class not in _INTERFACE:
+    if cx.is_vulkan and storage_class not in (StorageClass.INPUT, StorageClass.OUTPUT):
         is_invariant = cx.annotations.has(variable.result_id, Decoration.INVARIANT)
         if is_invariant or (held.is_struct and any_member_has(cx, held, Decoration.INVARIANT)):
             message = f"Invariant needs storage class Input or Output, found {spell_classes(storage_class)}"
@@ -83,6 +83,8 @@ def check_variable(cx: Checker, variable: Instruction) -> None:
 
 def narrow_width(cx: Checker, declared: Type, width: int) -> bool:
     """Whether a type holds numbers of this width that the module may store, but not compute on."""
+    if not cx.has_narrow_types:
+        return False
     if width == 8:
         return not cx.has_capability(Capability.INT8) and cx.contains(declared, op.TYPE_INT, 8)
     has_integers = not cx.has_capability(Capability.INT16) and cx.contains(declared, op.TYPE_INT, 16)
@@ -159,7 +161,7 @@ def _check_held_pointers(cx: Checker, variable: Instruction, held: Type) -> None
 def _check_shared_data(cx: Checker, variable: Instruction, held: Type) -> None:
     """Some types have no representation that anyone but the invocation could read."""
     storage_class = variable.operands[0]
-    if storage_class not in _HOLD_BOOLEANS and cx.contains(held, op.TYPE_BOOL):
+    if cx.contains(held, op.TYPE_BOOL) and storage_class not in _HOLD_BOOLEANS:
         if storage_class not in _INTERFACE:
             cx.error("variable", variable, f"a variable in {spell_classes(storage_class)} cannot hold booleans")
         elif not cx.annotations.has(variable.result_id, Decoration.BUILT_IN) and _has_own_boolean(cx, held):
