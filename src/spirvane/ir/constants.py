@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Final, final
+from typing import Final, final
 
 from spirvane.grammar import op
 from spirvane.ir.code import Instruction
-from spirvane.ir.types import Type
-
-if TYPE_CHECKING:
-    from spirvane.ir.module import Module
+from spirvane.ir.definitions import Declarer, Definitions
+from spirvane.ir.types import Type, Types, literal_bits
 
 NOT_CONSTANT: Final = -1
-_WIDEST: Final = 1 << 21  # In bits: all that one instruction can hold.
 
 
 def to_signed(bits: int, width: int) -> int:
@@ -29,38 +26,40 @@ def literal_words(scalar: Type, value: int) -> list[int]:
 
 @final
 class Constants:
-    def __init__(self, module: Module) -> None:
+    def __init__(self, module: Declarer, definitions: Definitions, types: Types) -> None:
         self._module = module
+        self._definitions = definitions
+        self._types = types
 
     def is_fixed(self, value: int) -> bool:
         """Whether the id is a constant that is not a specialization constant."""
-        info = self._module.definition(value).info
+        info = self._definitions.get(value).info
         return info.is_constant and not info.is_spec_constant
 
     def bits(self, value: int) -> int:
         """The bits of a fixed scalar constant, or NOT_CONSTANT. True is 1."""
-        definition = self._module.definition(value)
+        definition = self._definitions.get(value)
         return NOT_CONSTANT if definition.info.is_spec_constant else self.default_bits(definition)
 
     def index(self, value: int) -> int:
         """An index that a literal could stand for, or NOT_CONSTANT. Indices are signed, whatever their type says."""
         bits = self.bits(value)
-        return bits if 0 <= bits < 1 << min(max(self._module.type_of(value).width - 1, 0), 32) else NOT_CONSTANT
+        return (
+            bits
+            if 0 <= bits < 1 << min(max(self._types.get(self._definitions.get(value).type_id).width - 1, 0), 32)
+            else NOT_CONSTANT
+        )
 
     def default_bits(self, definition: Instruction) -> int:
         """As `bits`, but a scalar specialization constant gives its default."""
         opcode = definition.opcode
         if opcode in (op.CONSTANT, op.SPEC_CONSTANT):
-            width = self._module.types.get(definition.type_id).width
-            bits = definition.operands[0]
-            for index in range(1, len(definition.operands)):
-                bits |= definition.operands[index] << 32 * index
-            return bits if width in (32, 64) else bits & ((1 << min(width, _WIDEST)) - 1)
+            return literal_bits(definition, self._types.get(definition.type_id).width)
         if opcode in (op.CONSTANT_TRUE, op.SPEC_CONSTANT_TRUE):
             return 1
         if opcode in (op.CONSTANT_FALSE, op.SPEC_CONSTANT_FALSE):
             return 0
-        if opcode == op.CONSTANT_NULL and self._module.types.get(definition.type_id).is_scalar:
+        if opcode == op.CONSTANT_NULL and self._types.get(definition.type_id).is_scalar:
             return 0
         return NOT_CONSTANT
 
@@ -71,11 +70,11 @@ class Constants:
         return self._module.intern(op.CONSTANT, scalar.id, literal_words(scalar, bits))
 
     def boolean(self, value: bool) -> int:
-        return self.scalar(self._module.types.boolean(), int(value))
+        return self.scalar(self._types.boolean(), int(value))
 
     def uint(self, value: int) -> int:
         """A 32-bit unsigned integer."""
-        return self.scalar(self._module.types.integer(32, False), value)
+        return self.scalar(self._types.integer(32, False), value)
 
     def splat(self, numeric: Type, bits: int) -> int:
         """A scalar, or a vector with the same bits in every lane."""

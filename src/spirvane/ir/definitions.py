@@ -30,6 +30,13 @@ class Malformed(Exception):
     """Words that do not fit their instruction's signature. The arguments are a code and a message."""
 
 
+class Declarer:
+    """What types and constants need of their module."""
+
+    def intern(self, opcode: int, type_id: int, operands: list[int]) -> int:
+        raise AssertionError("Module has it")
+
+
 @final
 class Definitions:
     def __init__(self, expected_bound: int = 0) -> None:

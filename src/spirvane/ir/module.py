@@ -15,15 +15,17 @@ from spirvane.grammar.lookup import NO_SET, InstructionSet, opcode_info
 from spirvane.ir.annotations import Annotations
 from spirvane.ir.code import NO_ID, NO_INSTRUCTION, TYPE_OPERAND, Block, Function, Instruction, InstructionList
 from spirvane.ir.constants import Constants
-from spirvane.ir.definitions import Definitions, is_extended
+from spirvane.ir.definitions import Declarer, Definitions, is_extended
 from spirvane.ir.types import Type, Types
 from spirvane.ir.uses import Use, UseLists
 
 DEFAULT_MAX_BOUND: Final = 0x3FFFFF
+_NO_TYPES: Final = Types(Declarer(), Definitions())  # Of a module that was released.
+_NO_CONSTANTS: Final = Constants(Declarer(), Definitions(), _NO_TYPES)
 
 
 @final
-class Module:
+class Module(Declarer):
     def __init__(self, version: int, generator: int, bound: int, definitions: Definitions) -> None:
         self.version = version
         self.generator = generator
@@ -52,10 +54,8 @@ class Module:
         self._use_lists = UseLists()
         self._unlisted: list[Instruction] | None = None  # Those that were read, until their uses are first needed.
         self._interned: dict[tuple[int, ...], Instruction] | None = None
-        self._types: Types | None = None
-        self._constants: Constants | None = None
-        self._types = Types(self)
-        self._constants = Constants(self)
+        self.types = Types(self, definitions)
+        self.constants = Constants(self, definitions, self.types)
 
     # For the loader, which links instructions into blocks itself
 
@@ -73,16 +73,6 @@ class Module:
         self._unlisted = instructions
 
     # Queries
-
-    @property
-    def types(self) -> Types:
-        assert self._types is not None
-        return self._types
-
-    @property
-    def constants(self) -> Constants:
-        assert self._constants is not None
-        return self._constants
 
     @property
     def room(self) -> int:
@@ -305,7 +295,7 @@ class Module:
         self.erase(instruction)
 
     def renumber(self, new_ids: dict[int, int]) -> None:
-        """Give every id the number that it maps to. Types and analyses obtained earlier are void."""
+        """Give every id the number that it maps to. Types, `constants` and analyses obtained earlier are void."""
         instructions = self.instructions()
         self.bound = 1
         self.size = 0
@@ -314,7 +304,8 @@ class Module:
         self._use_lists = UseLists()
         self._unlisted = None
         self._interned = None
-        self._types = Types(self)
+        self.types = Types(self, self.definitions)
+        self.constants = Constants(self, self.definitions, self.types)
         for instruction in instructions:
             instruction.type_id = new_ids.get(instruction.type_id, NO_ID)
             instruction.result_id = new_ids.get(instruction.result_id, NO_ID)
@@ -341,8 +332,7 @@ class Module:
             function.cached_flow = None
         for section in [*self.sections(), self.graphs, self.markers]:
             section.release()
-        self._types = None
-        self._constants = None
+        self.types, self.constants = _NO_TYPES, _NO_CONSTANTS
         self._unlisted = None
 
     # Bookkeeping

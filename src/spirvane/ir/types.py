@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Final, final
+from typing import Final, final
 
 from mypy_extensions import i64
 
 from spirvane.grammar import kind, op
 from spirvane.grammar.lookup import opcode_table, spell
 from spirvane.ir.code import NO_ID, NO_INSTRUCTION, Instruction
-
-if TYPE_CHECKING:
-    from spirvane.ir.module import Module
+from spirvane.ir.definitions import Declarer, Definitions
 
 NO_STORAGE: Final = -1
 IEEE: Final = -1  # The encoding of a float type that names none.
 _DEEPEST_SPELLING: Final = 4
+_WIDEST: Final = 1 << 21  # In bits: all that one instruction can hold.
 _NO_MEMBERS: Final[list[Type]] = []
 
 # The types whose first operand is their element.
@@ -162,12 +161,21 @@ class Type:
 NO_TYPE: Final = Type(None)
 
 
+def literal_bits(constant: Instruction, width: int) -> int:
+    """The words of an OpConstant or OpSpecConstant, joined and cut to the width of its type."""
+    bits = constant.operands[0]
+    for index in range(1, len(constant.operands)):
+        bits |= constant.operands[index] << 32 * index
+    return bits if width in (32, 64) else bits & ((1 << min(width, _WIDEST)) - 1)
+
+
 @final
 class Types:
     """The types of one module. The methods named after a kind of type find one or declare it."""
 
-    def __init__(self, module: Module) -> None:
+    def __init__(self, module: Declarer, definitions: Definitions) -> None:
         self._module = module
+        self._definitions = definitions
         self._types: list[Type] = []
 
     def get(self, type_id: i64) -> Type:
@@ -246,9 +254,12 @@ class Types:
             declared.is_signed = element.is_signed
             declared.encoding = element.encoding
         elif declared.opcode in (op.TYPE_ARRAY, op.TYPE_VECTOR_ID_EXT):
-            declared.count = max(self._module.constants.bits(operands[1]), 0)
+            declared.count = self._length(self._definitions.get(operands[1]))
         elif declared.opcode == op.TYPE_FUNCTION:
             declared.members = [self.get(parameter) for parameter in operands[1:]]
+
+    def _length(self, length: Instruction) -> int:
+        return literal_bits(length, self.get(length.type_id).width) if length.opcode == op.CONSTANT else 0
 
     def _store(self, type_id: int, declared: Type) -> None:
         if type_id >= len(self._types):
