@@ -12,7 +12,8 @@ _HOMES = {
     "optimizer.api": "optimize",
     "wgsl.api": "WgslOutput to_wgsl",
     "formats.api": "assemble disassemble dump load",
-    "interpreter.api": "equiv run",
+    "devices.api": "run",
+    "interpreter.api": "equiv",
     "interpreter.equivalence": "Equivalence",
     "workload.inputs": "Inputs",
     "workload.results": "RunResult UndefinedBehavior",
@@ -29,6 +30,7 @@ __all__ = sorted(_HOME_OF)
 
 TYPE_CHECKING = False  # Type checkers take this name as true, and importing `typing` takes time.
 if TYPE_CHECKING:
+    from spirvane.devices.api import run as run
     from spirvane.differ.api import diff as diff
     from spirvane.errors import Diagnostic as Diagnostic
     from spirvane.errors import InvalidModule as InvalidModule
@@ -47,7 +49,6 @@ if TYPE_CHECKING:
     from spirvane.fuzzer.records import Transformation as Transformation
     from spirvane.fuzzer.records import Variant as Variant
     from spirvane.interpreter.api import equiv as equiv
-    from spirvane.interpreter.api import run as run
     from spirvane.interpreter.equivalence import Equivalence as Equivalence
     from spirvane.ir.module import Module as Module
     from spirvane.linker.api import link as link

@@ -17,13 +17,10 @@ from spirvane.reflection.model import Descriptor
 from spirvane.workload.budget import MEMORY_LIMIT
 from spirvane.workload.display import result_text
 from spirvane.workload.encoding import npy_bytes, png_bytes
-from spirvane.workload.inputs import Inputs, as_bytes
+from spirvane.workload.inputs import as_bytes
 from spirvane.workload.naming import find_named
 from spirvane.workload.results import RunResult
 from spirvane.workload.storage import inputs_json, result_json
-
-_APIS = {"vulkan": "vulkan", "webgpu": "webgpu", "naga": "webgpu"}
-_DEVICE_SECONDS, _DEVICE_MEGABYTES = 120, 8192
 
 
 def main(arguments: list[str]) -> int:
@@ -53,7 +50,9 @@ def main(arguments: list[str]) -> int:
         runner = Runner(binary, inputs, source.names, options.memory_limit)
         inputs = runner.complete(inputs)
         if options.device:
-            result = _on_device(binary, inputs, options.device)
+            from spirvane.devices.device import open_device
+
+            result = open_device(options.device).run(binary, inputs)
         else:
             result = runner.run(inputs, options.step_limit or STEP_LIMIT)
         source.locate(result.undefined)
@@ -65,21 +64,6 @@ def main(arguments: list[str]) -> int:
     if result.depends_on_order:
         print("note: the result may depend on the order of atomic operations", file=sys.stderr)
     return REFUSED if result.undefined else SUCCESS
-
-
-def _on_device(binary: bytes, inputs: Inputs, device: str) -> RunResult:
-    from spirvane.devices.drivers import run_job
-    from spirvane.devices.isolation import Isolated
-    from spirvane.devices.running import DeviceRun
-    from spirvane.wgsl.api import to_wgsl
-
-    kind, _, wanted = device.partition(":")
-    if kind not in _APIS:
-        raise UsageError(f"--device takes {', '.join(_APIS)}; found {kind!r}")
-    prepared = DeviceRun(binary, inputs, _APIS[kind], to_wgsl if kind == "webgpu" else None)
-    return prepared.result(
-        Isolated(_DEVICE_SECONDS, _DEVICE_MEGABYTES).call(run_job, _APIS[kind], wanted, prepared.job)
-    )
 
 
 def _split(output: str) -> list[str]:

@@ -164,7 +164,7 @@ class DeviceRun:
 
     def result(self, outputs: Outputs) -> RunResult:
         """In the shapes and types that the interpreter would give."""
-        inputs, result = self._inputs, RunResult(entry=self._entry)
+        inputs, result = self._inputs, RunResult(entry=self._entry, inputs=self._inputs)
         result.buffers = {slot: as_bytes(data, "a buffer") for slot, data in inputs.buffers.items()}
         result.images = {slot: np.ma.array(textures.levels_of(image)[0]) for slot, image in inputs.images.items()}
         for slot, source in self._sources.items():
@@ -176,6 +176,9 @@ class DeviceRun:
                 count = min(level.shape[-1], len(textures.channel_format(self._textures[source].image)[1]))
                 level[..., :count] = outputs.images[slot].reshape(*level.shape[:-1], 4)[..., :count]
                 result.images[source] = self._textures[source].contents()
+        for slot, given in inputs.buffers.items():
+            if isinstance(given, np.ndarray | np.generic):
+                result.buffers[slot] = np.ndarray(given.shape, given.dtype, bytearray(result.buffers[slot]))
         for port, (scalar, count) in port_types(self._entry.outputs).items():
             if isinstance(port, int):
                 colors = outputs.colors[port].astype(scalar.dtype())

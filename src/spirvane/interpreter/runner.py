@@ -129,6 +129,7 @@ class Runner:
 
         is_interpolated = entry.stage == "fragment" and any(each.location is not None for each in entry.inputs)
         result = RunResult(may_round=program.may_round or is_interpolated, is_interpreted=True, entry=entry)
+        result.inputs = inputs
         resources.collect(result)
         interface.collect(result)
         result.depends_on_order = monitor.depends_on_order

@@ -10,7 +10,7 @@ import numpy as np
 from spirvane.errors import Diagnostic, SpirvError, UsageError
 from spirvane.reflection.datatypes import DataType
 from spirvane.reflection.model import Descriptor, EntryPointInfo, StageVariable
-from spirvane.workload.inputs import Port, Slot, as_bytes
+from spirvane.workload.inputs import Inputs, Port, Slot, as_bytes
 from spirvane.workload.naming import Named, find_named, locate
 from spirvane.workload.packing import Array, channels, columns, scalar_count
 
@@ -46,6 +46,7 @@ class RunResult:
     may_round: bool = False  # Floats are computed or interpolated, so that a device may differ slightly.
     is_interpreted: bool = False
     entry: EntryPointInfo | None = None
+    inputs: Inputs | None = None  # With all that was made up, so that they repeat the run.
 
     @property
     def is_comparable(self) -> bool:

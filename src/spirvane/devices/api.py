@@ -1,0 +1,47 @@
+"""The public function that runs a shader, in the interpreter or on a device."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from spirvane.arguments import as_binary
+from spirvane.errors import UsageError
+from spirvane.interpreter.api import merge_inputs
+from spirvane.interpreter.runner import STEP_LIMIT, Runner
+from spirvane.workload.budget import MEMORY_LIMIT
+from spirvane.workload.inputs import Inputs
+from spirvane.workload.results import RunResult, UndefinedBehavior
+
+
+def run(
+    binary: bytes,
+    inputs: Inputs | None = None,
+    *,
+    device: str | None = None,
+    strict: bool = False,
+    step_limit: int = STEP_LIMIT,
+    memory_limit: int = MEMORY_LIMIT,
+    **given: Any,
+) -> RunResult:
+    """Run a compute, vertex or fragment shader on the CPU. What it is given is not changed.
+
+    Further keywords are the fields of Inputs: `entry_point`, `stage`, `workgroups`, `buffers`, `values`, `seed`...
+    Whatever is undefined is listed in the result's `undefined`, or with `strict` raises UndefinedBehavior.
+    `step_limit` caps the loop iterations and calls of each workgroup, quad or vertex, and `memory_limit` the
+    MiB of the whole run.
+
+    With `device`, a driver runs it instead: "vulkan", "webgpu" (as WGSL) or "naga" (as SPIR-V on wgpu), each with an
+    optional ":NAME" of an adapter. The driver lives in a child process, which serves later calls too.
+    """
+    binary, inputs = as_binary(binary), merge_inputs(inputs, given)
+    runner = Runner(binary, inputs, memory_limit=memory_limit)
+    if device is not None:
+        from spirvane.devices.device import open_device
+
+        if strict or step_limit != STEP_LIMIT:
+            raise UsageError("strict and step_limit are for the interpreter; a device reports nothing undefined")
+        return open_device(device).run(binary, runner.complete(inputs))
+    result = runner.run(inputs, step_limit)
+    if strict and result.undefined:
+        raise UndefinedBehavior(result.undefined)
+    return result

@@ -1,0 +1,57 @@
+"""A driver by the name that users give it, in a child process that is kept for later calls."""
+
+from __future__ import annotations
+
+import os
+import threading
+from functools import cache
+
+from spirvane.devices.drivers import run_job
+from spirvane.devices.isolation import Isolated
+from spirvane.devices.job import DeviceError, Job, Outputs
+from spirvane.devices.running import DeviceRun
+from spirvane.errors import UsageError
+from spirvane.wgsl.api import to_wgsl
+from spirvane.workload.inputs import Inputs
+from spirvane.workload.results import RunResult
+
+_APIS = {"vulkan": "vulkan", "webgpu": "webgpu", "naga": "webgpu"}
+_SECONDS, _MEGABYTES = 120, 8192
+_DRIVER_VARIABLES = ("VK_", "WGPU_", "LD_", "DYLD_")
+
+
+class Device:
+    """Threads take turns."""
+
+    def __init__(self, name: str) -> None:
+        kind, _, self._wanted = name.partition(":")
+        self._api = _APIS[kind]
+        self._translate = to_wgsl if kind == "webgpu" else None
+        self._child = Isolated(_SECONDS, _MEGABYTES)
+        self._turn = threading.Lock()
+
+    def run(self, binary: bytes, inputs: Inputs) -> RunResult:
+        prepared = DeviceRun(binary, inputs, self._api, self._translate)
+        return prepared.result(self.submit(prepared.job))
+
+    def submit(self, job: Job) -> Outputs:
+        with self._turn:
+            try:
+                return self._child.call(run_job, self._api, self._wanted, job)
+            except DeviceError as error:
+                if "lost" in str(error).lower():
+                    self._child.close()  # A lost device stays lost.
+                raise
+
+
+def open_device(name: str) -> Device:
+    if not isinstance(name, str) or name.partition(":")[0] not in _APIS:
+        raise UsageError(f"a device is one of {', '.join(_APIS)}, with an optional :NAME; found {name!r}")
+    settings = frozenset(item for item in os.environ.items() if item[0].startswith(_DRIVER_VARIABLES))
+    return _kept(name, os.getpid(), settings)
+
+
+@cache
+def _kept(name: str, *_: object) -> Device:
+    """A forked process must not share its parent's pipes, and other variables may lead to another driver."""
+    return Device(name)
