@@ -43,12 +43,8 @@ class Constants:
 
     def index(self, value: int) -> int:
         """An index that a literal could stand for, or NOT_CONSTANT. Indices are signed, whatever their type says."""
-        bits = self.bits(value)
-        return (
-            bits
-            if 0 <= bits < 1 << min(max(self._types.get(self._definitions.get(value).type_id).width - 1, 0), 32)
-            else NOT_CONSTANT
-        )
+        bits, width = self.bits(value), self._types.get(self._definitions.get(value).type_id).width
+        return bits if 0 <= bits < 1 << min(max(width - 1, 0), 32) else NOT_CONSTANT
 
     def default_bits(self, definition: Instruction) -> int:
         """As `bits`, but a scalar specialization constant gives its default."""
