@@ -40,7 +40,8 @@ from _pytest.runner import runtestprotocol
 
 ROOT = Path(__file__).resolve().parent.parent
 PACKAGE = ROOT / "src" / "spirvane"
-GUARDED = ["optimizer/**/*.py", "edit/**/*.py", "analysis/effects.py"]
+_ANALYSES = ("blocks", "debug", "effects", "linkage", "loops", "pointers", "qualifiers")  # Those that passes ask.
+GUARDED = ["optimizer/**/*.py", "edit/**/*.py", *[f"analysis/{name}.py" for name in _ANALYSES]]
 
 # A predicate is named as a statement about its arguments, where a function that edits is named as a command.
 _PREDICATE = re.compile(r"_?(are|may|can|must|all|only|same|[a-z]*[a-rt-z]s)(_|$)")

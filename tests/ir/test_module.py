@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import spirvane
-from spirvane.edit import edits
+from spirvane.edit.annotations import decorate
+from spirvane.edit.cloning import clone
 from spirvane.grammar import op
 from spirvane.grammar.enums import Decoration
 from spirvane.ir.code import TYPE_OPERAND
@@ -31,7 +32,7 @@ def test_use_lists_follow_every_edit(random):
         elif edit == 2:
             module.rewrite(one, op.COMPOSITE_CONSTRUCT, [other.result_id] * random.randrange(1, 9))
         elif edit == 3:
-            module.insert_after(other, edits.clone(one, {one.result_id: module.fresh_id()}))
+            module.insert_after(other, clone(one, {one.result_id: module.fresh_id()}))
         elif one is not other:
             module.insert_before(other, one)
             assert other.block.precedes(one, other) and not other.block.precedes(other, one)
@@ -61,7 +62,7 @@ def test_a_decorated_aggregate_is_not_shared():
     module = spirvane.load(BINARY)
     members = [module.types.floating(32)]
     first = module.types.struct(members)
-    edits.decorate(module, first.id, Decoration.OFFSET, [0], member=0)
+    decorate(module, first.id, Decoration.OFFSET, [0], member=0)
     assert module.types.struct(members) is not first
 
 

@@ -3,8 +3,8 @@
 import pytest
 
 import spirvane
+from spirvane.analysis.loops import TALLEST_NEST
 from spirvane.grammar import op
-from spirvane.optimizer.passes.control.loops import TALLEST_NEST
 from support.fragments import module_of
 
 

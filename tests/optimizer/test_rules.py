@@ -7,7 +7,7 @@ import pytest
 
 import spirvane
 from spirvane.edit.builder import Builder
-from spirvane.edit.edits import require_import
+from spirvane.edit.preamble import require_import
 from spirvane.grammar import op
 from spirvane.optimizer.passes.simplify.floats import NO_INF, NO_NAN, NO_SIGNED_ZERO, REASSOCIATE
 from spirvane.optimizer.passes.simplify.folding import Folder

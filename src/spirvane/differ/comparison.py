@@ -7,7 +7,7 @@ from typing import Final, NamedTuple
 
 from spirvane.differ.alignment import Pair, gaps
 from spirvane.differ.matching import Matching, Side
-from spirvane.edit.edits import clone
+from spirvane.edit.cloning import clone
 from spirvane.formats.binary.reader import Stream
 from spirvane.formats.text.names import FriendlyNames
 from spirvane.formats.text.printer import GREEN, RED, InstructionPrinter

@@ -7,34 +7,19 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from spirvane.analysis.debug import NOT_DEBUG, debug_number
 from spirvane.edit.builder import Builder
 from spirvane.grammar import op
 from spirvane.grammar.extended import ShaderDebugInfo as Debug
 from spirvane.ir.code import NO_ID, NO_INSTRUCTION, NO_LOCATION, Instruction, Location
 from spirvane.ir.module import Module
 
-NOT_DEBUG: Final = -1
 _DEREF: Final = 0
 
 # The operands of DebugDeclare and DebugValue. Indexes follow.
 _LOCAL: Final = 2
 _SUBJECT: Final = 3
 _EXPRESSION: Final = 4
-
-
-def debug_number(module: Module, instruction: Instruction) -> int:
-    """Which debug instruction it is, or NOT_DEBUG. All the debug sets number alike those that matter here."""
-    if module.extended_set(instruction).is_debug_info:
-        return instruction.operands[1]
-    return NOT_DEBUG
-
-
-def is_debug(module: Module, instruction: Instruction) -> bool:
-    return debug_number(module, instruction) != NOT_DEBUG
-
-
-def real_users(module: Module, used: int) -> list[Instruction]:
-    return [user for user in module.users(used) if not is_debug(module, user)]
 
 
 def erase_all(module: Module, instructions: list[Instruction]) -> None:

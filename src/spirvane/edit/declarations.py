@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from spirvane.analysis.entry_points import EntryPoint, entry_points
-from spirvane.edit.edits import clone
+from spirvane.edit.annotations import copy_annotations
 from spirvane.grammar import op
 from spirvane.ir.code import NO_ID, Instruction
 from spirvane.ir.module import Module
@@ -26,13 +26,6 @@ def declare_before(module: Module, anchor: Instruction, needed: int) -> None:
 def _comes_after(module: Module, anchor: Instruction, declaration: Instruction) -> bool:
     # Implied: only what NO_ID stands for fails `is module.globals`, and it comes after nothing.
     return declaration.parent is module.globals and module.globals.precedes(anchor, declaration)
-
-
-def copy_annotations(module: Module, source: int, target: int) -> None:
-    """The names and decorations of the id itself."""
-    for annotation in module.annotations.about(source):
-        section = module.names if annotation.opcode == op.NAME else module.decorations
-        module.append(section, clone(annotation, {source: target}))
 
 
 def add_sibling(module: Module, original: Instruction, pointee: Type, initializer: int = NO_ID) -> int:

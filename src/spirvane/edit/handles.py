@@ -10,8 +10,9 @@ from __future__ import annotations
 from typing import Final, final
 
 from spirvane.analysis.effects import is_pure
+from spirvane.edit.annotations import copy_decorations
 from spirvane.edit.builder import Builder
-from spirvane.edit.edits import clone, copy_decorations
+from spirvane.edit.cloning import clone
 from spirvane.grammar import op
 from spirvane.ir.code import Function, Instruction
 from spirvane.ir.module import Module

@@ -7,17 +7,13 @@ A needless decoration can only cost time, and a missing one reads the wrong desc
 
 from __future__ import annotations
 
-from spirvane.analysis.entry_points import enabled_capabilities
-from spirvane.edit.edits import decorate
+from spirvane.analysis.qualifiers import is_non_uniform
+from spirvane.edit.annotations import decorate
 from spirvane.grammar import op
-from spirvane.grammar.enums import Capability, Decoration, StorageClass
+from spirvane.grammar.enums import Decoration, StorageClass
 from spirvane.ir.code import Instruction
 from spirvane.ir.module import Module
 from spirvane.ir.types import Type
-
-
-def is_non_uniform(module: Module, value: int) -> bool:
-    return module.annotations.has(value, Decoration.NON_UNIFORM)
 
 
 def mark_non_uniform(module: Module, value: Instruction) -> bool:
@@ -27,10 +23,6 @@ def mark_non_uniform(module: Module, value: Instruction) -> bool:
         return False
     decorate(module, value.result_id, Decoration.NON_UNIFORM, [])
     return True
-
-
-def may_have_non_uniform(module: Module) -> bool:
-    return Capability.SHADER_NON_UNIFORM in enabled_capabilities(module)  # Shortcut: the decoration needs it.
 
 
 def spread_non_uniform(module: Module) -> None:

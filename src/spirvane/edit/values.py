@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from spirvane.edit.non_uniform import is_non_uniform, mark_non_uniform
-from spirvane.grammar.enums import Decoration
+from spirvane.analysis.qualifiers import is_non_uniform
+from spirvane.edit.non_uniform import mark_non_uniform
 from spirvane.ir.code import Instruction
 from spirvane.ir.module import Module
 
@@ -19,12 +19,3 @@ def inherit(module: Module, old: Instruction, new: int) -> None:
     """Give a value what it needs to stand for another."""
     if is_non_uniform(module, old.result_id):
         mark_non_uniform(module, module.definition(new))
-
-
-def is_relaxed(module: Module, value: Instruction) -> bool:
-    return module.annotations.has(value.result_id, Decoration.RELAXED_PRECISION)
-
-
-def is_as_precise(module: Module, one: Instruction, other: Instruction) -> bool:
-    """Whether `one` may do the work of `other`. Under RelaxedPrecision it may compute with only 16 bits."""
-    return not is_relaxed(module, one) or is_relaxed(module, other)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Final, final
 
 from spirvane.analysis.flow import control_flow
-from spirvane.edit.edits import split_block
+from spirvane.edit.blocks import split_block
 from spirvane.fuzzer.chooser import Chooser, require
 from spirvane.fuzzer.code import Code
 from spirvane.fuzzer.context import Context

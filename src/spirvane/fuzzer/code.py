@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from spirvane.edit.edits import decorate, require_import
+from spirvane.edit.annotations import decorate
+from spirvane.edit.preamble import require_import
 from spirvane.fuzzer.context import Context
 from spirvane.grammar import op
 from spirvane.grammar.enums import Decoration

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from spirvane.edit.edits import clone, copy_decorations
+from spirvane.edit.annotations import copy_decorations
+from spirvane.edit.cloning import clone
 from spirvane.fuzzer.blocks import can_cut, cut, empty_block
 from spirvane.fuzzer.chooser import Chooser, require
 from spirvane.fuzzer.context import Context

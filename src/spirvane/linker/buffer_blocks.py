@@ -9,7 +9,7 @@ from __future__ import annotations
 from typing import Final, final
 
 from spirvane.analysis.calls import calls_to
-from spirvane.edit.edits import copy_decorations
+from spirvane.edit.annotations import copy_decorations
 from spirvane.errors import Unsupported
 from spirvane.grammar import op
 from spirvane.grammar.enums import Decoration, StorageClass

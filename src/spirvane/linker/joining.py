@@ -8,7 +8,7 @@ from typing import Final, NamedTuple
 
 from spirvane.analysis.calls import CallGraph, calls_to
 from spirvane.analysis.entry_points import EntryPoint, entry_points, variables_used
-from spirvane.edit.edits import decorate, undecorate
+from spirvane.edit.annotations import decorate, undecorate
 from spirvane.edit.groups import dissolve_groups
 from spirvane.errors import Diagnostic, InvalidModule, Unsupported
 from spirvane.formats.binary.loader import load_module

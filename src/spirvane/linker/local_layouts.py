@@ -8,7 +8,8 @@ from __future__ import annotations
 from typing import Final, final
 
 from spirvane.analysis.entry_points import enabled_capabilities
-from spirvane.edit.edits import clone, copy_decorations
+from spirvane.edit.annotations import copy_decorations
+from spirvane.edit.cloning import clone
 from spirvane.errors import Unsupported
 from spirvane.grammar import op
 from spirvane.grammar.enums import Capability, Decoration, StorageClass

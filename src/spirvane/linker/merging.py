@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from spirvane.edit.cloning import clone
 from spirvane.edit.duplicates import (
     Names,
     find_originals,
@@ -10,7 +11,6 @@ from spirvane.edit.duplicates import (
     names_to_keep,
     types_that_hosts_see,
 )
-from spirvane.edit.edits import clone
 from spirvane.grammar import op
 from spirvane.grammar.enums import Decoration, StorageClass
 from spirvane.ir.code import Instruction

@@ -10,10 +10,11 @@ from collections.abc import Callable
 from functools import cache
 from typing import Final, final
 
+from spirvane.analysis.qualifiers import may_have_non_uniform
 from spirvane.edit.debug import unname_markers
 from spirvane.edit.handles import localize_handles
 from spirvane.edit.negative_indices import hide_negative_indices
-from spirvane.edit.non_uniform import may_have_non_uniform, spread_non_uniform
+from spirvane.edit.non_uniform import spread_non_uniform
 from spirvane.formats.binary.writer import write_module
 from spirvane.ir.module import Module
 from spirvane.optimizer.options import Options

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from spirvane.analysis.blocks import predecessors, successors
 from spirvane.analysis.flow import control_flow
-from spirvane.edit.edits import predecessors, remove_predecessor, rename_predecessor, successors
+from spirvane.edit.blocks import remove_predecessor, rename_predecessor
 from spirvane.grammar import op
 from spirvane.ir.code import Block, Function, Instruction
 from spirvane.ir.module import Module

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from spirvane.edit.edits import decorate
+from spirvane.edit.annotations import decorate
 from spirvane.fuzzer.chooser import Chooser, Declined, require
 from spirvane.fuzzer.kinds import DECLARES, NOT_WGSL, SHADER, Coded, Kind
 from spirvane.fuzzer.operands import Operand

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from typing import Final
 
+from spirvane.analysis.blocks import predecessors
 from spirvane.analysis.constructs import SWITCH
 from spirvane.analysis.effects import is_speculatable
 from spirvane.analysis.flow import control_flow
-from spirvane.edit.edits import predecessors, rename_predecessor, retarget
+from spirvane.edit.blocks import rename_predecessor, retarget
 from spirvane.fuzzer.blocks import Diamond, can_cut, can_empty_header, cut, cutting_place, empty_header, new_block
 from spirvane.fuzzer.chooser import Chooser, require
 from spirvane.fuzzer.code import can_select

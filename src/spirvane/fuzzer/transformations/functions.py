@@ -6,7 +6,7 @@ from typing import Final
 
 from spirvane.analysis.calls import calls_to
 from spirvane.analysis.flow import control_flow
-from spirvane.edit.edits import copy_decorations
+from spirvane.edit.annotations import copy_decorations
 from spirvane.fuzzer.blocks import (
     add_function,
     add_phi,

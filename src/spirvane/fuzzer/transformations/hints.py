@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from spirvane.edit.edits import decorate, undecorate
+from spirvane.edit.annotations import decorate, undecorate
 from spirvane.fuzzer.chooser import Chooser, require
 from spirvane.fuzzer.kinds import NOT_WGSL, ROUNDS, SHADER, Coded, Kind
 from spirvane.fuzzer.type_classes import FLOATS, INTS

@@ -5,8 +5,10 @@ from __future__ import annotations
 from typing import Final
 
 from spirvane.analysis import effects
+from spirvane.analysis.blocks import predecessors
 from spirvane.analysis.flow import control_flow
-from spirvane.edit.edits import clone, copy_decorations, predecessors
+from spirvane.edit.annotations import copy_decorations
+from spirvane.edit.cloning import clone
 from spirvane.fuzzer.blocks import add_phi, empty_block, end_block, new_block, open_selection
 from spirvane.fuzzer.chooser import Chooser, Declined, require
 from spirvane.fuzzer.kinds import DIVERGES, NOT_WGSL, Coded, Kind

@@ -7,8 +7,10 @@ from __future__ import annotations
 
 from typing import Final
 
+from spirvane.analysis.blocks import predecessors
 from spirvane.analysis.effects import is_speculatable
-from spirvane.edit.edits import clone, copy_decorations, predecessors
+from spirvane.edit.annotations import copy_decorations
+from spirvane.edit.cloning import clone
 from spirvane.fuzzer.blocks import CountedLoop, Diamond, add_function, add_phi, can_cut, end_block
 from spirvane.fuzzer.chooser import Chooser, require
 from spirvane.fuzzer.facts import INVERTIBLE, Equation

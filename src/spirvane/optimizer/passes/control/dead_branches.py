@@ -10,19 +10,12 @@ from __future__ import annotations
 
 from typing import final
 
+from spirvane.analysis.blocks import branching_bodies, is_structured, needed_blocks, target_for
 from spirvane.analysis.constructs import CONTINUE, LOOP, SELECTION, Construct
 from spirvane.analysis.flow import control_flow
-from spirvane.edit.blocks import (
-    branching_bodies,
-    forget_edges,
-    is_structured,
-    needed_blocks,
-    prune_blocks,
-    remove_trivial_phis,
-    sort_blocks,
-    target_for,
-)
+from spirvane.edit.blocks import forget_edges
 from spirvane.edit.builder import Builder
+from spirvane.edit.pruning import prune_blocks, remove_trivial_phis, sort_blocks
 from spirvane.grammar import op
 from spirvane.ir.code import NO_ID, Block, Function, Instruction
 from spirvane.ir.constants import NOT_CONSTANT

@@ -9,11 +9,11 @@ from __future__ import annotations
 
 from typing import Final
 
+from spirvane.analysis.blocks import branching_bodies
+from spirvane.analysis.debug import debug_number
 from spirvane.analysis.effects import is_speculatable
 from spirvane.analysis.flow import ControlFlow, control_flow
-from spirvane.edit.blocks import branching_bodies
 from spirvane.edit.builder import Builder
-from spirvane.edit.debug import debug_number
 from spirvane.grammar import op
 from spirvane.grammar.enums import SelectionControl
 from spirvane.grammar.environments import SPIRV_1_4

@@ -10,14 +10,20 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from spirvane.analysis.blocks import MAX_NESTING, has_early_return, is_structured
 from spirvane.analysis.calls import CallGraph, calls_to
+from spirvane.analysis.debug import debug_number, real_users
 from spirvane.analysis.effects import pointer_root
 from spirvane.analysis.flow import control_flow
-from spirvane.edit.blocks import copy_blocks, is_structured, make_return, prune_blocks, split_loop_header
+from spirvane.analysis.linkage import is_pinned
+from spirvane.analysis.pointers import is_handle
+from spirvane.edit.annotations import decorate
+from spirvane.edit.blocks import copy_blocks, split_block
 from spirvane.edit.builder import Builder
-from spirvane.edit.debug import InlinedScopes, debug_number, erase_all, real_users, repair_declare
-from spirvane.edit.edits import decorate, split_block
-from spirvane.edit.pointers import is_handle
+from spirvane.edit.debug import InlinedScopes, erase_all, repair_declare
+from spirvane.edit.functions import erase_function, make_return
+from spirvane.edit.loops import split_loop_header
+from spirvane.edit.pruning import prune_blocks
 from spirvane.edit.values import inherit, replace_value
 from spirvane.grammar import op
 from spirvane.grammar.enums import Decoration, FunctionControl
@@ -25,8 +31,8 @@ from spirvane.grammar.extended import ShaderDebugInfo
 from spirvane.ir.code import NO_ID, NO_INSTRUCTION, Block, Function, Instruction, is_block_prefix
 from spirvane.ir.module import Module
 from spirvane.optimizer.passes.control.dead_branches import remove_dead_branches_of
-from spirvane.optimizer.passes.control.merge_returns import MAX_NESTING, has_early_return, merge_returns_of
-from spirvane.optimizer.passes.module.dead_globals import erase_function, is_pinned, remove_dead_functions
+from spirvane.optimizer.passes.control.merge_returns import merge_returns_of
+from spirvane.optimizer.passes.module.dead_globals import remove_dead_functions
 
 _UNLIMITED: Final = 1 << 60
 _MOST_DEBUG_USES: Final = 4  # Of a function's id. With more uses than this, some are calls.

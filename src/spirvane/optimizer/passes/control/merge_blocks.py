@@ -9,10 +9,11 @@ from __future__ import annotations
 
 from typing import Final
 
+from spirvane.analysis.blocks import branching_bodies, is_structured
 from spirvane.analysis.effects import depends_on_lanes, is_convergent
 from spirvane.analysis.flow import control_flow
-from spirvane.edit.blocks import branching_bodies, is_structured, prune_blocks, sort_blocks
-from spirvane.edit.edits import rename_predecessor, retarget
+from spirvane.edit.blocks import rename_predecessor, retarget
+from spirvane.edit.pruning import prune_blocks, sort_blocks
 from spirvane.edit.values import replace_value
 from spirvane.grammar import op
 from spirvane.ir.code import Block, Function

@@ -10,32 +10,30 @@ Whether the function has returned, and with what, travel in phis.
 
 from __future__ import annotations
 
-from typing import Final, final
+from typing import final
 
-from spirvane.analysis.constructs import Construct
-from spirvane.analysis.flow import control_flow
-from spirvane.edit.blocks import (
-    add_block_before,
+from spirvane.analysis.blocks import (
+    MAX_NESTING,
     branching_bodies,
-    funnel,
+    has_early_return,
     is_structured,
-    open_breakable,
-    prune_blocks,
-    remove_trivial_phis,
-    sort_blocks,
+    predecessors,
+    returning_blocks,
 )
+from spirvane.analysis.constructs import Construct
+from spirvane.analysis.debug import debug_number
+from spirvane.analysis.flow import control_flow
+from spirvane.analysis.pointers import is_handle
+from spirvane.edit.blocks import add_block_before, funnel, open_breakable, split_block
 from spirvane.edit.builder import Builder
-from spirvane.edit.debug import debug_number
-from spirvane.edit.edits import add_local, predecessors, split_block
+from spirvane.edit.functions import add_local
 from spirvane.edit.handles import recompute_before
-from spirvane.edit.pointers import is_handle
+from spirvane.edit.pruning import prune_blocks, remove_trivial_phis, sort_blocks
 from spirvane.grammar import op
 from spirvane.grammar.extended import ShaderDebugInfo
 from spirvane.ir.code import NO_ID, Block, Function, Instruction
 from spirvane.ir.module import Module
 from spirvane.optimizer.passes.memory.promote import promote_variables
-
-MAX_NESTING: Final = 1023
 
 
 def merge_returns(module: Module) -> bool:
@@ -47,17 +45,6 @@ def merge_returns(module: Module) -> bool:
             if merge_returns_of(module, function, structured) or pruned:
                 changed = True
     return changed
-
-
-def returning_blocks(function: Function) -> list[Block]:
-    return [block for block in function.blocks() if block.terminator.opcode in (op.RETURN, op.RETURN_VALUE)]
-
-
-def has_early_return(module: Module, function: Function, structured: bool) -> bool:
-    returns = returning_blocks(function)
-    if len(returns) != 1 or not structured or returns[0] is function.entry:
-        return len(returns) > 1
-    return control_flow(module, function).constructs().innermost(returns[0]).depth > 0
 
 
 def merge_returns_of(module: Module, function: Function, structured: bool) -> bool:

@@ -9,24 +9,20 @@ from __future__ import annotations
 
 from typing import Final
 
+from spirvane.analysis.blocks import branching_bodies, is_structured
 from spirvane.analysis.constructs import Construct
-from spirvane.edit.blocks import (
-    branching_bodies,
-    copy_blocks,
-    is_structured,
-    open_breakable,
-    prune_blocks,
-    split_loop_header,
-)
-from spirvane.edit.debug import is_debug
-from spirvane.edit.edits import retarget
+from spirvane.analysis.debug import is_debug
+from spirvane.analysis.loops import TALLEST_NEST, Loop, find_loops
+from spirvane.edit.blocks import copy_blocks, open_breakable, retarget
+from spirvane.edit.loops import close_loop, split_loop_header
+from spirvane.edit.pruning import prune_blocks
 from spirvane.grammar import op
 from spirvane.grammar.enums import LoopControl
 from spirvane.ir.code import NO_INSTRUCTION, Block, Function
 from spirvane.ir.module import Module
 from spirvane.optimizer.options import whole_number
 from spirvane.optimizer.passes.control.dead_branches import remove_dead_branches_of
-from spirvane.optimizer.passes.control.loops import TALLEST_NEST, Loop, TripCount, count_trips, find_loops
+from spirvane.optimizer.passes.control.trip_counts import TripCount, count_trips
 
 _LARGEST_RESULT: Final = 1 << 16  # In instructions, of one loop.
 _OVERHEAD: Final = 10  # The instructions that it takes to be a loop.
@@ -110,7 +106,7 @@ def _repeat_body(module: Module, loop: Loop, count: int, trips: TripCount | None
     if target is not header and any(loop.level(source).breakable is not loop.construct for source in sources):
         return False  # A `continue` in a switch would have to break from two.
     needs_wrappers = target is not header and not _continues_plainly(loop, sources)
-    if not (is_full and len(loop.exits) == 1) and not loop.close():
+    if not (is_full and len(loop.exits) == 1) and not close_loop(module, loop):
         return False
 
     test = NO_INSTRUCTION if trips is None else trips.test.terminator

@@ -9,8 +9,8 @@ from __future__ import annotations
 
 from spirvane.analysis.calls import CallGraph, calls_to
 from spirvane.analysis.flow import control_flow
-from spirvane.edit.blocks import make_return
 from spirvane.edit.builder import Builder
+from spirvane.edit.functions import make_return
 from spirvane.grammar import op
 from spirvane.ir.code import Instruction
 from spirvane.ir.module import Module

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from spirvane.analysis.calls import CallGraph
+from spirvane.analysis.debug import is_debug
 from spirvane.analysis.effects import is_access_chain
 from spirvane.analysis.entry_points import entry_points, variables_used
 from spirvane.analysis.resources import asks_for_sample_shading, counter_of, is_found_by_location
-from spirvane.edit.debug import is_debug
 from spirvane.edit.declarations import declare_before, set_interface
 from spirvane.grammar import op
 from spirvane.grammar.enums import Decoration, ExecutionModel, StorageClass

@@ -10,10 +10,12 @@ from __future__ import annotations
 from typing import Final, final
 
 from spirvane.analysis.calls import calls_to
+from spirvane.analysis.debug import is_debug
+from spirvane.edit.annotations import add_name, copy_decorations
 from spirvane.edit.builder import Builder
-from spirvane.edit.debug import erase_all, is_debug
+from spirvane.edit.cloning import clone
+from spirvane.edit.debug import erase_all
 from spirvane.edit.declarations import replace_in_interfaces
-from spirvane.edit.edits import add_name, clone, copy_decorations
 from spirvane.edit.values import replace_value
 from spirvane.errors import Unsupported
 from spirvane.grammar import op

@@ -10,11 +10,14 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Final, final
 
+from spirvane.analysis.debug import is_debug
+from spirvane.analysis.pointers import derives_pointer, is_interpolation
+from spirvane.edit.annotations import copy_decorations
 from spirvane.edit.builder import Builder
-from spirvane.edit.debug import erase_all, is_debug
-from spirvane.edit.edits import add_local, clone, copy_decorations
+from spirvane.edit.cloning import clone
+from spirvane.edit.debug import erase_all
+from spirvane.edit.functions import add_local
 from spirvane.edit.leaves import Shapes
-from spirvane.edit.pointers import derives_pointer
 from spirvane.edit.values import replace_value
 from spirvane.grammar import op
 from spirvane.grammar.enums import FunctionControl, SelectionControl
@@ -23,7 +26,6 @@ from spirvane.ir.code import NO_ID, Instruction
 from spirvane.ir.constants import NOT_CONSTANT
 from spirvane.ir.module import Module
 from spirvane.ir.types import Type
-from spirvane.optimizer.passes.legalize.interpolation import is_interpolation
 
 _ALWAYS: Final = NO_ID  # In place of a condition.
 

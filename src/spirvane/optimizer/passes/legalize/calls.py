@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+from spirvane.analysis.blocks import bodies, has_early_return
 from spirvane.analysis.calls import CallGraph, calls_to
-from spirvane.edit.blocks import bodies, prune_blocks
+from spirvane.analysis.pointers import is_interpolation
+from spirvane.edit.pruning import prune_blocks
 from spirvane.grammar import op
 from spirvane.grammar.enums import FunctionControl, StorageClass
 from spirvane.ir.code import Function
 from spirvane.ir.module import Module
 from spirvane.optimizer.passes.control.inline import inline_all
-from spirvane.optimizer.passes.control.merge_returns import has_early_return, join_returns
+from spirvane.optimizer.passes.control.merge_returns import join_returns
 from spirvane.optimizer.passes.legalize.descriptors import References
-from spirvane.optimizer.passes.legalize.interpolation import is_interpolation
 from spirvane.optimizer.passes.legalize.storage_classes import fix_storage_classes
 from spirvane.optimizer.passes.memory.split_locals import split_and_promote
 

@@ -11,12 +11,14 @@ from __future__ import annotations
 from itertools import product
 from typing import Final, final
 
-from spirvane.edit.blocks import split_loop_header
+from spirvane.analysis.qualifiers import is_relaxed
+from spirvane.edit.annotations import decorate
+from spirvane.edit.blocks import split_block
 from spirvane.edit.builder import Builder
+from spirvane.edit.cloning import clone
 from spirvane.edit.debug import erase_all
-from spirvane.edit.edits import clone, decorate, split_block
+from spirvane.edit.loops import split_loop_header
 from spirvane.edit.non_uniform import mark_non_uniform
-from spirvane.edit.values import is_relaxed
 from spirvane.grammar import op
 from spirvane.grammar.enums import Decoration, SelectionControl
 from spirvane.ir.code import NO_ID, Instruction

@@ -11,9 +11,11 @@ from collections.abc import Callable
 from typing import Final, final
 
 from spirvane.analysis.effects import is_access_chain
+from spirvane.analysis.pointers import derives_pointer
+from spirvane.edit.annotations import copy_decorations
 from spirvane.edit.builder import Builder
-from spirvane.edit.edits import clone, copy_decorations
-from spirvane.edit.pointers import derives_pointer, retype
+from spirvane.edit.cloning import clone
+from spirvane.edit.pointers import retype
 from spirvane.grammar import op
 from spirvane.grammar.enums import StorageClass
 from spirvane.ir.code import Instruction

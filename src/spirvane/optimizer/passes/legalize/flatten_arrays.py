@@ -9,12 +9,14 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from spirvane.analysis.debug import is_debug
+from spirvane.analysis.pointers import derives_pointer
+from spirvane.analysis.qualifiers import is_non_uniform
 from spirvane.edit.builder import Builder
-from spirvane.edit.debug import erase_all, is_debug
+from spirvane.edit.debug import erase_all
 from spirvane.edit.declarations import declare_before
 from spirvane.edit.leaves import Shapes
-from spirvane.edit.non_uniform import is_non_uniform, mark_non_uniform
-from spirvane.edit.pointers import derives_pointer
+from spirvane.edit.non_uniform import mark_non_uniform
 from spirvane.edit.values import replace_value
 from spirvane.grammar import op
 from spirvane.ir.code import TYPE_OPERAND, Instruction

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from spirvane.edit.blocks import bodies
+from spirvane.analysis.blocks import bodies
 from spirvane.grammar import kind, op
 from spirvane.grammar.enums import ImageOperands, LoopControl
 from spirvane.ir.code import NO_ID, Instruction

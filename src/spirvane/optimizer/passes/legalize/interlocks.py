@@ -9,17 +9,18 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from spirvane.analysis.blocks import bodies, has_early_return
 from spirvane.analysis.calls import CallGraph
 from spirvane.analysis.constructs import LOOP
 from spirvane.analysis.entry_points import entry_points
 from spirvane.analysis.flow import control_flow
-from spirvane.edit.blocks import bodies, prune_blocks
 from spirvane.edit.builder import Builder
+from spirvane.edit.pruning import prune_blocks
 from spirvane.grammar import op
 from spirvane.ir.code import NO_INSTRUCTION, Function, Instruction
 from spirvane.ir.module import Module
 from spirvane.optimizer.legality import refuse
-from spirvane.optimizer.passes.control.merge_returns import has_early_return, merge_returns_of
+from spirvane.optimizer.passes.control.merge_returns import merge_returns_of
 
 _BEGIN: Final = op.BEGIN_INVOCATION_INTERLOCK_EXT
 _END: Final = op.END_INVOCATION_INTERLOCK_EXT

@@ -10,20 +10,20 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from spirvane.analysis.blocks import bodies
+from spirvane.analysis.debug import real_users
 from spirvane.analysis.effects import is_access_chain
 from spirvane.analysis.flow import control_flow
-from spirvane.edit.blocks import bodies
+from spirvane.analysis.pointers import is_interpolation
+from spirvane.edit.annotations import copy_decorations
 from spirvane.edit.builder import Builder
-from spirvane.edit.debug import real_users
-from spirvane.edit.edits import clone, copy_decorations
+from spirvane.edit.cloning import clone
 from spirvane.edit.values import replace_value
 from spirvane.grammar import op
 from spirvane.grammar.enums import StorageClass
-from spirvane.grammar.extended import Glsl
 from spirvane.ir.code import Instruction
 from spirvane.ir.module import Module
 
-_INTERPOLATIONS: Final = (Glsl.INTERPOLATE_AT_CENTROID, Glsl.INTERPOLATE_AT_SAMPLE, Glsl.INTERPOLATE_AT_OFFSET)
 _INTERPOLANT: Final = 2
 _MOST_MOVES: Final = 256
 
@@ -33,10 +33,6 @@ _MOVES: Final = {
     op.VECTOR_SHUFFLE: slice(2), op.COMPOSITE_INSERT: slice(2), op.COMPOSITE_CONSTRUCT: slice(None),
     op.SELECT: slice(1, 3),
 }  # fmt: skip
-
-
-def is_interpolation(module: Module, instruction: Instruction) -> bool:
-    return module.extended_set(instruction).is_glsl and instruction.operands[1] in _INTERPOLATIONS
 
 
 def fix_interpolants(module: Module) -> bool:

@@ -10,10 +10,10 @@ from __future__ import annotations
 
 from typing import Final
 
+from spirvane.analysis.blocks import bodies
 from spirvane.analysis.effects import is_access_chain
-from spirvane.edit.blocks import bodies
-from spirvane.edit.edits import require_capability
-from spirvane.edit.non_uniform import is_non_uniform
+from spirvane.analysis.qualifiers import is_non_uniform
+from spirvane.edit.preamble import require_capability
 from spirvane.grammar import op
 from spirvane.grammar.enums import Capability, Decoration, Dim, StorageClass
 from spirvane.ir.code import Instruction

@@ -9,9 +9,10 @@ from __future__ import annotations
 
 from typing import Final
 
+from spirvane.analysis.blocks import bodies
 from spirvane.analysis.entry_points import enabled_capabilities
-from spirvane.edit.blocks import bodies, prune_blocks
-from spirvane.edit.pointers import derives_pointer
+from spirvane.analysis.pointers import derives_pointer
+from spirvane.edit.pruning import prune_blocks
 from spirvane.grammar import op
 from spirvane.grammar.enums import Capability, StorageClass
 from spirvane.ir.code import Instruction

@@ -8,10 +8,11 @@ from __future__ import annotations
 
 from typing import Final
 
-from spirvane.edit.blocks import bodies
+from spirvane.analysis.blocks import bodies
+from spirvane.analysis.pointers import derives_pointer
 from spirvane.edit.builder import Builder
 from spirvane.edit.leaves import Shapes
-from spirvane.edit.pointers import derives_pointer, retype
+from spirvane.edit.pointers import retype
 from spirvane.edit.values import replace_value
 from spirvane.grammar import op
 from spirvane.grammar.environments import SPIRV_1_4

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from spirvane.edit.pointers import derives_pointer
+from spirvane.analysis.pointers import derives_pointer
 from spirvane.grammar import op
 from spirvane.ir.code import Instruction
 from spirvane.ir.constants import NOT_CONSTANT

@@ -10,14 +10,15 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from spirvane.edit.blocks import bodies
+from spirvane.analysis.blocks import bodies
+from spirvane.analysis.debug import is_debug
+from spirvane.analysis.pointers import derives_pointer
+from spirvane.analysis.qualifiers import is_non_uniform
 from spirvane.edit.builder import Builder
-from spirvane.edit.debug import is_debug
+from spirvane.edit.cloning import clone
 from spirvane.edit.declarations import declare_before
-from spirvane.edit.edits import clone
 from spirvane.edit.leaves import Shapes
-from spirvane.edit.non_uniform import is_non_uniform
-from spirvane.edit.pointers import derives_pointer, expand_copy
+from spirvane.edit.pointers import expand_copy
 from spirvane.grammar import op
 from spirvane.grammar.enums import StorageClass
 from spirvane.ir.code import NO_ID, TYPE_OPERAND, Function, Instruction

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Final
 
+from spirvane.analysis.blocks import bodies
 from spirvane.analysis.effects import is_access_chain, is_read_only, is_volatile
-from spirvane.edit.blocks import bodies
 from spirvane.edit.builder import Builder
 from spirvane.edit.values import inherit, replace_value
 from spirvane.grammar import op

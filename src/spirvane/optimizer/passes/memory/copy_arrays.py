@@ -10,20 +10,22 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from spirvane.analysis.blocks import bodies
+from spirvane.analysis.debug import is_debug, real_users
 from spirvane.analysis.effects import depends_on_lanes, is_read_only, is_volatile, pointer_root
 from spirvane.analysis.flow import control_flow
-from spirvane.edit.blocks import bodies
+from spirvane.analysis.linkage import is_linked
+from spirvane.analysis.pointers import derives_pointer, is_plain_access, is_plain_variable
+from spirvane.analysis.qualifiers import is_non_uniform
 from spirvane.edit.builder import Builder
-from spirvane.edit.debug import erase_all, is_debug, real_users
-from spirvane.edit.non_uniform import is_non_uniform
-from spirvane.edit.pointers import derives_pointer, is_plain_access, is_plain_variable, retype_derived
+from spirvane.edit.debug import erase_all
+from spirvane.edit.pointers import retype_derived
 from spirvane.edit.values import inherit
 from spirvane.grammar import op
 from spirvane.grammar.enums import StorageClass
 from spirvane.ir.code import NO_INSTRUCTION, Instruction
 from spirvane.ir.module import Module
 from spirvane.ir.types import Type
-from spirvane.optimizer.passes.module.dead_globals import is_linked
 
 _DEEPEST_COPY: Final = 12
 

@@ -11,10 +11,11 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from spirvane.analysis.blocks import bodies
 from spirvane.analysis.effects import READS, WRITES, effects, is_access_chain, is_coherent, is_volatile, pointer_root
-from spirvane.edit.blocks import bodies
-from spirvane.edit.pointers import is_plain_access
-from spirvane.edit.values import is_as_precise, replace_value
+from spirvane.analysis.pointers import is_plain_access
+from spirvane.analysis.qualifiers import is_as_precise
+from spirvane.edit.values import replace_value
 from spirvane.grammar import op
 from spirvane.grammar.enums import Decoration, StorageClass
 from spirvane.ir.code import NO_ID, Block, Instruction

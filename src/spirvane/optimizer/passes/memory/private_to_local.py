@@ -6,21 +6,24 @@ entry points, which each get their own, or by one function that runs at most onc
 
 from __future__ import annotations
 
+from spirvane.analysis.blocks import is_structured
 from spirvane.analysis.calls import CallGraph
+from spirvane.analysis.debug import debug_number, is_debug, real_users
 from spirvane.analysis.entry_points import entry_points
 from spirvane.analysis.flow import control_flow
-from spirvane.edit.blocks import is_structured
-from spirvane.edit.debug import debug_number, declare_local, erase_all, is_debug, real_users
+from spirvane.analysis.linkage import is_linked
+from spirvane.analysis.pointers import derives_pointer
+from spirvane.edit.annotations import add_name, copy_decorations
+from spirvane.edit.debug import declare_local, erase_all
 from spirvane.edit.declarations import replace_in_interfaces
-from spirvane.edit.edits import add_local, add_name, copy_decorations
-from spirvane.edit.pointers import derives_pointer, retype_derived
+from spirvane.edit.functions import add_local
+from spirvane.edit.pointers import retype_derived
 from spirvane.grammar import op
 from spirvane.grammar.enums import Decoration, StorageClass
 from spirvane.grammar.extended import ShaderDebugInfo
 from spirvane.ir.code import Function, Instruction
 from spirvane.ir.module import Module
 from spirvane.ir.uses import Use
-from spirvane.optimizer.passes.module.dead_globals import is_linked
 
 
 def localize_privates(module: Module) -> bool:

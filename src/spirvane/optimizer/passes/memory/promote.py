@@ -13,18 +13,15 @@ from __future__ import annotations
 from bisect import bisect_right
 from typing import Final, final
 
+from spirvane.analysis.blocks import bodies
+from spirvane.analysis.debug import is_debug
 from spirvane.analysis.flow import control_flow
-from spirvane.edit.blocks import bodies, remove_trivial_phis
+from spirvane.analysis.pointers import derives_pointer, is_handle, is_plain_access, is_plain_variable
+from spirvane.edit.annotations import decorate
 from spirvane.edit.builder import Builder
-from spirvane.edit.debug import Declaration, declarations, erase_all, is_debug
-from spirvane.edit.edits import decorate
-from spirvane.edit.pointers import (
-    derives_pointer,
-    expand_copy,
-    is_handle,
-    is_plain_access,
-    is_plain_variable,
-)
+from spirvane.edit.debug import Declaration, declarations, erase_all
+from spirvane.edit.pointers import expand_copy
+from spirvane.edit.pruning import remove_trivial_phis
 from spirvane.edit.values import replace_value
 from spirvane.grammar import op
 from spirvane.grammar.enums import Decoration

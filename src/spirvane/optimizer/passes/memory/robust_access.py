@@ -11,9 +11,9 @@ from typing import Final
 
 from spirvane.analysis.effects import is_access_chain
 from spirvane.analysis.entry_points import enabled_capabilities
+from spirvane.analysis.pointers import derives_pointer
 from spirvane.edit.builder import Builder
-from spirvane.edit.edits import require_capability, require_import
-from spirvane.edit.pointers import derives_pointer
+from spirvane.edit.preamble import require_capability, require_import
 from spirvane.edit.values import inherit
 from spirvane.errors import Unsupported
 from spirvane.grammar import kind, op

@@ -10,12 +10,14 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from spirvane.analysis.blocks import bodies
+from spirvane.analysis.debug import is_debug, real_users
 from spirvane.analysis.effects import is_access_chain
-from spirvane.edit.blocks import bodies
+from spirvane.analysis.pointers import derives_pointer, is_plain_access, is_plain_variable
+from spirvane.edit.annotations import decorate
 from spirvane.edit.builder import Builder
-from spirvane.edit.debug import declarations, erase_all, is_debug, real_users
-from spirvane.edit.edits import decorate
-from spirvane.edit.pointers import derives_pointer, expand_copy, is_plain_access, is_plain_variable
+from spirvane.edit.debug import declarations, erase_all
+from spirvane.edit.pointers import expand_copy
 from spirvane.edit.values import replace_value
 from spirvane.grammar import op
 from spirvane.grammar.enums import Decoration, StorageClass

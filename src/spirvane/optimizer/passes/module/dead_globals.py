@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from typing import Final
 
+from spirvane.analysis.debug import debug_number, is_debug, real_users
 from spirvane.analysis.entry_points import entry_points
+from spirvane.analysis.linkage import is_linked, is_pinned
 from spirvane.analysis.resources import asks_for_sample_shading, is_found_by_location
-from spirvane.edit.debug import debug_number, is_debug, real_users, release
+from spirvane.edit.debug import release
 from spirvane.edit.declarations import set_interface
 from spirvane.edit.duplicates import is_continued
 from spirvane.grammar import op
-from spirvane.grammar.enums import BuiltIn, Decoration, LinkageType, StorageClass
+from spirvane.grammar.enums import BuiltIn, Decoration, StorageClass
 from spirvane.grammar.extended import ShaderDebugInfo
 from spirvane.ir.code import Function, Instruction
 from spirvane.ir.module import Module
@@ -19,22 +21,6 @@ from spirvane.optimizer.options import Options
 _VARIABLES: Final = 1
 _CONSTANTS: Final = 2
 _TYPES: Final = 4
-
-
-def is_linked(module: Module, target: int) -> bool:
-    """Whether other modules may use it."""
-    linkage = module.annotations.find(target, Decoration.LINKAGE_ATTRIBUTES)
-    return linkage is not None and linkage.parameters[-1] != LinkageType.IMPORT
-
-
-def is_pinned(module: Module, function: Function) -> bool:
-    """Whether it stays even if nothing uses it. What follows its end may be about anything in it."""
-    return is_linked(module, function.id) or function.trailer.first is not None
-
-
-def erase_function(module: Module, function: Function) -> None:
-    module.erase_function(function)
-    release(module, function.definition)
 
 
 def remove_dead_functions(module: Module) -> bool:

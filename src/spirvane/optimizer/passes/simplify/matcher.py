@@ -5,9 +5,10 @@ from __future__ import annotations
 import sys
 from typing import Final, final
 
+from spirvane.analysis.qualifiers import is_relaxed
+from spirvane.edit.annotations import copy_decorations, undecorate
 from spirvane.edit.builder import Builder
-from spirvane.edit.edits import copy_decorations, require_import, undecorate
-from spirvane.edit.values import is_relaxed
+from spirvane.edit.preamble import require_import
 from spirvane.grammar import op
 from spirvane.grammar.enums import Decoration
 from spirvane.grammar.lookup import opcode_info

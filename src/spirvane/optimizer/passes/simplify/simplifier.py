@@ -8,10 +8,11 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from spirvane.analysis.blocks import bodies
 from spirvane.analysis.effects import is_removable, is_volatile
 from spirvane.analysis.flow import ControlFlow, control_flow
-from spirvane.edit.blocks import bodies
-from spirvane.edit.values import is_as_precise, replace_value
+from spirvane.analysis.qualifiers import is_as_precise
+from spirvane.edit.values import replace_value
 from spirvane.grammar import kind, op
 from spirvane.ir.code import NO_ID, Function, Instruction
 from spirvane.ir.constants import NOT_CONSTANT

@@ -9,12 +9,15 @@ from __future__ import annotations
 
 from typing import final
 
+from spirvane.analysis.blocks import bodies, is_structured
 from spirvane.analysis.constructs import CONTINUE, LOOP, SELECTION, SWITCH, Construct, Constructs
+from spirvane.analysis.debug import is_debug
 from spirvane.analysis.effects import OBSERVABLE, SHARED, effects, is_volatile, pointer_root
 from spirvane.analysis.flow import ControlFlow, control_flow
-from spirvane.edit.blocks import bodies, is_structured, make_return, prune_blocks
-from spirvane.edit.debug import erase_all, is_debug
-from spirvane.edit.pointers import is_plain_access
+from spirvane.analysis.pointers import is_plain_access
+from spirvane.edit.debug import erase_all
+from spirvane.edit.functions import make_return
+from spirvane.edit.pruning import prune_blocks
 from spirvane.grammar import op
 from spirvane.grammar.enums import Decoration, StorageClass
 from spirvane.ir.code import NO_ID, Block, Function, Instruction

@@ -7,10 +7,10 @@ from __future__ import annotations
 
 from typing import Final
 
+from spirvane.analysis.blocks import branching_bodies
 from spirvane.analysis.constructs import Construct
 from spirvane.analysis.effects import OBSERVABLE, PARTIAL, READS, WRITES, effects, is_pure
 from spirvane.analysis.flow import ControlFlow, control_flow
-from spirvane.edit.blocks import branching_bodies
 from spirvane.grammar import op
 from spirvane.ir.code import Block, Instruction
 from spirvane.ir.module import Module

@@ -10,9 +10,9 @@ from typing import Final
 
 from mypy_extensions import i64
 
+from spirvane.analysis.blocks import bodies
 from spirvane.analysis.effects import CONVERGENT, OBSERVABLE, READS, effects
 from spirvane.analysis.flow import ControlFlow, control_flow
-from spirvane.edit.blocks import bodies
 from spirvane.edit.values import replace_value
 from spirvane.grammar import op
 from spirvane.ir.code import Function, Instruction

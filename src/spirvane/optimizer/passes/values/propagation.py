@@ -8,8 +8,8 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from spirvane.analysis.blocks import bodies, target_for
 from spirvane.analysis.effects import is_pure
-from spirvane.edit.blocks import bodies, target_for
 from spirvane.edit.values import replace_value
 from spirvane.grammar import op
 from spirvane.ir.code import NO_ID, Block, Function, Instruction

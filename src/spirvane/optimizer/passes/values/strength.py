@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from spirvane.edit.edits import undecorate
+from spirvane.edit.annotations import undecorate
 from spirvane.grammar import op
 from spirvane.grammar.enums import Decoration
 from spirvane.ir.code import Instruction
