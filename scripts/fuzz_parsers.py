@@ -21,7 +21,8 @@ with atheris.instrument_imports(include=["spirvane"]):
     from spirvane.interpreter.runner import Runner
     from spirvane.validator.api import validate
     from spirvane.wgsl.text.parser import parse_program
-    from spirvane.workload.storage import inputs_json, parse_inputs, parse_result, result_json
+    from spirvane.workload.inputs import inputs_json, parse_inputs
+    from spirvane.workload.results import parse_result, result_json
 
 TEXTS = [(Path(__file__).parent.parent / "examples" / name).read_text() for name in ("tint.spvasm", "blur.spvasm")]
 BINARIES = [spirvane.assemble(text, target_env="spv1.3") for text in TEXTS]

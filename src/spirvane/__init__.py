@@ -17,7 +17,7 @@ _HOMES = {
     "interpreter.equivalence": "Equivalence",
     "workload.inputs": "Inputs",
     "workload.results": "RunResult UndefinedBehavior",
-    "workload.sampling": "Sampler",
+    "workload.samplers": "Sampler",
     "fuzzer.api": "dump_transformations fuzz load_transformations replay shrink",
     "fuzzer.records": "Transformation Variant",
     "differ.api": "diff",
@@ -62,7 +62,7 @@ if TYPE_CHECKING:
     from spirvane.workload.inputs import Inputs as Inputs
     from spirvane.workload.results import RunResult as RunResult
     from spirvane.workload.results import UndefinedBehavior as UndefinedBehavior
-    from spirvane.workload.sampling import Sampler as Sampler
+    from spirvane.workload.samplers import Sampler as Sampler
 
 
 def __getattr__(name: str) -> object:

@@ -13,7 +13,8 @@ from PIL import Image
 import spirvane
 from spirvane import Inputs, SpirvError, UsageError
 from spirvane.interpreter.runner import Runner
-from spirvane.workload.storage import inputs_json, parse_inputs, parse_result, read_result, result_json
+from spirvane.workload.inputs import inputs_json, parse_inputs
+from spirvane.workload.results import parse_result, read_result, result_json
 from support.running import compute, run_on
 
 HERE = Path(__file__).parent

@@ -3,7 +3,7 @@
 import pytest
 
 import spirvane
-from spirvane.workload.storage import read_inputs
+from spirvane.workload.inputs import read_inputs
 from support.running import glsl
 
 HEAD = "layout(local_size_x = 64) in; layout(std430, binding = 0) buffer B { uint d[]; };"

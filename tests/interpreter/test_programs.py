@@ -160,7 +160,9 @@ def test_copies_keep_padding_and_the_bits_of_a_nan():
     binary = glsl(
         "struct S { float a; vec2 b; }; layout(binding = 0) buffer B { S s[2]; }; void main() { s[1] = s[0]; }"
     )
-    assert data_after(binary, [0x7F800001, 1, -5, 3, 0, 9, 0, 0])[4:] == [0x7F800001, 9, -5, 3]
+    words = np.array([0x7F800001, 1, -5, 3, 0, 9, 0, 0], np.int32)
+    result = spirvane.run(binary, buffers={(0, 0): words.tobytes()}, strict=True)
+    assert np.frombuffer(result.buffers[0, 0], np.int32)[4:].tolist() == [0x7F800001, 9, -5, 3]
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from spirvane.grammar.enums import Decoration
 from spirvane.ir.code import TYPE_OPERAND
 from support import peers
 
-BINARY = spirvane.assemble((Path(__file__).parents[2] / "examples/blur.spvasm").read_text())
+BINARY = spirvane.assemble((Path(__file__).parents[2] / "examples/blur.spvasm").read_text(), target_env=None)
 
 
 def test_loading_and_dumping_changes_nothing():

@@ -14,9 +14,10 @@ from spirvane.devices.running import DeviceRun
 from spirvane.errors import Unsupported
 from spirvane.formats.api import disassemble
 from spirvane.formats.binary.reader import read_stream
-from spirvane.workload.inputs import Inputs, as_bytes
+from spirvane.workload.inputs import Inputs
 from spirvane.workload.packing import columns
 from spirvane.workload.results import RunResult
+from spirvane.workload.slots import as_bytes
 
 _MOST_EXPECTATIONS = 8  # For each buffer or image.
 _ADDRESS_MODES = {"clamp-to-edge": "clamp_to_edge", "repeat": "repeat", "mirror-repeat": "mirrored_repeat"}

@@ -21,7 +21,8 @@ from spirvane.files import confined, decode_text, read_file
 from spirvane.formats.source import Source
 from spirvane.fuzzer.api import load_transformations
 from spirvane.fuzzer.storage import record_to_json
-from spirvane.workload.storage import inputs_json, parse_result, read_inputs, result_json
+from spirvane.workload.inputs import inputs_json, read_inputs
+from spirvane.workload.results import parse_result, result_json
 
 VERSION = 1
 _RECORD = "finding.json"

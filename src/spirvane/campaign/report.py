@@ -23,10 +23,8 @@ from spirvane.errors import SpirvError
 from spirvane.fuzzer.api import load_transformations
 from spirvane.workload.comparison import differences
 from spirvane.workload.encoding import png_bytes
-from spirvane.workload.inputs import describe_slot
-from spirvane.workload.packing import describe_port
-from spirvane.workload.results import RunResult
-from spirvane.workload.storage import parse_result
+from spirvane.workload.results import RunResult, parse_result
+from spirvane.workload.slots import describe_port, describe_slot
 
 _COLUMNS = (records.PASSED, *records.KINDS, records.REFUSED, records.FLAKY, records.INCONCLUSIVE)
 

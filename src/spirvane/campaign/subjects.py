@@ -17,8 +17,7 @@ from spirvane.interpreter.runner import Runner
 from spirvane.terminal import printable
 from spirvane.validator.api import validate
 from spirvane.workload.arrays import ArrayBytes
-from spirvane.workload.inputs import Inputs
-from spirvane.workload.storage import inputs_json, parse_inputs, read_inputs
+from spirvane.workload.inputs import Inputs, inputs_json, parse_inputs, read_inputs
 
 _BUILT_IN = Path(__file__).with_name("suite")
 _SEEDS = range(5)  # Each draws from other ranges.

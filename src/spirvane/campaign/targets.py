@@ -22,9 +22,8 @@ from spirvane.files import read_file
 from spirvane.formats.binary.reader import has_magic_number
 from spirvane.optimizer.api import optimize
 from spirvane.wgsl.api import to_wgsl
-from spirvane.workload.inputs import Inputs
-from spirvane.workload.results import RunResult
-from spirvane.workload.storage import inputs_json, read_result
+from spirvane.workload.inputs import Inputs, inputs_json
+from spirvane.workload.results import RunResult, read_result
 
 Result = TypeVar("Result")
 Product = RunResult | bytes | None  # What the shader computed, a module to check, or nothing that can be checked.

@@ -17,9 +17,8 @@ from spirvane.errors import InvalidModule, SpirvError, Unsupported, UsageError
 from spirvane.interpreter.runner import STEP_LIMIT, Runner
 from spirvane.validator.api import validate
 from spirvane.workload.comparison import differences
-from spirvane.workload.inputs import Inputs
-from spirvane.workload.results import RunResult
-from spirvane.workload.storage import parse_inputs, result_json
+from spirvane.workload.inputs import Inputs, parse_inputs
+from spirvane.workload.results import RunResult, result_json
 
 
 def crash_of_ours(log: str) -> Outcome:

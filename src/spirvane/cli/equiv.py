@@ -13,7 +13,7 @@ from spirvane.formats.source import read_source
 from spirvane.interpreter.api import equiv
 from spirvane.interpreter.equivalence import EQUIV_STEP_LIMIT, RUNS
 from spirvane.interpreter.loading import load_runnable
-from spirvane.workload.storage import inputs_json
+from spirvane.workload.inputs import inputs_json
 
 
 def main(arguments: list[str]) -> int:

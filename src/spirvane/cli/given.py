@@ -12,8 +12,7 @@ from spirvane.errors import UsageError
 from spirvane.interpreter.scalar.stages import NOUNS
 from spirvane.workload.budget import MEMORY_LIMIT
 from spirvane.workload.encoding import Folder, decode
-from spirvane.workload.inputs import Inputs
-from spirvane.workload.storage import read_inputs
+from spirvane.workload.inputs import Inputs, read_inputs
 
 _FIELDS = ("entry_point", "stage", "workgroups", "size", "vertices", "subgroup_size", "seed")
 

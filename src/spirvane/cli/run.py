@@ -17,10 +17,10 @@ from spirvane.reflection.model import Descriptor
 from spirvane.workload.budget import MEMORY_LIMIT
 from spirvane.workload.display import result_text
 from spirvane.workload.encoding import npy_bytes, png_bytes
-from spirvane.workload.inputs import as_bytes
+from spirvane.workload.inputs import inputs_json
 from spirvane.workload.naming import find_named
-from spirvane.workload.results import RunResult
-from spirvane.workload.storage import inputs_json, result_json
+from spirvane.workload.results import RunResult, result_json
+from spirvane.workload.slots import as_bytes
 
 
 def main(arguments: list[str]) -> int:

@@ -80,8 +80,8 @@ def _buffers(inputs: "Inputs", binary: bytes) -> dict[tuple[int, int], bytes]:
     from spirvane.interpreter.runner import Runner
     from spirvane.reflection.api import reflect
     from spirvane.workload.arrays import check_buffer_types
-    from spirvane.workload.inputs import as_bytes
     from spirvane.workload.naming import Named, apply_values
+    from spirvane.workload.slots import as_bytes
 
     if inputs.seed is not None:
         inputs = Runner(binary, inputs).complete(inputs)

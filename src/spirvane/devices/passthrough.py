@@ -14,8 +14,8 @@ from spirvane.errors import Unsupported
 from spirvane.formats.api import assemble
 from spirvane.reflection.model import StageVariable
 from spirvane.workload.builtins import DEPTH
-from spirvane.workload.inputs import Port
 from spirvane.workload.packing import Array, channels, port_types
+from spirvane.workload.slots import Port
 
 _INTERPOLATIONS = {"flat": "Flat", "noperspective": "NoPerspective"}
 _TYPES = {"float": "OpTypeFloat 32", "int": "OpTypeInt 32 1", "uint": "OpTypeInt 32 0"}

@@ -12,13 +12,13 @@ from spirvane.devices.job import FORMATS, Buffer, Job, Outputs, Resource, Sample
 from spirvane.devices.passthrough import vertex_shader
 from spirvane.errors import Unsupported
 from spirvane.interpreter.runner import Runner
-from spirvane.interpreter.scalar.monitor import Monitor
 from spirvane.reflection.model import Descriptor
-from spirvane.workload import textures
 from spirvane.workload.builtins import PROVIDED
-from spirvane.workload.inputs import Inputs, as_bytes, describe
+from spirvane.workload.images import GivenImage, channel_format, levels_of
+from spirvane.workload.inputs import Inputs
 from spirvane.workload.packing import port_types
 from spirvane.workload.results import RunResult
+from spirvane.workload.slots import as_bytes, describe
 
 _ADDRESS_MODES = {"clamp_to_edge": "clamp-to-edge", "repeat": "repeat", "mirrored_repeat": "mirror-repeat"}
 _STORAGE_ACCESS = {"read": "read-only", "write": "write-only"}
@@ -39,7 +39,7 @@ class DeviceRun:
         runner = Runner(binary, inputs)
         self._entry = entry = runner.entry
         self._inputs = inputs = runner.complete(inputs)
-        self._textures: dict[Slot, textures.Texture] = {}
+        self._textures: dict[Slot, GivenImage] = {}
         self._sources: dict[Slot, Slot] = {}  # For each slot of the job that gives a result, that of the inputs.
         if entry.stage == "vertex":
             raise _refusal("a vertex shader")
@@ -139,7 +139,7 @@ class DeviceRun:
             if descriptor.kind == "uniform_buffer":
                 return Buffer(data + bytes(-len(data) % 16), "uniform")  # Drivers check bounds in whole vectors.
             return Buffer(data, "storage" if "write" in descriptor.access else "read-only-storage")
-        texture = self._textures[slot] = textures.Texture(Monitor(""), name, image, self._inputs.images[slot], False)
+        texture = self._textures[slot] = GivenImage(name, image, self._inputs.images[slot])
         is_plain = image.dimension == "2D" and not image.is_multisampled and not image.is_depth
         if (
             not is_plain
@@ -166,16 +166,16 @@ class DeviceRun:
         """In the shapes and types that the interpreter would give."""
         inputs, result = self._inputs, RunResult(entry=self._entry, inputs=self._inputs)
         result.buffers = {slot: as_bytes(data, "a buffer") for slot, data in inputs.buffers.items()}
-        result.images = {slot: np.ma.array(textures.levels_of(image)[0]) for slot, image in inputs.images.items()}
+        result.images = {slot: np.ma.array(levels_of(image)[0]) for slot, image in inputs.images.items()}
         for slot, source in self._sources.items():
             resource = self.job.resources[slot]
             if isinstance(resource, Buffer) and resource.kind == "storage":
                 result.buffers[source] = outputs.buffers[slot]
             elif slot in outputs.images:
                 level = self._textures[source].levels[0]
-                count = min(level.shape[-1], len(textures.channel_format(self._textures[source].image)[1]))
+                count = min(level.shape[-1], len(channel_format(self._textures[source].image)[1]))
                 level[..., :count] = outputs.images[slot].reshape(*level.shape[:-1], 4)[..., :count]
-                result.images[source] = self._textures[source].contents()
+                result.images[source] = self._textures[source].as_given()
         for slot, given in inputs.buffers.items():
             if isinstance(given, np.ndarray | np.generic):
                 result.buffers[slot] = np.ndarray(given.shape, given.dtype, bytearray(result.buffers[slot]))

@@ -161,7 +161,7 @@ def _uniform_bytes(binary: bytes, uniforms: Uniforms) -> dict[tuple[int, int], b
         return dict(uniforms)
     from spirvane.reflection.api import reflect
     from spirvane.workload.arrays import check_buffer_types
-    from spirvane.workload.inputs import as_bytes
+    from spirvane.workload.slots import as_bytes
 
     check_buffer_types(reflect(binary).descriptors, uniforms.items())
     return {slot: as_bytes(contents, "each of uniforms") for slot, contents in uniforms.items()}

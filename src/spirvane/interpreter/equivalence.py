@@ -10,9 +10,9 @@ from spirvane.errors import Diagnostic, Unsupported
 from spirvane.interpreter.loading import LoadedModule
 from spirvane.interpreter.runner import Runner
 from spirvane.workload.comparison import SAME_BITS, Difference, find_difference
+from spirvane.workload.images import levels_of
 from spirvane.workload.inputs import Inputs
 from spirvane.workload.results import RunResult
-from spirvane.workload.textures import levels_of
 
 RUNS = 20
 EQUIV_STEP_LIMIT = 1_000_000

@@ -25,8 +25,8 @@ from spirvane.workload.budget import MEMORY_LIMIT, Budget
 from spirvane.workload.generating import generate_inputs
 from spirvane.workload.inputs import Inputs
 from spirvane.workload.naming import Named, apply_values
-from spirvane.workload.packing import describe_port
 from spirvane.workload.results import RunResult
+from spirvane.workload.slots import describe_port
 
 STEP_LIMIT = 10_000_000
 
@@ -74,8 +74,9 @@ class Runner:
 
     @cached_property
     def _program(self) -> Program:
+        loaded, specialization = self._loaded, self._reflector.specialization
         with PausedCollector():
-            return Program(self._loaded, self._entry_point, self._reflector.specialization, self._monitor)
+            return Program(loaded.module, loaded.calls, loaded.types, self._entry_point, specialization, self._monitor)
 
     def complete(self, inputs: Inputs) -> Inputs:
         """The same inputs with no seed and no names, so that they suit any module with this interface.

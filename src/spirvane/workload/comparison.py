@@ -10,10 +10,10 @@ import numpy as np
 
 from spirvane.reflection.model import Descriptor
 from spirvane.terminal import printable
-from spirvane.workload.inputs import Port, Slot, as_bytes, describe_slot
-from spirvane.workload.packing import Array, channels, columns, describe_port
-from spirvane.workload.results import UNDEFINED_OUTPUT, RunResult
-from spirvane.workload.textures import channel_format
+from spirvane.workload.images import channel_format
+from spirvane.workload.outcome import UNDEFINED_OUTPUT, Outcome
+from spirvane.workload.packing import Array, channels, columns
+from spirvane.workload.slots import Port, Slot, as_bytes, describe_port, describe_slot
 
 SAME_BITS = -1.0  # A tolerance under which even the two zeros differ. A device or another compiler may mix them up.
 
@@ -29,13 +29,13 @@ class Difference:
 
 
 def find_difference(
-    expected: RunResult, actual: RunResult, tolerance: float = 0.0, guide: RunResult | None = None
+    expected: Outcome, actual: Outcome, tolerance: float = 0.0, guide: Outcome | None = None
 ) -> Difference | None:
     return next(differences(expected, actual, tolerance, guide), None)
 
 
 def differences(
-    expected: RunResult, actual: RunResult, tolerance: float = 0.0, guide: RunResult | None = None
+    expected: Outcome, actual: Outcome, tolerance: float = 0.0, guide: Outcome | None = None
 ) -> Iterator[Difference]:
     """The first in each buffer, image and output. Where `expected` is undefined, `actual` may be anything.
 
@@ -64,7 +64,7 @@ def _unequal(expected: Array, actual: Array, tolerance: float) -> Any:
 
 
 class _Pair:
-    def __init__(self, expected: RunResult, actual: RunResult, tolerance: float, guide: RunResult) -> None:
+    def __init__(self, expected: Outcome, actual: Outcome, tolerance: float, guide: Outcome) -> None:
         self._expected = expected
         self._actual = actual
         self._tolerance = tolerance

@@ -11,9 +11,8 @@ import numpy as np
 
 from spirvane.reflection.datatypes import DataType
 from spirvane.terminal import printable
-from spirvane.workload.inputs import Slot, as_bytes, describe_slot, slots_given
-from spirvane.workload.packing import describe_port
 from spirvane.workload.results import RunResult, numeric_shape
+from spirvane.workload.slots import Slot, as_bytes, describe_port, describe_slot, slots_given
 
 _SHOWN = 16  # Of a longer array, in brief.
 

@@ -15,8 +15,8 @@ from spirvane.documents import check_keys
 from spirvane.errors import UsageError
 from spirvane.files import confined, read_file
 from spirvane.workload.budget import MEMORY_LIMIT, Budget
-from spirvane.workload.sampling import Sampler
-from spirvane.workload.textures import from_floats
+from spirvane.workload.images import from_floats
+from spirvane.workload.samplers import Sampler
 
 _SAMPLER_FIELDS = [each.name for each in fields(Sampler)]
 _ARRAY_KEYS = ("base64", "dtype", "shape", "undefined")

@@ -14,14 +14,14 @@ from typing import Any
 
 import numpy as np
 
-from spirvane.interpreter.scalar.stages import vertex_count
 from spirvane.reflection.datatypes import DataType
 from spirvane.reflection.model import EntryPointInfo, ImageType
 from spirvane.workload.budget import MEMORY_LIMIT, Budget
 from spirvane.workload.builtins import PROVIDED
-from spirvane.workload.inputs import DEVICE_MEMORY, FIRST_ADDRESS, Inputs
+from spirvane.workload.images import axes_of, channel_format
+from spirvane.workload.inputs import Inputs, vertex_count
 from spirvane.workload.packing import Array, check_size, columns, port_types, scalar_count
-from spirvane.workload.textures import axes_of, channel_format
+from spirvane.workload.slots import DEVICE_MEMORY, FIRST_ADDRESS
 
 RUNTIME_LENGTH = 1024
 _DESCRIPTORS_IN_AN_ARRAY = 16

@@ -1,29 +1,35 @@
-"""All that one run is given."""
+"""All that one run is given, and the file that holds it."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
+from spirvane.documents import parse_record
 from spirvane.errors import UsageError
-from spirvane.files import write_file
+from spirvane.files import confined, write_file
 from spirvane.grammar.kind import BUILT_IN
 from spirvane.grammar.lookup import enumeration
-from spirvane.reflection.model import Descriptor
 from spirvane.spelling import suggestion
-from spirvane.validator.faults import quoted
-from spirvane.workload.sampling import Sampler
+from spirvane.workload.budget import MEMORY_LIMIT
+from spirvane.workload.encoding import Folder, decode, with_levels
+from spirvane.workload.samplers import Sampler, make_sampler
+from spirvane.workload.slots import DEVICE_MEMORY, Port, Slot, as_bytes, describe_slot
+from spirvane.workload.storage import (
+    VERSION,
+    dump_record,
+    number_or_name,
+    parse_bytes,
+    parse_slot,
+    read_document,
+    section,
+)
 
-Slot = Any  # (set, binding), (set, binding, index) in an array of descriptors, or DEVICE_MEMORY.
-Port = int | str  # Of a stage: a location, or the name of a built-in.
-
-DEVICE_MEMORY = "memory"  # The buffer that device addresses point into.
-FIRST_ADDRESS = 4096
 _USUAL_SAMPLER = Sampler()
 _LARGEST_SIDE = 4096
 _MOST_VERTICES = 1 << 24
@@ -75,13 +81,9 @@ class Inputs:
 
     @staticmethod
     def load(path: str | os.PathLike[str]) -> Inputs:
-        from spirvane.workload.storage import read_inputs
-
         return read_inputs(path)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        from spirvane.workload.storage import inputs_json
-
         write_file(path, inputs_json(self))
 
     def sampler(self, slot: Slot) -> Sampler:
@@ -95,30 +97,39 @@ def _counts(name: str, given: Any, length: int, least: int, most: int) -> tuple[
     return tuple(map(int, numbers))
 
 
-def describe_slot(slot: Slot) -> str:
-    if slot == DEVICE_MEMORY:
-        return "device memory"
-    return ", ".join(f"{word} {number}" for word, number in zip(("set", "binding", "element"), slot, strict=False))
+def vertex_count(inputs: Inputs) -> int:
+    return inputs.vertices or max(map(len, inputs.stage_inputs.values()), default=3)
 
 
-def describe(descriptor: Descriptor, index: int = 0) -> str:
-    """As in `"target" (set 0, binding 2)`."""
-    place = describe_slot(descriptor.slot(index))
-    return f"{quoted(descriptor.name)} ({place})" if descriptor.name else place
+def inputs_json(inputs: Inputs) -> str:
+    """It names no other file."""
+    record = {each.name: getattr(inputs, each.name) for each in fields(Inputs)}
+    record["push_constants"] = as_bytes(inputs.push_constants, "push_constants") or None
+    record["buffers"] = {slot: as_bytes(data, "a buffer") for slot, data in inputs.buffers.items()}
+    record["images"] = {slot: with_levels(image) for slot, image in inputs.images.items()}
+    record["values"] = {name: with_levels(value) for name, value in inputs.values.items()}
+    record["stage_inputs"] = {
+        port: rows.tolist() if isinstance(rows, np.ndarray) else rows for port, rows in inputs.stage_inputs.items()
+    }
+    return dump_record(record)
 
 
-def slots_given(descriptor: Descriptor, given: Mapping[Slot, Any]) -> list[Slot]:
-    """The first element of an array of descriptors is needed, and the rest count until one is missing."""
-    slots = [descriptor.slot()]
-    while len(slots) != descriptor.count and descriptor.slot(len(slots)) in given:
-        slots.append(descriptor.slot(len(slots)))
-    return slots
+def read_inputs(path: str | os.PathLike[str], root: str | None = None, memory_limit: int = MEMORY_LIMIT) -> Inputs:
+    """With `root`, it and the files that it names must all be under that folder."""
+    folder = Folder(os.path.dirname(path), root, memory_limit)
+    return read_document(path if root is None else confined(path, root), parse_inputs, folder)
 
 
-def as_bytes(given: Any, role: str) -> bytes:
-    if isinstance(given, np.ndarray | np.generic) and not given.dtype.hasobject:
-        return given.tobytes()
-    try:
-        return memoryview(given).tobytes()
-    except TypeError:
-        raise UsageError(f"{role} must be bytes or a NumPy array, found {type(given).__name__}") from None
+def parse_inputs(text: str, folder: Folder | None = None) -> Inputs:
+    """Without a folder, it can name no file."""
+    record, folder = parse_record(text, [each.name for each in fields(Inputs)], VERSION), folder or Folder()
+    record |= {
+        "spec_constants": section(record, "spec_constants", number_or_name, lambda value: value),
+        "push_constants": parse_bytes(record["push_constants"], folder) if "push_constants" in record else b"",
+        "buffers": section(record, "buffers", parse_slot, lambda value: parse_bytes(value, folder)),
+        "images": section(record, "images", parse_slot, lambda value: decode(value, folder)),
+        "samplers": section(record, "samplers", parse_slot, lambda value: make_sampler(value, "it")),
+        "stage_inputs": section(record, "stage_inputs", number_or_name, lambda value: decode(value, folder)),
+        "values": section(record, "values", str, lambda value: decode(value, folder)),
+    }
+    return Inputs(**record)

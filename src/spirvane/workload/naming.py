@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,9 +16,10 @@ from spirvane.reflection.model import Descriptor, PushConstants, StageVariable
 from spirvane.spelling import suggestion
 from spirvane.workload.arrays import check_array_type
 from spirvane.workload.budget import MEMORY_LIMIT, Budget
-from spirvane.workload.inputs import Inputs, as_bytes
-from spirvane.workload.packing import Array, channels, check_size, columns, converted, describe_port, scalar_count
-from spirvane.workload.sampling import Sampler
+from spirvane.workload.inputs import Inputs
+from spirvane.workload.packing import Array, channels, check_size, columns, converted, scalar_count
+from spirvane.workload.samplers import Sampler, make_sampler
+from spirvane.workload.slots import as_bytes, describe_port
 
 Named = Descriptor | PushConstants | StageVariable
 Step = str | int
@@ -96,14 +97,6 @@ def apply_values(things: list[Named], inputs: Inputs, memory_limit: int = MEMORY
     return replace(
         inputs, buffers=buffers, images=images, samplers=samplers, stage_inputs=ports, push_constants=pushed, values={}
     )
-
-
-def make_sampler(options: Any, role: str) -> Sampler:
-    known = [each.name for each in fields(Sampler)]
-    if not isinstance(options, Mapping):
-        raise UsageError(f"{role} is a sampler, which has only {', '.join(known)}")
-    check_keys(options, known, f"{role}, which is a sampler,")
-    return Sampler(**options)
 
 
 def flattened(value: Any) -> Array | None:

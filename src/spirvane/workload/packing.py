@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from spirvane.errors import Unsupported, UsageError
 from spirvane.reflection.datatypes import DataType
 from spirvane.reflection.model import StageVariable, location_count
-from spirvane.workload.inputs import Port
+from spirvane.workload.slots import Port, describe_port
 
 Array = NDArray[Any]
 _MOST_BYTES = 1 << 28
@@ -118,7 +118,3 @@ def port_types(variables: list[StageVariable]) -> dict[Port, tuple[DataType, int
                 raise Unsupported("running with two types of number at one location", describe_port(port))
             found[port] = scalar, max(number + 1, count)
     return found
-
-
-def describe_port(port: Port) -> str:
-    return f"location {port}" if str(port)[:1].isdecimal() else str(port)

@@ -1,20 +1,38 @@
-"""What a run leaves behind, whether the interpreter or a device made it."""
+"""The outcome of a run as users see it: by the names in the shader, and in a file."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+import os
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from spirvane.documents import check_keys, parse_record
 from spirvane.errors import Diagnostic, SpirvError, UsageError
 from spirvane.reflection.datatypes import DataType
-from spirvane.reflection.model import Descriptor, EntryPointInfo, StageVariable
-from spirvane.workload.inputs import Inputs, Port, Slot, as_bytes
+from spirvane.reflection.model import Descriptor, StageVariable
+from spirvane.workload.comparison import find_difference
+from spirvane.workload.encoding import Folder, decode
+from spirvane.workload.images import levels_of
+from spirvane.workload.inputs import Inputs
 from spirvane.workload.naming import Named, find_named, locate
-from spirvane.workload.packing import Array, channels, columns, scalar_count
+from spirvane.workload.outcome import Outcome
+from spirvane.workload.packing import channels, columns, scalar_count
+from spirvane.workload.slots import Slot, as_bytes
+from spirvane.workload.storage import (
+    VERSION,
+    dump_record,
+    number_or_name,
+    parse_bytes,
+    parse_slot,
+    read_document,
+    section,
+)
 
-UNDEFINED_OUTPUT = "undefined-output"
+_RESULT_FLAGS = ("depends_on_order", "may_round", "is_interpreted")
+_RESULT_KEYS = ["buffers", "images", "outputs", "discarded", "undefined", "undefined_bytes", *_RESULT_FLAGS]
+_DIAGNOSTIC_KEYS = ("code", "message", "offset", "line", "excerpt", "source")
 _MOST_AXES = 32  # That NumPy allows.
 
 
@@ -33,25 +51,10 @@ class UndefinedBehavior(SpirvError):
 
 
 @dataclass(eq=False)
-class RunResult:
+class RunResult(Outcome):
     """Images and outputs are arrays that are masked where their values are undefined."""
 
-    buffers: dict[Slot, Any] = field(default_factory=dict)  # Each is bytes, or an array if it was given as one.
-    images: dict[Slot, Any] = field(default_factory=dict)
-    outputs: dict[Port, Any] = field(default_factory=dict)  # (height, width, channels) or (vertices, channels).
-    discarded: Array | None = None  # (height, width). The outputs of a discarded fragment are zeros.
-    undefined: list[Diagnostic] = field(default_factory=list)
-    undefined_bytes: dict[Slot, bytes] = field(default_factory=dict)  # 1 for each, in the buffers that have any.
-    depends_on_order: bool = False  # Of atomic operations, so that a device may rightly get another result.
-    may_round: bool = False  # Floats are computed or interpolated, so that a device may differ slightly.
-    is_interpreted: bool = False
-    entry: EntryPointInfo | None = None
     inputs: Inputs | None = None  # With all that was made up, so that they repeat the run.
-
-    @property
-    def is_comparable(self) -> bool:
-        """False after undefined behaviour or at the step limit. Outputs that are merely undefined are masked."""
-        return all(diagnostic.code == UNDEFINED_OUTPUT for diagnostic in self.undefined)
 
     def __getitem__(self, name: str) -> Any:
         """A buffer or any part of one, an image or an output, by its name in the shader.
@@ -71,8 +74,6 @@ class RunResult:
 
     def difference(self, other: RunResult, tolerance: float = 0.0) -> str | None:
         """The first place where `other` is not what this result allows. Where this is undefined, it allows anything."""
-        from spirvane.workload.comparison import find_difference
-
         found = find_difference(self, other, tolerance)
         return None if found is None else str(found)
 
@@ -119,3 +120,44 @@ def _numbers(data: bytes, unknown: bytes | None, start: int, whole: DataType, le
         if unknown:
             mask[column.ranks] = np.frombuffer(unknown, bool)[column.bytes(start)].any(axis=1)
     return np.ma.MaskedArray(numbers, mask) if mask.any() else numbers
+
+
+def result_json(result: RunResult) -> str:
+    record = {key: getattr(result, key) for key in _RESULT_KEYS}
+    record["buffers"] = {slot: as_bytes(data, "a buffer") for slot, data in result.buffers.items()}
+    record["undefined"] = [{key: getattr(each, key) for key in _DIAGNOSTIC_KEYS} for each in result.undefined] or None
+    return dump_record(record)
+
+
+def read_result(path: str | os.PathLike[str]) -> RunResult:
+    return read_document(path, parse_result, Folder(os.path.dirname(path)))
+
+
+def parse_result(text: str, folder: Folder | None = None) -> RunResult:
+    folder = folder or Folder()
+
+    def array(value: Any) -> Any:
+        decoded = decode(value, folder)
+        return decoded if np.ma.isMaskedArray(decoded) else np.ma.MaskedArray(levels_of(decoded)[0])
+
+    record = parse_record(text, _RESULT_KEYS, VERSION)
+    findings = record.get("undefined", [])
+    if not isinstance(findings, list) or not all(isinstance(each, dict) and "code" in each for each in findings):
+        raise UsageError('"undefined" must be a list of objects, each with a "code"')
+    check_keys([key for each in findings for key in each], _DIAGNOSTIC_KEYS, 'an entry of "undefined"')
+    result = RunResult(
+        section(record, "buffers", parse_slot, lambda value: parse_bytes(value, folder)),
+        section(record, "images", parse_slot, array),
+        section(record, "outputs", number_or_name, array),
+        np.ma.getdata(array(record["discarded"])) != 0 if "discarded" in record else None,
+        [
+            Diagnostic(
+                str(each["code"]), str(each.get("message", "")), **{key: each.get(key) for key in _DIAGNOSTIC_KEYS[2:]}
+            )
+            for each in findings
+        ],
+        section(record, "undefined_bytes", parse_slot, lambda value: parse_bytes(value, folder)),
+    )
+    for flag in _RESULT_FLAGS:
+        setattr(result, flag, bool(record.get(flag)))
+    return result

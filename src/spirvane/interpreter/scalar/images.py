@@ -13,14 +13,14 @@ from spirvane.interpreter.scalar import subgroups
 from spirvane.interpreter.scalar.collectives import wait
 from spirvane.interpreter.scalar.monitor import READ, WRITE
 from spirvane.interpreter.scalar.pointers import load
+from spirvane.interpreter.scalar.sampling import Lookup, level_of_detail
+from spirvane.interpreter.scalar.textures import Texture
 from spirvane.interpreter.scalar.writer import Pointer, Writer, listed
 from spirvane.ir.code import Instruction
 from spirvane.ir.constants import to_signed
 from spirvane.ir.types import Type
 from spirvane.semantics.operations import first_undefined
 from spirvane.semantics.values import Scalar, Undefined, Value, from_number
-from spirvane.workload.sampling import Lookup, level_of_detail
-from spirvane.workload.textures import Texture
 
 _IMPLICIT = (
     op.IMAGE_SAMPLE_IMPLICIT_LOD, op.IMAGE_SAMPLE_DREF_IMPLICIT_LOD, op.IMAGE_SAMPLE_PROJ_IMPLICIT_LOD,

@@ -6,17 +6,18 @@ from collections.abc import Callable
 from types import TracebackType
 from typing import Any
 
+from spirvane.analysis.calls import CallGraph
 from spirvane.analysis.entry_points import EntryPoint, variables_used
 from spirvane.errors import Unsupported
 from spirvane.grammar import kind, op
 from spirvane.grammar.enums import BuiltIn, Decoration, ExecutionMode, StorageClass
 from spirvane.grammar.lookup import spell
-from spirvane.interpreter.loading import LoadedModule
 from spirvane.interpreter.scalar import atomics, collectives, computing, images, pointers
 from spirvane.interpreter.scalar.control import FunctionWriter, Halt, OutOfSteps, write_call
 from spirvane.interpreter.scalar.monitor import Monitor
-from spirvane.interpreter.scalar.writer import IN_BYTES, SMALL, Pointer, Writer
+from spirvane.interpreter.scalar.writer import IN_BYTES, SMALL, Pointer, TypeSurvey, Writer
 from spirvane.ir.code import NO_INSTRUCTION, Function, Instruction
+from spirvane.ir.module import Module
 from spirvane.reflection.reflector import stored_type
 from spirvane.semantics.specialization import MAX_SCALARS, Specialization
 from spirvane.semantics.values import Scalar
@@ -52,13 +53,18 @@ class Program:
     """Before a run, put the memory of each resource in `namespace`, under `global_name` of its variable."""
 
     def __init__(
-        self, loaded: LoadedModule, entry: EntryPoint, specialization: Specialization, monitor: Monitor
+        self,
+        module: Module,
+        calls: CallGraph,
+        types: TypeSurvey,
+        entry: EntryPoint,
+        specialization: Specialization,
+        monitor: Monitor,
     ) -> None:
         for mode in _OTHER_ARITHMETIC:
             if entry.has_mode(mode):
                 raise Unsupported(f"running with the execution mode {spell(kind.EXECUTION_MODE, mode)}")
-        module, calls = loaded.module, loaded.calls
-        self._writer = writer = Writer(module, loaded.types, specialization, monitor)
+        self._writer = writer = Writer(module, types, specialization, monitor)
         self.namespace = writer.namespace
         self.namespace.update(Halt=Halt, OutOfSteps=OutOfSteps)
         self.cells: list[Scalar] = []  # What each invocation's variables start as.

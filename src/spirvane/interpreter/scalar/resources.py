@@ -10,13 +10,15 @@ from spirvane.errors import Unsupported, UsageError
 from spirvane.interpreter.scalar.memory import Memory
 from spirvane.interpreter.scalar.monitor import Monitor
 from spirvane.interpreter.scalar.program import Program, global_name
+from spirvane.interpreter.scalar.textures import Texture
 from spirvane.reflection.datatypes import DataType
 from spirvane.reflection.model import Descriptor, EntryPointInfo
 from spirvane.semantics.values import Undefined
 from spirvane.validator.faults import quoted
-from spirvane.workload.inputs import DEVICE_MEMORY, FIRST_ADDRESS, Inputs, Slot, as_bytes, describe, slots_given
+from spirvane.workload.images import axes_of, levels_of
+from spirvane.workload.inputs import Inputs
 from spirvane.workload.results import RunResult
-from spirvane.workload.textures import Texture, axes_of, levels_of
+from spirvane.workload.slots import DEVICE_MEMORY, FIRST_ADDRESS, Slot, as_bytes, describe, slots_given
 
 _COPIES = 3  # As it was given, as it is worked on, and as a result or a record of what is undefined.
 _MOST_SAMPLERS = 4096  # In an array.

@@ -18,9 +18,10 @@ from spirvane.reflection.model import EntryPointInfo, StageVariable
 from spirvane.semantics.values import Scalar, Undefined, rounded
 from spirvane.validator.faults import quoted
 from spirvane.workload.builtins import PROVIDED, Seat
-from spirvane.workload.inputs import Inputs, Port
-from spirvane.workload.packing import Array, Channel, channels, converted, describe_port, port_types
+from spirvane.workload.inputs import Inputs, vertex_count
+from spirvane.workload.packing import Array, Channel, channels, converted, port_types
 from spirvane.workload.results import RunResult
+from spirvane.workload.slots import Port, describe_port
 
 NOUNS = {"compute": "invocation", "vertex": "vertex", "fragment": "fragment"}
 _LARGEST_WORKGROUP = 1 << 14
@@ -43,10 +44,6 @@ def stage_tables(entry: EntryPointInfo, inputs: Inputs) -> dict[Port, Array]:
             elif port not in PROVIDED:
                 raise UsageError(f"{name} is missing: it needs rows of {count} number(s)")
     return tables
-
-
-def vertex_count(inputs: Inputs) -> int:
-    return inputs.vertices or max(map(len, inputs.stage_inputs.values()), default=3)
 
 
 def seats(entry: EntryPointInfo, modes: EntryPoint, inputs: Inputs) -> Iterator[list[Seat]]:

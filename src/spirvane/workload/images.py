@@ -1,4 +1,4 @@
-"""Images in memory: their texels, formats and levels."""
+"""Images as arrays: their axes, formats and levels."""
 
 from __future__ import annotations
 
@@ -10,12 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spirvane.errors import Unsupported, UsageError
-from spirvane.interpreter.scalar.memory import Access
-from spirvane.interpreter.scalar.monitor import Finding, History, Monitor
-from spirvane.ir.code import Instruction
-from spirvane.ir.constants import to_signed
 from spirvane.reflection.model import ImageType
-from spirvane.semantics.values import Scalar, Undefined, Value, rounded
+from spirvane.semantics.values import rounded
 
 _DIMENSIONS = {"1D": 1, "2D": 2, "3D": 3, "Cube": 2, "Rect": 2, "Buffer": 1, "SubpassData": 2}
 _FORMAT = re.compile(r"(R|Rg|Rgba)(8|16|32|64)(f|i|ui|Snorm|)")
@@ -74,21 +70,18 @@ def levels_of(given: Any) -> list[NDArray[Any]]:
     return levels
 
 
-class Texture:
-    """An index is a tuple with a number for each of `axes_of`."""
+class GivenImage:
+    """What a user gave for an image, checked, with its `levels` holding what the image's format would."""
 
-    def __init__(self, monitor: Monitor, name: str, image: ImageType, given: Any, is_watched: bool) -> None:
+    def __init__(self, name: str, image: ImageType, given: Any) -> None:
         self.name = name
         self.image = image
         self.axes = axes_of(image)
         self.dimensions = _DIMENSIONS[image.dimension]
-        self.history = History(monitor, name, "texel") if is_watched else None
         self.is_float = image.texel.kind == "float"
-        self._monitor = monitor
         self._encoding, self._bits = channel_format(image)
         self._given = levels_of(given)
         self.levels = [self._convert(level) for level in self._given]
-        self._stores: dict[tuple[int, ...], Finding] = {}  # Of undefined values, by index and channel.
         self._check_levels()
 
     def _convert(self, given: NDArray[Any]) -> NDArray[Any]:
@@ -134,78 +127,9 @@ class Texture:
     def count(self, axis: str) -> int:
         return int(self.levels[0].shape[self.axes.index(axis)]) if axis in self.axes else 1
 
-    def contains(self, level: int, index: tuple[int, ...]) -> bool:
-        if not 0 <= level < len(self.levels):
-            return False
-        return all(0 <= at < size for at, size in zip(index, self.levels[level].shape, strict=False))
-
-    def texel(self, level: int, index: tuple[int, ...]) -> list[Any]:
-        """Four numbers, with signed integers as such."""
-        channels: list[Any] = self.levels[level][index].tolist()[: len(self._bits)]
-        if self._stores:
-            for channel in range(len(channels)):
-                if finding := self._stores.get((*index, channel)):
-                    channels[channel] = finding.value
-        return channels + self.constant_texel(0, 1)[len(channels) :]
-
-    def constant_texel(self, colour: int, alpha: int) -> list[Any]:
-        return [float(each) if self.is_float else each for each in (colour, colour, colour, alpha)]
-
-    def note(self, site: Instruction, kind: int, index: tuple[int, ...]) -> None:
-        if self.history is not None and not self._monitor.current.is_helper:
-            self.history.note(site, kind, self.number_of(index), [0])
-
-    def number_of(self, index: tuple[int, ...]) -> int:
-        number = 0
-        for at, size in zip(index, self.levels[0].shape, strict=False):
-            number = number * size + at
-        return number
-
-    def write(self, site: Instruction, index: tuple[int, ...], scalars: Value, width: int) -> None:
-        """`width` is that of the scalars. Channels that they do not reach become undefined."""
-        texel = self.levels[0][index]
-        for channel, bits in enumerate(self._bits[: len(texel)]):
-            number = scalars[channel] if channel < len(scalars) else None
-            if isinstance(number, int | float):
-                number = to_signed(int(number), width) if self.image.texel.kind == "int" else number
-                number = quantize(number, self._encoding, bits)
-            if number is None:
-                number = Undefined("a value that the image's format cannot hold", site)
-            if isinstance(number, Undefined):
-                self._stores[*index, channel] = Finding(
-                    "undefined-output", site, "", self._monitor.current.place, number
-                )
-            else:
-                self._stores.pop((*index, channel), None)
-            texel[channel] = 0 if isinstance(number, Undefined) else number
-
-    # An atomic operation sees an image as memory, with a texel's number for its offset.
-
-    def load(self, number: Scalar, access: Access) -> Value:
-        if isinstance(number, Undefined):
-            return [number]
-        index = self._index_of(number)
-        self.note(access.site, access.kind, index)
-        value = self.texel(0, index)[0]
-        return [value & ((1 << 8 * access.size) - 1) if isinstance(value, int) else value]
-
-    def store(self, number: Scalar, access: Access, scalars: Value) -> None:
-        if not isinstance(number, Undefined):
-            index = self._index_of(number)
-            self.note(access.site, access.kind, index)
-            self.write(access.site, index, [*scalars, *self.texel(0, index)[1:]], 8 * access.size)
-
-    def _index_of(self, number: int) -> tuple[int, ...]:
-        return tuple(map(int, np.unravel_index(number, self.levels[0].shape[:-1])))
-
-    def contents(self) -> NDArray[Any]:
-        """The first level in the shape that it was given in, masked where it is undefined."""
+    def as_given(self, mask: NDArray[Any] | None = None) -> NDArray[Any]:
+        """The first level, in the shape and with the scale that it was given in."""
         given, texels = self._given[0], self.levels[0]
-        mask = np.zeros(texels.shape, bool)
-        for place, finding in self._stores.items():
-            mask[place] = True
-            cause = "" if finding.value is None else finding.value.cause
-            finding.message = f"texel {place[-2::-1]} of {self.name} is left undefined, by {cause}"
-            self._monitor.record(finding)
+        mask = np.zeros(texels.shape, bool) if mask is None else mask
         texels = from_floats(texels, given.dtype) if self._is_normalized(given) else texels
         return np.ma.MaskedArray(texels.reshape(given.shape), mask.reshape(given.shape), fill_value=0)

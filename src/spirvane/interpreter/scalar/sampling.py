@@ -4,49 +4,18 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Callable
-from dataclasses import dataclass, fields
 from itertools import product
 from typing import Any
 
-from spirvane.errors import UsageError
+from spirvane.interpreter.scalar.textures import Texture
 from spirvane.semantics.values import Value
-from spirvane.workload.textures import Texture
+from spirvane.workload.samplers import COMPARISONS, WRAPS, Sampler
 
-_WRAPS: dict[str, Callable[[int, int], int]] = {
-    "clamp_to_edge": lambda at, size: min(max(at, 0), size - 1),
-    "repeat": operator.mod,
-    "mirrored_repeat": lambda at, size: min(at % (2 * size), (-1 - at) % (2 * size)),
-    "clamp_to_border": lambda at, size: at,
-}
-_COMPARISONS: dict[str, Callable[[float, float], bool]] = {
-    "less_or_equal": operator.le, "less": operator.lt, "greater_or_equal": operator.ge, "greater": operator.gt,
-    "equal": operator.eq, "not_equal": operator.ne, "always": lambda *_: True, "never": lambda *_: False,
-}  # fmt: skip
-_FILTERS = ("nearest", "linear")
-_CHOICES = {"filter": _FILTERS, "address": _WRAPS, "mipmap": _FILTERS, "compare": _COMPARISONS}
 # For each face of a cube, the axis and sign of the direction that s and t follow.
 _FACES = (
     ((2, -1), (1, -1)), ((2, 1), (1, -1)), ((0, 1), (2, 1)), ((0, 1), (2, -1)), ((0, 1), (1, -1)), ((0, -1), (1, -1)),
 )  # fmt: skip
 _GATHERED = ((0, 1), (1, 1), (1, 0), (0, 0))
-
-
-@dataclass(frozen=True)
-class Sampler:
-    """How a texture is sampled. The border is transparent black."""
-
-    filter: str = "linear"  # Or nearest. Integer textures are always nearest.
-    address: str = "clamp_to_edge"  # Or repeat, mirrored_repeat or clamp_to_border.
-    mipmap: str = "nearest"  # Or linear.
-    compare: str = "less_or_equal"  # For depth comparisons: also less, greater, equal, always...
-
-    def __post_init__(self) -> None:
-        for field in fields(self):
-            if (value := getattr(self, field.name)) not in list(_CHOICES[field.name]):
-                raise UsageError(
-                    f"a sampler's {field.name} is one of {', '.join(_CHOICES[field.name])}; found {value!r}"
-                )
 
 
 def face_of(direction: Value) -> int:
@@ -109,7 +78,7 @@ class Lookup:
         if self._sampler.filter == "nearest" or not self._texture.is_float:
             nearest = [math.floor(at) for at in position]
             if self._is_cube:
-                nearest = list(map(_WRAPS["clamp_to_edge"], nearest, self._texture.extent(level)))
+                nearest = list(map(WRAPS["clamp_to_edge"], nearest, self._texture.extent(level)))
             return self._texel(level, nearest)
         sides = []
         for at in position:
@@ -123,16 +92,16 @@ class Lookup:
         if self._is_cube:
             texel = self._cube_texel(level, place[0], place[1], extent[0])
         else:
-            wrapped = list(map(_WRAPS[self._sampler.address], place, extent))
+            wrapped = list(map(WRAPS[self._sampler.address], place, extent))
             index = (*[self._layer] * texture.image.is_arrayed, *wrapped[::-1])
             texel = texture.texel(level, index) if texture.contains(level, index) else texture.constant_texel(0, 0)
         if self._reference is None:
             return texel
-        return [int(_COMPARISONS[self._sampler.compare](self._reference, texel[0]))] * 4
+        return [int(COMPARISONS[self._sampler.compare](self._reference, texel[0]))] * 4
 
     def _cube_texel(self, level: int, x: int, y: int, size: int) -> list[Any]:
         """Beyond an edge lies the next face. Beyond a corner is the mean of the three texels that meet there."""
-        clamp, face = _WRAPS["clamp_to_edge"], self._face
+        clamp, face = WRAPS["clamp_to_edge"], self._face
         inside_x, inside_y = clamp(x, size), clamp(y, size)
         if x != inside_x and y != inside_y:
             places = ((inside_x, inside_y), (x, inside_y), (inside_x, y))
