@@ -4,6 +4,8 @@
 
 GRAMMAR_FOLDER is include/spirv/unified1 of SPIRV-Headers. With --check nothing is written, and the
 exit status says whether the committed modules are current.
+
+operands.py gets only the classes that the source imports from it, so run this after changing such an import.
 """
 
 import argparse
@@ -39,7 +41,24 @@ EXTENDED_SETS = {
     "TOSA.001000.1": ("tosa.001000.1", "Tosa"),
     "Arm.MotionEngine.100": ("arm.motion-engine.100", "ArmMotionEngine"),
 }
+# What goes in front of an extended instruction's name in operands.py, where that is not the class of its numbers.
+OPERAND_PREFIXES = {
+    "ShaderDebugInfo": "",
+    "OpenClDebugInfo": "OpenCl",
+    "LegacyDebugInfo": "Legacy",
+    "ClspvReflection": "Clspv",
+}
 ID_KINDS = ["IdRef", "IdScope", "IdMemorySemantics"]
+OPERANDS_IMPORT = re.compile(r"^ *from spirvane\.grammar\.operands import (\([^)]*\)|.*)", re.MULTILINE)
+LONG_LITERALS = ("LiteralString", "LiteralContextDependentNumber")
+# The grammars name some operands that repeat after the first of them.
+PLURALS = {
+    "Argument 0": "Arguments",
+    "Member 0 type": "Member Types",
+    "Operand 1": "Operands",
+    "Parameter 0 Type": "Parameter Types",
+    "Target": "Targets",
+}
 WORDS_KEPT_WHOLE = {
     "NaN": "Nan", "OpenCL": "Opencl", "OpenCl": "Opencl", "DPd": "Dpd", "NDrange": "NdRange",
     "sRGBA": "Srgba", "sRGB": "Srgb", "sBGRA": "Sbgra",
@@ -54,6 +73,20 @@ def constant_name(name: str, owner: str = "") -> str:
         name = name.replace(word, replacement)
     boundary = r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z0-9])(?=[A-Z][a-z])|(?<=[0-9])(?=[A-Z]{2})|(?<=[a-z])(?=\d+Bit|\dD)"
     return re.sub(boundary, "_", name).replace(".", "_").upper()
+
+
+def operand_name(operand: Json) -> str:
+    name = re.split(r"[,\n;|]", operand.get("name", ""))[0]
+    return re.sub(r"<<[^>]*>>|['\"~]", "", name).strip() or operand["kind"]
+
+
+def imported_operand_classes() -> list[str]:
+    """The names that the source imports from operands.py. Defining every class would slow each start."""
+    names: set[str] = set()
+    for path in TARGET.parent.rglob("*.py"):
+        for imported in OPERANDS_IMPORT.findall(path.read_text(encoding="utf-8")):
+            names.update(re.findall(r"\w+", imported))
+    return sorted(names)
 
 
 def value_of(enumerant: Json) -> int:
@@ -101,10 +134,8 @@ class Generator:
             kinds = self.pairs.get(operand["kind"], [operand["kind"]])
             if operand["kind"] == "PairLiteralIntegerIdRef":  # A case is as wide as its selector.
                 kinds = ["LiteralContextDependentNumber", "IdRef"]
-            name = re.split(r"[,\n;|]", operand.get("name", ""))[0]
-            name = re.sub(r"<<[^>]*>>|['\"~]", "", name).strip() or operand["kind"]
             numbers = "+".join(str(self.kinds.index(kind)) for kind in kinds)
-            return f"{numbers}:{operand.get('quantifier', '')}:{name}"
+            return f"{numbers}:{operand.get('quantifier', '')}:{operand_name(operand)}"
 
         return ";".join(one(operand) for operand in operands)
 
@@ -173,6 +204,43 @@ class Generator:
         }
         return self.classes("Instruction numbers of the extended instruction sets.", classes)
 
+    def operand_lists(self) -> dict[str, list[Json]]:
+        """By class name. A core instruction keeps its Op where the source has another use for the bare name."""
+        lists = {row["opname"]: row.get("operands", []) for row in self.core["instructions"]}
+        leading = lists["OpExtInst"][:-1]
+        lists |= {name.removeprefix("Op"): operands for name, operands in lists.items()}
+        for name, grammar in self.sets.items():
+            owner = EXTENDED_SETS[name][1]
+            for row in grammar["instructions"]:
+                words = "".join(word[0].upper() + word[1:] for word in row["opname"].split("_"))
+                lists[OPERAND_PREFIXES.get(owner, owner) + words] = leading + row.get("operands", [])
+        return lists
+
+    def positions(self, operands: list[Json]) -> list[tuple[str, int]]:
+        """Each operand's index, up to the first whose length varies. What an enumerant brings is PARAMETERS."""
+        names = []
+        for operand in operands:
+            name, repeats = operand_name(operand), operand.get("quantifier") == "*"
+            if operand["kind"] in ("IdResultType", "IdResult") or name == "Later":
+                continue
+            names.append(re.sub(r"\W+", "_", PLURALS.get(name, name) if repeats else name).strip("_"))
+            if any("parameters" in row for row in self.enumerations.get(operand["kind"], {}).get("enumerants", [])):
+                names.append("Parameters")
+                break
+            if operand["kind"] == "LiteralSpecConstantOpInteger":
+                names.append("Operands")
+            if repeats or operand["kind"] in LONG_LITERALS:
+                break
+        return [(name, index) for index, name in enumerate(names)]
+
+    def operands_module(self) -> Iterator[str]:
+        lists = self.operand_lists()
+        wanted = imported_operand_classes()
+        if unknown := [name for name in wanted if name not in lists]:
+            sys.exit(f"the source imports operands of {', '.join(unknown)}, but the grammars have no such instruction")
+        classes = {name: self.positions(lists[name]) for name in wanted}
+        return self.classes("Indices into `Instruction.operands`. Operands that repeat start at theirs.", classes)
+
     def tables_module(self) -> Iterator[str]:
         def rows(entries: dict[int, str], indent: str) -> Iterator[str]:
             return (f"{indent}{number}: {json.dumps(row)}," for number, row in entries.items())
@@ -211,6 +279,7 @@ class Generator:
             "kind.py": self.kind_module,
             "enums.py": self.enums_module,
             "extended.py": self.extended_module,
+            "operands.py": self.operands_module,
             "tables.py": self.tables_module,
         }
         return {name: "\n".join(write()).rstrip() + "\n" for name, write in writers.items()}

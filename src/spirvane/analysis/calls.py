@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import final
 
 from spirvane.grammar import op
+from spirvane.grammar.operands import FunctionCall
 from spirvane.ir.code import Function, Instruction
 from spirvane.ir.module import Module
 
@@ -14,7 +15,7 @@ def calls_to(module: Module, function: Function) -> list[Instruction]:
     return [
         use.user
         for use in module.uses(function.id)
-        if use.user.opcode == op.FUNCTION_CALL and use.index == 0 and use.user.in_block
+        if use.user.opcode == op.FUNCTION_CALL and use.index == FunctionCall.FUNCTION and use.user.in_block
     ]
 
 
@@ -29,7 +30,7 @@ class CallGraph:
         if calls is None:
             calls = [call for callee in self.functions for call in calls_to(module, callee)]
         for call in calls:
-            caller, callee = call.block.function, module.function(call.operands[0])
+            caller, callee = call.block.function, module.function(call.operands[FunctionCall.FUNCTION])
             callees = self._callees[caller]
             if not callees or callees[-1] is not callee:
                 callees.append(callee)

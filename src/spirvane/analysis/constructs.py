@@ -6,6 +6,7 @@ from typing import Final, final
 
 from spirvane.analysis.dominators import DominatorTree
 from spirvane.grammar import op
+from spirvane.grammar.operands import LoopMerge, SelectionMerge
 from spirvane.ir.code import NO_ID, Block, Function
 
 FUNCTION_BODY: Final = 0
@@ -53,10 +54,12 @@ class Constructs:
             merge = block.merge
             if merge is not None:
                 if merge.opcode == op.LOOP_MERGE:
-                    around = self._open(LOOP, block, around, merge.operands[0], merge.operands[1])
+                    merge_block = merge.operands[LoopMerge.MERGE_BLOCK]
+                    continue_target = merge.operands[LoopMerge.CONTINUE_TARGET]
+                    around = self._open(LOOP, block, around, merge_block, continue_target)
                 else:
                     kind = SWITCH if block.terminator.opcode == op.SWITCH else SELECTION
-                    around = self._open(kind, block, around, merge.operands[0], NO_ID)
+                    around = self._open(kind, block, around, merge.operands[SelectionMerge.MERGE_BLOCK], NO_ID)
             self._innermost[block.number] = around
 
     def innermost(self, block: Block) -> Construct:

@@ -9,6 +9,7 @@ from spirvane.grammar.enums import BuiltIn, Decoration, MemoryAccess, StorageCla
 from spirvane.grammar.enums import ImageOperands as Image
 from spirvane.grammar.extended import Glsl, OpenCl
 from spirvane.grammar.lookup import Opcode
+from spirvane.grammar.operands import AccessChain, CopyMemory, ExtInst, ImageRead, Load, UDiv
 from spirvane.ir.code import Instruction
 from spirvane.ir.module import Module
 from spirvane.ir.types import Type
@@ -95,13 +96,14 @@ def effects(module: Module, instruction: Instruction) -> int:
         return _computing_effects(module, instruction) if found == PURE else found
     if opcode in (op.U_DIV, op.S_DIV, op.U_MOD, op.S_REM, op.S_MOD):
         found |= _computing_effects(module, instruction)
-        return PURE if _is_safe_divisor(module, instruction.operands[1]) else found
+        return PURE if _is_safe_divisor(module, instruction.operands[UDiv.OPERAND_2]) else found
     if opcode in (op.CONVERT_F_TO_U, op.CONVERT_F_TO_S):
         return found | _computing_effects(module, instruction)
     if opcode in (op.IMAGE_READ, op.IMAGE_SPARSE_READ):
         return found | _texel_effects(module, instruction)
     if opcode in (op.COPY_MEMORY, op.COPY_MEMORY_SIZED):
-        is_shared = len(instruction.operands) > 2 or is_coherent(module, instruction.operands[1])
+        has_access = len(instruction.operands) > CopyMemory.MEMORY_ACCESS
+        is_shared = has_access or is_coherent(module, instruction.operands[CopyMemory.SOURCE])
         return found | SHARED if is_shared else found
     return found
 
@@ -155,7 +157,7 @@ def pointer_root(module: Module, pointer: int) -> Instruction:
     for _ in range(_LONGEST_DERIVATION):
         if source.opcode not in (op.ACCESS_CHAIN, op.IN_BOUNDS_ACCESS_CHAIN, op.COPY_OBJECT):
             break
-        source = module.definition(source.operands[0])
+        source = module.definition(source.operands[AccessChain.BASE])
     return source
 
 
@@ -219,8 +221,8 @@ def _computing_effects(module: Module, instruction: Instruction) -> int:
 
 
 def _load_effects(module: Module, load: Instruction) -> int:
-    pointer = load.operands[0]
-    access = load.operands[1] if len(load.operands) > 1 else 0
+    pointer = load.operands[Load.POINTER]
+    access = load.operands[Load.MEMORY_ACCESS] if len(load.operands) > Load.MEMORY_ACCESS else 0
     if access & MemoryAccess.VOLATILE or is_volatile(module, pointer):
         return READS | SHARED | OBSERVABLE | PARTIAL
     if access & (MemoryAccess.MAKE_POINTER_VISIBLE | MemoryAccess.NON_PRIVATE_POINTER):
@@ -240,13 +242,13 @@ def _is_in_bounds(module: Module, pointer: int) -> bool:
         return False
     source = module.definition(pointer)
     if is_access_chain(source.opcode):
-        part = module.type_of(source.operands[0]).element
-        for at in range(1, len(source.operands)):
+        part = module.type_of(source.operands[AccessChain.BASE]).element
+        for at in range(AccessChain.INDEXES, len(source.operands)):
             index = module.constants.index(source.operands[at])
             if not 0 <= index < part.count:
                 return False
             part = part.child(index)
-        source = module.definition(source.operands[0])
+        source = module.definition(source.operands[AccessChain.BASE])
     return source.opcode == op.VARIABLE
 
 
@@ -264,13 +266,13 @@ def _is_qualified(module: Module, pointer: int, decoration: int) -> bool:
         if source.opcode not in (op.ACCESS_CHAIN, op.IN_BOUNDS_ACCESS_CHAIN, op.COPY_OBJECT):
             return annotations.has(source.result_id, decoration)
         if has_members:
-            part = module.type_of(source.operands[0]).element
-            for at in range(1, len(source.operands)):
+            part = module.type_of(source.operands[AccessChain.BASE]).element
+            for at in range(AccessChain.INDEXES, len(source.operands)):
                 index = module.constants.bits(source.operands[at]) if part.is_struct else 0
                 if part.is_struct and annotations.has(part.id, decoration, index):
                     return True
                 part = part.child(index)
-        source = module.definition(source.operands[0])
+        source = module.definition(source.operands[AccessChain.BASE])
     return True
 
 
@@ -292,18 +294,21 @@ def _has_qualified_member(module: Module, whole: Type, decoration: int) -> bool:
 
 def _texel_effects(module: Module, read: Instruction) -> int:
     """An image that is not loaded straight from its resource may be any."""
-    access = read.operands[2] if len(read.operands) > 2 else 0
-    image = module.definition(read.operands[0])
-    if access & Image.VOLATILE_TEXEL or not _is_resource_load(module, image) or is_volatile(module, image.operands[0]):
+    access = read.operands[ImageRead.IMAGE_OPERANDS] if len(read.operands) > ImageRead.IMAGE_OPERANDS else 0
+    image = module.definition(read.operands[ImageRead.IMAGE])
+    if access & Image.VOLATILE_TEXEL or not _is_resource_load(module, image):
         return SHARED | OBSERVABLE
-    is_shared = access & (Image.MAKE_TEXEL_VISIBLE | Image.NON_PRIVATE_TEXEL) or is_coherent(module, image.operands[0])
+    resource = image.operands[Load.POINTER]
+    if is_volatile(module, resource):
+        return SHARED | OBSERVABLE
+    is_shared = access & (Image.MAKE_TEXEL_VISIBLE | Image.NON_PRIVATE_TEXEL) or is_coherent(module, resource)
     return SHARED if is_shared else PURE
 
 
 def _is_resource_load(module: Module, value: Instruction) -> bool:
     if value.opcode != op.LOAD:
         return False
-    root = pointer_root(module, value.operands[0])
+    root = pointer_root(module, value.operands[Load.POINTER])
     return root.opcode == op.VARIABLE and module.types.get(root.type_id).storage_class == StorageClass.UNIFORM_CONSTANT
 
 
@@ -319,7 +324,7 @@ def _is_safe_divisor(module: Module, divisor: int) -> bool:
 
 
 def _extended_effects(module: Module, instruction: Instruction) -> int:
-    instructions, number = module.extended_set(instruction), instruction.operands[1]
+    instructions, number = module.extended_set(instruction), instruction.operands[ExtInst.INSTRUCTION]
     if instructions.is_glsl:
         if number in (Glsl.MODF, Glsl.FREXP):
             return _STORES
@@ -329,7 +334,7 @@ def _extended_effects(module: Module, instruction: Instruction) -> int:
     if instructions.is_debug_info or instructions.is_non_semantic:
         return OBSERVABLE
     if instructions.name == "OpenCL.std" and number != OpenCl.PRINTF:
-        takes_pointer = any(module.type_of(operand).is_pointer for operand in instruction.operands[2:])
+        takes_pointer = any(module.type_of(operand).is_pointer for operand in instruction.operands[ExtInst.OPERANDS :])
         return READS | _STORES if takes_pointer else PURE
     if instructions.name == "SPV_AMD_shader_ballot":
         return CONVERGENT | PARTIAL

@@ -10,6 +10,7 @@ from spirvane.errors import UsageError
 from spirvane.grammar import kind, op
 from spirvane.grammar.enums import ExecutionModel
 from spirvane.grammar.lookup import enumeration, spell
+from spirvane.grammar.operands import OpEntryPoint, OpExecutionMode
 from spirvane.ir.code import Function, Instruction
 from spirvane.ir.module import Module
 from spirvane.ir.strings import string_end
@@ -23,7 +24,7 @@ class EntryPoint:
         start = int(instruction.opcode == op.CONDITIONAL_ENTRY_POINT_INTEL)
         self.instruction = instruction
         self.model = instruction.operands[start]
-        self.function_id = instruction.operands[start + 1]
+        self.function_id = instruction.operands[start + OpEntryPoint.ENTRY_POINT]
         self.name = instruction.string(start + 2)
         self.interface_start = string_end(instruction.operands, start + 2)
         self.modes = modes  # Operand 1 of each is the mode, and its parameters follow.
@@ -38,7 +39,7 @@ class EntryPoint:
 
     def find_mode(self, mode: int) -> Instruction | None:
         for instruction in self.modes:
-            if instruction.operands[1] == mode:
+            if instruction.operands[OpExecutionMode.MODE] == mode:
                 return instruction
         return None
 
@@ -49,7 +50,7 @@ class EntryPoint:
 def entry_points(module: Module) -> list[EntryPoint]:
     modes: dict[int, list[Instruction]] = {}
     for mode in module.execution_modes.instructions():
-        modes.setdefault(mode.operands[0], []).append(mode)
+        modes.setdefault(mode.operands[OpExecutionMode.ENTRY_POINT], []).append(mode)
     found = [EntryPoint(instruction, []) for instruction in module.entry_points.instructions()]
     for entry in found:
         entry.modes = modes.get(entry.function_id, entry.modes)

@@ -12,6 +12,7 @@ from typing import Final, final
 from spirvane.analysis.constructs import Constructs
 from spirvane.analysis.dominators import DominatorTree
 from spirvane.grammar import op
+from spirvane.grammar.operands import LoopMerge, SelectionMerge
 from spirvane.ir.code import Block, Function, Instruction
 from spirvane.ir.module import Module
 
@@ -66,8 +67,8 @@ class ControlFlow:
         if merge is not None:
             # Last, so that depth-first orders put a construct's exits after its body.
             if merge.opcode == op.LOOP_MERGE:
-                successors = [*successors, module.block(merge.operands[1])]
-            successors = [*successors, module.block(merge.operands[0])]
+                successors = [*successors, module.block(merge.operands[LoopMerge.CONTINUE_TARGET])]
+            successors = [*successors, module.block(merge.operands[SelectionMerge.MERGE_BLOCK])]
         self._structural[block.number] = successors
 
     def successors(self, block: Block) -> list[Block]:

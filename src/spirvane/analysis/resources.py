@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from spirvane.analysis.entry_points import enabled_capabilities
 from spirvane.grammar.enums import BuiltIn, Capability, Decoration, StorageClass
+from spirvane.grammar.operands import Variable
 from spirvane.ir.code import Instruction
 from spirvane.ir.module import Module
 
@@ -15,7 +16,7 @@ def asks_for_sample_shading(module: Module, variable: Instruction) -> bool:
     for applied in annotations.decorations(variable.result_id) + annotations.member_decorations(block.id):
         is_of_sample = applied.value in (BuiltIn.SAMPLE_ID, BuiltIn.SAMPLE_POSITION)
         if applied.decoration == Decoration.SAMPLE or (applied.decoration == Decoration.BUILT_IN and is_of_sample):
-            return variable.operands[0] == StorageClass.INPUT
+            return variable.operands[Variable.STORAGE_CLASS] == StorageClass.INPUT
     return False
 
 

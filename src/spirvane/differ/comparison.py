@@ -12,6 +12,7 @@ from spirvane.formats.binary.reader import Stream
 from spirvane.formats.text.names import FriendlyNames
 from spirvane.formats.text.printer import GREEN, RED, InstructionPrinter
 from spirvane.grammar.environments import format_version
+from spirvane.grammar.operands import Decorate
 from spirvane.ir.code import Instruction
 from spirvane.ir.definitions import Definitions
 from spirvane.terminal import printable_lines
@@ -136,7 +137,7 @@ def _mentioned_ids(stream: Stream) -> list[int]:
 
 
 def _subject(instruction: Instruction) -> int:
-    return instruction.operands[0] if instruction.info.has_target else instruction.result_id
+    return instruction.operands[Decorate.TARGET] if instruction.info.has_target else instruction.result_id
 
 
 def _pair(old: str, new: str) -> list[_Line]:

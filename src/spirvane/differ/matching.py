@@ -14,6 +14,7 @@ from spirvane.formats.binary.loader import GLOBALS_SECTION, section_of
 from spirvane.formats.binary.reader import Stream
 from spirvane.grammar import op
 from spirvane.grammar.enums import Decoration
+from spirvane.grammar.operands import OpEntryPoint
 from spirvane.ir.annotations import ABSENT, Annotations
 from spirvane.ir.code import NO_ID, Instruction
 from spirvane.ir.strings import string_end
@@ -39,7 +40,10 @@ class Side:
                 self.annotations.add(instruction)
         self.declarations = [one for section in self.sections for one in section if one.result_id]
         self.entry_names = {
-            entry.operands[1]: (entry.operands[0], *entry.operands[2 : string_end(entry.operands, 2)])
+            entry.operands[OpEntryPoint.ENTRY_POINT]: (
+                entry.operands[OpEntryPoint.EXECUTION_MODEL],
+                *entry.operands[OpEntryPoint.NAME : string_end(entry.operands, OpEntryPoint.NAME)],
+            )
             for entry in self.sections[section_of(op.ENTRY_POINT)]
             if entry.opcode == op.ENTRY_POINT
         }

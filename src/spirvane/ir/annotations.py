@@ -11,6 +11,7 @@ from typing import Final, final
 from mypy_extensions import i64
 
 from spirvane.grammar import op
+from spirvane.grammar.operands import Decorate, GroupDecorate, GroupMemberDecorate, MemberDecorate, MemberName, Name
 from spirvane.ir.code import Instruction
 
 WHOLE: Final = -1  # In place of a member's index: the id itself.
@@ -67,7 +68,7 @@ class Annotations:
     def name(self, target: int, member: int = WHOLE) -> str:
         self._index_names()
         names = self._find(target, member).names
-        return names[0].string(1 if member == WHOLE else 2) if names else ""
+        return names[0].string(Name.NAME if member == WHOLE else MemberName.NAME) if names else ""
 
     def decorations(self, target: i64, member: int = WHOLE) -> list[Applied]:
         """Decoration groups are seen through. Do not change the list, or edit while going through it."""
@@ -125,10 +126,10 @@ class Annotations:
         if instruction.opcode in (op.NAME, op.MEMBER_NAME):
             self._new_names.append(instruction)
         elif instruction.info.has_target:
-            self._apply(instruction.operands[0], Applied(instruction, _member(instruction), instruction))
+            self._apply(instruction.operands[Decorate.TARGET], Applied(instruction, _member(instruction), instruction))
         else:
             # Only what the group has directly, or groups that decorate groups would multiply.
-            group = self.decorations(instruction.operands[0])
+            group = self.decorations(instruction.operands[GroupDecorate.DECORATION_GROUP])
             decorations = [applied.source for applied in group if applied.source is applied.instruction]
             for target, member in _targets(instruction):
                 for decoration in decorations:
@@ -153,7 +154,7 @@ class Annotations:
     def _index_names(self) -> None:
         if self._new_names:
             for name in self._new_names:
-                notes = self._create(name.operands[0], _member(name))
+                notes = self._create(name.operands[Name.TARGET], _member(name))
                 if notes.names:
                     notes.names.append(name)
                 else:
@@ -194,11 +195,11 @@ def _parts(whole: _Notes) -> list[_Notes]:
 def _targets(instruction: Instruction) -> list[tuple[int, int]]:
     operands = instruction.operands
     if instruction.opcode == op.GROUP_DECORATE:
-        return [(target, WHOLE) for target in operands[1:]]
+        return [(target, WHOLE) for target in operands[GroupDecorate.TARGETS :]]
     if instruction.opcode == op.GROUP_MEMBER_DECORATE:
-        return [(operands[at], operands[at + 1]) for at in range(1, len(operands), 2)]
-    return [(operands[0], _member(instruction))]
+        return [(operands[at], operands[at + 1]) for at in range(GroupMemberDecorate.TARGETS, len(operands), 2)]
+    return [(operands[Decorate.TARGET], _member(instruction))]
 
 
 def _member(annotation: Instruction) -> int:
-    return annotation.operands[1] if annotation.info.has_member else WHOLE
+    return annotation.operands[MemberDecorate.MEMBER] if annotation.info.has_member else WHOLE

@@ -11,6 +11,7 @@ from mypy_extensions import i32, i64
 
 from spirvane.grammar import kind, op
 from spirvane.grammar.lookup import Opcode, opcode_info
+from spirvane.grammar.operands import Branch, BranchConditional, Switch
 from spirvane.ir.strings import read_string
 
 NO_ID: Final = 0  # Ids start at 1. A plain int stays unboxed; `int | None` does not.
@@ -79,16 +80,16 @@ class Instruction:
     def targets(self) -> list[int]:
         """The labels that a terminator names, repeats included. A switch's default comes first."""
         if self.opcode == op.BRANCH:
-            return [self.operands[0]]
+            return [self.operands[Branch.TARGET_LABEL]]
         if self.opcode == op.BRANCH_CONDITIONAL:
-            return [self.operands[1], self.operands[2]]
+            return [self.operands[BranchConditional.TRUE_LABEL], self.operands[BranchConditional.FALSE_LABEL]]
         return self.ids()[1:] if self.opcode == op.SWITCH else []
 
     def cases(self) -> list[tuple[int, int]]:
         """The (literal, label) pairs of an OpSwitch, with each literal's words joined."""
         cases = []
         literal = shift = 0
-        for index in range(2, len(self.operands)):
+        for index in range(Switch.TARGETS, len(self.operands)):
             if self.is_id(index):
                 cases.append((literal, self.operands[index]))
                 literal = shift = 0

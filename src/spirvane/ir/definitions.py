@@ -19,6 +19,7 @@ from spirvane.grammar.lookup import (
     enumeration,
     find_extended_set,
 )
+from spirvane.grammar.operands import ExtInst, ExtInstImport, Switch, TypeInt
 from spirvane.ir.code import NO_INSTRUCTION, Instruction
 from spirvane.ir.strings import string_end
 
@@ -54,7 +55,7 @@ class Definitions:
             self._instructions.extend([NO_INSTRUCTION] * (result_id + 64 - len(self._instructions)))
         self._instructions[result_id] = instruction
         if instruction.opcode == op.EXT_INST_IMPORT:
-            self._sets[result_id] = find_extended_set(instruction.string(0))
+            self._sets[result_id] = find_extended_set(instruction.string(ExtInstImport.NAME))
             self._last_import = 0
 
     def remove(self, instruction: Instruction) -> None:
@@ -82,9 +83,9 @@ class Definitions:
     def number_type(self, info: Opcode, type_id: int, operands: list[int]) -> Instruction:
         """The OpTypeInt or OpTypeFloat of a constant's value, or of a switch's cases."""
         if info.number == op.SWITCH:
-            found = self.get(self.get(operands[0]).type_id)
+            found = self.get(self.get(operands[Switch.SELECTOR]).type_id)
             if found.opcode != op.TYPE_INT:
-                raise Malformed("literal-type", f"the selector %{operands[0]} must be an integer scalar")
+                raise Malformed("literal-type", f"the selector %{operands[Switch.SELECTOR]} must be an integer scalar")
             return found
         found = self.get(type_id)
         if found.opcode not in (op.TYPE_INT, op.TYPE_FLOAT):
@@ -95,7 +96,7 @@ class Definitions:
         """The operand kind of each word. The result may be longer than `operands`."""
         count: i64 = len(operands)
         if is_extended(info.number) and count >= 2:
-            signature = self.extended_info(operands[0], operands[1])
+            signature = self.extended_info(operands[ExtInst.SET], operands[ExtInst.INSTRUCTION])
         else:
             signature = info
         plain: i64 = len(signature.plain_kinds)
@@ -120,7 +121,8 @@ class Definitions:
         if signature.next_kind != kind.LITERAL_CONTEXT_DEPENDENT_NUMBER:
             return operands[at]
         declaration = self.get(type_id)
-        return (declaration.operands[0] + 31) >> 5 if declaration.opcode in (op.TYPE_INT, op.TYPE_FLOAT) else -1
+        is_number = declaration.opcode in (op.TYPE_INT, op.TYPE_FLOAT)
+        return (declaration.operands[TypeInt.WIDTH] + 31) >> 5 if is_number else -1
 
     def _decode(self, info: Opcode, signature: Opcode, type_id: int, operands: list[int]) -> bytes:
         kinds = BytesWriter()
@@ -137,7 +139,7 @@ class Definitions:
                 if end < 0:
                     raise Malformed("operand-count", f"{operand.name} of {signature.name} has no null at its end")
             elif operand.kind == kind.LITERAL_CONTEXT_DEPENDENT_NUMBER:
-                end = at + max(1, (self.number_type(info, type_id, operands).operands[0] + 31) // 32)
+                end = at + max(1, (self.number_type(info, type_id, operands).operands[TypeInt.WIDTH] + 31) // 32)
                 if end > len(operands):
                     raise Malformed("operand-count", f"{operand.name} of {signature.name} is shorter than its type")
             else:

@@ -12,6 +12,7 @@ from mypy_extensions import i64
 from spirvane.errors import Unsupported
 from spirvane.grammar import op
 from spirvane.grammar.lookup import NO_SET, InstructionSet, opcode_info
+from spirvane.grammar.operands import BranchConditional, ExtInst
 from spirvane.ir.annotations import Annotations
 from spirvane.ir.code import NO_ID, NO_INSTRUCTION, TYPE_OPERAND, Block, Function, Instruction, InstructionList
 from spirvane.ir.constants import Constants
@@ -125,7 +126,9 @@ class Module(Declarer):
 
     def extended_set(self, instruction: Instruction) -> InstructionSet:
         """NO_SET unless it is an extended instruction, whose number is then operand 1."""
-        return self.definitions.imported_set(instruction.operands[0]) if is_extended(instruction.opcode) else NO_SET
+        if not is_extended(instruction.opcode):
+            return NO_SET
+        return self.definitions.imported_set(instruction.operands[ExtInst.SET])
 
     def use_count(self, used: int) -> int:
         return self._uses.count(used)
@@ -254,7 +257,8 @@ class Module(Declarer):
         if needs_reindexing:
             self._index(instruction)
         else:
-            _note_edit(instruction, index > 0 or instruction.opcode not in (op.BRANCH_CONDITIONAL, op.SWITCH))
+            is_choice = instruction.opcode in (op.BRANCH_CONDITIONAL, op.SWITCH)
+            _note_edit(instruction, index > BranchConditional.CONDITION or not is_choice)
 
     def set_operands(self, instruction: Instruction, operands: list[int]) -> None:
         self.rewrite(instruction, instruction.opcode, operands)

@@ -8,6 +8,16 @@ from mypy_extensions import i64
 
 from spirvane.grammar import kind, op
 from spirvane.grammar.lookup import opcode_table, spell
+from spirvane.grammar.operands import (
+    Constant,
+    TypeArray,
+    TypeFloat,
+    TypeForwardPointer,
+    TypeFunction,
+    TypeInt,
+    TypePointer,
+    TypeVector,
+)
 from spirvane.ir.code import NO_ID, NO_INSTRUCTION, Instruction
 from spirvane.ir.definitions import Declarer, Definitions
 
@@ -163,8 +173,8 @@ NO_TYPE: Final = Type(None)
 
 def literal_bits(constant: Instruction, width: int) -> int:
     """The words of an OpConstant or OpSpecConstant, joined and cut to the width of its type."""
-    bits = constant.operands[0]
-    for index in range(1, len(constant.operands)):
+    bits = constant.operands[Constant.VALUE]
+    for index in range(Constant.VALUE + 1, len(constant.operands)):
         bits |= constant.operands[index] << 32 * index
     return bits if width in (32, 64) else bits & ((1 << min(width, _WIDEST)) - 1)
 
@@ -219,8 +229,8 @@ class Types:
         """Take in a declaration, or a change to one. Module calls this."""
         opcode, operands = definition.opcode, definition.operands
         if opcode == op.TYPE_FORWARD_POINTER:
-            if self.get(operands[0]) is NO_TYPE:
-                self._store(operands[0], Type(None))
+            if self.get(operands[TypeForwardPointer.POINTER_TYPE]) is NO_TYPE:
+                self._store(operands[TypeForwardPointer.POINTER_TYPE], Type(None))
             return
         declared = self.get(definition.result_id)
         is_announced = declared.opcode == op.NOP
@@ -230,12 +240,13 @@ class Types:
         declared.id = definition.result_id
         declared.opcode = opcode
         if opcode in (op.TYPE_INT, op.TYPE_FLOAT):
-            declared.width = operands[0]
-            declared.is_signed = opcode == op.TYPE_INT and operands[1] != 0
-            declared.encoding = operands[1] if opcode == op.TYPE_FLOAT and len(operands) > 1 else IEEE
+            declared.width = operands[TypeInt.WIDTH]
+            declared.is_signed = opcode == op.TYPE_INT and operands[TypeInt.SIGNEDNESS] != 0
+            has_encoding = opcode == op.TYPE_FLOAT and len(operands) > TypeFloat.FLOATING_POINT_ENCODING
+            declared.encoding = operands[TypeFloat.FLOATING_POINT_ENCODING] if has_encoding else IEEE
         elif declared.is_pointer:
-            declared.storage_class = operands[0]
-            declared._element = self.get(operands[1]) if opcode == op.TYPE_POINTER else None
+            declared.storage_class = operands[TypePointer.STORAGE_CLASS]
+            declared._element = self.get(operands[TypePointer.TYPE]) if opcode == op.TYPE_POINTER else None
         elif opcode == op.TYPE_STRUCT:
             declared.members = [self.get(member) for member in operands]
             declared.count = len(operands)
@@ -247,16 +258,16 @@ class Types:
         self._store(definition.result_id, NO_TYPE)
 
     def _fill_container(self, declared: Type, operands: list[int]) -> None:
-        element = declared._element = self.get(operands[0])
+        element = declared._element = self.get(operands[TypeArray.ELEMENT_TYPE])
         if declared.is_vector or declared.is_matrix:
-            declared.count = operands[1]
+            declared.count = operands[TypeVector.COMPONENT_COUNT]
             declared.width = element.width
             declared.is_signed = element.is_signed
             declared.encoding = element.encoding
         elif declared.opcode in (op.TYPE_ARRAY, op.TYPE_VECTOR_ID_EXT):
-            declared.count = self._length(self._definitions.get(operands[1]))
+            declared.count = self._length(self._definitions.get(operands[TypeArray.LENGTH]))
         elif declared.opcode == op.TYPE_FUNCTION:
-            declared.members = [self.get(parameter) for parameter in operands[1:]]
+            declared.members = [self.get(parameter) for parameter in operands[TypeFunction.PARAMETER_TYPES :]]
 
     def _length(self, length: Instruction) -> int:
         return literal_bits(length, self.get(length.type_id).width) if length.opcode == op.CONSTANT else 0

@@ -13,6 +13,7 @@ from spirvane.edit.annotations import copy_decorations
 from spirvane.errors import Unsupported
 from spirvane.grammar import op
 from spirvane.grammar.enums import Decoration, StorageClass
+from spirvane.grammar.operands import Decorate, FunctionCall, OpFunction, TypePointer, Variable
 from spirvane.ir.code import NO_ID, TYPE_OPERAND, Function, Instruction
 from spirvane.ir.module import Module
 
@@ -26,20 +27,20 @@ _KEEPING: Final = (op.STORE, op.COMPOSITE_CONSTRUCT, op.COMPOSITE_INSERT)
 def replace_buffer_blocks(module: Module) -> None:
     blocks: set[int] = set()  # With the arrays of them.
     for decoration in module.decorations.instructions():
-        if decoration.opcode == op.DECORATE and decoration.operands[1] == Decoration.BUFFER_BLOCK:
-            blocks.add(decoration.operands[0])
-            module.set_operand(decoration, 1, Decoration.BLOCK)
+        if decoration.opcode == op.DECORATE and decoration.operands[Decorate.DECORATION] == Decoration.BUFFER_BLOCK:
+            blocks.add(decoration.operands[Decorate.TARGET])
+            module.set_operand(decoration, Decorate.DECORATION, Decoration.BLOCK)
     wholes: list[Instruction] = []
     for declaration in module.globals.instructions():
         declared = module.types.get(declaration.result_id)
         if declared.is_array and declared.element.id in blocks:
             blocks.add(declared.id)
         elif declared.storage_class == StorageClass.UNIFORM and declared.element.id in blocks:
-            module.set_operand(declaration, 0, StorageClass.STORAGE_BUFFER)
+            module.set_operand(declaration, TypePointer.STORAGE_CLASS, StorageClass.STORAGE_BUFFER)
             wholes += [user for user in module.users(declared.id) if user.type_id == declared.id]
     for whole in wholes:
         if whole.opcode == op.VARIABLE:
-            module.set_operand(whole, 0, StorageClass.STORAGE_BUFFER)
+            module.set_operand(whole, Variable.STORAGE_CLASS, StorageClass.STORAGE_BUFFER)
     _Parts(module).follow([whole for whole in wholes if whole.opcode != op.FUNCTION])
 
 
@@ -67,10 +68,10 @@ class _Parts:
 
     def _pass_on(self, pointer: Instruction, user: Instruction, index: int) -> None:
         """A function stands for the pointer that it returns."""
-        if user.opcode in _DERIVING or (user.opcode == op.FUNCTION_CALL and index == 0):
+        if user.opcode in _DERIVING or (user.opcode == op.FUNCTION_CALL and index == FunctionCall.FUNCTION):
             self._move(user)
         elif user.opcode == op.FUNCTION_CALL:
-            self._move(self._parameters[user.operands[0]][index - 1])
+            self._move(self._parameters[user.operands[FunctionCall.FUNCTION]][index - FunctionCall.ARGUMENTS])
         elif user.opcode == op.RETURN_VALUE:
             self._move(user.block.function.definition)
         elif user.opcode in _KEEPING and (index or user.opcode != op.STORE) and pointer.type_id in self._twins:
@@ -95,14 +96,14 @@ class _Parts:
         module = self._module
         result, parameters = module.type_of(function.id), self._parameters[function.id]
         for call in calls_to(module, function):
-            for parameter, argument in zip(parameters, call.operands[1:], strict=True):
+            for parameter, argument in zip(parameters, call.operands[FunctionCall.ARGUMENTS :], strict=True):
                 if parameter.type_id in self._twins:
                     self._require_moved(parameter, [argument])
         for block in function.blocks() if result.id in self._twins else []:
             if block.terminator.opcode == op.RETURN_VALUE:
                 self._require_moved(function.definition, block.terminator.operands)
         signature = module.types.function(result, [module.types.get(parameter.type_id) for parameter in parameters])
-        module.set_operand(function.definition, 1, signature.id)
+        module.set_operand(function.definition, OpFunction.FUNCTION_TYPE, signature.id)
 
     def _require_moved(self, pointer: Instruction, sources: list[int]) -> None:
         if any(self._module.type_of(source).storage_class == StorageClass.UNIFORM for source in sources):

@@ -25,6 +25,7 @@ from spirvane.grammar.enums import (
 )
 from spirvane.grammar.environments import SPIRV_1_4, format_version
 from spirvane.grammar.lookup import spell
+from spirvane.grammar.operands import OpExecutionMode, Variable
 from spirvane.ir.annotations import ABSENT
 from spirvane.ir.code import NO_ID, Instruction
 from spirvane.ir.module import DEFAULT_MAX_BOUND, Module
@@ -168,7 +169,8 @@ def _localize_workgroup_sizes(module: Module, id_ranges: list[range]) -> None:
         undecorate(module, size.result_id, Decoration.BUILT_IN)
         for function_id, entry in own.items():
             for mode in entry.modes:
-                if mode.is_placed and mode.operands[1] in (ExecutionMode.LOCAL_SIZE, ExecutionMode.LOCAL_SIZE_ID):
+                is_size = mode.operands[OpExecutionMode.MODE] in (ExecutionMode.LOCAL_SIZE, ExecutionMode.LOCAL_SIZE_ID)
+                if mode.is_placed and is_size:
                     module.erase(mode)
             operands = [function_id, ExecutionMode.LOCAL_SIZE, *map(module.constants.bits, size.operands)]
             module.append(module.execution_modes, module.create(op.EXECUTION_MODE, NO_ID, operands))
@@ -319,7 +321,8 @@ def _complete_interfaces(module: Module) -> None:
         used = [
             variable.result_id
             for variable in variables_used(module, calls, module.function(entry.function_id))
-            if module.version >= SPIRV_1_4 or variable.operands[0] in (StorageClass.INPUT, StorageClass.OUTPUT)
+            if module.version >= SPIRV_1_4
+            or variable.operands[Variable.STORAGE_CLASS] in (StorageClass.INPUT, StorageClass.OUTPUT)
         ]
         start = entry.instruction.operands[: entry.interface_start]
         module.set_operands(entry.instruction, start + list(dict.fromkeys(entry.interface() + used)))

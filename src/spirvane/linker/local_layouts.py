@@ -13,6 +13,7 @@ from spirvane.edit.cloning import clone
 from spirvane.errors import Unsupported
 from spirvane.grammar import op
 from spirvane.grammar.enums import Capability, Decoration, StorageClass
+from spirvane.grammar.operands import Load, Store, TypePointer, Variable
 from spirvane.ir.code import TYPE_OPERAND, Instruction
 from spirvane.ir.module import Module
 
@@ -33,17 +34,17 @@ def remove_local_layouts(module: Module) -> None:
     twins = _Twins(module)
     changed: set[int] = set()
     for pointer in module.globals.instructions():
-        is_local = pointer.opcode == op.TYPE_POINTER and pointer.operands[0] in _LOCAL
-        if is_local and twins.is_laid_out(pointer.operands[1]):
-            module.set_operand(pointer, 1, twins.of(pointer.operands[1]))
+        is_local = pointer.opcode == op.TYPE_POINTER and pointer.operands[TypePointer.STORAGE_CLASS] in _LOCAL
+        if is_local and twins.is_laid_out(pointer.operands[TypePointer.TYPE]):
+            module.set_operand(pointer, TypePointer.TYPE, twins.of(pointer.operands[TypePointer.TYPE]))
             changed.add(pointer.result_id)
     for instruction in module.instructions() if changed else []:
         opcode, operands = instruction.opcode, instruction.operands
-        if opcode == op.VARIABLE and instruction.type_id in changed and len(operands) > 1:
-            module.set_operand(instruction, 1, twins.of(operands[1]))
-        elif opcode == op.LOAD and module.type_of(operands[0]).id in changed:
+        if opcode == op.VARIABLE and instruction.type_id in changed and len(operands) > Variable.INITIALIZER:
+            module.set_operand(instruction, Variable.INITIALIZER, twins.of(operands[Variable.INITIALIZER]))
+        elif opcode == op.LOAD and module.type_of(operands[Load.POINTER]).id in changed:
             _convert_loaded(module, instruction)
-        elif opcode == op.STORE and module.type_of(operands[0]).id in changed:
+        elif opcode == op.STORE and module.type_of(operands[Store.POINTER]).id in changed:
             _convert_stored(module, instruction)
         elif opcode == op.COPY_MEMORY and len({module.type_of(pointer).element for pointer in operands[:2]}) > 1:
             _split_copy(module, instruction)
@@ -55,13 +56,14 @@ def _convert_loaded(module: Module, load: Instruction) -> None:
     module.replace_uses(load.result_id, conversion.result_id)
     module.insert_after(load, conversion)
     copy_decorations(module, load.result_id, conversion.result_id)
-    module.set_operand(load, TYPE_OPERAND, module.type_of(load.operands[0]).element.id)
+    module.set_operand(load, TYPE_OPERAND, module.type_of(load.operands[Load.POINTER]).element.id)
 
 
 def _convert_stored(module: Module, store: Instruction) -> None:
-    conversion = module.create(op.COPY_LOGICAL, module.type_of(store.operands[0]).element.id, [store.operands[1]])
+    pointer, stored = store.operands[Store.POINTER], store.operands[Store.OBJECT]
+    conversion = module.create(op.COPY_LOGICAL, module.type_of(pointer).element.id, [stored])
     conversion.location = store.location
-    module.set_operand(store, 1, module.insert_before(store, conversion).result_id)
+    module.set_operand(store, Store.OBJECT, module.insert_before(store, conversion).result_id)
 
 
 def _split_copy(module: Module, copy: Instruction) -> None:

@@ -13,6 +13,7 @@ from spirvane.edit.duplicates import (
 )
 from spirvane.grammar import op
 from spirvane.grammar.enums import Decoration, StorageClass
+from spirvane.grammar.operands import Variable
 from spirvane.ir.code import Instruction
 from spirvane.ir.module import Module
 
@@ -30,7 +31,7 @@ def merge_inputs(module: Module, wanted: list[tuple[int, int]]) -> None:
 def _is_mergeable(module: Module, declaration: Instruction) -> bool:
     annotations, opcode = module.annotations, declaration.opcode
     if opcode == op.VARIABLE:
-        is_input = declaration.operands[0] == StorageClass.INPUT
+        is_input = declaration.operands[Variable.STORAGE_CLASS] == StorageClass.INPUT
         return is_input and annotations.has(declaration.result_id, Decoration.BUILT_IN)
     if opcode in (op.SPEC_CONSTANT, op.SPEC_CONSTANT_TRUE, op.SPEC_CONSTANT_FALSE):
         return annotations.has(declaration.result_id, Decoration.SPEC_ID)

@@ -8,6 +8,7 @@ from typing import Final
 from spirvane.grammar import op
 from spirvane.grammar.enums import Dim
 from spirvane.grammar.environments import SPIRV_1_4, SPIRV_1_5, SPIRV_1_6
+from spirvane.grammar.operands import BranchConditional, SampledImage, TypeImage, TypeSampledImage
 from spirvane.ir.code import NO_ID, Instruction
 from spirvane.ir.module import Module
 from spirvane.linker.buffer_blocks import replace_buffer_blocks
@@ -26,19 +27,19 @@ def _replace_less_or_greater(module: Module) -> None:
 
 def _separate_branch_targets(module: Module) -> None:
     for branch in module.find_all(op.BRANCH_CONDITIONAL):
-        if branch.operands[1] == branch.operands[2]:
+        if branch.operands[BranchConditional.TRUE_LABEL] == branch.operands[BranchConditional.FALSE_LABEL]:
             if branch.block.merge is None or branch.block.is_loop_header:
-                module.rewrite(branch, op.BRANCH, [branch.operands[1]])
+                module.rewrite(branch, op.BRANCH, [branch.operands[BranchConditional.TRUE_LABEL]])
             else:
                 _add_detour(module, branch)
 
 
 def _add_detour(module: Module, branch: Instruction) -> None:
     """A selection keeps its two ways, since code inside it may branch to its merge block."""
-    header, target = branch.block, module.block(branch.operands[1])
+    header, target = branch.block, module.block(branch.operands[BranchConditional.TRUE_LABEL])
     detour = module.add_block(header.function, header)
     module.append(detour, module.create(op.BRANCH, NO_ID, [target.id]))
-    module.set_operand(branch, 2, detour.id)
+    module.set_operand(branch, BranchConditional.FALSE_LABEL, detour.id)
     for use in module.uses(header.id):
         if use.user.opcode == op.PHI and use.user.parent is target:
             module.add_incoming(use.user, use.user.operands[use.index - 1], detour.id)
@@ -48,13 +49,13 @@ def _unwrap_texel_buffers(module: Module) -> None:
     """A texel buffer has no use for a sampler, so the image stands for the pair."""
     for declaration in module.globals.instructions():
         if declaration.opcode == op.TYPE_SAMPLED_IMAGE:
-            image = module.definition(declaration.operands[0])
-            if image.operands[1] == Dim.BUFFER:
+            image = module.definition(declaration.operands[TypeSampledImage.IMAGE_TYPE])
+            if image.operands[TypeImage.DIM] == Dim.BUFFER:
                 module.replace_and_erase(declaration, image.result_id)
     for instruction in module.instructions():
         is_wrapping = instruction.opcode in (op.SAMPLED_IMAGE, op.IMAGE)
         if is_wrapping and module.types.get(instruction.type_id).opcode == op.TYPE_IMAGE:
-            source = instruction.operands[0]
+            source = instruction.operands[SampledImage.IMAGE]
             if module.type_of(source).opcode == op.TYPE_IMAGE:
                 module.rewrite(instruction, op.COPY_OBJECT, [source])
 

@@ -14,6 +14,7 @@ from spirvane.errors import Unsupported, UsageError
 from spirvane.grammar import kind, op
 from spirvane.grammar.enums import BuiltIn, Decoration, Dim, ExecutionMode, ExecutionModel, StorageClass
 from spirvane.grammar.lookup import spell
+from spirvane.grammar.operands import OpExecutionMode, TypeImage, UntypedVariableKHR, Variable
 from spirvane.ir.annotations import ABSENT
 from spirvane.ir.code import Instruction
 from spirvane.ir.constants import to_signed
@@ -52,8 +53,8 @@ _LONGEST_TYPE_NAME = 200
 
 def stored_type(module: Module, variable: Instruction) -> Type:
     """What a variable holds. An untyped one may not say, which gives NO_TYPE."""
-    if variable.opcode == op.UNTYPED_VARIABLE_KHR and len(variable.operands) > 1:
-        return module.types.get(variable.operands[1])
+    if variable.opcode == op.UNTYPED_VARIABLE_KHR and len(variable.operands) > UntypedVariableKHR.DATA_TYPE:
+        return module.types.get(variable.operands[UntypedVariableKHR.DATA_TYPE])
     return module.types.get(variable.type_id).element
 
 
@@ -103,9 +104,9 @@ class Reflector:
         target = instruction.result_id
         if instruction.opcode in (op.VARIABLE, op.UNTYPED_VARIABLE_KHR):
             held = stored_type(self._module, instruction)
-            if instruction.operands[0] in _DESCRIPTOR_CLASSES:
+            if instruction.operands[Variable.STORAGE_CLASS] in _DESCRIPTOR_CLASSES:
                 self._descriptors[target] = self._descriptor(instruction, held)
-            elif instruction.operands[0] == StorageClass.PUSH_CONSTANT:
+            elif instruction.operands[Variable.STORAGE_CLASS] == StorageClass.PUSH_CONSTANT:
                 self._push_constants[target] = PushConstants(self._name(target, held), self._data_type(held), target)
         elif instruction.info.is_constant and self._notes.value(target, Decoration.BUILT_IN) == BuiltIn.WORKGROUP_SIZE:
             self._fixed_size = target
@@ -119,9 +120,11 @@ class Reflector:
         if self._fixed_size and entry.model in _WITH_WORKGROUPS:
             sizes = self.specialization.value(self._fixed_size)
         elif by_id is not None:
-            sizes = [self.specialization.value(constant)[0] for constant in by_id.operands[2:]]
+            sizes = [
+                self.specialization.value(constant)[0] for constant in by_id.operands[OpExecutionMode.PARAMETERS :]
+            ]
         else:
-            sizes = [] if literal is None else literal.operands[2:]
+            sizes = [] if literal is None else literal.operands[OpExecutionMode.PARAMETERS :]
         is_whole = len(sizes) == 3 and all(isinstance(size, int) for size in sizes)
         return (sizes[0], sizes[1], sizes[2]) if is_whole else None
 
@@ -256,7 +259,7 @@ def _kind_of(whole: Type) -> str:
 
 
 def _image_kind(single: Type, image: Type) -> str:
-    dimension, is_storage = image.definition.operands[1], image.definition.operands[5] == 2
+    dimension, is_storage = image.definition.operands[TypeImage.DIM], image.definition.operands[TypeImage.SAMPLED] == 2
     if dimension == Dim.BUFFER:
         return "storage_texel_buffer" if is_storage else "uniform_texel_buffer"
     if dimension == Dim.SUBPASS_DATA:

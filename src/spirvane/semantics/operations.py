@@ -12,6 +12,7 @@ from typing import Final, final
 
 from spirvane.grammar import op
 from spirvane.grammar.enums import Decoration, FPRoundingMode
+from spirvane.grammar.operands import ExtInst
 from spirvane.ir.annotations import ABSENT
 from spirvane.ir.code import Instruction
 from spirvane.ir.module import Module
@@ -33,7 +34,7 @@ def operation_key(module: Module, instruction: Instruction) -> int:
     if instruction.opcode != op.EXT_INST:
         return instruction.opcode
     base = _SET_KEYS.get(module.extended_set(instruction).name)
-    return NO_OPERATION if base is None else base + instruction.operands[1]
+    return NO_OPERATION if base is None else base + instruction.operands[ExtInst.INSTRUCTION]
 
 
 def operation_arguments(instruction: Instruction) -> list[int]:

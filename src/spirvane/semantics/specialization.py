@@ -10,6 +10,7 @@ from spirvane.errors import Unsupported, UsageError
 from spirvane.grammar import op
 from spirvane.grammar.enums import Decoration
 from spirvane.grammar.lookup import opcode_info
+from spirvane.grammar.operands import ConstantCompositeReplicateEXT, SpecConstantOp, TypeArray
 from spirvane.ir.code import Instruction
 from spirvane.ir.constants import NOT_CONSTANT, to_signed
 from spirvane.ir.module import Module
@@ -35,7 +36,8 @@ class Specialization:
         self.in_scalars = Layouts(module, lengths, IN_SCALARS)
         for instruction in module.globals.instructions():
             if instruction.opcode == op.TYPE_ARRAY and not module.types.get(instruction.result_id).count:
-                lengths[instruction.result_id] = self.positive(instruction.operands[1], "the length of an array")
+                length = instruction.operands[TypeArray.LENGTH]
+                lengths[instruction.result_id] = self.positive(length, "the length of an array")
 
     def positive(self, constant: int, role: str) -> int:
         """The value of an integer constant that must be at least 1."""
@@ -82,7 +84,8 @@ class Specialization:
         if opcode in (op.CONSTANT_COMPOSITE, op.SPEC_CONSTANT_COMPOSITE):
             return [scalar for part in definition.operands for scalar in self._values[part]]
         if opcode in (op.CONSTANT_COMPOSITE_REPLICATE_EXT, op.SPEC_CONSTANT_COMPOSITE_REPLICATE_EXT):
-            return self._values[definition.operands[0]] * self.in_scalars.of(of_type).count
+            repeated = definition.operands[ConstantCompositeReplicateEXT.VALUE]
+            return self._values[repeated] * self.in_scalars.of(of_type).count
         if opcode == op.SPEC_CONSTANT_OP:
             return self._operate(definition, of_type)
         bits = module.constants.default_bits(definition)
@@ -92,7 +95,7 @@ class Specialization:
         return [from_bits(self._overrides.get(spec_id, bits), of_type)]
 
     def _operate(self, definition: Instruction, result: Type) -> list[Scalar]:
-        opcode, ids = definition.operands[0], definition.ids()
+        opcode, ids = definition.operands[SpecConstantOp.OPCODE], definition.ids()
         literals = definition.operands[1 + len(ids) :]
         types = [self._module.type_of(part) for part in ids]
         operands: list[Value] = [self._values[part] for part in ids]

@@ -12,6 +12,7 @@ from spirvane.formats.binary.reader import Stream, read_stream
 from spirvane.grammar import op
 from spirvane.grammar.extended import ShaderDebugInfo
 from spirvane.grammar.lookup import opcode_table
+from spirvane.grammar.operands import ExtInst
 from spirvane.ir.code import NO_INSTRUCTION, NO_LOCATION, Block, Function, Instruction, Location, is_block_prefix
 from spirvane.ir.definitions import is_extended
 from spirvane.ir.module import Module
@@ -93,10 +94,11 @@ class _Loader:
             line = marker if marker.opcode == op.LINE else NO_INSTRUCTION
         elif self.function is None or not self.module.extended_set(marker).is_debug_info:
             return False
-        elif marker.operands[1] in (ShaderDebugInfo.DEBUG_SCOPE, ShaderDebugInfo.DEBUG_NO_SCOPE):
-            scope = marker if marker.operands[1] == ShaderDebugInfo.DEBUG_SCOPE else NO_INSTRUCTION
-        elif marker.operands[1] in (ShaderDebugInfo.DEBUG_LINE, ShaderDebugInfo.DEBUG_NO_LINE):
-            debug_line = marker if marker.operands[1] == ShaderDebugInfo.DEBUG_LINE else NO_INSTRUCTION
+        elif marker.operands[ExtInst.INSTRUCTION] in (ShaderDebugInfo.DEBUG_SCOPE, ShaderDebugInfo.DEBUG_NO_SCOPE):
+            scope = marker if marker.operands[ExtInst.INSTRUCTION] == ShaderDebugInfo.DEBUG_SCOPE else NO_INSTRUCTION
+        elif marker.operands[ExtInst.INSTRUCTION] in (ShaderDebugInfo.DEBUG_LINE, ShaderDebugInfo.DEBUG_NO_LINE):
+            is_line = marker.operands[ExtInst.INSTRUCTION] == ShaderDebugInfo.DEBUG_LINE
+            debug_line = marker if is_line else NO_INSTRUCTION
         else:
             return False
         self._location = Location(line, debug_line, scope)

@@ -10,6 +10,7 @@ from spirvane.errors import Unsupported
 from spirvane.grammar import op, tables
 from spirvane.grammar.extended import ShaderDebugInfo
 from spirvane.grammar.lookup import MAX_WORDS
+from spirvane.grammar.operands import ExtInst
 from spirvane.ir.code import NO_ID, NO_INSTRUCTION, NO_LOCATION, Function, Instruction, InstructionList, is_block_prefix
 from spirvane.ir.module import Module
 
@@ -88,7 +89,7 @@ class _Writer:
         if wanted is current:
             return current
         if wanted is NO_INSTRUCTION:
-            self._write_words(op.EXT_INST, current.type_id, self._fresh_id(), [current.operands[0], ending])
+            self._write_words(op.EXT_INST, current.type_id, self._fresh_id(), [current.operands[ExtInst.SET], ending])
         elif wanted.result_id in self._written_markers:
             self._write_words(wanted.opcode, wanted.type_id, self._fresh_id(), wanted.operands)
         else:

@@ -31,6 +31,7 @@ from spirvane.grammar.lookup import (
     find_extended_set,
     opcode_info,
 )
+from spirvane.grammar.operands import ExtInst, ExtInstImport
 from spirvane.ir.definitions import Expectations
 from spirvane.ir.strings import read_string, string_words
 from spirvane.spelling import suggestion
@@ -198,7 +199,7 @@ class Assembler:
             if info.is_type:
                 result.declares = number_type(info.number, operands)
             else:
-                result.imports = find_extended_set(read_string(operands, 0))
+                result.imports = find_extended_set(read_string(operands, ExtInstImport.NAME))
 
     # Operands
 
@@ -234,7 +235,7 @@ class Assembler:
             for word in split_words(self._number(number, token), number.word_count):
                 self._emit(word)
         elif operand.kind == kind.LITERAL_EXT_INST_INTEGER:
-            expected.push(self._extended_instruction().operands[2:])
+            expected.push(self._extended_instruction().operands[ExtInst.OPERANDS :])
         elif operand.kind == kind.LITERAL_SPEC_CONSTANT_OP_INTEGER:
             inner = opcode_info(self._named(self._opcodes, f"Op{token}", "unknown-opcode", "operation"))
             if not inner.has_type:

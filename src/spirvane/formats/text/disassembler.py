@@ -18,6 +18,7 @@ from spirvane.formats.text.printer import BLUE, GREY, InstructionPrinter
 from spirvane.grammar import op, tables
 from spirvane.grammar.environments import format_version
 from spirvane.grammar.lookup import opcode_info
+from spirvane.grammar.operands import Decorate, Name
 from spirvane.ir.code import NO_ID, Instruction
 from spirvane.ir.definitions import Malformed
 
@@ -184,11 +185,11 @@ class Disassembler:
 
     def _remarks(self, instruction: Instruction) -> list[str]:
         if instruction.opcode == op.NAME:
-            return [f"id %{instruction.operands[0]}"]
+            return [f"id %{instruction.operands[Name.TARGET]}"]
         if instruction.opcode == op.DECORATE:
             decoration = StringWriter()
-            self._printer.write_operands(decoration, instruction, 1)
+            self._printer.write_operands(decoration, instruction, Decorate.DECORATION)
             # A line break in a string would end the comment, and the rest would be read as code.
             remark = " ".join(decoration.getvalue()[1:].splitlines())
-            self._decorations.setdefault(instruction.operands[0], []).append(remark)
+            self._decorations.setdefault(instruction.operands[Decorate.TARGET], []).append(remark)
         return self._decorations.get(instruction.result_id, [])

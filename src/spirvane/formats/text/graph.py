@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from spirvane.formats.text.names import FriendlyNames
 from spirvane.grammar import op
+from spirvane.grammar.operands import LoopMerge, SelectionMerge
 from spirvane.ir.code import Block, Function, Instruction
 
 
@@ -28,9 +29,9 @@ def _draw_block(block: Block, names: FriendlyNames) -> list[str]:
     for target, label in _branches(terminator).items():
         lines.append(f"{block.id} -> {target}" + (f' [label="{label}"]' if label else ""))
     if merge is not None:
-        lines.append(f'{block.id} -> {merge.operands[0]} [label="merge", style=dashed]')
+        lines.append(f'{block.id} -> {merge.operands[SelectionMerge.MERGE_BLOCK]} [label="merge", style=dashed]')
         if merge.opcode == op.LOOP_MERGE:
-            lines.append(f'{block.id} -> {merge.operands[1]} [label="continue", style=dotted]')
+            lines.append(f'{block.id} -> {merge.operands[LoopMerge.CONTINUE_TARGET]} [label="continue", style=dotted]')
     return lines
 
 

@@ -8,6 +8,7 @@ from spirvane.formats.text.numbers import NumberType, join_words, number_type
 from spirvane.grammar import kind, op
 from spirvane.grammar.enums import Decoration, FPEncoding
 from spirvane.grammar.lookup import spell
+from spirvane.grammar.operands import Decorate, Name, TypeArray, TypeFloat, TypeInt, TypePointer, TypeVector
 from spirvane.ir.code import Instruction
 
 _LONGEST_DERIVED: Final = 1000  # Each level of a nested type repeats the name of the one inside.
@@ -82,12 +83,16 @@ class FriendlyNames:
                     self._claim(result_id, str(result_id))
                 else:
                     self._set(result_id, str(result_id))
-        elif opcode == op.NAME and not self._is_named(operands[0]):
-            self._claim(operands[0], _legal(instruction.string(1)))
-        elif opcode == op.DECORATE and operands[1] == Decoration.BUILT_IN and not self._is_named(operands[0]):
-            built_in = _BUILT_INS.get(spell(kind.BUILT_IN, operands[2]).lower())
+        elif opcode == op.NAME and not self._is_named(operands[Name.TARGET]):
+            self._claim(operands[Name.TARGET], _legal(instruction.string(Name.NAME)))
+        elif (
+            opcode == op.DECORATE
+            and operands[Decorate.DECORATION] == Decoration.BUILT_IN
+            and not self._is_named(operands[Decorate.TARGET])
+        ):
+            built_in = _BUILT_INS.get(spell(kind.BUILT_IN, operands[Decorate.PARAMETERS]).lower())
             if built_in is not None:
-                self._claim(operands[0], built_in)
+                self._claim(operands[Decorate.TARGET], built_in)
 
     def _derive(self, instruction: Instruction) -> str:
         opcode, operands = instruction.opcode, instruction.operands
@@ -95,20 +100,23 @@ class FriendlyNames:
             literal = self._number_types[instruction.type_id].format(join_words(operands, 0, len(operands)))
             return f"{self.name(instruction.type_id)}_{literal.replace('-', 'n')}"
         if opcode == op.TYPE_INT:
-            width = operands[0]
-            name = _INTEGERS.get(width) or (f"i{width}" if operands[1] else str(width))
-            return name if operands[1] else f"u{name}"
+            width = operands[TypeInt.WIDTH]
+            name = _INTEGERS.get(width) or (f"i{width}" if operands[TypeInt.SIGNEDNESS] else str(width))
+            return name if operands[TypeInt.SIGNEDNESS] else f"u{name}"
         if opcode == op.TYPE_FLOAT:
-            by_width = _FLOATS.get(operands[0]) or f"fp{operands[0]}"
-            return _ENCODINGS.get(operands[1], by_width) if len(operands) > 1 else by_width
+            by_width = _FLOATS.get(operands[TypeFloat.WIDTH]) or f"fp{operands[TypeFloat.WIDTH]}"
+            has_encoding = len(operands) > TypeFloat.FLOATING_POINT_ENCODING
+            return _ENCODINGS.get(operands[TypeFloat.FLOATING_POINT_ENCODING], by_width) if has_encoding else by_width
         if opcode == op.TYPE_STRUCT:
             return f"_struct_{instruction.result_id}"
         if opcode == op.TYPE_POINTER:
-            return f"_ptr_{self._operand(instruction, 0)}_{self.name(operands[1])}"
+            pointee = operands[TypePointer.TYPE]
+            return f"_ptr_{self._operand(instruction, TypePointer.STORAGE_CLASS)}_{self.name(pointee)}"
         if opcode in (op.TYPE_VECTOR, op.TYPE_MATRIX):
-            return f"{'v' if opcode == op.TYPE_VECTOR else 'mat'}{operands[1]}{self.name(operands[0])}"
+            count, part = operands[TypeVector.COMPONENT_COUNT], operands[TypeVector.COMPONENT_TYPE]
+            return f"{'v' if opcode == op.TYPE_VECTOR else 'mat'}{count}{self.name(part)}"
         if opcode == op.TYPE_ARRAY:
-            return f"_arr_{self.name(operands[0])}_{self.name(operands[1])}"
+            return f"_arr_{self.name(operands[TypeArray.ELEMENT_TYPE])}_{self.name(operands[TypeArray.LENGTH])}"
         if opcode in _PREFIXES:
             return _PREFIXES[opcode] + self._operand(instruction, 0)
         return _FIXED.get(opcode, "")
@@ -137,7 +145,7 @@ class FriendlyNames:
 
 
 def _gives_numeric_name(instruction: Instruction) -> bool:
-    return instruction.opcode == op.NAME and ord("0") <= instruction.operands[1] & 0xFF <= ord("9")
+    return instruction.opcode == op.NAME and ord("0") <= instruction.operands[Name.NAME] & 0xFF <= ord("9")
 
 
 def _legal(name: str) -> str:

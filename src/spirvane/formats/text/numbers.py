@@ -11,6 +11,7 @@ from librt.strings import read_f32_le
 
 from spirvane.grammar import op
 from spirvane.grammar.enums import FPEncoding
+from spirvane.grammar.operands import TypeFloat, TypeInt
 from spirvane.ir.constants import to_signed
 
 _INTEGER: Final = r"([+-]?)(?:0[xX]([0-9a-fA-F]+)|(0[0-7]*)|([1-9][0-9]{0,999}))"
@@ -175,10 +176,11 @@ _FLOAT_TYPES: Final = {
 
 def number_type(opcode: int, operands: list[int]) -> NumberType:
     """For an OpTypeInt or OpTypeFloat. A float of no known format is written as its bits."""
-    width = operands[0]
+    width = operands[TypeInt.WIDTH]
     if opcode == op.TYPE_INT:
-        return NumberType(width, operands[1] != 0)
-    found = _FLOAT_TYPES.get((width, operands[1] if len(operands) > 1 else _NO_ENCODING))
+        return NumberType(width, operands[TypeInt.SIGNEDNESS] != 0)
+    has_encoding = len(operands) > TypeFloat.FLOATING_POINT_ENCODING
+    found = _FLOAT_TYPES.get((width, operands[TypeFloat.FLOATING_POINT_ENCODING] if has_encoding else _NO_ENCODING))
     return NumberType(width, False) if found is None else found
 
 

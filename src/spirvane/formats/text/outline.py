@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import final
 
 from spirvane.grammar import op
+from spirvane.grammar.operands import LoopMerge, SelectionMerge
 from spirvane.ir.code import Instruction
 
 
@@ -21,9 +22,9 @@ class ShownBlock:
         previous = self.instructions[-1]
         self.instructions.append(instruction)
         if instruction.opcode in (op.SELECTION_MERGE, op.LOOP_MERGE):
-            self.successors.append((instruction.operands[0], 0))
+            self.successors.append((instruction.operands[SelectionMerge.MERGE_BLOCK], 0))
         if instruction.opcode == op.LOOP_MERGE:
-            self.successors.append((instruction.operands[1], 1))
+            self.successors.append((instruction.operands[LoopMerge.CONTINUE_TARGET], 1))
         step = 0 if instruction.opcode == op.BRANCH and previous.opcode != op.LOOP_MERGE else 2
         self.successors += [(target, step) for target in reversed(instruction.targets())]
 

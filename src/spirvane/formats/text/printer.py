@@ -10,6 +10,7 @@ from spirvane.formats.text.names import FriendlyNames
 from spirvane.formats.text.numbers import SINGLE, join_words, number_type
 from spirvane.grammar import kind
 from spirvane.grammar.lookup import enumeration, opcode_info
+from spirvane.grammar.operands import ExtInst
 from spirvane.ir.code import Instruction
 from spirvane.ir.definitions import Definitions
 from spirvane.terminal import printable_lines
@@ -85,7 +86,7 @@ class InstructionPrinter:
             literal = number.format(join_words(operands, index, number.word_count))
             return literal or " ".join([f"!{part:#x}" for part in operands[index : index + number.word_count]])
         if operand_kind == kind.LITERAL_EXT_INST_INTEGER:
-            imported = self._definitions.imported_set(operands[0])
+            imported = self._definitions.imported_set(operands[ExtInst.SET])
             extended = imported.find(word)
             # Where spirv-as would not know the name, it still takes the number.
             return str(word) if extended is None or imported.name in _SETS_BY_NUMBER else extended.name

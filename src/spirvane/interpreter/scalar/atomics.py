@@ -8,6 +8,7 @@ from typing import Any
 from spirvane.grammar import op
 from spirvane.grammar.enums import MemorySemantics, StorageClass
 from spirvane.grammar.extended import Glsl
+from spirvane.grammar.operands import AtomicCompareExchange, AtomicIAdd
 from spirvane.interpreter.scalar.memory import Access
 from spirvane.interpreter.scalar.monitor import ATOMIC_READ, ATOMIC_WRITE
 from spirvane.interpreter.scalar.pointers import access_for, viewed_as
@@ -58,9 +59,10 @@ def _update(writer: Writer, opcode: int, held: Type) -> Callable[[list[Value]], 
 
 def _atomic(writer: Writer, instruction: Instruction) -> None:
     module, monitor, opcode = writer.module, writer.monitor, instruction.opcode
-    values = instruction.operands[4 if opcode == op.ATOMIC_COMPARE_EXCHANGE else 3 :]
+    first_value = AtomicCompareExchange.VALUE if opcode == op.ATOMIC_COMPARE_EXCHANGE else AtomicIAdd.VALUE
+    values = instruction.operands[first_value:]
     held = module.type_of(instruction.result_id or values[0])
-    pointer = viewed_as(writer, instruction.operands[0], held)
+    pointer = viewed_as(writer, instruction.operands[AtomicIAdd.POINTER], held)
     if pointer.storage_class not in (*IN_BYTES, StorageClass.IMAGE):
         raise writer.refusal("an atomic operation on an invocation's own memory")
     read = Access(instruction, ATOMIC_READ, pointer.layout)
@@ -82,7 +84,7 @@ def _atomic(writer: Writer, instruction: Instruction) -> None:
             memory.store(offset, write, update([old, *operands]))
         return old
 
-    if is_release(writer, instruction.operands[2]):
+    if is_release(writer, instruction.operands[AtomicIAdd.SEMANTICS]):
         writer.line("monitor.release()")
     is_step = opcode in (op.ATOMIC_I_INCREMENT, op.ATOMIC_I_DECREMENT)
     operands = "[[1]]" if is_step else writer.wholes(values)

@@ -11,6 +11,7 @@ from typing import Any
 from spirvane.grammar import op
 from spirvane.grammar.enums import GroupOperation, Scope
 from spirvane.grammar.extended import Glsl
+from spirvane.grammar.operands import ControlBarrier, GroupNonUniformIAdd
 from spirvane.interpreter.scalar import subgroups
 from spirvane.interpreter.scalar.atomics import is_release
 from spirvane.interpreter.scalar.subgroups import Meeting, Results
@@ -129,7 +130,7 @@ def _subgroup_operation(writer: Writer, instruction: Instruction) -> None:
         raise writer.refusal("a group operation whose scope is not Subgroup")
     resolve = _SCOPED.get(opcode) or _UNSCOPED.get(opcode)
     if resolve is None:
-        how = instruction.operands[1]
+        how = instruction.operands[GroupNonUniformIAdd.OPERATION]
         if how > GroupOperation.CLUSTERED_REDUCE:
             raise writer.refusal("a partitioned group operation")
         if opcode == op.GROUP_NON_UNIFORM_BALLOT_BIT_COUNT:
@@ -163,7 +164,8 @@ def _barrier(writer: Writer, instruction: Instruction) -> None:
     execution, memory = (writer.atom(scope) for scope in instruction.operands[:2])
     barrier = Collective(instruction, None, [], execution != str(Scope.SUBGROUP))
     writer.line(f"yield {writer.position}, {writer.constant(barrier)}, None")
-    if memory not in (str(Scope.WORKGROUP), str(Scope.SUBGROUP)) and is_release(writer, instruction.operands[2]):
+    semantics = instruction.operands[ControlBarrier.SEMANTICS]
+    if memory not in (str(Scope.WORKGROUP), str(Scope.SUBGROUP)) and is_release(writer, semantics):
         writer.line("monitor.release()")
 
 

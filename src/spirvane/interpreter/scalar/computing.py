@@ -13,6 +13,7 @@ from functools import partial
 from spirvane.grammar import op
 from spirvane.grammar.enums import StorageClass
 from spirvane.grammar.extended import Glsl
+from spirvane.grammar.operands import CopyObject, ExtInst, GlslInterpolateAtOffset, GlslModf, Select
 from spirvane.interpreter.scalar import pointers
 from spirvane.interpreter.scalar.shortcuts import shortcut
 from spirvane.interpreter.scalar.writer import Writer, listed
@@ -61,12 +62,13 @@ def write_operation(writer: Writer, instruction: Instruction) -> None:
 
 def _no_result(writer: Writer) -> Undefined:
     site = writer.site
-    extended = writer.module.extended_set(site).find(site.operands[1]) if site.opcode == op.EXT_INST else None
+    is_extended = site.opcode == op.EXT_INST
+    extended = writer.module.extended_set(site).find(site.operands[ExtInst.INSTRUCTION]) if is_extended else None
     return writer.undefined(f"{(extended or site.info).name} on operands for which it has no result")
 
 
 def _write_split(writer: Writer, instruction: Instruction, key: int) -> None:
-    value, pointer = instruction.operands[2], writer.pointer(instruction.operands[3])
+    value, pointer = instruction.operands[GlslModf.X], writer.pointer(instruction.operands[GlslModf.I])
     first = writer.module.type_of(value)
     operation = bind_operation(key, [first, pointer.layout.type], [first], _no_result(writer))
     if operation is None:
@@ -78,7 +80,8 @@ def _write_split(writer: Writer, instruction: Instruction, key: int) -> None:
 
 def _write_offset_input(writer: Writer, instruction: Instruction) -> None:
     """Inputs are linear in the position, and `slopes` has the two derivatives of each cell."""
-    pointer, width = writer.pointer(instruction.operands[2]), writer.module.types.get(instruction.type_id).width
+    pointer = writer.pointer(instruction.operands[GlslInterpolateAtOffset.INTERPOLANT])
+    width = writer.module.types.get(instruction.type_id).width
 
     def apply(centres: Value, slopes: Value, offset: Value) -> list[Scalar]:
         if (unknown := first_undefined([*centres, *offset])) is not None:
@@ -89,14 +92,15 @@ def _write_offset_input(writer: Writer, instruction: Instruction) -> None:
     slopes = listed(f"t{lane}" for lane in range(pointer.layout.size))
     pointers.load(writer, pointer, target)
     pointers.load(writer, replace(pointer, memory="slopes"), slopes)
-    writer.line(f"{target} = {writer.constant(apply)}({target}, {slopes}, {writer.whole(instruction.operands[3])})")
+    offset = instruction.operands[GlslInterpolateAtOffset.OFFSET]
+    writer.line(f"{target} = {writer.constant(apply)}({target}, {slopes}, {writer.whole(offset)})")
 
 
 def _select(writer: Writer, instruction: Instruction) -> None:
     result = instruction.result_id
-    conditions = writer.atoms(instruction.operands[0])
+    conditions = writer.atoms(instruction.operands[Select.CONDITION])
     if writer.is_small(result):
-        choices = zip(*map(writer.atoms, instruction.operands[1:]), writer.names(result), strict=True)
+        choices = zip(*map(writer.atoms, instruction.operands[Select.OBJECT_1 :]), writer.names(result), strict=True)
         quick = [
             f"{name} = {one} if {conditions[lane % len(conditions)]} else {other}"
             for lane, (one, other, name) in enumerate(choices)
@@ -130,7 +134,7 @@ def _regroup(width: int, target: Type, operands: list[Value]) -> list[Scalar]:
 
 
 def _copy(writer: Writer, instruction: Instruction) -> None:
-    writer.copy(instruction.result_id, instruction.operands[0])
+    writer.copy(instruction.result_id, instruction.operands[CopyObject.OPERAND])
 
 
 def _construct(writer: Writer, instruction: Instruction) -> None:

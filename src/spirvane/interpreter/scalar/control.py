@@ -17,6 +17,7 @@ from collections.abc import Callable
 from spirvane.analysis.constructs import Construct
 from spirvane.analysis.flow import control_flow
 from spirvane.grammar import op
+from spirvane.grammar.operands import Branch, BranchConditional, FunctionCall, ReturnValue, Switch
 from spirvane.interpreter.scalar.writer import Writer, listed
 from spirvane.ir.code import Block, Function, Instruction
 
@@ -125,17 +126,18 @@ class FunctionWriter:
         writer, branch = self._writer, block.terminator
         writer.site = branch
         if branch.opcode == op.BRANCH:
-            return self._take_edge(block, branch.operands[0])
+            return self._take_edge(block, branch.operands[Branch.TARGET_LABEL])
         if branch.opcode == op.BRANCH_CONDITIONAL:
-            for test, label in zip((f"if {writer.atom(branch.operands[0])}:", "else:"), branch.targets(), strict=True):
+            condition = branch.operands[BranchConditional.CONDITION]
+            for test, label in zip((f"if {writer.atom(condition)}:", "else:"), branch.targets(), strict=True):
                 self._write_arm(block, test, [label], 0, depth)
         elif branch.opcode == op.SWITCH:
             numbers = {label: number for number, label in enumerate(dict.fromkeys(branch.targets()))}
             table = {literal & self._selector_mask(branch): numbers[label] for literal, label in branch.cases()[::-1]}
-            writer.line(f"case = {writer.constant(table)}.get({writer.atom(branch.operands[0])}, 0)")
+            writer.line(f"case = {writer.constant(table)}.get({writer.atom(branch.operands[Switch.SELECTOR])}, 0)")
             self._write_cases(block, list(numbers), 0, depth)
         elif branch.opcode == op.RETURN_VALUE:
-            value = branch.operands[0]
+            value = branch.operands[ReturnValue.VALUE]
             writer.line(f"return {writer.whole(value)}")
         elif branch.opcode == op.RETURN:
             writer.line("return")
@@ -146,7 +148,7 @@ class FunctionWriter:
         return None
 
     def _selector_mask(self, switch: Instruction) -> int:
-        return (1 << self._module.type_of(switch.operands[0]).width) - 1
+        return (1 << self._module.type_of(switch.operands[Switch.SELECTOR]).width) - 1
 
     def _write_cases(self, block: Block, labels: list[int], first: int, depth: int) -> None:
         if len(labels) == 1:
@@ -195,8 +197,9 @@ def arguments_of(writer: Writer, value: int) -> list[str]:
 
 
 def write_call(writer: Writer, call: Instruction, is_generator: bool, waits: bool) -> None:
-    arguments = [atom for value in call.operands[1:] for atom in arguments_of(writer, value)]
-    text = f"f{call.operands[0]}({listed(['cells', writer.position if waits else 'at', *arguments])[1:-1]})"
+    arguments = [atom for value in call.operands[FunctionCall.ARGUMENTS :] for atom in arguments_of(writer, value)]
+    callee = call.operands[FunctionCall.FUNCTION]
+    text = f"f{callee}({listed(['cells', writer.position if waits else 'at', *arguments])[1:-1]})"
     text = f"yield {text}" if is_generator else text
     if writer.module.types.get(call.type_id).is_void:
         writer.line(text)

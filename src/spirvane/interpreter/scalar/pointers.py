@@ -9,6 +9,7 @@ from functools import partial
 from spirvane.analysis.layout import Layout
 from spirvane.grammar import op
 from spirvane.grammar.enums import Decoration, StorageClass
+from spirvane.grammar.operands import AccessChain, Load, UntypedAccessChainKHR
 from spirvane.interpreter.scalar.memory import Access, stray_index
 from spirvane.interpreter.scalar.monitor import READ, WRITE
 from spirvane.interpreter.scalar.writer import IN_BYTES, SMALL, Pointer, Writer, listed
@@ -121,7 +122,7 @@ def _is_used_directly(writer: Writer, variable: int, layout: Layout) -> bool:
             user = use.user
             if user.opcode in _PLAIN_CHAINS:
                 part = whole
-                for index in map(module.constants.bits, user.operands[1:]):
+                for index in map(module.constants.bits, user.operands[AccessChain.INDEXES :]):
                     if index == NOT_CONSTANT or index >= part.count:
                         return False
                     part = part.child(index)
@@ -134,7 +135,7 @@ def _is_used_directly(writer: Writer, variable: int, layout: Layout) -> bool:
 
 
 def _load(writer: Writer, instruction: Instruction) -> None:
-    pointer = viewed_as(writer, instruction.operands[0], writer.module.types.get(instruction.type_id))
+    pointer = viewed_as(writer, instruction.operands[Load.POINTER], writer.module.types.get(instruction.type_id))
     load(writer, pointer, writer.target(instruction.result_id))
 
 
@@ -157,7 +158,7 @@ def _access_chain(writer: Writer, instruction: Instruction) -> None:
     module, result, operands = writer.module, instruction.result_id, instruction.operands
     if instruction.opcode in _UNTYPED_CHAINS:
         base_id, indices = operands[1], operands[2:]
-        base = viewed_as(writer, base_id, module.types.get(operands[0]))
+        base = viewed_as(writer, base_id, module.types.get(operands[UntypedAccessChainKHR.BASE_TYPE]))
     else:
         base_id, indices = operands[0], operands[1:]
         base = writer.pointer(base_id)

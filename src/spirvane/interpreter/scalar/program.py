@@ -12,6 +12,7 @@ from spirvane.errors import Unsupported
 from spirvane.grammar import kind, op
 from spirvane.grammar.enums import BuiltIn, Decoration, ExecutionMode, StorageClass
 from spirvane.grammar.lookup import spell
+from spirvane.grammar.operands import FunctionCall
 from spirvane.interpreter.scalar import atomics, collectives, computing, images, pointers
 from spirvane.interpreter.scalar.control import FunctionWriter, Halt, OutOfSteps, write_call
 from spirvane.interpreter.scalar.monitor import Monitor
@@ -182,7 +183,7 @@ class Program:
                 "".join(f"cells[{cell}] = " for cell in self._helper_cells) + "monitor.current.is_helper = True"
             )
         elif opcode == op.FUNCTION_CALL:
-            callee = instruction.operands[0]
+            callee = instruction.operands[FunctionCall.FUNCTION]
             write_call(writer, instruction, callee in self._generators, callee in self._waiting)
         elif opcode not in _WITHOUT_EFFECT and not imported.is_non_semantic and not imported.is_debug_info:
             _WRITERS.get(opcode, computing.write_operation)(writer, instruction)

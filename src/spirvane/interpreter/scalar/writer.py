@@ -16,6 +16,7 @@ from spirvane.analysis.layout import Layout, Layouts
 from spirvane.errors import Unsupported
 from spirvane.grammar import op
 from spirvane.grammar.enums import Decoration, StorageClass
+from spirvane.grammar.operands import ExtInst, Variable
 from spirvane.interpreter.scalar.memory import Memory, bad_access
 from spirvane.interpreter.scalar.monitor import Monitor
 from spirvane.ir.code import NO_INSTRUCTION, Instruction
@@ -103,7 +104,7 @@ class Writer:
         site = self.site
         if not feature:
             imported = self.module.extended_set(site)
-            extended = imported.find(site.operands[1]) if imported.name else None
+            extended = imported.find(site.operands[ExtInst.INSTRUCTION]) if imported.name else None
             feature = site.info.name if extended is None else f"{imported.name} {extended.name}"
         return Unsupported(f"running {feature}", f"at word {site.offset}")
 
@@ -240,7 +241,7 @@ class TypeSurvey:
 def _is_shared_block(module: Module, declaration: Instruction) -> bool:
     """Only blocks give Workgroup memory an explicit layout."""
     is_variable = declaration.opcode in (op.VARIABLE, op.UNTYPED_VARIABLE_KHR)
-    is_shared = is_variable and declaration.operands[0] == StorageClass.WORKGROUP
+    is_shared = is_variable and declaration.operands[Variable.STORAGE_CLASS] == StorageClass.WORKGROUP
     return is_shared and module.annotations.has(stored_type(module, declaration).id, Decoration.BLOCK)
 
 

@@ -7,6 +7,7 @@ from typing import Final
 from spirvane.errors import Unsupported
 from spirvane.grammar import op
 from spirvane.grammar.extended import Glsl
+from spirvane.grammar.operands import ExtInst, SDotAccSat
 from spirvane.ir.code import Instruction
 from spirvane.wgsl.ir import Node
 from spirvane.wgsl.reader.scope import Scope
@@ -17,16 +18,16 @@ _INTERPOLATIONS: Final = (Glsl.INTERPOLATE_AT_CENTROID, Glsl.INTERPOLATE_AT_SAMP
 
 
 def read_extended(scope: Scope, instruction: Instruction) -> Node | None:
-    instructions, number = scope.module.extended_set(instruction), instruction.operands[1]
+    instructions, number = scope.module.extended_set(instruction), instruction.operands[ExtInst.INSTRUCTION]
     if instructions.is_non_semantic or instructions.is_debug_info:
         if instructions.name == "NonSemantic.DebugPrintf":
             scope.job.warn("debugPrintf calls are left out: WGSL cannot print")
         return None
     result = scope.type_of(instruction)
     if instructions.name == "SPV_AMD_shader_trinary_minmax":
-        return _trinary(scope, number, result, scope.values(instruction.operands[2:]))
+        return _trinary(scope, number, result, scope.values(instruction.operands[ExtInst.OPERANDS :]))
     if instructions.is_glsl:
-        arguments = scope.values(instruction.operands[2:])
+        arguments = scope.values(instruction.operands[ExtInst.OPERANDS :])
         row = GLSL.get(number)
         if row is not None:
             return scope.apply(row, row.name, result, arguments)
@@ -34,7 +35,7 @@ def read_extended(scope: Scope, instruction: Instruction) -> Node | None:
             return _split_float(scope, number in (Glsl.MODF, Glsl.MODF_STRUCT), result, arguments)
         if number in _INTERPOLATIONS:
             raise Unsupported("interpolateAt functions", "", "declare the input as centroid or sample")
-    name = scope.module.definitions.extended_info(instruction.operands[0], number).name
+    name = scope.module.definitions.extended_info(instruction.operands[ExtInst.SET], number).name
     raise Unsupported(f"{name} of {instructions.name}", "", "WGSL has nothing like it")
 
 
@@ -98,6 +99,6 @@ def read_dot_product(scope: Scope, opcode: int, result: Type, operands: list[int
         factors.append(scope.as_scalar(factor, U32 if signs == 1 else I32))
     total = scope.emit("dot", factors[0].type.scalar, factors)
     if opcode >= op.S_DOT_ACC_SAT:
-        addend = scope.bitcast(scope.value(operands[2]), total.type)
+        addend = scope.bitcast(scope.value(operands[SDotAccSat.ACCUMULATOR]), total.type)
         total = scope.binary("addUnsignedSaturated" if signs == 1 else "addSaturated", total, addend)
     return scope.bitcast(total, result)

@@ -12,6 +12,7 @@ from typing import Final, final
 from spirvane.analysis.flow import control_flow
 from spirvane.errors import Unsupported
 from spirvane.grammar import op
+from spirvane.grammar.operands import Branch, SelectionMerge, Switch
 from spirvane.ir.code import NO_ID, Block, Instruction
 from spirvane.ir.code import Function as SpirvFunction
 from spirvane.wgsl.ir import DEFAULT, Function, Node, Region
@@ -128,7 +129,10 @@ class ControlReader:
             if instruction.opcode != op.PHI:
                 self._reader.read(instruction)
             instruction = instruction.next
-        self._terminate(frame, block, NO_ID if merge is None or merge.opcode == op.LOOP_MERGE else merge.operands[0])
+        if merge is None or merge.opcode == op.LOOP_MERGE:
+            self._terminate(frame, block, NO_ID)
+        else:
+            self._terminate(frame, block, merge.operands[SelectionMerge.MERGE_BLOCK])
 
     def _jump_to(self, frame: _Frame, label: int) -> str:
         """The statement that takes control to a block, if there is one."""
@@ -187,8 +191,8 @@ class ControlReader:
         reader, terminator = self._reader, block.terminator
         opcode, operands = terminator.opcode, terminator.operands
         if opcode == op.BRANCH:
-            self._store_phis(block, operands[0])
-            frame.label = operands[0]
+            self._store_phis(block, operands[Branch.TARGET_LABEL])
+            frame.label = operands[Branch.TARGET_LABEL]
         elif opcode in (op.BRANCH_CONDITIONAL, op.SWITCH):
             for label in self._joins.get(block.id, []):
                 reader.store(self._flags[label], reader.boolean(False))
@@ -199,7 +203,8 @@ class ControlReader:
             if opcode == op.SWITCH:
                 self._switch(frame, block, merge)
             else:
-                self._branch(frame, block, merge, reader.value(operands[0]), [operands[1], operands[2]])
+                condition, if_true, if_false = operands[:3]
+                self._branch(frame, block, merge, reader.value(condition), [if_true, if_false])
         elif opcode in (op.RETURN, op.RETURN_VALUE):
             reader.statement("return", reader.values(operands))
         elif opcode in (op.KILL, op.TERMINATE_INVOCATION):
@@ -249,9 +254,9 @@ class ControlReader:
 
     def _switch(self, frame: _Frame, block: Block, merge: int) -> None:
         reader, terminator = self._reader, block.terminator
-        selector = reader.value(terminator.operands[0])
+        selector = reader.value(terminator.operands[Switch.SELECTOR])
         cases: dict[int, Region] = {}
-        for bits, label in [*terminator.cases(), (DEFAULT, terminator.operands[1])]:
+        for bits, label in [*terminator.cases(), (DEFAULT, terminator.operands[Switch.DEFAULT])]:
             if label not in cases:
                 cases[label] = Region()
             region = cases[label]

@@ -11,6 +11,18 @@ from spirvane.errors import Unsupported, UsageError
 from spirvane.grammar import kind, op
 from spirvane.grammar.enums import BuiltIn, Decoration, Dim, ImageFormat, StorageClass
 from spirvane.grammar.lookup import spell
+from spirvane.grammar.operands import (
+    TypeArray,
+    TypeFloat,
+    TypeForwardPointer,
+    TypeImage,
+    TypeInt,
+    TypeMatrix,
+    TypePointer,
+    TypeSampledImage,
+    TypeVector,
+    Variable,
+)
 from spirvane.ir.annotations import ABSENT, WHOLE
 from spirvane.ir.code import Instruction
 from spirvane.ir.module import Module
@@ -86,8 +98,8 @@ class Declarations:
                 if constant is not None:
                     self.values[result] = constant
             elif instruction.opcode == op.TYPE_FORWARD_POINTER:
-                result = instruction.operands[0]
-                raise _unknown_storage(instruction.operands[1])
+                result = instruction.operands[TypeForwardPointer.POINTER_TYPE]
+                raise _unknown_storage(instruction.operands[TypeForwardPointer.STORAGE_CLASS])
             else:
                 self._refusals[result] = self.refusal(result)
         except Unsupported as refusal:
@@ -113,25 +125,25 @@ class Declarations:
     def _translate_type(self, instruction: Instruction) -> Type:
         opcode, operands, types = instruction.opcode, instruction.operands, self.program.types
         if opcode == op.TYPE_POINTER:
-            return self._pointer(operands[0], operands[1])
+            return self._pointer(operands[TypePointer.STORAGE_CLASS], operands[TypePointer.TYPE])
         if opcode == op.TYPE_VECTOR:
-            if operands[1] > 4:
+            if operands[TypeVector.COMPONENT_COUNT] > 4:
                 raise Unsupported("vectors of more than 4 components", "", "use arrays in the source")
-            return vector(self.type(operands[0]), operands[1])
+            return vector(self.type(operands[TypeVector.COMPONENT_TYPE]), operands[TypeVector.COMPONENT_COUNT])
         if opcode == op.TYPE_INT:
-            if operands[0] != 32:
-                raise Unsupported(f"{operands[0]}-bit integers", "", _BITS_32)
-            return I32 if operands[1] else U32
+            if operands[TypeInt.WIDTH] != 32:
+                raise Unsupported(f"{operands[TypeInt.WIDTH]}-bit integers", "", _BITS_32)
+            return I32 if operands[TypeInt.SIGNEDNESS] else U32
         if opcode == op.TYPE_FLOAT:
             if self.module.types.get(instruction.result_id).encoding != IEEE:
                 raise Unsupported("floats that are not IEEE 754's", "", _BITS_32)
-            if operands[0] not in (16, 32):
-                raise Unsupported(f"{operands[0]}-bit floats", "", _BITS_32)
-            return F32 if operands[0] == 32 else F16
+            if operands[TypeFloat.WIDTH] not in (16, 32):
+                raise Unsupported(f"{operands[TypeFloat.WIDTH]}-bit floats", "", _BITS_32)
+            return F32 if operands[TypeFloat.WIDTH] == 32 else F16
         if opcode in (op.TYPE_VOID, op.TYPE_BOOL):
             return BOOL if opcode == op.TYPE_BOOL else NOTHING
         if opcode == op.TYPE_MATRIX:
-            return types.matrix(self.type(operands[0]), operands[1])
+            return types.matrix(self.type(operands[TypeMatrix.COLUMN_TYPE]), operands[TypeMatrix.COLUMN_COUNT])
         if opcode == op.TYPE_STRUCT:
             return self._struct(instruction)
         if opcode in (op.TYPE_ARRAY, op.TYPE_RUNTIME_ARRAY):
@@ -139,7 +151,7 @@ class Declarations:
         if opcode == op.TYPE_IMAGE:
             return self._texture(operands)
         if opcode == op.TYPE_SAMPLED_IMAGE:
-            return types.combined(self.type(operands[0]))
+            return types.combined(self.type(operands[TypeSampledImage.IMAGE_TYPE]))
         if opcode == op.TYPE_SAMPLER:
             return PLAIN_SAMPLER
         raise self.refusal(instruction.result_id)
@@ -165,14 +177,15 @@ class Declarations:
         return self.program.types.pointer(space, pointee)
 
     def _array(self, instruction: Instruction) -> Type:
-        element = self.type(instruction.operands[0])
+        element = self.type(instruction.operands[TypeArray.ELEMENT_TYPE])
         if element.space:
             raise Unsupported("pointers or textures in memory", "", "use indices in the source")
         if element.kind == ARRAY and element.depth - element.without_arrays().depth >= _MOST_DIMENSIONS:
             raise Unsupported("an array of this many dimensions", f"the limit is {_MOST_DIMENSIONS}", "flatten it")
         count = self.module.types.get(instruction.result_id).count
-        if not count and instruction.opcode == op.TYPE_ARRAY and instruction.operands[1] in self.spec_constants.fixed:
-            count = self.spec_constants.bits(instruction.operands[1])
+        is_sized = instruction.opcode == op.TYPE_ARRAY
+        if not count and is_sized and instruction.operands[TypeArray.LENGTH] in self.spec_constants.fixed:
+            count = self.spec_constants.bits(instruction.operands[TypeArray.LENGTH])
             if not 0 < count < 1 << 31:
                 raise UsageError(f"with these specialization constants the array %{instruction.result_id} is empty")
         return self.program.types.array(element, count)
@@ -194,19 +207,20 @@ class Declarations:
         return self.program.types.struct(annotations.name(struct_id), members)
 
     def _texture(self, operands: list[int]) -> Type:
-        sampled = self.type(operands[0])
-        dimension = DIMENSIONS.get(operands[1])
+        sampled = self.type(operands[TypeImage.SAMPLED_TYPE])
+        dimension = DIMENSIONS.get(operands[TypeImage.DIM])
         if dimension is None or sampled not in (F32, I32, U32):
-            what = f"dimension {spell(kind.DIM, operands[1])}" if dimension is None else f"{sampled} texels"
+            what = f"dimension {spell(kind.DIM, operands[TypeImage.DIM])}" if dimension is None else f"{sampled} texels"
             raise Unsupported(f"images of {what}", "", "use a 2D texture of 32-bit components")
-        dimension += "_array" if operands[3] else ""
-        is_storage = operands[5] == 2 and operands[1] != Dim.SUBPASS_DATA
-        if operands[4] and (is_storage or operands[3]):
+        dimension += "_array" if operands[TypeImage.ARRAYED] else ""
+        is_storage = operands[TypeImage.SAMPLED] == 2 and operands[TypeImage.DIM] != Dim.SUBPASS_DATA
+        if operands[TypeImage.MS] and (is_storage or operands[TypeImage.ARRAYED]):
             what = "storage images" if is_storage else "image arrays"
             raise Unsupported(f"multisampled {what}", "", "WebGPU has only multisampled 2D textures")
         if not is_storage:
-            return self.program.types.texture("multisampled" if operands[4] else "", dimension, sampled)
-        texel_format = "unknown" if operands[6] == ImageFormat.UNKNOWN else TEXEL_FORMATS[operands[6]]
+            return self.program.types.texture("multisampled" if operands[TypeImage.MS] else "", dimension, sampled)
+        image_format = operands[TypeImage.IMAGE_FORMAT]
+        texel_format = "unknown" if image_format == ImageFormat.UNKNOWN else TEXEL_FORMATS[image_format]
         return self.program.types.texture("storage", dimension, sampled, texel_format, "read_write")
 
     # Values
@@ -278,14 +292,15 @@ class Declarations:
         elif storage_class == StorageClass.WORKGROUP:
             if self.module.annotations.has(pointee.id, Decoration.BLOCK):
                 raise Unsupported("workgroup blocks, which alias", "", "declare plain shared variables")
-            if len(instruction.operands) > 1:
+            if len(instruction.operands) > Variable.INITIALIZER:
                 variable.annotate("Zeroed", 1)
             if pointee.opcode == op.TYPE_ARRAY and not of_type.element.count:
-                variable.arguments = [self.values[pointee.definition.operands[1]]]
+                variable.arguments = [self.values[pointee.definition.operands[TypeArray.LENGTH]]]
         elif storage_class == StorageClass.PRIVATE:
             check_constructible(of_type.element)
-        if len(instruction.operands) > 1 and storage_class in (StorageClass.PRIVATE, StorageClass.OUTPUT):
-            initial = self.values.get(instruction.operands[1])
+        has_initializer = len(instruction.operands) > Variable.INITIALIZER
+        if has_initializer and storage_class in (StorageClass.PRIVATE, StorageClass.OUTPUT):
+            initial = self.values.get(instruction.operands[Variable.INITIALIZER])
             if initial is not None and initial.is_constant:
                 variable.arguments = [initial]
             else:

@@ -8,6 +8,27 @@ from spirvane.errors import Unsupported
 from spirvane.grammar import op
 from spirvane.grammar.enums import BuiltIn, MemorySemantics
 from spirvane.grammar.enums import Scope as SpirvScope
+from spirvane.grammar.operands import (
+    AccessChain,
+    ArrayLength,
+    AtomicCompareExchange,
+    AtomicIAdd,
+    Bitcast,
+    CompositeExtract,
+    CompositeInsert,
+    ConstantCompositeReplicateEXT,
+    ControlBarrier,
+    CopyLogical,
+    CopyMemory,
+    CopyObject,
+    FunctionCall,
+    Load,
+    MemoryBarrier,
+    Select,
+    Store,
+    Variable,
+    VectorShuffle,
+)
 from spirvane.ir.code import Instruction
 from spirvane.wgsl.ir import Node
 from spirvane.wgsl.reader.arithmetic import read_dot_product, read_extended, read_outer_product, read_wide
@@ -30,14 +51,14 @@ _MEMORIES: Final = {
 class InstructionReader(Scope):
     def translate(self, instruction: Instruction, opcode: int, operands: list[int]) -> Node | None:
         if opcode == op.LOAD:
-            return self._read_memory(self.value(operands[0]))
+            return self._read_memory(self.value(operands[Load.POINTER]))
         if opcode == op.STORE:
-            pointer = self.value(operands[0])
-            return self.store(pointer, self.value(operands[1]))
+            pointer = self.value(operands[Store.POINTER])
+            return self.store(pointer, self.value(operands[Store.OBJECT]))
         result = self.type_of(instruction)
         if opcode in (op.ACCESS_CHAIN, op.IN_BOUNDS_ACCESS_CHAIN):
-            node = self.value(operands[0])
-            for index in range(1, len(operands)):
+            node = self.value(operands[AccessChain.BASE])
+            for index in range(AccessChain.INDEXES, len(operands)):
                 node = self.step(node, self.value(operands[index]))
             return node
         row = CORE.get(opcode)
@@ -48,12 +69,12 @@ class InstructionReader(Scope):
         if opcode == op.VARIABLE:
             check_constructible(result.element)
             variable = self.local(result.element, self.module.annotations.name(instruction.result_id))
-            if len(operands) > 1:
-                self.store(variable, self.value(operands[1]))
+            if len(operands) > Variable.INITIALIZER:
+                self.store(variable, self.value(operands[Variable.INITIALIZER]))
             return variable
         if opcode == op.FUNCTION_CALL:
-            call = self.emit("call", result, self.values(operands[1:]))
-            call.callee = self.functions[operands[0]]
+            call = self.emit("call", result, self.values(operands[FunctionCall.ARGUMENTS :]))
+            call.callee = self.functions[operands[FunctionCall.FUNCTION]]
             return call
         node_or_none = self._composite(opcode, result, operands)
         if node_or_none is not None:
@@ -75,36 +96,40 @@ class InstructionReader(Scope):
 
     def _composite(self, opcode: int, result: Type, operands: list[int]) -> Node | None:
         if opcode == op.COMPOSITE_EXTRACT:
-            node = self.value(operands[0])
-            for index in range(1, len(operands)):
+            node = self.value(operands[CompositeExtract.COMPOSITE])
+            for index in range(CompositeExtract.INDEXES, len(operands)):
                 node = self.part(node, operands[index])
             return node
         if opcode in (op.COMPOSITE_CONSTRUCT, op.CONSTANT_COMPOSITE, op.SPEC_CONSTANT_COMPOSITE):
             return self.construct(result, self.values(operands))
         if opcode == op.VECTOR_SHUFFLE:
-            return self._shuffle(self.value(operands[0]), self.value(operands[1]), operands[2:])
+            first, second = operands[VectorShuffle.VECTOR_1], operands[VectorShuffle.VECTOR_2]
+            return self._shuffle(self.value(first), self.value(second), operands[VectorShuffle.COMPONENTS :])
         if opcode == op.BITCAST and not result.space:
-            return self._bitcast(self.value(operands[0]), result)
+            return self._bitcast(self.value(operands[Bitcast.OPERAND]), result)
         if opcode == op.SELECT:
-            if result.space or result.is_handle or self.module.type_of(operands[1]).is_pointer:
+            if result.space or result.is_handle or self.module.type_of(operands[Select.OBJECT_1]).is_pointer:
                 raise variable_pointer()
             condition, if_true, if_false = self.values(operands)
             if result.kind in (SCALAR, VECTOR):
                 return self.select(condition, if_true, if_false)
             return self.emit("choose", result, [condition, if_true, if_false])
         if opcode in (op.COPY_OBJECT, op.EXPECT_KHR):
-            return self.value(operands[0])
+            return self.value(operands[CopyObject.OPERAND])
         if opcode == op.COMPOSITE_INSERT:
-            indices = [self.uint(index) for index in operands[2:]]
-            return self._insert(self.value(operands[1]), indices, self.value(operands[0]))
+            indices = [self.uint(index) for index in operands[CompositeInsert.INDEXES :]]
+            whole, part = operands[CompositeInsert.COMPOSITE], operands[CompositeInsert.OBJECT]
+            return self._insert(self.value(whole), indices, self.value(part))
         if opcode == op.VECTOR_INSERT_DYNAMIC:
-            return self._insert(self.value(operands[0]), [self.value(operands[2])], self.value(operands[1]))
+            whole, part, index = operands
+            return self._insert(self.value(whole), [self.value(index)], self.value(part))
         if opcode == op.VECTOR_EXTRACT_DYNAMIC:
-            return self.extract(self.value(operands[0]), self.value(operands[1]))
+            whole, index = operands
+            return self.extract(self.value(whole), self.value(index))
         if opcode == op.UNDEF:
             return self.declarations.zero(result)
         if opcode == op.COPY_LOGICAL:
-            source = self.value(operands[0])
+            source = self.value(operands[CopyLogical.OPERAND])
             return source if source.type is result else self.emit("reshape", result, [source])
         if opcode in (
             op.COMPOSITE_CONSTRUCT_REPLICATE_EXT,
@@ -112,7 +137,7 @@ class InstructionReader(Scope):
             op.SPEC_CONSTANT_COMPOSITE_REPLICATE_EXT,
         ):
             check_constructible(result)
-            return self.construct(result, [self.value(operands[0])] * result.count)
+            return self.construct(result, [self.value(operands[ConstantCompositeReplicateEXT.VALUE])] * result.count)
         return None
 
     def _bitcast(self, value: Node, result: Type) -> Node:
@@ -151,10 +176,11 @@ class InstructionReader(Scope):
         return self.load(variable)
 
     def _atomic(self, opcode: int, result: Type, operands: list[int]) -> Node:
-        pointer = self.value(operands[0])
+        pointer = self.value(operands[AtomicIAdd.POINTER])
         if pointer.type.element.kind != SCALAR or pointer.type.element is F16:
             raise Unsupported("atomics on f16", "", "use 32-bit types in the source")
-        arguments = self.values(operands[4:] if opcode == op.ATOMIC_COMPARE_EXCHANGE else operands[3:])
+        first_value = AtomicCompareExchange.VALUE if opcode == op.ATOMIC_COMPARE_EXCHANGE else AtomicIAdd.VALUE
+        arguments = self.values(operands[first_value:])
         if opcode in (op.ATOMIC_I_INCREMENT, op.ATOMIC_I_DECREMENT):
             arguments = [self.number(result, 1)]
         node = self.emit("atomic", result, [pointer, *arguments])
@@ -170,15 +196,18 @@ class InstructionReader(Scope):
 
     def _rare(self, instruction: Instruction, opcode: int, result: Type, operands: list[int]) -> Node | None:
         if opcode == op.CONTROL_BARRIER:
-            is_whole_group = self.literal(operands[0], "a barrier's scope") == SpirvScope.WORKGROUP
-            return self._barrier("barrier" if is_whole_group else "fence", operands[2])
+            execution = operands[ControlBarrier.EXECUTION]
+            is_whole_group = self.literal(execution, "a barrier's scope") == SpirvScope.WORKGROUP
+            return self._barrier("barrier" if is_whole_group else "fence", operands[ControlBarrier.SEMANTICS])
         if opcode == op.MEMORY_BARRIER:
-            return self._barrier("fence", operands[1])
+            return self._barrier("fence", operands[MemoryBarrier.SEMANTICS])
         if opcode == op.COPY_MEMORY:
-            target, source = self.value(operands[0]), self._read_memory(self.value(operands[1]))
+            target = self.value(operands[CopyMemory.TARGET])
+            source = self._read_memory(self.value(operands[CopyMemory.SOURCE]))
             return self.store(target, source)
         if opcode == op.ARRAY_LENGTH:
-            return self.emit("arrayLength", U32, [self.access(self.value(operands[0]), self.uint(operands[1]))])
+            structure, member = operands[ArrayLength.STRUCTURE], operands[ArrayLength.ARRAY_MEMBER]
+            return self.emit("arrayLength", U32, [self.access(self.value(structure), self.uint(member))])
         if opcode == op.DEMOTE_TO_HELPER_INVOCATION:
             return self.statement("discard", [])
         if opcode == op.IS_HELPER_INVOCATION_EXT:

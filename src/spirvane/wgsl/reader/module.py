@@ -10,6 +10,7 @@ from spirvane.errors import Unsupported
 from spirvane.grammar import kind, op
 from spirvane.grammar.enums import ExecutionMode
 from spirvane.grammar.lookup import spell
+from spirvane.grammar.operands import OpExecutionMode, Variable
 from spirvane.ir.code import Function as SpirvFunction
 from spirvane.ir.module import Module
 from spirvane.wgsl.ir import Function, Node
@@ -117,11 +118,11 @@ def _begin_entry_point(reader: InstructionReader, function: Function, entry: Ent
     declarations = reader.declarations
     function.stage = entry.stage
     for mode in entry.modes:
-        number = mode.operands[1]
+        number = mode.operands[OpExecutionMode.MODE]
         if number == ExecutionMode.LOCAL_SIZE:
-            function.workgroup_size = [reader.uint(size) for size in mode.operands[2:]]
+            function.workgroup_size = [reader.uint(size) for size in mode.operands[OpExecutionMode.PARAMETERS :]]
         elif number == ExecutionMode.LOCAL_SIZE_ID:
-            function.workgroup_size = reader.values(mode.operands[2:])
+            function.workgroup_size = reader.values(mode.operands[OpExecutionMode.PARAMETERS :])
         elif number in _IGNORED_MODES:
             reader.job.warn(f"the execution mode {spell(kind.EXECUTION_MODE, number)} is ignored: WGSL lacks it")
     if function.stage == "compute":
@@ -139,7 +140,7 @@ def _initialize_variables(reader: InstructionReader, calls: CallGraph, entry: En
         used = variables_used(module, calls, module.function(entry.function_id))
         for variable in dict.fromkeys(used + [module.definition(listed) for listed in entry.interface()]):
             if variable in declarations.late_initializers:
-                reader.store(reader.value(variable.result_id), reader.value(variable.operands[1]))
+                reader.store(reader.value(variable.result_id), reader.value(variable.operands[Variable.INITIALIZER]))
     for variable_id in entry.interface():
         output = declarations.variables.get(variable_id)
         if output is not None and output.type.space == "output" and output.arguments:

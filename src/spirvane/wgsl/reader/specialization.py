@@ -11,6 +11,7 @@ from typing import Final, final
 from spirvane.errors import Unsupported, UsageError
 from spirvane.grammar import op
 from spirvane.grammar.enums import BuiltIn, Decoration, ExecutionMode, StorageClass
+from spirvane.grammar.operands import OpExecutionMode, SpecConstant, SpecConstantOp, TypeArray, TypePointer
 from spirvane.ir.annotations import ABSENT
 from spirvane.ir.code import TYPE_OPERAND, Instruction
 from spirvane.ir.module import Module
@@ -52,7 +53,8 @@ class SpecConstants:
         module = self._module
         expressible: set[int] = set()
         for constant in constants:
-            is_plain = constant.opcode != op.SPEC_CONSTANT_OP or constant.operands[0] in _OVERRIDE_OPERATIONS
+            is_operation = constant.opcode == op.SPEC_CONSTANT_OP
+            is_plain = not is_operation or constant.operands[SpecConstantOp.OPCODE] in _OVERRIDE_OPERATIONS
             has_parts = all(part in expressible or module.constants.is_fixed(part) for part in constant.ids())
             if is_plain and has_parts and module.types.get(constant.type_id).is_int:
                 expressible.add(constant.result_id)
@@ -60,7 +62,7 @@ class SpecConstants:
             (self.sizes if size in expressible else self.fixed).add(size)
         for array in declarations:
             if array.opcode == op.TYPE_ARRAY:
-                length = array.operands[1]
+                length = array.operands[TypeArray.LENGTH]
                 can_vary = length in expressible and self._is_workgroup_only(array.result_id)
                 (self.sizes if can_vary else self.fixed).add(length)
         for constant in reversed(constants):
@@ -70,7 +72,8 @@ class SpecConstants:
 
     def _is_workgroup_only(self, array: int) -> bool:
         for pointer in self._module.users(array):
-            if pointer.opcode != op.TYPE_POINTER or pointer.operands[0] != StorageClass.WORKGROUP:
+            is_pointer = pointer.opcode == op.TYPE_POINTER
+            if not is_pointer or pointer.operands[TypePointer.STORAGE_CLASS] != StorageClass.WORKGROUP:
                 return False
             for use in self._module.uses(pointer.result_id):
                 if use.index != TYPE_OPERAND or use.user.opcode != op.VARIABLE:
@@ -100,7 +103,7 @@ class SpecConstants:
     def _is_finite(self, constant: Instruction) -> bool:
         scalar = self._module.types.get(constant.type_id)
         exponent = 0x7C00 if scalar.width == 16 else 0x7F800000
-        return not scalar.is_float or constant.operands[0] & exponent != exponent
+        return not scalar.is_float or constant.operands[SpecConstant.VALUE] & exponent != exponent
 
     def _encode(self, value: float, constant: int, spec_id: int) -> int:
         scalar = self._module.type_of(constant)
@@ -116,8 +119,8 @@ def workgroup_size_ids(module: Module, constants: list[Instruction]) -> list[int
     """All that any entry point takes as a dimension of its workgroup."""
     found = []
     for mode in module.execution_modes.instructions():
-        if mode.operands[1] == ExecutionMode.LOCAL_SIZE_ID:
-            found += mode.operands[2:]
+        if mode.operands[OpExecutionMode.MODE] == ExecutionMode.LOCAL_SIZE_ID:
+            found += mode.operands[OpExecutionMode.PARAMETERS :]
     for constant in constants:
         if module.annotations.value(constant.result_id, Decoration.BUILT_IN) == BuiltIn.WORKGROUP_SIZE:
             found += constant.ids()

@@ -7,6 +7,7 @@ from typing import Final
 from spirvane.errors import Unsupported
 from spirvane.grammar import op
 from spirvane.grammar.enums import BuiltIn, GroupOperation
+from spirvane.grammar.operands import GroupNonUniformElect
 from spirvane.ir.code import Instruction
 from spirvane.wgsl.ir import Node
 from spirvane.wgsl.reader.scope import Scope
@@ -20,7 +21,8 @@ _PLAIN: Final = Row("plain")
 
 def read_subgroup_operation(scope: Scope, instruction: Instruction, result: Type) -> Node:
     opcode = SUBGROUP_ALIASES.get(instruction.opcode, instruction.opcode)
-    operands = instruction.operands if instruction.opcode in SUBGROUP_ALIASES else instruction.operands[1:]
+    after_scope = 0 if instruction.opcode in SUBGROUP_ALIASES else GroupNonUniformElect.EXECUTION + 1
+    operands = instruction.operands[after_scope:]
     scope.program.require("enable subgroups")
     if opcode in REDUCTIONS:
         return _reduce(scope, REDUCTIONS[opcode], operands)
