@@ -13,6 +13,11 @@
 from typing import Final
 
 
+class AbortKHR:
+    MESSAGE_TYPE: Final = 0
+    MESSAGE: Final = 1
+
+
 class AccessChain:
     BASE: Final = 0
     INDEXES: Final = 1
@@ -21,6 +26,10 @@ class AccessChain:
 class ArrayLength:
     STRUCTURE: Final = 0
     ARRAY_MEMBER: Final = 1
+
+
+class AssumeTrueKHR:
+    CONDITION: Final = 0
 
 
 class AtomicCompareExchange:
@@ -32,11 +41,32 @@ class AtomicCompareExchange:
     COMPARATOR: Final = 5
 
 
+class AtomicFlagClear:
+    POINTER: Final = 0
+    MEMORY: Final = 1
+    SEMANTICS: Final = 2
+
+
 class AtomicIAdd:
     POINTER: Final = 0
     MEMORY: Final = 1
     SEMANTICS: Final = 2
     VALUE: Final = 3
+
+
+class AtomicStore:
+    POINTER: Final = 0
+    MEMORY: Final = 1
+    SEMANTICS: Final = 2
+    VALUE: Final = 3
+
+
+class BitCastArrayQCOM:
+    SOURCE_ARRAY: Final = 0
+
+
+class BitCount:
+    BASE: Final = 0
 
 
 class Bitcast:
@@ -52,6 +82,33 @@ class BranchConditional:
     TRUE_LABEL: Final = 1
     FALSE_LABEL: Final = 2
     BRANCH_WEIGHTS: Final = 3
+
+
+class BufferPointerEXT:
+    BUFFER: Final = 0
+
+
+class ClspvKernel:
+    SET: Final = 0
+    INSTRUCTION: Final = 1
+    KERNEL: Final = 2
+    NAME: Final = 3
+    NUM_ARGUMENTS: Final = 4
+    FLAGS: Final = 5
+    ATTRIBUTES: Final = 6
+
+
+class ColorAttachmentReadEXT:
+    ATTACHMENT: Final = 0
+    SAMPLE: Final = 1
+
+
+class CompositeConstructCoopMatQCOM:
+    SOURCE_ARRAY: Final = 0
+
+
+class CompositeConstructReplicateEXT:
+    VALUE: Final = 0
 
 
 class CompositeExtract:
@@ -73,10 +130,106 @@ class ConstantCompositeReplicateEXT:
     VALUE: Final = 0
 
 
+class ConstantFunctionPointerINTEL:
+    FUNCTION: Final = 0
+
+
+class ConstantSizeOfEXT:
+    TYPE: Final = 0
+
+
 class ControlBarrier:
     EXECUTION: Final = 0
     MEMORY: Final = 1
     SEMANTICS: Final = 2
+
+
+class ConvertPtrToU:
+    POINTER: Final = 0
+
+
+class CooperativeMatrixLengthKHR:
+    TYPE: Final = 0
+
+
+class CooperativeMatrixLoadTensorNV:
+    POINTER: Final = 0
+    OBJECT: Final = 1
+    TENSOR_LAYOUT: Final = 2
+    MEMORY_OPERAND: Final = 3
+    PARAMETERS: Final = 4
+
+
+class CooperativeMatrixMulAddKHR:
+    A: Final = 0
+    B: Final = 1
+    C: Final = 2
+    COOPERATIVE_MATRIX_OPERANDS: Final = 3
+
+
+class CooperativeMatrixPerElementOpNV:
+    MATRIX: Final = 0
+    FUNC: Final = 1
+    OPERANDS: Final = 2
+
+
+class CooperativeMatrixReduceNV:
+    MATRIX: Final = 0
+    REDUCE: Final = 1
+    COMBINE_FUNC: Final = 2
+
+
+class CooperativeMatrixStoreKHR:
+    POINTER: Final = 0
+    OBJECT: Final = 1
+    MEMORY_LAYOUT: Final = 2
+    STRIDE: Final = 3
+    MEMORY_OPERAND: Final = 4
+    PARAMETERS: Final = 5
+
+
+class CooperativeMatrixStoreNV:
+    POINTER: Final = 0
+    OBJECT: Final = 1
+    STRIDE: Final = 2
+    COLUMN_MAJOR: Final = 3
+    MEMORY_ACCESS: Final = 4
+    PARAMETERS: Final = 5
+
+
+class CooperativeMatrixTransposeNV:
+    MATRIX: Final = 0
+
+
+class CooperativeVectorMatrixMulAddNV:
+    INPUT: Final = 0
+    INPUT_INTERPRETATION: Final = 1
+    MATRIX: Final = 2
+    MATRIX_OFFSET: Final = 3
+    MATRIX_INTERPRETATION: Final = 4
+    BIAS: Final = 5
+    BIAS_OFFSET: Final = 6
+    BIAS_INTERPRETATION: Final = 7
+    M: Final = 8
+    K: Final = 9
+    MEMORY_LAYOUT: Final = 10
+    TRANSPOSE: Final = 11
+    MATRIX_STRIDE: Final = 12
+    COOPERATIVE_MATRIX_OPERANDS: Final = 13
+
+
+class CooperativeVectorReduceSumAccumulateNV:
+    POINTER: Final = 0
+    OFFSET: Final = 1
+    V: Final = 2
+
+
+class CooperativeVectorStoreNV:
+    POINTER: Final = 0
+    OFFSET: Final = 1
+    OBJECT: Final = 2
+    MEMORY_ACCESS: Final = 3
+    PARAMETERS: Final = 4
 
 
 class CopyLogical:
@@ -90,14 +243,137 @@ class CopyMemory:
     PARAMETERS: Final = 3
 
 
+class CopyMemorySized:
+    TARGET: Final = 0
+    SOURCE: Final = 1
+    SIZE: Final = 2
+    MEMORY_ACCESS: Final = 3
+    PARAMETERS: Final = 4
+
+
 class CopyObject:
     OPERAND: Final = 0
+
+
+class DebugFunctionDefinition:
+    SET: Final = 0
+    INSTRUCTION: Final = 1
+    FUNCTION: Final = 2
+    DEFINITION: Final = 3
+
+
+class DebugLine:
+    SET: Final = 0
+    INSTRUCTION: Final = 1
+    SOURCE: Final = 2
+    LINE_START: Final = 3
+    LINE_END: Final = 4
+    COLUMN_START: Final = 5
+    COLUMN_END: Final = 6
+
+
+class DebugLocalVariable:
+    SET: Final = 0
+    INSTRUCTION: Final = 1
+    NAME: Final = 2
+    TYPE: Final = 3
+    SOURCE: Final = 4
+    LINE: Final = 5
+    COLUMN: Final = 6
+    PARENT: Final = 7
+    FLAGS: Final = 8
+    ARG_NUMBER: Final = 9
+
+
+class DebugSource:
+    SET: Final = 0
+    INSTRUCTION: Final = 1
+    FILE: Final = 2
+    TEXT: Final = 3
+
+
+class DebugTypeArray:
+    SET: Final = 0
+    INSTRUCTION: Final = 1
+    BASE_TYPE: Final = 2
+    COMPONENT_COUNTS: Final = 3
+
+
+class DebugTypeBasic:
+    SET: Final = 0
+    INSTRUCTION: Final = 1
+    NAME: Final = 2
+    SIZE: Final = 3
+    ENCODING: Final = 4
+    FLAGS: Final = 5
+    FP_ENCODING: Final = 6
+
+
+class DebugTypeComposite:
+    SET: Final = 0
+    INSTRUCTION: Final = 1
+    NAME: Final = 2
+    TAG: Final = 3
+    SOURCE: Final = 4
+    LINE: Final = 5
+    COLUMN: Final = 6
+    PARENT: Final = 7
+    LINKAGE_NAME: Final = 8
+    SIZE: Final = 9
+    FLAGS: Final = 10
+    MEMBERS: Final = 11
+
+
+class DebugTypeEnum:
+    SET: Final = 0
+    INSTRUCTION: Final = 1
+    NAME: Final = 2
+    UNDERLYING_TYPE: Final = 3
+    SOURCE: Final = 4
+    LINE: Final = 5
+    COLUMN: Final = 6
+    PARENT: Final = 7
+    SIZE: Final = 8
+    FLAGS: Final = 9
+    VALUE: Final = 10
+
+
+class DebugTypeInheritance:
+    SET: Final = 0
+    INSTRUCTION: Final = 1
+    PARENT: Final = 2
+    OFFSET: Final = 3
+    SIZE: Final = 4
+    FLAGS: Final = 5
+
+
+class DebugTypeVector:
+    SET: Final = 0
+    INSTRUCTION: Final = 1
+    BASE_TYPE: Final = 2
+    COMPONENT_COUNT: Final = 3
+
+
+class DebugValue:
+    SET: Final = 0
+    INSTRUCTION: Final = 1
+    LOCAL_VARIABLE: Final = 2
+    VALUE: Final = 3
+    EXPRESSION: Final = 4
+    INDEXES: Final = 5
 
 
 class Decorate:
     TARGET: Final = 0
     DECORATION: Final = 1
     PARAMETERS: Final = 2
+
+
+class EmitMeshTasksEXT:
+    GROUP_COUNT_X: Final = 0
+    GROUP_COUNT_Y: Final = 1
+    GROUP_COUNT_Z: Final = 2
+    PAYLOAD: Final = 3
 
 
 class ExtInst:
@@ -110,9 +386,37 @@ class ExtInstImport:
     NAME: Final = 0
 
 
+class FConvert:
+    FLOAT_VALUE: Final = 0
+
+
+class FDot2MixAcc32VALVE:
+    VECTOR_1: Final = 0
+    VECTOR_2: Final = 1
+    ACCUMULATOR: Final = 2
+
+
 class FunctionCall:
     FUNCTION: Final = 0
     ARGUMENTS: Final = 1
+
+
+class GenericCastToPtrExplicit:
+    POINTER: Final = 0
+    STORAGE: Final = 1
+
+
+class GlslFrexp:
+    SET: Final = 0
+    INSTRUCTION: Final = 1
+    X: Final = 2
+    EXP: Final = 3
+
+
+class GlslInterpolateAtCentroid:
+    SET: Final = 0
+    INSTRUCTION: Final = 1
+    INTERPOLANT: Final = 2
 
 
 class GlslInterpolateAtOffset:
@@ -129,6 +433,30 @@ class GlslModf:
     I: Final = 3
 
 
+class GraphConstantARM:
+    GRAPH_CONSTANT_ID: Final = 0
+
+
+class GraphEntryPointARM:
+    GRAPH: Final = 0
+    NAME: Final = 1
+
+
+class GraphSetOutputARM:
+    VALUE: Final = 0
+    OUTPUT_INDEX: Final = 1
+    ELEMENT_INDEX: Final = 2
+
+
+class GroupAsyncCopy:
+    EXECUTION: Final = 0
+    DESTINATION: Final = 1
+    SOURCE: Final = 2
+    NUM_ELEMENTS: Final = 3
+    STRIDE: Final = 4
+    EVENT: Final = 5
+
+
 class GroupDecorate:
     DECORATION_GROUP: Final = 0
     TARGETS: Final = 1
@@ -137,6 +465,12 @@ class GroupDecorate:
 class GroupMemberDecorate:
     DECORATION_GROUP: Final = 0
     TARGETS: Final = 1
+
+
+class GroupNonUniformBallotBitCount:
+    EXECUTION: Final = 0
+    OPERATION: Final = 1
+    VALUE: Final = 2
 
 
 class GroupNonUniformElect:
@@ -150,11 +484,78 @@ class GroupNonUniformIAdd:
     CLUSTER_SIZE: Final = 3
 
 
+class GroupNonUniformRotateKHR:
+    EXECUTION: Final = 0
+    VALUE: Final = 1
+    DELTA: Final = 2
+    CLUSTER_SIZE: Final = 3
+
+
+class ImageGather:
+    SAMPLED_IMAGE: Final = 0
+    COORDINATE: Final = 1
+    COMPONENT: Final = 2
+    IMAGE_OPERANDS: Final = 3
+    PARAMETERS: Final = 4
+
+
+class ImageQueryFormat:
+    IMAGE: Final = 0
+
+
+class ImageQueryLevels:
+    IMAGE: Final = 0
+
+
+class ImageQueryLod:
+    SAMPLED_IMAGE: Final = 0
+    COORDINATE: Final = 1
+
+
+class ImageQuerySamples:
+    IMAGE: Final = 0
+
+
+class ImageQuerySize:
+    IMAGE: Final = 0
+
+
 class ImageRead:
     IMAGE: Final = 0
     COORDINATE: Final = 1
     IMAGE_OPERANDS: Final = 2
     PARAMETERS: Final = 3
+
+
+class ImageSampleWeightedQCOM:
+    TEXTURE: Final = 0
+    COORDINATES: Final = 1
+    WEIGHTS: Final = 2
+
+
+class ImageTexelPointer:
+    IMAGE: Final = 0
+    COORDINATE: Final = 1
+    SAMPLE: Final = 2
+
+
+class ImageWrite:
+    IMAGE: Final = 0
+    COORDINATE: Final = 1
+    TEXEL: Final = 2
+    IMAGE_OPERANDS: Final = 3
+    PARAMETERS: Final = 4
+
+
+class LifetimeStart:
+    POINTER: Final = 0
+    SIZE: Final = 1
+
+
+class Line:
+    FILE: Final = 0
+    LINE: Final = 1
+    COLUMN: Final = 2
 
 
 class Load:
@@ -210,8 +611,96 @@ class OpFunction:
     FUNCTION_TYPE: Final = 1
 
 
+class OpMemoryModel:
+    ADDRESSING_MODEL: Final = 0
+    MEMORY_MODEL: Final = 1
+
+
+class OpenClDebugFunction:
+    SET: Final = 0
+    INSTRUCTION: Final = 1
+    NAME: Final = 2
+    TYPE: Final = 3
+    SOURCE: Final = 4
+    LINE: Final = 5
+    COLUMN: Final = 6
+    PARENT: Final = 7
+    LINKAGE_NAME: Final = 8
+    FLAGS: Final = 9
+    SCOPE_LINE: Final = 10
+    FUNCTION: Final = 11
+    DECLARATION: Final = 12
+
+
+class OpenClDebugTypeInheritance:
+    SET: Final = 0
+    INSTRUCTION: Final = 1
+    CHILD: Final = 2
+    PARENT: Final = 3
+    OFFSET: Final = 4
+    SIZE: Final = 5
+    FLAGS: Final = 6
+
+
+class OpenClPrintf:
+    SET: Final = 0
+    INSTRUCTION: Final = 1
+    FORMAT: Final = 2
+    ADDITIONAL_ARGUMENTS: Final = 3
+
+
+class OpenClUUpsample:
+    SET: Final = 0
+    INSTRUCTION: Final = 1
+    HI: Final = 2
+    LO: Final = 3
+
+
+class OpenClVloadn:
+    SET: Final = 0
+    INSTRUCTION: Final = 1
+    OFFSET: Final = 2
+    P: Final = 3
+    N: Final = 4
+
+
+class OpenClVstoren:
+    SET: Final = 0
+    INSTRUCTION: Final = 1
+    DATA: Final = 2
+    OFFSET: Final = 3
+    P: Final = 4
+
+
+class PtrEqual:
+    OPERAND_1: Final = 0
+    OPERAND_2: Final = 1
+
+
+class RawAccessChainNV:
+    BASE: Final = 0
+    BYTE_STRIDE: Final = 1
+    ELEMENT_INDEX: Final = 2
+    BYTE_OFFSET: Final = 3
+    RAW_ACCESS_CHAIN_OPERANDS: Final = 4
+
+
+class RayQueryProceedKHR:
+    RAY_QUERY: Final = 0
+
+
+class ReadClockKHR:
+    SCOPE: Final = 0
+
+
 class ReturnValue:
     VALUE: Final = 0
+
+
+class SDot:
+    VECTOR_1: Final = 0
+    VECTOR_2: Final = 1
+    PACKED_VECTOR_FORMAT: Final = 2
 
 
 class SDotAccSat:
@@ -224,6 +713,10 @@ class SDotAccSat:
 class SampledImage:
     IMAGE: Final = 0
     SAMPLER: Final = 1
+
+
+class SamplerImageAddressingModeNV:
+    BIT_WIDTH: Final = 0
 
 
 class Select:
@@ -253,15 +746,51 @@ class Store:
     PARAMETERS: Final = 3
 
 
+class String:
+    STRING: Final = 0
+
+
 class Switch:
     SELECTOR: Final = 0
     DEFAULT: Final = 1
     TARGETS: Final = 2
 
 
+class TensorQuerySizeARM:
+    TENSOR: Final = 0
+    DIMENSION: Final = 1
+
+
+class TensorReadARM:
+    TENSOR: Final = 0
+    COORDINATES: Final = 1
+    TENSOR_OPERANDS: Final = 2
+    PARAMETERS: Final = 3
+
+
+class TensorWriteARM:
+    TENSOR: Final = 0
+    COORDINATES: Final = 1
+    OBJECT: Final = 2
+    TENSOR_OPERANDS: Final = 3
+    PARAMETERS: Final = 4
+
+
 class TypeArray:
     ELEMENT_TYPE: Final = 0
     LENGTH: Final = 1
+
+
+class TypeBufferEXT:
+    STORAGE_CLASS: Final = 0
+
+
+class TypeCooperativeMatrixKHR:
+    COMPONENT_TYPE: Final = 0
+    SCOPE: Final = 1
+    ROWS: Final = 2
+    COLUMNS: Final = 3
+    USE: Final = 4
 
 
 class TypeFloat:
@@ -277,6 +806,11 @@ class TypeForwardPointer:
 class TypeFunction:
     RETURN_TYPE: Final = 0
     PARAMETER_TYPES: Final = 1
+
+
+class TypeGraphARM:
+    NUM_INPUTS: Final = 0
+    IN_OUT_TYPES: Final = 1
 
 
 class TypeImage:
@@ -300,6 +834,10 @@ class TypeMatrix:
     COLUMN_COUNT: Final = 1
 
 
+class TypePipe:
+    QUALIFIER: Final = 0
+
+
 class TypePointer:
     STORAGE_CLASS: Final = 0
     TYPE: Final = 1
@@ -307,6 +845,17 @@ class TypePointer:
 
 class TypeSampledImage:
     IMAGE_TYPE: Final = 0
+
+
+class TypeTensorARM:
+    ELEMENT_TYPE: Final = 0
+    RANK: Final = 1
+    SHAPE: Final = 2
+
+
+class TypeTensorLayoutNV:
+    DIM: Final = 0
+    CLAMP_MODE: Final = 1
 
 
 class TypeVector:
@@ -323,6 +872,19 @@ class UntypedAccessChainKHR:
     BASE_TYPE: Final = 0
     BASE: Final = 1
     INDEXES: Final = 2
+
+
+class UntypedArrayLengthKHR:
+    STRUCTURE: Final = 0
+    POINTER: Final = 1
+    ARRAY_MEMBER: Final = 2
+
+
+class UntypedImageTexelPointerEXT:
+    IMAGE_TYPE: Final = 0
+    IMAGE: Final = 1
+    COORDINATE: Final = 2
+    SAMPLE: Final = 3
 
 
 class UntypedVariableKHR:

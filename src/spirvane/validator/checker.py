@@ -13,6 +13,7 @@ from spirvane.grammar import kind, op
 from spirvane.grammar.enums import AddressingModel, Capability, ExecutionModel, MemoryModel, StorageClass
 from spirvane.grammar.environments import Environment
 from spirvane.grammar.lookup import opcode_table, spell
+from spirvane.grammar.operands import ExtInst, FunctionCall, OpExecutionMode, OpMemoryModel, Variable
 from spirvane.ir.code import Function, Instruction
 from spirvane.ir.constants import NOT_CONSTANT
 from spirvane.ir.definitions import is_extended
@@ -35,7 +36,8 @@ _NOBODY: Final[list[Instruction]] = []
 def is_watched(definition: Instruction) -> bool:
     if not _WATCHED[definition.opcode]:
         return False
-    return definition.opcode not in (op.VARIABLE, op.TYPE_POINTER) or definition.operands[0] != StorageClass.FUNCTION
+    has_class = definition.opcode in (op.VARIABLE, op.TYPE_POINTER)
+    return not has_class or definition.operands[Variable.STORAGE_CLASS] != StorageClass.FUNCTION
 
 
 @final
@@ -65,8 +67,8 @@ class Checker:
         self.memory_model = MemoryModel.SIMPLE
         for instruction in module.memory_model.instructions():
             if instruction.opcode == op.MEMORY_MODEL:
-                self.addressing_model = instruction.operands[0]
-                self.memory_model = instruction.operands[1]
+                self.addressing_model = instruction.operands[OpMemoryModel.ADDRESSING_MODEL]
+                self.memory_model = instruction.operands[OpMemoryModel.MEMORY_MODEL]
 
         # The one sweep over all operands, in ids.py, leaves these for the rules.
         self.far_users: dict[Function, list[Instruction]] = {}  # Those of a value that may not dominate them.
@@ -117,13 +119,15 @@ class Checker:
         """What the grammar calls an operand. Right for those that no string or enumerant's parameter precedes."""
         info = instruction.info
         if is_extended(instruction.opcode):
-            info = self._definitions.extended_info(instruction.operands[0], instruction.operands[1])
+            imported, number = instruction.operands[ExtInst.SET], instruction.operands[ExtInst.INSTRUCTION]
+            info = self._definitions.extended_info(imported, number)
         return info.operands[min(index, len(info.operands) - 1)].name
 
     def operation_name(self, instruction: Instruction) -> str:
         """As "OpIAdd", or for an extended instruction as "FAbs"."""
         if is_extended(instruction.opcode):
-            return self._definitions.extended_info(instruction.operands[0], instruction.operands[1]).name
+            imported, number = instruction.operands[ExtInst.SET], instruction.operands[ExtInst.INSTRUCTION]
+            return self._definitions.extended_info(imported, number).name
         return instruction.info.name
 
     def contains(self, outer: Type, opcode: int, width: int = 0) -> bool:
@@ -175,7 +179,7 @@ class Checker:
         return [
             user
             for user in self.users(function.id)
-            if user.opcode == op.FUNCTION_CALL and user.operands[0] == function.id and user.in_block
+            if user.opcode == op.FUNCTION_CALL and user.operands[FunctionCall.FUNCTION] == function.id and user.in_block
         ]
 
     def only_describes(self, instruction: Instruction) -> bool:
@@ -325,6 +329,7 @@ def _group_alike(entries: list[EntryPoint]) -> list[int]:
     for number, entry in enumerate(entries):
         # Only mesh shaders have a rule that looks at a mode's parameters.
         length = 3 if entry.model == ExecutionModel.MESH_EXT else 2
-        keys.append((entry.model, frozenset([tuple(mode.operands[1:length]) for mode in entry.modes])))
+        modes = frozenset([tuple(mode.operands[OpExecutionMode.MODE : length]) for mode in entry.modes])
+        keys.append((entry.model, modes))
         groups[keys[-1]] = groups.get(keys[-1], 0) | 1 << number
     return [groups[key] for key in keys]

@@ -11,6 +11,7 @@ from spirvane.formats.binary.reader import Stream, read_stream
 from spirvane.grammar import op
 from spirvane.grammar.environments import Environment
 from spirvane.grammar.lookup import opcode_info
+from spirvane.grammar.operands import SpecConstantOp, TypeForwardPointer
 from spirvane.ir.code import Instruction
 from spirvane.ir.module import Module
 from spirvane.validator.availability import LACKS
@@ -146,7 +147,7 @@ class _Run:
         if len(cx.faults) > before and any(fault.code not in _HARMLESS for fault in cx.faults[before:]):
             is_announcement = instruction.opcode == op.TYPE_FORWARD_POINTER
             if instruction.result_id or is_announcement:
-                self._doubtful.add(instruction.result_id or instruction.operands[0])
+                self._doubtful.add(instruction.result_id or instruction.operands[TypeForwardPointer.POINTER_TYPE])
             if instruction.info.is_type or is_announcement:
                 self._types_are_sound = False
 
@@ -154,8 +155,9 @@ class _Run:
         """The operation of an OpSpecConstantOp follows the rules that it would in a function."""
         cx = self._cx
         before = len(cx.faults)
-        info = opcode_info(constant.operands[0])
-        inner = Instruction(info, constant.type_id, constant.result_id, constant.operands[1:], constant.kinds[1:])
+        info = opcode_info(constant.operands[SpecConstantOp.OPCODE])
+        operands, kinds = constant.operands[SpecConstantOp.OPERANDS :], constant.kinds[SpecConstantOp.OPERANDS :]
+        inner = Instruction(info, constant.type_id, constant.result_id, operands, kinds)
         # spirv-val takes any indexes in a constant access chain.
         for rule in [] if info.category == "Memory" else self._rules.for_opcode(inner.opcode):
             rule.check(cx, inner)

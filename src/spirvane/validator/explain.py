@@ -11,6 +11,7 @@ from spirvane.formats.text.names import FriendlyNames
 from spirvane.formats.text.printer import InstructionPrinter
 from spirvane.grammar import op
 from spirvane.grammar.extended import ShaderDebugInfo
+from spirvane.grammar.operands import Constant, DebugLine, DebugSource, ExtInst, Line, String
 from spirvane.ir.code import NO_INSTRUCTION, Instruction
 from spirvane.ir.definitions import Definitions, is_extended
 from spirvane.ir.module import Module
@@ -66,16 +67,16 @@ class Explainer:
         if location is None:
             return None
         if location.line is not NO_INSTRUCTION:
-            return self._place(location.line.operands[0], location.line.operands[1])
+            return self._place(location.line.operands[Line.FILE], location.line.operands[Line.LINE])
         if location.debug_line is NO_INSTRUCTION:
             return None
-        source = self._definitions.get(location.debug_line.operands[2])
-        line = self._definitions.get(location.debug_line.operands[3])
-        is_source = is_extended(source.opcode) and source.operands[1] == ShaderDebugInfo.DEBUG_SOURCE
-        if is_source and len(source.operands) > 2 and line.opcode == op.CONSTANT:
-            return self._place(source.operands[2], line.operands[0])
+        source = self._definitions.get(location.debug_line.operands[DebugLine.SOURCE])
+        line = self._definitions.get(location.debug_line.operands[DebugLine.LINE_START])
+        is_source = is_extended(source.opcode) and source.operands[ExtInst.INSTRUCTION] == ShaderDebugInfo.DEBUG_SOURCE
+        if is_source and len(source.operands) > DebugSource.FILE and line.opcode == op.CONSTANT:
+            return self._place(source.operands[DebugSource.FILE], line.operands[Constant.VALUE])
         return None
 
     def _place(self, file_id: int, line: int) -> str | None:
         file = self._definitions.get(file_id)
-        return f"{quoted(file.string(0))[1:-1]}:{line}" if file.opcode == op.STRING else None
+        return f"{quoted(file.string(String.STRING))[1:-1]}:{line}" if file.opcode == op.STRING else None

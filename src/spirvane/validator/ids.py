@@ -12,6 +12,7 @@ from mypy_extensions import i64
 from spirvane.grammar import kind, op
 from spirvane.grammar.extended import OpenClDebugInfo
 from spirvane.grammar.lookup import opcode_table
+from spirvane.grammar.operands import ExtInst, OpenClDebugFunction, SpecConstantOp, TypeForwardPointer
 from spirvane.ir.code import NO_INSTRUCTION, Block, Instruction
 from spirvane.ir.definitions import is_extended
 from spirvane.validator.availability import Needs
@@ -108,7 +109,7 @@ def check_ids(cx: Checker) -> None:
         if opcode in (op.BRANCH, op.BRANCH_CONDITIONAL, op.SWITCH, op.SELECTION_MERGE, op.LOOP_MERGE):
             _check_labels(cx, instruction)
         elif opcode == op.TYPE_FORWARD_POINTER:
-            announced.add(operands[0])
+            announced.add(operands[TypeForwardPointer.POINTER_TYPE])
     for entry in cx.entry_points:
         function = cx.definition(entry.function_id)
         if function.opcode != op.FUNCTION and function is not NO_INSTRUCTION:
@@ -161,9 +162,10 @@ def _extended_may_look_ahead(cx: Checker, user: Instruction, index: int) -> bool
     imported = cx.module.extended_set(user)
     if imported.is_non_semantic or not imported.is_debug_info:
         return user.opcode == op.EXT_INST_WITH_FORWARD_REFS_KHR
-    if user.operands[1] == OpenClDebugInfo.DEBUG_TYPE_COMPOSITE:
+    if user.operands[ExtInst.INSTRUCTION] == OpenClDebugInfo.DEBUG_TYPE_COMPOSITE:
         return index >= (10 if imported.name == "DebugInfo" else 11)  # Its members.
-    return user.operands[1] == OpenClDebugInfo.DEBUG_FUNCTION and index == 11
+    is_function = user.operands[ExtInst.INSTRUCTION] == OpenClDebugInfo.DEBUG_FUNCTION
+    return is_function and index == OpenClDebugFunction.FUNCTION
 
 
 def _check_operand_sort(cx: Checker, user: Instruction, index: int, used: Instruction) -> None:
@@ -178,7 +180,7 @@ def _check_operand_sort(cx: Checker, user: Instruction, index: int, used: Instru
             message = f"{user.info.name} cannot use %{used.result_id}, the result of a non-semantic instruction"
             cx.error("id-kind", user, message)
         return
-    opcode = user.operands[0] if user.opcode == op.SPEC_CONSTANT_OP else user.opcode
+    opcode = user.operands[SpecConstantOp.OPCODE] if user.opcode == op.SPEC_CONSTANT_OP else user.opcode
     if opcode in _TAKE_TYPES or user_set.is_debug_info or user.info.category in ("Debug", "Annotation"):
         return
     if not used.info.is_type and (opcode in _TAKE_OTHERS or _is_alias_list(user, index, used)):

@@ -9,6 +9,7 @@ from spirvane.formats.binary.reader import Stream
 from spirvane.grammar import op
 from spirvane.grammar.environments import SPIRV_1_0, SPIRV_1_6, Environment, format_version
 from spirvane.grammar.lookup import opcode_table
+from spirvane.grammar.operands import ExtInst
 from spirvane.ir.code import NO_INSTRUCTION, Instruction
 from spirvane.ir.definitions import NOT_IN_GRAMMAR, is_extended
 from spirvane.validator.faults import Fault
@@ -119,5 +120,5 @@ def _section(stream: Stream, instruction: Instruction, current: int) -> int:
 def _may_follow_function(stream: Stream, instruction: Instruction) -> bool:
     if not is_extended(instruction.opcode):
         return instruction.opcode in (op.LINE, op.NO_LINE)
-    imported = stream.definitions.imported_set(instruction.operands[0])
+    imported = stream.definitions.imported_set(instruction.operands[ExtInst.SET])
     return imported.is_non_semantic or imported.is_debug_info

@@ -26,6 +26,7 @@ from typing import Final, final
 from spirvane.grammar import kind, op
 from spirvane.grammar.enums import Capability, CooperativeMatrixUse
 from spirvane.grammar.lookup import CORE, InstructionSet, enumeration, spell
+from spirvane.grammar.operands import ExtInst
 from spirvane.ir.code import TYPE_OPERAND, Instruction
 from spirvane.ir.constants import NOT_CONSTANT
 from spirvane.ir.types import Type
@@ -290,6 +291,6 @@ class ExtendedTable:
         if not self._by_number:
             numbers = imported.numbers()
             self._by_number = {numbers[name]: row for row in self._rows for name in row.names.split()}
-        found = self._by_number.get(instruction.operands[1])
+        found = self._by_number.get(instruction.operands[ExtInst.INSTRUCTION])
         if found is not None:
             found.check(cx, instruction)

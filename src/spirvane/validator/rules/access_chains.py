@@ -6,6 +6,16 @@ from typing import Final
 
 from spirvane.grammar import op
 from spirvane.grammar.enums import Decoration, RawAccessChainOperands, StorageClass
+from spirvane.grammar.operands import (
+    AccessChain,
+    ArrayLength,
+    CopyObject,
+    PtrEqual,
+    RawAccessChainNV,
+    UntypedAccessChainKHR,
+    UntypedArrayLengthKHR,
+    UntypedVariableKHR,
+)
 from spirvane.ir.code import Instruction
 from spirvane.ir.constants import NOT_CONSTANT, to_signed
 from spirvane.ir.types import NO_TYPE, Type
@@ -42,34 +52,35 @@ def register(rules: Rulebook) -> None:
 
 
 def check_typed_chain(cx: Checker, chain: Instruction) -> None:
-    result, base = cx.result_type(chain), cx.operand_type(chain, 0)
+    result, base = cx.result_type(chain), cx.operand_type(chain, AccessChain.BASE)
     if result.opcode != op.TYPE_POINTER:
         cx.wrong_result(chain, "a typed pointer")
     elif base.opcode != op.TYPE_POINTER:
-        cx.wrong_operand(chain, 0, "a typed pointer")
+        cx.wrong_operand(chain, AccessChain.BASE, "a typed pointer")
     else:
         has_element = chain.opcode in (op.PTR_ACCESS_CHAIN, op.IN_BOUNDS_PTR_ACCESS_CHAIN)
-        reached = _follow(cx, chain, base, base.element, 1, has_element)
+        reached = _follow(cx, chain, base, base.element, AccessChain.INDEXES, has_element)
         if reached is not result.element and reached is not NO_TYPE:
             lookalike = f" (%{reached.id})" if str(reached) == str(result.element) else ""
             cx.wrong_result(chain, f"a pointer to {reached}{lookalike}, where the indexes lead")
 
 
 def check_untyped_chain(cx: Checker, chain: Instruction) -> None:
-    viewed, base = cx.types.get(chain.operands[0]), cx.operand_type(chain, 1)
+    viewed = cx.types.get(chain.operands[UntypedAccessChainKHR.BASE_TYPE])
+    base = cx.operand_type(chain, UntypedAccessChainKHR.BASE)
     if cx.result_type(chain).opcode != op.TYPE_UNTYPED_POINTER_KHR:
         cx.wrong_result(chain, "an untyped pointer")
     elif viewed is NO_TYPE or viewed.is_pointer:
-        cx.wrong_operand(chain, 0, "a type that is not a pointer")
+        cx.wrong_operand(chain, UntypedAccessChainKHR.BASE_TYPE, "a type that is not a pointer")
     elif not base.is_pointer:
-        cx.wrong_operand(chain, 1, "a pointer")
+        cx.wrong_operand(chain, UntypedAccessChainKHR.BASE, "a pointer")
     else:
-        actual = _stated_pointee(cx, chain.operands[1])
+        actual = _stated_pointee(cx, chain.operands[UntypedAccessChainKHR.BASE])
         if actual is not viewed and (is_block_array(cx, viewed) or is_block_array(cx, actual)):
             message = f"an array of blocks cannot be reinterpreted, but Base Type is {viewed} and Base holds {actual}"
             cx.error("operand-type", chain, message)
         else:
-            _follow(cx, chain, base, viewed, 2, chain.opcode in ELEMENT_CHAINS)
+            _follow(cx, chain, base, viewed, UntypedAccessChainKHR.INDEXES, chain.opcode in ELEMENT_CHAINS)
 
 
 def is_block_array(cx: Checker, declared: Type) -> bool:
@@ -80,9 +91,9 @@ def _stated_pointee(cx: Checker, pointer: int) -> Type:
     """What a typed pointer or an untyped variable is known to hold."""
     source = cx.definition(pointer)
     while source.opcode == op.COPY_OBJECT:
-        source = cx.definition(source.operands[0])
-    if source.opcode == op.UNTYPED_VARIABLE_KHR and len(source.operands) > 1:
-        return cx.types.get(source.operands[1])
+        source = cx.definition(source.operands[CopyObject.OPERAND])
+    if source.opcode == op.UNTYPED_VARIABLE_KHR and len(source.operands) > UntypedVariableKHR.DATA_TYPE:
+        return cx.types.get(source.operands[UntypedVariableKHR.DATA_TYPE])
     return cx.result_type(source).element
 
 
@@ -146,15 +157,16 @@ def _check_element(cx: Checker, chain: Instruction, base: Type, pointee: Type, i
 
 
 def check_raw_chain(cx: Checker, chain: Instruction) -> None:
-    result, stride = cx.result_type(chain), cx.definition(chain.operands[1])
-    robustness = chain.operands[4] if len(chain.operands) > 4 else 0
+    result, stride = cx.result_type(chain), cx.definition(chain.operands[RawAccessChainNV.BYTE_STRIDE])
+    has_mask = len(chain.operands) > RawAccessChainNV.RAW_ACCESS_CHAIN_OPERANDS
+    robustness = chain.operands[RawAccessChainNV.RAW_ACCESS_CHAIN_OPERANDS] if has_mask else 0
     per_element = robustness & RawAccessChainOperands.ROBUSTNESS_PER_ELEMENT_NV
     if result.opcode != op.TYPE_POINTER or result.storage_class not in _RAW_CLASSES:
         cx.wrong_result(chain, f"a typed pointer into {spell_classes(*_RAW_CLASSES)}")
     elif result.element.opcode in (op.TYPE_ARRAY, op.TYPE_MATRIX, op.TYPE_STRUCT):
         cx.wrong_result(chain, "a pointer to a scalar or vector")
     elif stride.opcode != op.CONSTANT or not cx.result_type(stride).is_int:
-        cx.wrong_operand(chain, 1, "an integer OpConstant")
+        cx.wrong_operand(chain, RawAccessChainNV.BYTE_STRIDE, "an integer OpConstant")
     elif per_element and cx.integer_value(stride.result_id) == 0:
         cx.error("operand-value", chain, "RobustnessPerElementNV needs a stride that is not 0")
     elif robustness and result.storage_class == StorageClass.PHYSICAL_STORAGE_BUFFER:
@@ -169,7 +181,7 @@ def check_raw_chain(cx: Checker, chain: Instruction) -> None:
 def check_array_length(cx: Checker, instruction: Instruction) -> None:
     is_untyped = instruction.opcode == op.UNTYPED_ARRAY_LENGTH_KHR
     result, pointer = cx.result_type(instruction), cx.operand_type(instruction, int(is_untyped))
-    struct = cx.types.get(instruction.operands[0]) if is_untyped else pointer.element
+    struct = cx.types.get(instruction.operands[UntypedArrayLengthKHR.STRUCTURE]) if is_untyped else pointer.element
     member = instruction.operands[-1]
     if not result.is_int or result.is_signed or result.width not in (32, 64):
         cx.wrong_result(instruction, "u32 or u64")
@@ -177,7 +189,9 @@ def check_array_length(cx: Checker, instruction: Instruction) -> None:
         cx.wrong_operand(instruction, int(is_untyped), "an untyped pointer" if is_untyped else "a typed pointer")
     elif not struct.members or not struct.is_struct or struct.members[-1].opcode != op.TYPE_RUNTIME_ARRAY:
         cx.wrong_operand(
-            instruction, 0, f"{'' if is_untyped else 'a pointer to '}a struct that ends in a runtime array"
+            instruction,
+            ArrayLength.STRUCTURE,
+            f"{'' if is_untyped else 'a pointer to '}a struct that ends in a runtime array",
         )
     elif member != struct.count - 1:
         cx.error("index", instruction, f"the runtime array is member {struct.count - 1} of {struct}, found {member}")
@@ -191,16 +205,20 @@ def check_array_length(cx: Checker, instruction: Instruction) -> None:
 
 
 def check_comparison(cx: Checker, instruction: Instruction) -> None:
-    result, left, right = cx.result_type(instruction), cx.operand_type(instruction, 0), cx.operand_type(instruction, 1)
+    result = cx.result_type(instruction)
+    left = cx.operand_type(instruction, PtrEqual.OPERAND_1)
+    right = cx.operand_type(instruction, PtrEqual.OPERAND_2)
     is_difference = instruction.opcode == op.PTR_DIFF
     may_differ = not is_difference and op.TYPE_UNTYPED_POINTER_KHR in (left.opcode, right.opcode)
     if not (result.is_int if is_difference else result.is_bool):
         cx.wrong_result(instruction, "an integer scalar" if is_difference else "bool")
     elif not left.is_pointer:
-        cx.wrong_operand(instruction, 0, "a pointer")
+        cx.wrong_operand(instruction, PtrEqual.OPERAND_1, "a pointer")
     elif right is not left and not (may_differ and right.storage_class == left.storage_class):
         cx.wrong_operand(
-            instruction, 1, f"a pointer into {spell_classes(left.storage_class)}" if may_differ else str(left)
+            instruction,
+            PtrEqual.OPERAND_2,
+            f"a pointer into {spell_classes(left.storage_class)}" if may_differ else str(left),
         )
     elif is_logical(cx, left) and not may_vary(cx, left.storage_class):
         cx.error("pointer", instruction, f"{instruction.info.name} cannot take {left}: {VARIABLE_POINTER_NEEDS}")

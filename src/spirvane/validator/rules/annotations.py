@@ -7,6 +7,7 @@ from typing import Final
 from spirvane.grammar import kind, op
 from spirvane.grammar.enums import BuiltIn, Decoration, FPFastMathMode, StorageClass
 from spirvane.grammar.lookup import spell
+from spirvane.grammar.operands import Decorate, GroupDecorate, GroupMemberDecorate, MemberDecorate
 from spirvane.ir.code import Instruction
 from spirvane.validator.checker import Checker
 from spirvane.validator.rulebook import Rulebook
@@ -118,12 +119,12 @@ def register(rules: Rulebook) -> None:
 
 
 def check_decorate(cx: Checker, instruction: Instruction) -> None:
-    target, decoration = cx.definition(instruction.operands[0]), instruction.operands[1]
-    takes_ids = len(instruction.operands) > 2 and instruction.is_id(2)
+    target, decoration = cx.definition(instruction.operands[Decorate.TARGET]), instruction.operands[Decorate.DECORATION]
+    takes_ids = len(instruction.operands) > Decorate.PARAMETERS and instruction.is_id(Decorate.PARAMETERS)
     if takes_ids != (instruction.opcode == op.DECORATE_ID):
         _refuse(cx, instruction, decoration, f"must be applied with {'OpDecorateId' if takes_ids else 'OpDecorate'}")
     elif takes_ids:
-        _check_parameters(cx, instruction, target, 1)
+        _check_parameters(cx, instruction, target, Decorate.DECORATION)
     elif cx.is_vulkan and decoration in (Decoration.GLSL_SHARED, Decoration.GLSL_PACKED):
         _refuse(cx, instruction, decoration, "is not allowed in Vulkan", "VUID-StandaloneSpirv-GLSLShared-04669")
     elif decoration == Decoration.FP_FAST_MATH_MODE:
@@ -133,8 +134,8 @@ def check_decorate(cx: Checker, instruction: Instruction) -> None:
 
 
 def check_member_decorate(cx: Checker, instruction: Instruction) -> None:
-    decoration = instruction.operands[2]
-    if not _check_member(cx, instruction, 0):
+    decoration = instruction.operands[MemberDecorate.DECORATION]
+    if not _check_member(cx, instruction, MemberDecorate.STRUCTURE_TYPE):
         return
     if decoration in _NOT_ON_MEMBERS:
         _refuse(cx, instruction, decoration, "cannot decorate a member of a struct")
@@ -142,7 +143,8 @@ def check_member_decorate(cx: Checker, instruction: Instruction) -> None:
         wanted = "OpMemberDecorateIdEXT" if decoration == Decoration.OFFSET_ID_EXT else "OpMemberDecorate"
         _refuse(cx, instruction, decoration, f"must be applied with {wanted}")
     elif instruction.opcode == op.MEMBER_DECORATE_ID_EXT:
-        _check_parameters(cx, instruction, cx.definition(instruction.operands[0]), 2)
+        struct = instruction.operands[MemberDecorate.STRUCTURE_TYPE]
+        _check_parameters(cx, instruction, cx.definition(struct), MemberDecorate.DECORATION)
 
 
 def check_group(cx: Checker, group: Instruction) -> None:
@@ -153,14 +155,14 @@ def check_group(cx: Checker, group: Instruction) -> None:
 
 
 def check_group_decorate(cx: Checker, instruction: Instruction) -> None:
-    group = cx.definition(instruction.operands[0])
+    group = cx.definition(instruction.operands[GroupDecorate.DECORATION_GROUP])
     if group.opcode != op.DECORATION_GROUP:
         cx.error("id-kind", instruction, f"%{group.result_id} must be a decoration group, found {group.info.name}")
     elif instruction.opcode == op.GROUP_MEMBER_DECORATE:
-        for index in range(1, len(instruction.operands), 2):
+        for index in range(GroupMemberDecorate.TARGETS, len(instruction.operands), 2):
             _check_member(cx, instruction, index)
     else:
-        for target in instruction.operands[1:]:
+        for target in instruction.operands[GroupDecorate.TARGETS :]:
             if cx.definition(target).opcode == op.DECORATION_GROUP:
                 cx.error("decoration", instruction, f"a group cannot decorate %{target}, which is a group too")
 
@@ -191,23 +193,24 @@ def _check_parameters(cx: Checker, instruction: Instruction, target: Instruction
 
 
 def _check_fast_math(cx: Checker, instruction: Instruction) -> None:
-    mask = instruction.operands[2]
+    mask = instruction.operands[Decorate.PARAMETERS]
     needed = FPFastMathMode.ALLOW_CONTRACT | FPFastMathMode.ALLOW_REASSOC
-    if cx.annotations.has(instruction.operands[0], Decoration.NO_CONTRACTION):
-        message = f"%{instruction.operands[0]} cannot have both FPFastMathMode and NoContraction"
+    if cx.annotations.has(instruction.operands[Decorate.TARGET], Decoration.NO_CONTRACTION):
+        message = f"%{instruction.operands[Decorate.TARGET]} cannot have both FPFastMathMode and NoContraction"
         cx.error("float-controls", instruction, message)
     elif mask & FPFastMathMode.ALLOW_TRANSFORM and mask & needed != needed:
         cx.error("float-controls", instruction, "AllowTransform needs both AllowContract and AllowReassoc")
 
 
 def _check_target(cx: Checker, instruction: Instruction, target: Instruction) -> bool:
-    decoration = instruction.operands[1]
+    decoration = instruction.operands[Decorate.DECORATION]
     if decoration not in _TARGETS:
         return True
     _, opcodes, wanted = _TARGETS[decoration]
     fits = target.opcode in opcodes and (wanted != _MEMORY_OBJECT or cx.result_type(target).is_pointer)
     vuid = ""
-    if decoration == Decoration.BUILT_IN and instruction.operands[2] == BuiltIn.WORKGROUP_SIZE and cx.is_shader:
+    is_size = decoration == Decoration.BUILT_IN and instruction.operands[Decorate.PARAMETERS] == BuiltIn.WORKGROUP_SIZE
+    if is_size and cx.is_shader:
         fits, wanted = target.info.is_constant, "a constant, when it is WorkgroupSize"
         vuid = "VUID-WorkgroupSize-WorkgroupSize-04426"
     if not fits:
@@ -217,7 +220,7 @@ def _check_target(cx: Checker, instruction: Instruction, target: Instruction) ->
 
 
 def _check_storage_class(cx: Checker, instruction: Instruction, target: Instruction) -> None:
-    decoration = instruction.operands[1]
+    decoration = instruction.operands[Decorate.DECORATION]
     if decoration in _CLASSES:
         _, allowed, vuid = _CLASSES[decoration]
         pointer = cx.result_type(target)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from spirvane.grammar.enums import Capability, FPEncoding
+from spirvane.grammar.operands import FDot2MixAcc32VALVE, SDot
 from spirvane.ir.code import Instruction
 from spirvane.ir.types import IEEE
 from spirvane.validator.checker import Checker
@@ -19,7 +20,7 @@ def _check_dot(cx: Checker, instruction: Instruction) -> None:
 
 
 def _check_integer_dot(cx: Checker, instruction: Instruction) -> None:
-    factor = cx.operand_type(instruction, 0)
+    factor = cx.operand_type(instruction, SDot.VECTOR_1)
     width = scalar_of(factor).width
     if not is_vector(factor):
         width = 8
@@ -33,7 +34,7 @@ def _check_integer_dot(cx: Checker, instruction: Instruction) -> None:
 
 
 def _check_mixed_dot(cx: Checker, instruction: Instruction) -> None:
-    factor, result = cx.operand_type(instruction, 0).element, cx.result_type(instruction)
+    factor, result = cx.operand_type(instruction, FDot2MixAcc32VALVE.VECTOR_1).element, cx.result_type(instruction)
     if result.width == factor.width and result is not factor:
         cx.wrong_result(instruction, f"{factor}, like the components of the vectors")
     elif factor.encoding != IEEE:

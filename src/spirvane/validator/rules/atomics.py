@@ -7,6 +7,7 @@ from typing import Final
 from spirvane.grammar import kind, op
 from spirvane.grammar.enums import Capability, StorageClass
 from spirvane.grammar.lookup import spell
+from spirvane.grammar.operands import AtomicCompareExchange, AtomicFlagClear, AtomicIAdd, AtomicStore
 from spirvane.ir.code import Instruction
 from spirvane.ir.types import Type
 from spirvane.validator.checker import Checker
@@ -59,21 +60,21 @@ def _capability_for(cx: Checker, opcode: int, data: Type) -> int:
 
 
 def _check_access(cx: Checker, instruction: Instruction, data: Type) -> None:
-    pointer, name = cx.operand_type(instruction, 0), instruction.info.name
+    pointer, name = cx.operand_type(instruction, AtomicIAdd.POINTER), instruction.info.name
     allowed = _storage_classes(cx)
     capability = _capability_for(cx, instruction.opcode, data)
     if pointer.opcode == op.TYPE_POINTER and pointer.element is not data:
-        cx.wrong_operand(instruction, 0, f"a pointer to {data}")
+        cx.wrong_operand(instruction, AtomicIAdd.POINTER, f"a pointer to {data}")
     elif pointer.storage_class not in allowed:
         wanted = either([spell(kind.STORAGE_CLASS, one) for one in allowed])
         message = f"Pointer of {name} must point into storage class {wanted}, found {pointer}"
         cx.error("storage-class", instruction, message, "VUID-StandaloneSpirv-None-04686")
     elif capability and not cx.has_capability(capability):
         cx.require_capability(instruction, capability, f"{name} of {data}")
-    check_memory_scope(cx, instruction, 1)
+    check_memory_scope(cx, instruction, AtomicIAdd.MEMORY)
     has_unequal = instruction.opcode in (op.ATOMIC_COMPARE_EXCHANGE, op.ATOMIC_COMPARE_EXCHANGE_WEAK)
-    if check_semantics(cx, instruction, 2, 1) and has_unequal:
-        check_semantics(cx, instruction, 3, 1)
+    if check_semantics(cx, instruction, AtomicIAdd.SEMANTICS, AtomicIAdd.MEMORY) and has_unequal:
+        check_semantics(cx, instruction, AtomicCompareExchange.UNEQUAL, AtomicCompareExchange.MEMORY)
 
 
 def _check_atomic(cx: Checker, instruction: Instruction) -> None:
@@ -81,11 +82,11 @@ def _check_atomic(cx: Checker, instruction: Instruction) -> None:
 
 
 def _check_store(cx: Checker, instruction: Instruction) -> None:
-    _check_access(cx, instruction, cx.operand_type(instruction, 3))
+    _check_access(cx, instruction, cx.operand_type(instruction, AtomicStore.VALUE))
 
 
 def _check_flag(cx: Checker, instruction: Instruction) -> None:
-    _check_access(cx, instruction, cx.operand_type(instruction, 0).element)
+    _check_access(cx, instruction, cx.operand_type(instruction, AtomicFlagClear.POINTER).element)
 
 
 ROWS: Final = (

@@ -7,6 +7,7 @@ from typing import Final
 from spirvane.grammar import op
 from spirvane.grammar.enums import ExecutionModel, Scope
 from spirvane.grammar.environments import SPIRV_1_3
+from spirvane.grammar.operands import ControlBarrier, ReadClockKHR
 from spirvane.ir.code import Instruction
 from spirvane.validator.checker import Checker
 from spirvane.validator.rulebook import Rulebook
@@ -32,19 +33,19 @@ def _check_memory(cx: Checker, instruction: Instruction) -> None:
 
 
 def _check_control(cx: Checker, instruction: Instruction) -> None:
-    if check_execution_scope(cx, instruction, 0) and cx.version < SPIRV_1_3:
+    if check_execution_scope(cx, instruction, ControlBarrier.EXECUTION) and cx.version < SPIRV_1_3:
         cx.require_models(instruction, _EARLY_BARRIER_MODELS, "before SPIR-V 1.3, OpControlBarrier")
     _check_memory(cx, instruction)
 
 
 def _check_clock(cx: Checker, instruction: Instruction) -> None:
-    if not check_scope(cx, instruction, 0):
+    if not check_scope(cx, instruction, ReadClockKHR.SCOPE):
         return
     if cx.is_vulkan:
         vuid = "VUID-StandaloneSpirv-OpReadClockKHR-04652"
-        require_scope(cx, instruction, 0, (Scope.SUBGROUP, Scope.DEVICE), "the scope", vuid)
+        require_scope(cx, instruction, ReadClockKHR.SCOPE, (Scope.SUBGROUP, Scope.DEVICE), "the scope", vuid)
     elif cx.env.is_opencl:
-        require_scope(cx, instruction, 0, (Scope.SUBGROUP, Scope.WORKGROUP, Scope.DEVICE), "the scope")
+        require_scope(cx, instruction, ReadClockKHR.SCOPE, (Scope.SUBGROUP, Scope.WORKGROUP, Scope.DEVICE), "the scope")
 
 
 ROWS: Final = (

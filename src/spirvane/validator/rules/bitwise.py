@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
+from spirvane.grammar.operands import BitCount
 from spirvane.ir.code import Instruction
 from spirvane.validator.checker import Checker
 from spirvane.validator.patterns import scalar_of
@@ -13,9 +14,9 @@ from spirvane.validator.signatures import Row, register_rows
 
 def _check_base(cx: Checker, instruction: Instruction) -> None:
     is_limited = cx.is_vulkan and not cx.options.allow_vulkan_32_bit_bitwise
-    if is_limited and scalar_of(cx.operand_type(instruction, 0)).width != 32:
+    if is_limited and scalar_of(cx.operand_type(instruction, BitCount.BASE)).width != 32:
         expected = "a 32-bit integer scalar or vector, unless --allow-vulkan-32-bit-bitwise is given"
-        cx.wrong_operand(instruction, 0, expected, "VUID-RuntimeSpirv-None-10824")
+        cx.wrong_operand(instruction, BitCount.BASE, expected, "VUID-RuntimeSpirv-None-10824")
 
 
 ROWS: Final = (

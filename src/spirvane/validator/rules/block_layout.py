@@ -10,6 +10,7 @@ from typing import Final, final
 
 from spirvane.grammar import op
 from spirvane.grammar.enums import AddressingModel, Capability, Decoration, StorageClass
+from spirvane.grammar.operands import Load, SamplerImageAddressingModeNV, Store, TypePointer, UntypedAccessChainKHR
 from spirvane.ir.annotations import ABSENT
 from spirvane.ir.code import Instruction
 from spirvane.ir.types import NO_TYPE, Type
@@ -40,7 +41,10 @@ def check_layouts(cx: Checker) -> None:
     for declaration in cx.globals:
         if is_variable(declaration):
             layouts.check_variable(declaration)
-        elif declaration.opcode == op.TYPE_POINTER and declaration.operands[0] == StorageClass.PHYSICAL_STORAGE_BUFFER:
+        elif (
+            declaration.opcode == op.TYPE_POINTER
+            and declaration.operands[TypePointer.STORAGE_CLASS] == StorageClass.PHYSICAL_STORAGE_BUFFER
+        ):
             pointer = cx.types.get(declaration.result_id)
             for user in cx.users(pointer.id):
                 if user.type_id == pointer.id:
@@ -58,11 +62,13 @@ def untyped_view(cx: Checker, instruction: Instruction) -> tuple[int, Type]:
     """The class of the untyped pointer that an instruction goes through, and the type that it sees there."""
     opcode = instruction.opcode
     if opcode in UNTYPED_CHAINS or opcode == op.UNTYPED_ARRAY_LENGTH_KHR:
-        pointer, viewed = cx.operand_type(instruction, 1), cx.types.get(instruction.operands[0])
+        pointer = cx.operand_type(instruction, UntypedAccessChainKHR.BASE)
+        viewed = cx.types.get(instruction.operands[UntypedAccessChainKHR.BASE_TYPE])
         return pointer.storage_class, viewed if pointer.is_pointer else NO_TYPE
-    if opcode in (op.LOAD, op.STORE) and cx.operand_type(instruction, 0).opcode == op.TYPE_UNTYPED_POINTER_KHR:
-        viewed = cx.result_type(instruction) if opcode == op.LOAD else cx.operand_type(instruction, 1)
-        return cx.operand_type(instruction, 0).storage_class, viewed
+    is_access = opcode in (op.LOAD, op.STORE)
+    if is_access and cx.operand_type(instruction, Load.POINTER).opcode == op.TYPE_UNTYPED_POINTER_KHR:
+        viewed = cx.result_type(instruction) if opcode == op.LOAD else cx.operand_type(instruction, Store.OBJECT)
+        return cx.operand_type(instruction, Load.POINTER).storage_class, viewed
     return StorageClass.FUNCTION, NO_TYPE
 
 
@@ -314,7 +320,7 @@ class _Layout:
         if scalar.opcode in (op.TYPE_IMAGE, op.TYPE_SAMPLER, op.TYPE_SAMPLED_IMAGE):
             for mode in self._cx.module.memory_model.instructions():
                 if mode.opcode == op.SAMPLER_IMAGE_ADDRESSING_MODE_NV:
-                    return max(mode.operands[0] // 8, 1)
+                    return max(mode.operands[SamplerImageAddressingModeNV.BIT_WIDTH] // 8, 1)
         return max(scalar.width // 8, 1)
 
     def _alignment(self, field: _Field) -> int:

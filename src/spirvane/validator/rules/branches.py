@@ -7,6 +7,7 @@ from spirvane.grammar import kind, op
 from spirvane.grammar.enums import AddressingModel, Capability, LoopControl, StorageClass
 from spirvane.grammar.environments import SPIRV_1_6
 from spirvane.grammar.lookup import spell
+from spirvane.grammar.operands import BranchConditional, LoopMerge, Switch, Variable
 from spirvane.ir.code import Instruction
 from spirvane.ir.definitions import is_extended
 from spirvane.validator.checker import Checker
@@ -15,21 +16,23 @@ from spirvane.validator.rules.constants import check_literal
 
 
 def check_conditional(cx: Checker, instruction: Instruction) -> None:
-    if not cx.operand_type(instruction, 0).is_bool:
-        cx.wrong_operand(instruction, 0, "bool")
+    if not cx.operand_type(instruction, BranchConditional.CONDITION).is_bool:
+        cx.wrong_operand(instruction, BranchConditional.CONDITION, "bool")
     weights = len(instruction.operands) - 3
     if weights not in (0, 2):
         cx.error("operand-count", instruction, f"OpBranchConditional needs two branch weights or none, found {weights}")
-    if instruction.operands[1] == instruction.operands[2] and cx.version >= SPIRV_1_6:
+    if_true = instruction.operands[BranchConditional.TRUE_LABEL]
+    if_false = instruction.operands[BranchConditional.FALSE_LABEL]
+    if if_true == if_false and cx.version >= SPIRV_1_6:
         cx.error("control-flow", instruction, "from SPIR-V 1.6 on, the two targets of a branch must differ")
 
 
 def check_switch(cx: Checker, instruction: Instruction) -> None:
-    selector = cx.operand_type(instruction, 0)
+    selector = cx.operand_type(instruction, Switch.SELECTOR)
     if not selector.is_int:
-        cx.wrong_operand(instruction, 0, "an integer scalar")
+        cx.wrong_operand(instruction, Switch.SELECTOR, "an integer scalar")
     elif selector.width % 32:
-        for index in range(3, len(instruction.operands)):
+        for index in range(Switch.TARGETS + 1, len(instruction.operands)):
             if instruction.is_id(index):
                 check_literal(cx, instruction, selector, instruction.operands[index - 1])
 
@@ -50,7 +53,7 @@ def check_loop_merge(cx: Checker, instruction: Instruction) -> None:
         cx.error("operand-value", instruction, f"DontUnroll cannot go with {spell(kind.LOOP_CONTROL, clash)}")
     if control & LoopControl.ITERATION_MULTIPLE:
         earlier = control & (LoopControl.DEPENDENCY_LENGTH | LoopControl.MIN_ITERATIONS | LoopControl.MAX_ITERATIONS)
-        if instruction.operands[3 + earlier.bit_count()] == 0:
+        if instruction.operands[LoopMerge.PARAMETERS + earlier.bit_count()] == 0:
             cx.error("operand-value", instruction, "IterationMultiple must be at least 1, found 0")
 
 
@@ -120,7 +123,8 @@ def check_block_starts(cx: Checker) -> None:
                 cx.error("layout", instruction, "OpPhi must be at the start of a block, and not of a function's first")
                 expected = op.PHI
         elif opcode in (op.VARIABLE, op.UNTYPED_VARIABLE_KHR):
-            if expected != op.VARIABLE and instruction.in_block and instruction.operands[0] == StorageClass.FUNCTION:
+            is_local = instruction.operands[Variable.STORAGE_CLASS] == StorageClass.FUNCTION
+            if expected != op.VARIABLE and instruction.in_block and is_local:
                 cx.error("layout", instruction, "a function's variables must be at the start of its first block")
                 expected = op.VARIABLE
         elif expected != op.NOP and not _may_come_between(cx, instruction):

@@ -8,6 +8,7 @@ from spirvane.analysis.entry_points import EntryPoint
 from spirvane.grammar import kind, op
 from spirvane.grammar.enums import BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel
 from spirvane.grammar.lookup import enumeration, spell
+from spirvane.grammar.operands import OpExecutionMode, Variable
 from spirvane.ir.annotations import WHOLE, Applied
 from spirvane.ir.code import Instruction
 from spirvane.ir.types import IEEE, NO_TYPE, Type
@@ -161,21 +162,29 @@ class _BuiltIn:
         if verb == "unique" and self._taken.setdefault((self._applied.value, entry), variable) is not variable:
             return "is declared twice in one interface"
         mode, array = entry.find_mode(ExecutionMode.OUTPUT_PRIMITIVES_EXT), data_type(cx, variable)
-        if verb == "primitives" and mode is not None and array.is_array and array.count not in (0, mode.operands[2]):
-            return f"must have {mode.operands[2]} elements, by OutputPrimitivesEXT, found {array.count}"
+        if (
+            verb == "primitives"
+            and mode is not None
+            and array.is_array
+            and array.count not in (0, mode.operands[OpExecutionMode.PARAMETERS])
+        ):
+            wanted = mode.operands[OpExecutionMode.PARAMETERS]
+            return f"must have {wanted} elements, by OutputPrimitivesEXT, found {array.count}"
         return ""
 
     def _check_storage_class(self, clause: Clause) -> None:
         wanted = f"must be in {spell_classes(*clause.classes)}"
         if not clause.models:
             for holder in self._holders:
-                if holder.operands[0] not in clause.classes and not holder.info.is_constant:
-                    self._refuse(f"{wanted}, found {spell_classes(holder.operands[0])}", clause.vuids[0])
+                if holder.operands[Variable.STORAGE_CLASS] not in clause.classes and not holder.info.is_constant:
+                    found = spell_classes(holder.operands[Variable.STORAGE_CLASS])
+                    self._refuse(f"{wanted}, found {found}", clause.vuids[0])
                     return
         for holder, entry in self._uses:
-            if entry.model in clause.models and holder.operands[0] not in clause.classes:
+            if entry.model in clause.models and holder.operands[Variable.STORAGE_CLASS] not in clause.classes:
                 model = spell(kind.EXECUTION_MODEL, entry.model)
-                self._refuse(f"{wanted} in {model}, found {spell_classes(holder.operands[0])}", clause.vuids[0], entry)
+                found = spell_classes(holder.operands[Variable.STORAGE_CLASS])
+                self._refuse(f"{wanted} in {model}, found {found}", clause.vuids[0], entry)
                 return
 
     def _check_capabilities(self, entry: EntryPoint) -> None:

@@ -7,6 +7,7 @@ from typing import Final
 from spirvane.grammar.enums import ExecutionModel
 from spirvane.grammar.extended import ClspvReflection
 from spirvane.grammar.lookup import InstructionSet
+from spirvane.grammar.operands import ClspvKernel, ExtInst, String
 from spirvane.ir.code import Instruction
 from spirvane.validator.checker import Checker
 from spirvane.validator.faults import quoted
@@ -37,19 +38,20 @@ _OPERANDS: Final = {
 
 
 def _check_kernel(cx: Checker, instruction: Instruction, version: int) -> None:
-    function, name = instruction.operands[2], cx.definition(instruction.operands[3]).string(0)
+    function = instruction.operands[ClspvKernel.KERNEL]
+    name = cx.definition(instruction.operands[ClspvKernel.NAME]).string(String.STRING)
     entries = [entry for entry in cx.entry_points if entry.function_id == function]
     if not entries or any(entry.model != ExecutionModel.GL_COMPUTE for entry in entries):
         cx.error("entry-point", instruction, f"the kernel %{function} must be an entry point, and only of GLCompute")
     elif all(entry.name != name for entry in entries):
         message = f"the kernel's name must be that of its entry point, {quoted(entries[0].name)}, found {quoted(name)}"
         cx.error("entry-point", instruction, message)
-    elif version < _KERNEL_DETAILS_VERSION and len(instruction.operands) > 4:
+    elif version < _KERNEL_DETAILS_VERSION and len(instruction.operands) > ClspvKernel.NUM_ARGUMENTS:
         cx.error("version", instruction, f"in version {version} of its set, Kernel takes only a function and a name")
 
 
 def check_clspv_reflection(cx: Checker, instruction: Instruction, imported: InstructionSet, version: int) -> None:
-    info = imported.find(instruction.operands[1])
+    info = imported.find(instruction.operands[ExtInst.INSTRUCTION])
     if info is None:
         return
     if info.number > _LAST_INSTRUCTIONS[version - 1]:
@@ -58,12 +60,13 @@ def check_clspv_reflection(cx: Checker, instruction: Instruction, imported: Inst
         return
     before = len(cx.faults)
     is_kernel = info.number == ClspvReflection.KERNEL
-    for index in range(2, len(instruction.operands)):
+    for index in range(ExtInst.OPERANDS, len(instruction.operands)):
         name, value = cx.operand_name(instruction, index), cx.definition(instruction.operands[index])
-        sort = _FUNCTION if is_kernel and index == 2 else _OPERANDS.get(name, WORD)
+        sort = _FUNCTION if is_kernel and index == ClspvKernel.KERNEL else _OPERANDS.get(name, WORD)
         if name == "Later" or not sort.require(cx, instruction, index, name):
             continue
-        if cx.module.extended_set(value) is imported and value.operands[0] != instruction.operands[0]:
+        is_from_set = cx.module.extended_set(value) is imported
+        if is_from_set and value.operands[ExtInst.SET] != instruction.operands[ExtInst.SET]:
             cx.error("extended-set", instruction, f"{name} of {info.name} must come from the same OpExtInstImport")
     if is_kernel and len(cx.faults) == before:
         _check_kernel(cx, instruction, version)

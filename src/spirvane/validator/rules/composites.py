@@ -6,6 +6,7 @@ from typing import Final
 
 from spirvane.grammar import op
 from spirvane.grammar.enums import Capability
+from spirvane.grammar.operands import CompositeConstructReplicateEXT, CompositeInsert, CopyLogical, VectorShuffle
 from spirvane.ir.code import Instruction
 from spirvane.ir.types import NO_TYPE, Type
 from spirvane.validator.checker import Checker
@@ -51,8 +52,8 @@ def _check_extract(cx: Checker, instruction: Instruction) -> None:
 
 def _check_insert(cx: Checker, instruction: Instruction) -> None:
     part = _indexed_type(cx, instruction, 1)
-    if part is not cx.operand_type(instruction, 0) and part is not NO_TYPE:
-        cx.wrong_operand(instruction, 0, f"{part}, which the indexes lead to")
+    if part is not cx.operand_type(instruction, CompositeInsert.OBJECT) and part is not NO_TYPE:
+        cx.wrong_operand(instruction, CompositeInsert.OBJECT, f"{part}, which the indexes lead to")
 
 
 def _check_construct(cx: Checker, instruction: Instruction) -> None:
@@ -80,12 +81,12 @@ def _check_construct(cx: Checker, instruction: Instruction) -> None:
 
 
 def _check_replicate(cx: Checker, instruction: Instruction) -> None:
-    result, value = cx.result_type(instruction), cx.operand_type(instruction, 0)
+    result, value = cx.result_type(instruction), cx.operand_type(instruction, CompositeConstructReplicateEXT.VALUE)
     if result.opcode == op.TYPE_TENSOR_ARM and len(result.definition.operands) < 3:
         cx.wrong_result(instruction, "a tensor that has a shape")
     for part in result.members if result.is_struct else [result.element]:
         if part is not value:
-            cx.wrong_operand(instruction, 0, f"{part}, a part of {result}")
+            cx.wrong_operand(instruction, CompositeConstructReplicateEXT.VALUE, f"{part}, a part of {result}")
             return
 
 
@@ -95,8 +96,9 @@ def _check_shuffle(cx: Checker, instruction: Instruction) -> None:
     if result.count and len(operands) - 2 != result.count:
         cx.error("operand-count", instruction, f"{result} has {result.count} components, found {len(operands) - 2}")
         return
-    first, second = cx.operand_type(instruction, 0).count, cx.operand_type(instruction, 1).count
-    for position in range(2, len(operands)):
+    first = cx.operand_type(instruction, VectorShuffle.VECTOR_1).count
+    second = cx.operand_type(instruction, VectorShuffle.VECTOR_2).count
+    for position in range(VectorShuffle.COMPONENTS, len(operands)):
         component = operands[position]
         if component >= first + second and component != _UNDEFINED_COMPONENT and first and second:
             message = f"a component of the two vectors must be below {first + second}, found {component}"
@@ -110,11 +112,11 @@ def _check_copy(cx: Checker, instruction: Instruction) -> None:
 
 
 def _check_logical_copy(cx: Checker, instruction: Instruction) -> None:
-    result, source = cx.result_type(instruction), cx.operand_type(instruction, 0)
+    result, source = cx.result_type(instruction), cx.operand_type(instruction, CopyLogical.OPERAND)
     if result is source:
-        cx.wrong_operand(instruction, 0, "of another type than the result; use OpCopyObject")
+        cx.wrong_operand(instruction, CopyLogical.OPERAND, "of another type than the result; use OpCopyObject")
     elif not logically_match(result, source):
-        cx.wrong_operand(instruction, 0, f"made of the same arrays and structs as {result}")
+        cx.wrong_operand(instruction, CopyLogical.OPERAND, f"made of the same arrays and structs as {result}")
 
 
 ROWS: Final = (

@@ -8,6 +8,14 @@ from spirvane.grammar import op
 from spirvane.grammar.enums import Decoration, StorageClass
 from spirvane.grammar.environments import SPIRV_1_4
 from spirvane.grammar.lookup import opcode_info
+from spirvane.grammar.operands import (
+    ConstantCompositeReplicateEXT,
+    ConstantFunctionPointerINTEL,
+    ConstantSizeOfEXT,
+    OpFunction,
+    SpecConstantOp,
+    TypeTensorARM,
+)
 from spirvane.ir.code import Instruction
 from spirvane.ir.constants import NOT_CONSTANT
 from spirvane.ir.types import NO_TYPE, Type
@@ -89,7 +97,7 @@ def _tensor_shape(cx: Checker, tensor: Type) -> list[int]:
     operands = tensor.definition.operands
     if tensor.opcode != op.TYPE_TENSOR_ARM or len(operands) < 3:
         return []
-    shape = cx.definition(operands[2])
+    shape = cx.definition(operands[TypeTensorARM.SHAPE])
     return [cx.integer_value(extent) for extent in shape.operands] if shape.opcode == op.CONSTANT_COMPOSITE else []
 
 
@@ -129,7 +137,8 @@ def check_composite(cx: Checker, instruction: Instruction) -> None:
         all(_check_constituent(cx, instruction, index, NO_TYPE) for index in range(given))
     else:
         for index in range(count if is_replicated and composite.is_struct else given):
-            if not _check_constituent(cx, instruction, 0 if is_replicated else index, composite.child(index)):
+            at = ConstantCompositeReplicateEXT.VALUE if is_replicated else index
+            if not _check_constituent(cx, instruction, at, composite.child(index)):
                 return
 
 
@@ -162,7 +171,7 @@ def check_null(cx: Checker, instruction: Instruction) -> None:
 
 
 def check_operation(cx: Checker, instruction: Instruction) -> None:
-    opcode = instruction.operands[0]
+    opcode = instruction.operands[SpecConstantOp.OPCODE]
     if opcode in _FOR_KERNELS:
         problem = "" if cx.is_kernel else "needs capability Kernel"
     elif opcode not in _FOR_ALL:
@@ -182,7 +191,7 @@ def check_descriptor_size(cx: Checker, instruction: Instruction) -> None:
     result = cx.result_type(instruction)
     if not result.is_int or result.width not in (32, 64):
         cx.wrong_result(instruction, "a 32-bit or 64-bit integer")
-    measured = cx.definition(instruction.operands[0]).opcode
+    measured = cx.definition(instruction.operands[ConstantSizeOfEXT.TYPE]).opcode
     if measured not in (
         op.TYPE_BUFFER_EXT,
         op.TYPE_IMAGE,
@@ -190,7 +199,7 @@ def check_descriptor_size(cx: Checker, instruction: Instruction) -> None:
         op.TYPE_ACCELERATION_STRUCTURE_KHR,
         op.TYPE_TENSOR_ARM,
     ):
-        cx.wrong_operand(instruction, 0, "the type of a descriptor")
+        cx.wrong_operand(instruction, ConstantSizeOfEXT.TYPE, "the type of a descriptor")
 
 
 def check_data(cx: Checker, instruction: Instruction) -> None:
@@ -206,11 +215,13 @@ def check_data(cx: Checker, instruction: Instruction) -> None:
 
 
 def check_function_pointer(cx: Checker, instruction: Instruction) -> None:
-    pointer, function = cx.result_type(instruction), cx.definition(instruction.operands[0])
+    pointer = cx.result_type(instruction)
+    function = cx.definition(instruction.operands[ConstantFunctionPointerINTEL.FUNCTION])
     if function.opcode != op.FUNCTION:
-        cx.wrong_operand(instruction, 0, "a function")
-    elif not pointer.is_pointer or pointer.element.id != function.operands[1]:
-        cx.wrong_result(instruction, f"a pointer to %{function.operands[1]}, the function's type")
+        cx.wrong_operand(instruction, ConstantFunctionPointerINTEL.FUNCTION, "a function")
+    elif not pointer.is_pointer or pointer.element.id != function.operands[OpFunction.FUNCTION_TYPE]:
+        signature = function.operands[OpFunction.FUNCTION_TYPE]
+        cx.wrong_result(instruction, f"a pointer to %{signature}, the function's type")
 
 
 def register(rules: Rulebook) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from spirvane.analysis.flow import ControlFlow, control_flow
 from spirvane.grammar import op
 from spirvane.grammar.enums import ExecutionMode
+from spirvane.grammar.operands import BranchConditional, SelectionMerge
 from spirvane.ir.code import Block, Function, Instruction
 from spirvane.validator.checker import Checker
 from spirvane.validator.rulebook import Rulebook
@@ -36,10 +37,12 @@ def _check_blocks(cx: Checker, flow: ControlFlow) -> None:
     for block in flow.blocks:
         merge = block.merge
         if merge is not None:
-            first = headers.setdefault(merge.operands[0], merge)
+            first = headers.setdefault(merge.operands[SelectionMerge.MERGE_BLOCK], merge)
             if first is not merge:
                 fault = cx.error(
-                    "control-flow", merge, f"%{merge.operands[0]} cannot be the merge block of two headers"
+                    "control-flow",
+                    merge,
+                    f"%{merge.operands[SelectionMerge.MERGE_BLOCK]} cannot be the merge block of two headers",
                 )
                 fault.note(first, "the other is here")
         dominator = None if block is entry else flow.dominators().parent(block)
@@ -94,7 +97,10 @@ def _check_reconvergence(cx: Checker, flow: ControlFlow) -> None:
         return
     for block in flow.blocks:
         branch = block.terminator
-        if branch.opcode == op.BRANCH_CONDITIONAL and branch.operands[1] == branch.operands[2]:
+        if (
+            branch.opcode == op.BRANCH_CONDITIONAL
+            and branch.operands[BranchConditional.TRUE_LABEL] == branch.operands[BranchConditional.FALSE_LABEL]
+        ):
             message = "with MaximallyReconvergesKHR, the two targets of a branch must differ"
             cx.entry_error("control-flow", branch, strict[0], message)
         if len(flow.predecessors(block)) > 1 and not block.is_loop_header:

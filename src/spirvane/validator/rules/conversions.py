@@ -8,6 +8,7 @@ from spirvane.grammar import kind, op
 from spirvane.grammar.enums import AddressingModel, Capability, StorageClass
 from spirvane.grammar.environments import SPIRV_1_5
 from spirvane.grammar.lookup import spell
+from spirvane.grammar.operands import Bitcast, ConvertPtrToU, FConvert, GenericCastToPtrExplicit
 from spirvane.ir.code import Instruction
 from spirvane.ir.types import Type
 from spirvane.validator.checker import Checker
@@ -17,13 +18,15 @@ from spirvane.validator.signatures import Row, register_rows
 
 
 def _check_width_changes(cx: Checker, instruction: Instruction) -> None:
-    result, source = scalar_of(cx.result_type(instruction)), scalar_of(cx.operand_type(instruction, 0))
+    result = scalar_of(cx.result_type(instruction))
+    source = scalar_of(cx.operand_type(instruction, FConvert.FLOAT_VALUE))
     if result.width == source.width and result.encoding == source.encoding:
-        cx.wrong_operand(instruction, 0, f"of another width{' or encoding' if result.is_float else ''} than {result}")
+        expected = f"of another width{' or encoding' if result.is_float else ''} than {result}"
+        cx.wrong_operand(instruction, FConvert.FLOAT_VALUE, expected)
 
 
 def _check_address(cx: Checker, instruction: Instruction) -> None:
-    number, pointer = cx.result_type(instruction), cx.operand_type(instruction, 0)
+    number, pointer = cx.result_type(instruction), cx.operand_type(instruction, ConvertPtrToU.POINTER)
     if instruction.opcode == op.CONVERT_U_TO_PTR:
         number, pointer = pointer, number
     name = instruction.info.name
@@ -40,7 +43,7 @@ def _check_address(cx: Checker, instruction: Instruction) -> None:
 
 
 def _check_explicit_cast(cx: Checker, instruction: Instruction) -> None:
-    storage_class = instruction.operands[1]
+    storage_class = instruction.operands[GenericCastToPtrExplicit.STORAGE]
     if cx.result_type(instruction).storage_class != storage_class:
         cx.wrong_result(instruction, f"a pointer into {spell(kind.STORAGE_CLASS, storage_class)}, as Storage says")
 
@@ -56,19 +59,19 @@ _SAME_SHAPE: Final = Row("Bitcast", "_ <- shape=R width=R")
 
 
 def _check_bitcast(cx: Checker, instruction: Instruction) -> None:
-    result, source = cx.result_type(instruction), cx.operand_type(instruction, 0)
+    result, source = cx.result_type(instruction), cx.operand_type(instruction, Bitcast.OPERAND)
     if is_cooperative_matrix(result) or is_cooperative_matrix(source):
         _SAME_SHAPE.check(cx, instruction)
     elif result.is_pointer or source.is_pointer:
         expected = "a pointer, an integer scalar or, from SPIR-V 1.5, a vector of 32-bit integers"
         if not _holds_address(cx, source):
-            cx.wrong_operand(instruction, 0, expected)
+            cx.wrong_operand(instruction, Bitcast.OPERAND, expected)
         elif not _holds_address(cx, result):
             cx.wrong_result(instruction, expected)
     else:
         wanted, found = lanes_of(result) * scalar_of(result).width, lanes_of(source) * scalar_of(source).width
         if wanted != found and (result.opcode != source.opcode or (wanted and found)):
-            cx.wrong_operand(instruction, 0, f"as large as the result type, {result}")
+            cx.wrong_operand(instruction, Bitcast.OPERAND, f"as large as the result type, {result}")
 
 
 _FLOATS: Final = "fps|coop<fp>"

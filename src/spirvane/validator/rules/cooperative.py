@@ -7,6 +7,18 @@ from typing import Final
 from spirvane.grammar import kind, op
 from spirvane.grammar.enums import ComponentType, CooperativeMatrixReduce, CooperativeMatrixUse, Scope
 from spirvane.grammar.lookup import spell
+from spirvane.grammar.operands import (
+    BitCastArrayQCOM,
+    CompositeConstructCoopMatQCOM,
+    CooperativeMatrixLengthKHR,
+    CooperativeMatrixMulAddKHR,
+    CooperativeMatrixPerElementOpNV,
+    CooperativeMatrixReduceNV,
+    CooperativeMatrixTransposeNV,
+    CooperativeVectorMatrixMulAddNV,
+    CooperativeVectorReduceSumAccumulateNV,
+    OpFunction,
+)
 from spirvane.ir.code import Instruction
 from spirvane.ir.constants import NOT_CONSTANT
 from spirvane.ir.types import Type
@@ -53,7 +65,9 @@ def _require_equal(cx: Checker, instruction: Instruction, places: list[tuple[str
 
 def _check_multiply(cx: Checker, instruction: Instruction) -> None:
     result = cx.result_type(instruction)
-    a, b, c = cx.operand_type(instruction, 0), cx.operand_type(instruction, 1), cx.operand_type(instruction, 2)
+    a = cx.operand_type(instruction, CooperativeMatrixMulAddKHR.A)
+    b = cx.operand_type(instruction, CooperativeMatrixMulAddKHR.B)
+    c = cx.operand_type(instruction, CooperativeMatrixMulAddKHR.C)
     for role, matrix, use in [("A", a, _A), ("B", b, _B), ("C", c, _ACCUMULATOR), ("the result", result, _ACCUMULATOR)]:
         _require(cx, instruction, role, matrix, USE, use)
     _require_equal(cx, instruction, [("A", a, SCOPE), ("B", b, SCOPE), ("C", c, SCOPE), ("the result", result, SCOPE)])
@@ -63,7 +77,7 @@ def _check_multiply(cx: Checker, instruction: Instruction) -> None:
 
 
 def _check_change_of_use(cx: Checker, instruction: Instruction) -> None:
-    result, source = cx.result_type(instruction), cx.operand_type(instruction, 0)
+    result, source = cx.result_type(instruction), cx.operand_type(instruction, CooperativeMatrixTransposeNV.MATRIX)
     transposes = instruction.opcode == op.COOPERATIVE_MATRIX_TRANSPOSE_NV
     for own, other in [
         (SCOPE, SCOPE),
@@ -80,7 +94,7 @@ def _check_change_of_use(cx: Checker, instruction: Instruction) -> None:
 def _function_type(cx: Checker, instruction: Instruction, index: int) -> Type | None:
     function = cx.definition(instruction.operands[index])
     if function.opcode == op.FUNCTION:
-        return cx.types.get(function.operands[1])
+        return cx.types.get(function.operands[OpFunction.FUNCTION_TYPE])
     message = f"{cx.operand_name(instruction, index)} of {instruction.info.name} must be a function"
     cx.error("id-kind", instruction, f"{message}, found {function.info.name}")
     return None
@@ -93,11 +107,11 @@ def _wrong_function(cx: Checker, instruction: Instruction, found: Type, paramete
 
 
 def _check_reduce(cx: Checker, instruction: Instruction) -> None:
-    result, source = cx.result_type(instruction), cx.operand_type(instruction, 0)
+    result, source = cx.result_type(instruction), cx.operand_type(instruction, CooperativeMatrixReduceNV.MATRIX)
     _require(cx, instruction, "the result", result, SCOPE, matrix_parameter(cx, source, SCOPE))
     _require(cx, instruction, "the result", result, USE, _ACCUMULATOR)
     _require(cx, instruction, "Matrix", source, USE, _ACCUMULATOR)
-    mask = instruction.operands[1]
+    mask = instruction.operands[CooperativeMatrixReduceNV.REDUCE]
     if mask == CooperativeMatrixReduce.COOPERATIVE_MATRIX_REDUCE_2X2:
         for parameter in (ROWS, COLUMNS):
             half = matrix_parameter(cx, result, parameter)
@@ -107,13 +121,14 @@ def _check_reduce(cx: Checker, instruction: Instruction) -> None:
     elif mask in (CooperativeMatrixReduce.ROW, CooperativeMatrixReduce.COLUMN):
         kept = ROWS if mask == CooperativeMatrixReduce.ROW else COLUMNS
         _require(cx, instruction, "the result", result, kept, matrix_parameter(cx, source, kept))
-    combine, component = _function_type(cx, instruction, 2), result.element
+    combine, component = _function_type(cx, instruction, CooperativeMatrixReduceNV.COMBINE_FUNC), result.element
     if combine is not None and [combine.element, *combine.members] != [component] * 3:
         _wrong_function(cx, instruction, combine, f"{component}, {component}", component)
 
 
 def _check_per_element(cx: Checker, instruction: Instruction) -> None:
-    function, component = _function_type(cx, instruction, 1), cx.result_type(instruction).element
+    function = _function_type(cx, instruction, CooperativeMatrixPerElementOpNV.FUNC)
+    component = cx.result_type(instruction).element
     if function is None:
         return
     parameters = function.members
@@ -125,18 +140,21 @@ def _check_per_element(cx: Checker, instruction: Instruction) -> None:
 def _check_length(cx: Checker, instruction: Instruction) -> None:
     is_khr = instruction.opcode == op.COOPERATIVE_MATRIX_LENGTH_KHR
     wanted = op.TYPE_COOPERATIVE_MATRIX_KHR if is_khr else op.TYPE_COOPERATIVE_MATRIX_NV
-    if cx.definition(instruction.operands[0]).opcode != wanted:
-        cx.wrong_operand(instruction, 0, f"an OpTypeCooperativeMatrix{'KHR' if is_khr else 'NV'}")
+    if cx.definition(instruction.operands[CooperativeMatrixLengthKHR.TYPE]).opcode != wanted:
+        expected = f"an OpTypeCooperativeMatrix{'KHR' if is_khr else 'NV'}"
+        cx.wrong_operand(instruction, CooperativeMatrixLengthKHR.TYPE, expected)
 
 
 def _check_array_cast(cx: Checker, instruction: Instruction) -> None:
-    result, source = cx.result_type(instruction), cx.operand_type(instruction, 0)
+    result, source = cx.result_type(instruction), cx.operand_type(instruction, BitCastArrayQCOM.SOURCE_ARRAY)
     if result.count and source.count and result.count * result.element.width != source.count * source.element.width:
-        cx.wrong_operand(instruction, 0, f"as large as the result type, {result}")
+        cx.wrong_operand(instruction, BitCastArrayQCOM.SOURCE_ARRAY, f"as large as the result type, {result}")
 
 
 def _check_row_array(cx: Checker, instruction: Instruction) -> None:
-    matrix, array, role = cx.result_type(instruction), cx.operand_type(instruction, 0), "the result"
+    matrix = cx.result_type(instruction)
+    array = cx.operand_type(instruction, CompositeConstructCoopMatQCOM.SOURCE_ARRAY)
+    role = "the result"
     if instruction.opcode == op.COMPOSITE_EXTRACT_COOP_MAT_QCOM:
         matrix, array, role = array, matrix, "the matrix"
     use, component = matrix_parameter(cx, matrix, USE), matrix.element
@@ -167,23 +185,26 @@ def _require_buffer(cx: Checker, instruction: Instruction, index: int) -> None:
 
 
 def _check_accumulate(cx: Checker, instruction: Instruction) -> None:
-    _require_buffer(cx, instruction, 0)
+    _require_buffer(cx, instruction, CooperativeVectorReduceSumAccumulateNV.POINTER)
 
 
 def _check_vector_multiply(cx: Checker, instruction: Instruction) -> None:
     operands = instruction.operands
     has_bias = instruction.opcode == op.COOPERATIVE_VECTOR_MATRIX_MUL_ADD_NV
-    _require_buffer(cx, instruction, 2)
+    _require_buffer(cx, instruction, CooperativeVectorMatrixMulAddNV.MATRIX)
     if has_bias:
-        _require_buffer(cx, instruction, 5)
+        _require_buffer(cx, instruction, CooperativeVectorMatrixMulAddNV.BIAS)
     first = 8 if has_bias else 5
     rows, columns = cx.integer_value(operands[first]), cx.integer_value(operands[first + 1])
     if rows != NOT_CONSTANT and cx.result_type(instruction).count not in (0, rows):
         cx.wrong_result(instruction, f"a vector of {rows} components, as M says")
     packed = (NOT_CONSTANT, ComponentType.SIGNED_INT8_PACKED_NV, ComponentType.UNSIGNED_INT8_PACKED_NV)
-    is_plain = cx.integer_value(operands[1]) not in packed
-    if is_plain and columns != NOT_CONSTANT and cx.operand_type(instruction, 0).count not in (0, columns):
-        cx.wrong_operand(instruction, 0, f"a vector of {columns} components, as K says")
+    is_plain = cx.integer_value(operands[CooperativeVectorMatrixMulAddNV.INPUT_INTERPRETATION]) not in packed
+    given = cx.operand_type(instruction, CooperativeVectorMatrixMulAddNV.INPUT).count
+    if is_plain and columns != NOT_CONSTANT and given not in (0, columns):
+        cx.wrong_operand(
+            instruction, CooperativeVectorMatrixMulAddNV.INPUT, f"a vector of {columns} components, as K says"
+        )
 
 
 _NUMBERS: Final = parse_pattern("ints|fps")

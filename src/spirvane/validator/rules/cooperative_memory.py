@@ -6,6 +6,14 @@ from typing import Final
 
 from spirvane.grammar import kind, op
 from spirvane.grammar.enums import CooperativeMatrixLayout, StorageClass, TensorAddressingOperands
+from spirvane.grammar.operands import (
+    CooperativeMatrixLoadTensorNV,
+    CooperativeMatrixStoreKHR,
+    CooperativeMatrixStoreNV,
+    CooperativeVectorStoreNV,
+    OpFunction,
+    TypeTensorLayoutNV,
+)
 from spirvane.ir.code import Instruction
 from spirvane.ir.constants import NOT_CONSTANT
 from spirvane.ir.types import NO_TYPE, Type
@@ -32,7 +40,8 @@ def register(rules: Rulebook) -> None:
 
 
 def check_matrix(cx: Checker, instruction: Instruction) -> None:
-    matrix = _moved_type(cx, instruction, 1, op.TYPE_COOPERATIVE_MATRIX_KHR, "a KHR cooperative matrix")
+    index = CooperativeMatrixStoreKHR.OBJECT
+    matrix = _moved_type(cx, instruction, index, op.TYPE_COOPERATIVE_MATRIX_KHR, "a KHR cooperative matrix")
     pointer = _check_pointer(cx, instruction, cx.is_vulkan, "VUID-StandaloneSpirv-Pointer-08973")
     _check_numbers(cx, instruction, pointer, pointer.element)
     at = 1 if instruction.type_id else 2
@@ -51,10 +60,12 @@ def check_matrix(cx: Checker, instruction: Instruction) -> None:
 
 
 def check_nv_matrix(cx: Checker, instruction: Instruction) -> None:
-    _moved_type(cx, instruction, 1, op.TYPE_COOPERATIVE_MATRIX_NV, "an NV cooperative matrix")
+    _moved_type(
+        cx, instruction, CooperativeMatrixStoreNV.OBJECT, op.TYPE_COOPERATIVE_MATRIX_NV, "an NV cooperative matrix"
+    )
     pointer = _check_pointer(cx, instruction, True)
     if pointer.opcode == op.TYPE_UNTYPED_POINTER_KHR:
-        cx.wrong_operand(instruction, 0, "a typed pointer")
+        cx.wrong_operand(instruction, CooperativeMatrixStoreNV.POINTER, "a typed pointer")
     _check_numbers(cx, instruction, pointer, pointer.element)
     at = 1 if instruction.type_id else 2
     if not cx.operand_type(instruction, at).is_int:
@@ -64,25 +75,26 @@ def check_nv_matrix(cx: Checker, instruction: Instruction) -> None:
 
 
 def check_vector(cx: Checker, instruction: Instruction) -> None:
-    _moved_type(cx, instruction, 2, op.TYPE_VECTOR_ID_EXT, "a cooperative vector")
+    _moved_type(cx, instruction, CooperativeVectorStoreNV.OBJECT, op.TYPE_VECTOR_ID_EXT, "a cooperative vector")
     pointer = _check_pointer(cx, instruction, True)
     if pointer is not NO_TYPE and not pointer.element.is_array:
-        cx.wrong_operand(instruction, 0, "a pointer to an array")
+        cx.wrong_operand(instruction, CooperativeVectorStoreNV.POINTER, "a pointer to an array")
     else:
         _check_numbers(cx, instruction, pointer, pointer.element.element)
-    offset = cx.operand_type(instruction, 1)
+    offset = cx.operand_type(instruction, CooperativeVectorStoreNV.OFFSET)
     if not offset.is_int or offset.width not in (32, 64):
-        cx.wrong_operand(instruction, 1, "a 32- or 64-bit integer scalar")
+        cx.wrong_operand(instruction, CooperativeVectorStoreNV.OFFSET, "a 32- or 64-bit integer scalar")
 
 
 def check_tensor(cx: Checker, instruction: Instruction) -> None:
-    matrix = _moved_type(cx, instruction, 1, op.TYPE_COOPERATIVE_MATRIX_KHR, "a KHR cooperative matrix")
+    index = CooperativeMatrixLoadTensorNV.OBJECT
+    matrix = _moved_type(cx, instruction, index, op.TYPE_COOPERATIVE_MATRIX_KHR, "a KHR cooperative matrix")
     _check_pointer(cx, instruction, True, "VUID-StandaloneSpirv-Pointer-08973")
-    layout = cx.operand_type(instruction, 2)
-    if matrix is not NO_TYPE and cx.operand_type(instruction, 1) is not matrix:
-        cx.wrong_operand(instruction, 1, f"{matrix}, the result type")
+    layout = cx.operand_type(instruction, CooperativeMatrixLoadTensorNV.TENSOR_LAYOUT)
+    if matrix is not NO_TYPE and cx.operand_type(instruction, CooperativeMatrixLoadTensorNV.OBJECT) is not matrix:
+        cx.wrong_operand(instruction, CooperativeMatrixLoadTensorNV.OBJECT, f"{matrix}, the result type")
     if layout.opcode != op.TYPE_TENSOR_LAYOUT_NV:
-        cx.wrong_operand(instruction, 2, "a tensor layout")
+        cx.wrong_operand(instruction, CooperativeMatrixLoadTensorNV.TENSOR_LAYOUT, "a tensor layout")
         return
     at = instruction.kinds.index(kind.TENSOR_ADDRESSING_OPERANDS)
     mask = instruction.operands[at]
@@ -120,7 +132,8 @@ def _moved_type(cx: Checker, instruction: Instruction, object_index: int, opcode
 def _check_pointer(cx: Checker, instruction: Instruction, limits_class: bool, vuid: str = "") -> Type:
     pointer = accessed_pointer(cx, instruction)
     if pointer is not NO_TYPE and limits_class and pointer.storage_class not in _CLASSES:
-        cx.wrong_operand(instruction, 0, f"a pointer into {spell_classes(*_CLASSES)}", vuid)
+        expected = f"a pointer into {spell_classes(*_CLASSES)}"
+        cx.wrong_operand(instruction, CooperativeMatrixStoreKHR.POINTER, expected, vuid)
         return NO_TYPE
     for index in mask_indexes(instruction) if pointer is not NO_TYPE else []:
         check_access(cx, instruction, index, pointer, NO_TYPE, READS if instruction.type_id else WRITES)
@@ -130,7 +143,7 @@ def _check_pointer(cx: Checker, instruction: Instruction, limits_class: bool, vu
 def _check_numbers(cx: Checker, instruction: Instruction, pointer: Type, element: Type) -> None:
     scalar = element.element if element.opcode in (op.TYPE_VECTOR, op.TYPE_VECTOR_ID_EXT) else element
     if pointer.opcode == op.TYPE_POINTER and not scalar.is_int and not scalar.is_float:
-        cx.wrong_operand(instruction, 0, "a pointer to numbers or vectors of them")
+        cx.wrong_operand(instruction, CooperativeMatrixStoreKHR.POINTER, "a pointer to numbers or vectors of them")
 
 
 def _check_interleaving(cx: Checker, instruction: Instruction, index: int, matrix: Type, layout: int) -> None:
@@ -151,12 +164,12 @@ def _check_interleaving(cx: Checker, instruction: Instruction, index: int, matri
 def _decoder_problem(cx: Checker, function: Instruction, matrix: Type, layout: Type) -> str:
     if function.opcode != op.FUNCTION:
         return f"must be a function, found {function.info.name}"
-    signature = cx.types.get(function.operands[1])
+    signature = cx.types.get(function.operands[OpFunction.FUNCTION_TYPE])
     if signature.element is not matrix.element:
         return f"must return {matrix.element}, found {signature.element}"
     if len(signature.members) < 3 or signature.members[0].storage_class != StorageClass.PHYSICAL_STORAGE_BUFFER:
         return "must take a pointer into PhysicalStorageBuffer and two coordinates"
-    rank = cx.integer_value(layout.definition.operands[0])
+    rank = cx.integer_value(layout.definition.operands[TypeTensorLayoutNV.DIM])
     for coordinate in signature.members[1:3]:
         if coordinate.opcode != op.TYPE_ARRAY or (coordinate.count and rank not in (NOT_CONSTANT, coordinate.count)):
             return f"must take coordinates as arrays with one integer for each dimension, found {coordinate}"

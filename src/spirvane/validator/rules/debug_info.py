@@ -8,6 +8,19 @@ from spirvane.grammar import op
 from spirvane.grammar.enums import OpenClDebugInfoBaseTypeAttributeEncoding, OpenClDebugInfoCompositeType
 from spirvane.grammar.extended import ShaderDebugInfo
 from spirvane.grammar.lookup import InstructionSet, Opcode
+from spirvane.grammar.operands import (
+    DebugFunctionDefinition,
+    DebugLocalVariable,
+    DebugTypeArray,
+    DebugTypeBasic,
+    DebugTypeComposite,
+    DebugTypeEnum,
+    DebugTypeInheritance,
+    DebugTypeVector,
+    DebugValue,
+    ExtInst,
+    OpenClDebugTypeInheritance,
+)
 from spirvane.ir.code import Instruction
 from spirvane.ir.constants import NOT_CONSTANT
 from spirvane.validator.checker import Checker
@@ -123,10 +136,10 @@ _UNCHECKED: Final = (
 
 def check_debug_placement(cx: Checker, instruction: Instruction) -> bool:
     is_in_function = instruction.in_block or instruction.parent is cx.module.markers
-    if instruction.operands[1] == ShaderDebugInfo.DEBUG_FUNCTION_DEFINITION:
+    if instruction.operands[ExtInst.INSTRUCTION] == ShaderDebugInfo.DEBUG_FUNCTION_DEFINITION:
         is_first = instruction.in_block and instruction.block.previous_block is None
         place = "" if is_first else "in the first block of its function"
-    elif instruction.operands[1] in _IN_FUNCTIONS:
+    elif instruction.operands[ExtInst.INSTRUCTION] in _IN_FUNCTIONS:
         place = "" if is_in_function else "inside a function"
     else:
         place = "" if instruction.parent is cx.module.globals else "among the types and constants, before any function"
@@ -136,7 +149,7 @@ def check_debug_placement(cx: Checker, instruction: Instruction) -> bool:
 
 
 def check_debug_operands(cx: Checker, instruction: Instruction, imported: InstructionSet, version: int) -> None:
-    info = imported.find(instruction.operands[1])
+    info = imported.find(instruction.operands[ExtInst.INSTRUCTION])
     if info is None or info.name in _UNCHECKED:
         return
     if version == 100 and info.number > ShaderDebugInfo.DEBUG_TYPE_MATRIX:
@@ -144,7 +157,7 @@ def check_debug_operands(cx: Checker, instruction: Instruction, imported: Instru
         return
     before = len(cx.faults)
     last = next((at for at, operand in enumerate(info.operands) if operand.repeats), len(info.operands) - 1)
-    for index in range(2, len(instruction.operands)):
+    for index in range(ExtInst.OPERANDS, len(instruction.operands)):
         operand = info.operands[min(index, last)]
         sort = _OPERANDS.get(f"{info.name} {operand.name}") or _OPERANDS.get(operand.name)
         if operand.partner is not None:  # The value and the name of an enumerator.
@@ -166,36 +179,41 @@ def _is_count(cx: Checker, user: Instruction, value: int, may_be_zero: bool) -> 
     if definition.info.is_constant:
         found = cx.type_of(value)
         return found.is_int and found.width in (32, 64) and (may_be_zero or cx.integer_value(value) > 0)
-    declared = cx.definition(definition.operands[3])
+    declared = cx.definition(definition.operands[DebugLocalVariable.TYPE])
     if not _BASIC_TYPE.admits(cx, user, declared.result_id):
         return False
-    is_unsigned = number_at(cx, declared, 4) == OpenClDebugInfoBaseTypeAttributeEncoding.UNSIGNED
-    return is_unsigned and cx.integer_value(declared.operands[3]) in (32, 64)
+    is_unsigned = number_at(cx, declared, DebugTypeBasic.ENCODING) == OpenClDebugInfoBaseTypeAttributeEncoding.UNSIGNED
+    return is_unsigned and cx.integer_value(declared.operands[DebugTypeBasic.SIZE]) in (32, 64)
 
 
 def _check_values(cx: Checker, instruction: Instruction, info: Opcode, is_newer: bool) -> None:
     operands, number = instruction.operands, info.number
     demand = ""
     if number in (ShaderDebugInfo.DEBUG_TYPE_VECTOR, ShaderDebugInfo.DEBUG_TYPE_MATRIX):
-        count = number_at(cx, instruction, 3)
+        count = number_at(cx, instruction, DebugTypeVector.COMPONENT_COUNT)
         if not 0 < count <= _LONGEST_VECTOR:
             demand = f"have a count of 1 to {_LONGEST_VECTOR}, found {count}"
     elif number == ShaderDebugInfo.DEBUG_TYPE_ARRAY:
-        if not all(_is_count(cx, instruction, count, is_newer) for count in operands[3:]):
+        if not all(
+            _is_count(cx, instruction, count, is_newer) for count in operands[DebugTypeArray.COMPONENT_COUNTS :]
+        ):
             demand = "have counts that are 32- or 64-bit: positive constants, or unsigned debug variables"
     elif number == ShaderDebugInfo.DEBUG_TYPE_ENUM:
-        if cx.integer_value(operands[8]) in (0, NOT_CONSTANT):
+        if cx.integer_value(operands[DebugTypeEnum.SIZE]) in (0, NOT_CONSTANT):
             demand = "have a Size that is a positive integer"
     elif number == ShaderDebugInfo.DEBUG_TYPE_INHERITANCE:
-        related = [cx.definition(composite) for composite in operands[2 : 3 if is_newer else 4]]
-        if any(number_at(cx, composite, 3) >= OpenClDebugInfoCompositeType.UNION for composite in related):
+        end = DebugTypeInheritance.OFFSET if is_newer else OpenClDebugTypeInheritance.OFFSET
+        related = [cx.definition(composite) for composite in operands[ExtInst.OPERANDS : end]]
+        tags = [number_at(cx, composite, DebugTypeComposite.TAG) for composite in related]
+        if any(tag >= OpenClDebugInfoCompositeType.UNION for tag in tags):
             demand = "relate classes or structs, found a union"
     elif number == ShaderDebugInfo.DEBUG_FUNCTION_DEFINITION:
         owner = instruction.owner
-        if owner is not None and owner.id != operands[3]:
-            demand = f"name the function that it is in, %{owner.id}, found %{operands[3]}"
+        if owner is not None and owner.id != operands[DebugFunctionDefinition.DEFINITION]:
+            named = operands[DebugFunctionDefinition.DEFINITION]
+            demand = f"name the function that it is in, %{owner.id}, found %{named}"
     elif number == ShaderDebugInfo.DEBUG_VALUE:
-        others = [index for index in operands[5:] if not cx.type_of(index).is_int]
+        others = [index for index in operands[DebugValue.INDEXES :] if not cx.type_of(index).is_int]
         if not all(_VARIABLE.admits(cx, instruction, index) for index in others):
             demand = "have indexes that are integers or debug variables"
     if demand:

@@ -7,6 +7,7 @@ from typing import Final
 from spirvane.grammar import op
 from spirvane.grammar.extended import ShaderDebugInfo
 from spirvane.grammar.lookup import InstructionSet
+from spirvane.grammar.operands import DebugLine, ExtInst, String
 from spirvane.ir.code import Instruction
 from spirvane.validator.checker import Checker
 from spirvane.validator.rules.debug_info import number_at
@@ -36,13 +37,13 @@ def _line_widths(cx: Checker, instructions: list[Instruction]) -> dict[int, list
     current: list[str] = []
     for instruction in instructions:
         operands = instruction.operands
-        if operands[1] == ShaderDebugInfo.DEBUG_SOURCE:
+        if operands[ExtInst.INSTRUCTION] == ShaderDebugInfo.DEBUG_SOURCE:
             current = pieces[instruction.result_id] = []
-        elif operands[1] != ShaderDebugInfo.DEBUG_SOURCE_CONTINUED:
+        elif operands[ExtInst.INSTRUCTION] != ShaderDebugInfo.DEBUG_SOURCE_CONTINUED:
             continue
-        index = 3 if operands[1] == ShaderDebugInfo.DEBUG_SOURCE else 2
+        index = 3 if operands[ExtInst.INSTRUCTION] == ShaderDebugInfo.DEBUG_SOURCE else 2
         if index < len(operands) and cx.definition(operands[index]).opcode == op.STRING:
-            current.append(cx.definition(operands[index]).string(0))
+            current.append(cx.definition(operands[index]).string(String.STRING))
     texts = {source: "".join(parts).encode("utf-8", "surrogateescape") for source, parts in pieces.items()}
     return {source: [len(line) + 1 for line in text.split(b"\n")] for source, text in texts.items() if text}
 
@@ -59,7 +60,8 @@ def _check_position(cx: Checker, instruction: Instruction, widths: list[int], li
 
 
 def _check_span(cx: Checker, instruction: Instruction, widths: list[int]) -> None:
-    first, last, start, end = [cx.integer_value(word) for word in instruction.operands[3:7]]
+    span = instruction.operands[DebugLine.LINE_START : DebugLine.COLUMN_END + 1]
+    first, last, start, end = [cx.integer_value(word) for word in span]
     if min(first, last, start, end) < 0:
         return  # An operand is not a constant, which has been reported.
     if first == 0:
@@ -79,9 +81,9 @@ def check_debug_positions(cx: Checker) -> None:
     sources = _line_widths(cx, instructions)
     for instruction in instructions:
         operands = instruction.operands
-        if operands[1] == ShaderDebugInfo.DEBUG_LINE:
-            _check_span(cx, instruction, sources.get(operands[2], []))
-        elif operands[1] in _SOURCE_INDEX:
-            at = _SOURCE_INDEX[operands[1]]
+        if operands[ExtInst.INSTRUCTION] == ShaderDebugInfo.DEBUG_LINE:
+            _check_span(cx, instruction, sources.get(operands[DebugLine.SOURCE], []))
+        elif operands[ExtInst.INSTRUCTION] in _SOURCE_INDEX:
+            at = _SOURCE_INDEX[operands[ExtInst.INSTRUCTION]]
             line, column = number_at(cx, instruction, at + 1), number_at(cx, instruction, at + 2)
             _check_position(cx, instruction, sources.get(operands[at], []), line, column)

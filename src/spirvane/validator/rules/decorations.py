@@ -11,6 +11,7 @@ from spirvane.grammar import kind, op
 from spirvane.grammar.enums import Decoration, FPRoundingMode, LinkageType, MemoryModel, StorageClass
 from spirvane.grammar.environments import SPIRV_1_4
 from spirvane.grammar.lookup import spell
+from spirvane.grammar.operands import Decorate, Store, TypeImage
 from spirvane.ir.annotations import WHOLE, Applied
 from spirvane.ir.code import Instruction
 from spirvane.ir.types import NO_TYPE, Type
@@ -88,7 +89,7 @@ def _decorated_ids(cx: Checker) -> list[int]:
         if instruction.opcode in (op.GROUP_DECORATE, op.GROUP_MEMBER_DECORATE):
             found.update(dict.fromkeys(instruction.ids()))
         elif instruction.operands:
-            found[instruction.operands[0]] = None
+            found[instruction.operands[Decorate.TARGET]] = None
     return list(found)
 
 
@@ -176,7 +177,7 @@ def _check_rounding_mode(cx: Checker, target: Instruction, applied: Applied) -> 
         if user.opcode != op.STORE:
             _refuse(cx, target, applied, f"needs the value to be only stored, but {user.info.name} uses it")
             return
-        pointer = cx.operand_type(user, 0)
+        pointer = cx.operand_type(user, Store.POINTER)
         if not pointer.element.scalar.is_float or pointer.element.width != 16:
             _refuse(cx, target, applied, f"needs the value to be stored as 16-bit floats, found {pointer}")
         elif pointer.storage_class not in _ROUNDED_STORES:
@@ -197,7 +198,7 @@ def _check_access_qualifier(cx: Checker, target: Instruction, applied: Applied) 
     elif storage_class in (StorageClass.UNIFORM, StorageClass.STORAGE_BUFFER):
         fits = is_block(cx, held) or (held is NO_TYPE and pointer.is_pointer)
     elif storage_class == StorageClass.UNIFORM_CONSTANT:
-        is_storage_image = held.opcode == op.TYPE_IMAGE and held.definition.operands[5] == 2
+        is_storage_image = held.opcode == op.TYPE_IMAGE and held.definition.operands[TypeImage.SAMPLED] == 2
         fits = is_storage_image or held.opcode == op.TYPE_TENSOR_ARM
     else:
         fits = storage_class == StorageClass.TILE_ATTACHMENT_QCOM
@@ -210,7 +211,7 @@ def _check_uniform(cx: Checker, target: Instruction, applied: Applied) -> None:
     if not target.type_id or cx.result_type(target).is_void:
         _refuse(cx, target, applied, f"needs a value that is not void, found {target.info.name}")
     elif applied.decoration == Decoration.UNIFORM_ID:
-        check_execution_scope(cx, applied.instruction, 2)
+        check_execution_scope(cx, applied.instruction, Decorate.PARAMETERS)
 
 
 def _check_wrap(cx: Checker, target: Instruction, applied: Applied) -> None:

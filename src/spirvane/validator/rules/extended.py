@@ -7,6 +7,7 @@ from typing import Final
 from spirvane.grammar import op
 from spirvane.grammar.environments import SPIRV_1_6
 from spirvane.grammar.lookup import NO_SET, InstructionSet
+from spirvane.grammar.operands import ExtInst, ExtInstImport
 from spirvane.ir.code import Instruction
 from spirvane.validator.checker import Checker
 from spirvane.validator.faults import quoted
@@ -25,13 +26,13 @@ _MOST_DIGITS: Final = 9
 
 def _version(declaration: Instruction, imported: InstructionSet) -> int:
     """The number that ends the name of an import, or 0."""
-    digits = declaration.string(0)[len(imported.name) :]
+    digits = declaration.string(ExtInstImport.NAME)[len(imported.name) :]
     return int(digits) if digits.isascii() and digits.isdecimal() and len(digits) <= _MOST_DIGITS else 0
 
 
 def _check_import(cx: Checker, instruction: Instruction) -> None:
     imported = cx.module.definitions.imported_set(instruction.result_id)
-    name = quoted(instruction.string(0))
+    name = quoted(instruction.string(ExtInstImport.NAME))
     if imported is NO_SET:
         cx.error("extended-set", instruction, f"{name} is not a known instruction set, nor a NonSemantic one")
     elif imported.is_non_semantic and cx.version < SPIRV_1_6 and not cx.has_extension("SPV_KHR_non_semantic_info"):
@@ -57,7 +58,7 @@ def _check_extended(cx: Checker, instruction: Instruction) -> None:
 def _check_descriptive(cx: Checker, instruction: Instruction, imported: InstructionSet) -> None:
     if imported.is_debug_info and (not check_debug_placement(cx, instruction) or imported.name == "DebugInfo"):
         return
-    version = _version(cx.definition(instruction.operands[0]), imported)
+    version = _version(cx.definition(instruction.operands[ExtInst.SET]), imported)
     if not cx.result_type(instruction).is_void:
         cx.wrong_result(instruction, "void")
     elif imported.is_debug_info:

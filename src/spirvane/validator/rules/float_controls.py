@@ -8,6 +8,7 @@ from spirvane.analysis.entry_points import EntryPoint
 from spirvane.grammar import kind, op
 from spirvane.grammar.enums import Decoration, ExecutionMode, FPFastMathMode
 from spirvane.grammar.lookup import spell
+from spirvane.grammar.operands import OpExecutionMode
 from spirvane.ir.code import Instruction
 from spirvane.ir.constants import NOT_CONSTANT
 from spirvane.validator.checker import Checker
@@ -19,12 +20,12 @@ _KNOWN_BITS: Final = (2 * FPFastMathMode.FAST - 1) | _FOR_TRANSFORM | FPFastMath
 
 
 def check_default(cx: Checker, instruction: Instruction) -> None:
-    if instruction.operands[1] != ExecutionMode.FP_FAST_MATH_DEFAULT:
+    if instruction.operands[OpExecutionMode.MODE] != ExecutionMode.FP_FAST_MATH_DEFAULT:
         return
-    if not cx.types.get(instruction.operands[2]).is_float:
-        cx.wrong_operand(instruction, 2, "a scalar float type", role="Target Type")
-    flags = cx.integer_value(instruction.operands[3])
-    if flags == NOT_CONSTANT or cx.operand_type(instruction, 3).width != 32:
+    if not cx.types.get(instruction.operands[OpExecutionMode.PARAMETERS]).is_float:
+        cx.wrong_operand(instruction, OpExecutionMode.PARAMETERS, "a scalar float type", role="Target Type")
+    flags = cx.integer_value(instruction.operands[OpExecutionMode.PARAMETERS + 1])
+    if flags == NOT_CONSTANT or cx.operand_type(instruction, OpExecutionMode.PARAMETERS + 1).width != 32:
         problem = "must be a 32-bit integer constant that specialization cannot change"
     elif flags & ~_KNOWN_BITS:
         problem = f"have bits that FPFastMathMode lacks, {flags & ~_KNOWN_BITS:#x}"
@@ -53,8 +54,9 @@ def check_older_controls(cx: Checker) -> None:
         return
     for entry in cx.entry_points:
         for mode in entry.modes if entry in entries else []:
-            if mode.operands[1] in (ExecutionMode.CONTRACTION_OFF, ExecutionMode.SIGNED_ZERO_INF_NAN_PRESERVE):
-                name = spell(kind.EXECUTION_MODE, mode.operands[1])
+            number = mode.operands[OpExecutionMode.MODE]
+            if number in (ExecutionMode.CONTRACTION_OFF, ExecutionMode.SIGNED_ZERO_INF_NAN_PRESERVE):
+                name = spell(kind.EXECUTION_MODE, mode.operands[OpExecutionMode.MODE])
                 cx.error("float-controls", mode, f"{name} cannot go with FPFastMathDefault on {quoted(entry.name)}")
 
     # For each id that such an entry point depends on: an instruction of its call tree that does, and the entry point.

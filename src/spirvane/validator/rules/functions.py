@@ -7,6 +7,7 @@ from typing import Final
 from spirvane.grammar import kind, op
 from spirvane.grammar.enums import AddressingModel, Capability, StorageClass
 from spirvane.grammar.lookup import spell
+from spirvane.grammar.operands import FunctionCall, OpFunction, ReturnValue
 from spirvane.ir.code import NO_INSTRUCTION, Instruction
 from spirvane.ir.types import Type
 from spirvane.validator.checker import Checker
@@ -30,9 +31,9 @@ _PASSABLE: Final = (
 
 
 def check_function(cx: Checker, instruction: Instruction) -> None:
-    signature = cx.types.get(instruction.operands[1])
+    signature = cx.types.get(instruction.operands[OpFunction.FUNCTION_TYPE])
     if signature.opcode != op.TYPE_FUNCTION:
-        cx.wrong_operand(instruction, 1, "a function type")
+        cx.wrong_operand(instruction, OpFunction.FUNCTION_TYPE, "a function type")
         return
     if signature.element.id != instruction.type_id:
         cx.wrong_result(instruction, f"{signature.element}, as its function type says")
@@ -49,17 +50,18 @@ def check_function(cx: Checker, instruction: Instruction) -> None:
         if parameter.type_id != wanted.id:
             cx.wrong_result(parameter, f"{wanted}, as the function type says")
     for user in cx.users(instruction.result_id):
-        is_argument = user.opcode == op.FUNCTION_CALL and instruction.result_id in user.operands[1:]
+        is_call = user.opcode == op.FUNCTION_CALL
+        is_argument = is_call and instruction.result_id in user.operands[FunctionCall.ARGUMENTS :]
         if is_argument or (user.opcode not in _TAKE_FUNCTIONS and not cx.only_describes(user)):
             cx.error("id-kind", user, f"{user.info.name} needs a value, but %{instruction.result_id} is a function")
 
 
 def check_call(cx: Checker, instruction: Instruction) -> None:
-    callee = cx.definition(instruction.operands[0])
+    callee = cx.definition(instruction.operands[FunctionCall.FUNCTION])
     if callee.opcode != op.FUNCTION:
         cx.error("id-kind", instruction, f"%{callee.result_id} must be a function, found {callee.info.name}")
         return
-    signature = cx.types.get(callee.operands[1])
+    signature = cx.types.get(callee.operands[OpFunction.FUNCTION_TYPE])
     if signature.opcode != op.TYPE_FUNCTION:
         return  # The callee has that fault.
     if instruction.type_id != signature.element.id:
@@ -95,7 +97,7 @@ def _is_logical(cx: Checker, pointer: Type) -> bool:
 
 
 def _check_pointer_argument(cx: Checker, call: Instruction, position: int, storage: int) -> None:
-    argument = cx.definition(call.operands[position + 1])
+    argument = cx.definition(call.operands[FunctionCall.ARGUMENTS + position])
     if storage == StorageClass.STORAGE_BUFFER:
         if not cx.has_capability(Capability.VARIABLE_POINTERS_STORAGE_BUFFER):
             message = f"argument {position}, a StorageBuffer pointer, needs capability VariablePointersStorageBuffer"
@@ -117,11 +119,12 @@ def check_return(cx: Checker, instruction: Instruction) -> None:
 
 
 def check_return_value(cx: Checker, instruction: Instruction) -> None:
-    wanted, found = cx.result_type(instruction.block.function.definition), cx.operand_type(instruction, 0)
+    wanted = cx.result_type(instruction.block.function.definition)
+    found = cx.operand_type(instruction, ReturnValue.VALUE)
     if wanted.is_void:
         cx.error("function", instruction, "the function returns void, so it needs OpReturn")
     elif found is not wanted:
-        cx.wrong_operand(instruction, 0, f"{wanted}, the function's return type")
+        cx.wrong_operand(instruction, ReturnValue.VALUE, f"{wanted}, the function's return type")
 
 
 def check_declarations_come_first(cx: Checker) -> None:

@@ -6,6 +6,7 @@ from typing import Final
 
 from spirvane.grammar import op
 from spirvane.grammar.enums import Capability, ExecutionModel, StorageClass
+from spirvane.grammar.operands import GlslFrexp, GlslInterpolateAtCentroid, Load
 from spirvane.ir.code import Instruction
 from spirvane.validator.checker import Checker
 from spirvane.validator.signatures import ExtendedTable, Row
@@ -14,19 +15,21 @@ from spirvane.validator.signatures import ExtendedTable, Row
 def _check_interpolant(cx: Checker, instruction: Instruction) -> None:
     cx.require_capability(instruction, Capability.INTERPOLATION_FUNCTION, cx.operation_name(instruction))
     cx.require_models(instruction, (ExecutionModel.FRAGMENT,))
-    interpolant, result = cx.definition(instruction.operands[2]), cx.result_type(instruction)
+    interpolant = cx.definition(instruction.operands[GlslInterpolateAtCentroid.INTERPOLANT])
+    result = cx.result_type(instruction)
     if cx.options.will_be_legalized and interpolant.type_id == result.id:
         return
     if cx.options.before_hlsl_legalization and interpolant.opcode == op.LOAD:
-        interpolant = cx.definition(interpolant.operands[0])  # HLSL passes the value, and legalizing mends that.
+        # HLSL passes the value, and legalizing mends that.
+        interpolant = cx.definition(interpolant.operands[Load.POINTER])
     pointer = cx.types.get(interpolant.type_id)
     if pointer.storage_class != StorageClass.INPUT or pointer.element is not result:
-        cx.wrong_operand(instruction, 2, f"a pointer to an Input of {result}")
+        cx.wrong_operand(instruction, GlslInterpolateAtCentroid.INTERPOLANT, f"a pointer to an Input of {result}")
 
 
 def _check_exponent(cx: Checker, instruction: Instruction) -> None:
     result = cx.result_type(instruction)
-    exponent = result.members[1] if result.is_struct else cx.operand_type(instruction, 3).element
+    exponent = result.members[1] if result.is_struct else cx.operand_type(instruction, GlslFrexp.EXP).element
     if exponent.width == 16 and not cx.has_extension("SPV_AMD_gpu_shader_int16"):
         cx.error("extension", instruction, "an exponent of 16 bits needs extension SPV_AMD_gpu_shader_int16")
 

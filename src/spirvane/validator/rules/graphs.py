@@ -6,6 +6,7 @@ from typing import Final
 
 from spirvane.grammar import op
 from spirvane.grammar.enums import Capability, StorageClass
+from spirvane.grammar.operands import GraphConstantARM, GraphEntryPointARM, GraphSetOutputARM, TypeGraphARM
 from spirvane.ir.code import NO_INSTRUCTION, Instruction
 from spirvane.ir.constants import NOT_CONSTANT
 from spirvane.ir.strings import string_end
@@ -30,7 +31,7 @@ _PREDECESSORS: Final[dict[int, tuple[int, ...]]] = {
 
 
 def _check_graph_type(cx: Checker, instruction: Instruction) -> None:
-    inputs, count = instruction.operands[0], len(instruction.operands) - 1
+    inputs, count = instruction.operands[TypeGraphARM.NUM_INPUTS], len(instruction.operands) - 1
     if count <= inputs:
         message = f"a graph needs types for its {inputs} input(s) and at least 1 output, found {count} type(s)"
         cx.error("type", instruction, message)
@@ -42,7 +43,7 @@ def _check_graph_type(cx: Checker, instruction: Instruction) -> None:
 
 def _ports(cx: Checker, graph: Instruction) -> list[Type]:
     """The types of the inputs, and then of the outputs."""
-    return [cx.types.get(port) for port in cx.result_type(graph).definition.operands[1:]]
+    return [cx.types.get(port) for port in cx.result_type(graph).definition.operands[TypeGraphARM.IN_OUT_TYPES :]]
 
 
 def _is_graph(cx: Checker, graph: Instruction) -> bool:
@@ -50,12 +51,12 @@ def _is_graph(cx: Checker, graph: Instruction) -> bool:
 
 
 def _check_entry_point(cx: Checker, instruction: Instruction) -> None:
-    graph = cx.definition(instruction.operands[0])
+    graph = cx.definition(instruction.operands[GraphEntryPointARM.GRAPH])
     if graph.opcode != op.GRAPH_ARM:
         cx.error("entry-point", instruction, f"%{graph.result_id} must be an OpGraphARM, found {graph.info.name}")
     if not _is_graph(cx, graph):
         return
-    ports, start = _ports(cx, graph), string_end(instruction.operands, 1)
+    ports, start = _ports(cx, graph), string_end(instruction.operands, GraphEntryPointARM.NAME)
     count = len(instruction.operands) - start
     if count != len(ports):
         message = f"the interface must have a variable for each of {len(ports)} inputs and outputs, found {count}"
@@ -71,7 +72,8 @@ def _check_entry_point(cx: Checker, instruction: Instruction) -> None:
 def _check_port(cx: Checker, instruction: Instruction, ports: list[Type], taken: dict[int, set[int]]) -> None:
     """An OpGraphInputARM or OpGraphSetOutputARM, given its graph's inputs or outputs and those used so far."""
     is_input = instruction.opcode == op.GRAPH_INPUT_ARM
-    noun, indexes = ("input", instruction.operands) if is_input else ("output", instruction.operands[1:])
+    noun = "input" if is_input else "output"
+    indexes = instruction.operands if is_input else instruction.operands[GraphSetOutputARM.OUTPUT_INDEX :]
     index = cx.integer_value(indexes[0])
     element = cx.integer_value(indexes[1]) if len(indexes) > 1 else _WHOLE
     if index == NOT_CONSTANT:
@@ -80,7 +82,7 @@ def _check_port(cx: Checker, instruction: Instruction, ports: list[Type], taken:
         cx.error("index", instruction, f"the graph has {len(ports)} {noun}(s), so none has index {index}")
         return
     port = ports[index]
-    found = cx.result_type(instruction) if is_input else cx.operand_type(instruction, 0)
+    found = cx.result_type(instruction) if is_input else cx.operand_type(instruction, GraphSetOutputARM.VALUE)
     wanted = port if element == _WHOLE else port.element
     elements = taken.setdefault(index, set())
     if element != _WHOLE and (not port.is_array or 0 < port.count <= element):
@@ -117,10 +119,11 @@ def _check_graphs(cx: Checker) -> None:
     for constant in cx.globals:
         if (
             constant.opcode == op.GRAPH_CONSTANT_ARM
-            and numbers.setdefault(constant.operands[0], constant) is not constant
+            and numbers.setdefault(constant.operands[GraphConstantARM.GRAPH_CONSTANT_ID], constant) is not constant
         ):
-            fault = cx.error("constant", constant, f"graph constant {constant.operands[0]} is declared twice")
-            fault.note(numbers[constant.operands[0]], "the first is here")
+            number = constant.operands[GraphConstantARM.GRAPH_CONSTANT_ID]
+            fault = cx.error("constant", constant, f"graph constant {number} is declared twice")
+            fault.note(numbers[constant.operands[GraphConstantARM.GRAPH_CONSTANT_ID]], "the first is here")
     section = cx.module.graphs.instructions()
     if not _check_order(cx, section):
         return
@@ -134,7 +137,8 @@ def _check_graphs(cx: Checker) -> None:
         if instruction.opcode == op.GRAPH_ARM:
             if not _is_graph(cx, instruction):
                 return
-            ports, count = _ports(cx, instruction), cx.result_type(instruction).definition.operands[0]
+            ports = _ports(cx, instruction)
+            count = cx.result_type(instruction).definition.operands[TypeGraphARM.NUM_INPUTS]
             inputs, outputs, read, written = ports[:count], ports[count:], {}, {}
         elif instruction.opcode == op.GRAPH_INPUT_ARM:
             _check_port(cx, instruction, inputs, read)

@@ -8,6 +8,12 @@ from spirvane.grammar import kind
 from spirvane.grammar.enums import AddressingModel, GroupOperation, StorageClass
 from spirvane.grammar.environments import SPIRV_1_5
 from spirvane.grammar.lookup import spell
+from spirvane.grammar.operands import (
+    GroupAsyncCopy,
+    GroupNonUniformBallotBitCount,
+    GroupNonUniformIAdd,
+    GroupNonUniformRotateKHR,
+)
 from spirvane.ir.code import Instruction
 from spirvane.ir.constants import NOT_CONSTANT
 from spirvane.validator.checker import Checker
@@ -25,15 +31,17 @@ def require_size(cx: Checker, instruction: Instruction, index: int) -> None:
 
 
 def _check_async_copy(cx: Checker, instruction: Instruction) -> None:
-    if cx.operand_type(instruction, 1).storage_class == cx.operand_type(instruction, 2).storage_class:
-        is_local = cx.operand_type(instruction, 1).storage_class == StorageClass.WORKGROUP
-        cx.wrong_operand(instruction, 2, f"a pointer into {'CrossWorkgroup' if is_local else 'Workgroup'}")
-    require_size(cx, instruction, 3)
-    require_size(cx, instruction, 4)
+    destination = cx.operand_type(instruction, GroupAsyncCopy.DESTINATION).storage_class
+    if destination == cx.operand_type(instruction, GroupAsyncCopy.SOURCE).storage_class:
+        is_local = cx.operand_type(instruction, GroupAsyncCopy.DESTINATION).storage_class == StorageClass.WORKGROUP
+        expected = f"a pointer into {'CrossWorkgroup' if is_local else 'Workgroup'}"
+        cx.wrong_operand(instruction, GroupAsyncCopy.SOURCE, expected)
+    require_size(cx, instruction, GroupAsyncCopy.NUM_ELEMENTS)
+    require_size(cx, instruction, GroupAsyncCopy.STRIDE)
 
 
 def _check_scope(cx: Checker, instruction: Instruction) -> None:
-    check_execution_scope(cx, instruction, 0)
+    check_execution_scope(cx, instruction, GroupNonUniformIAdd.EXECUTION)
 
 
 _CONSTANT_INDEX: Final = Row("", "_, _, const")
@@ -47,9 +55,9 @@ def _check_broadcast(cx: Checker, instruction: Instruction) -> None:
 
 
 def _check_reduction(cx: Checker, instruction: Instruction) -> None:
-    operation = instruction.operands[1]
+    operation = instruction.operands[GroupNonUniformIAdd.OPERATION]
     is_partitioned = operation >= GroupOperation.PARTITIONED_REDUCE_EXT
-    if len(instruction.operands) > 3:
+    if len(instruction.operands) > GroupNonUniformIAdd.CLUSTER_SIZE:
         (_BALLOT if is_partitioned else _CLUSTER_SIZE).check(cx, instruction)
     elif is_partitioned or operation == GroupOperation.CLUSTERED_REDUCE:
         missing = "a ballot" if is_partitioned else "a ClusterSize"
@@ -57,7 +65,7 @@ def _check_reduction(cx: Checker, instruction: Instruction) -> None:
 
 
 def _check_bit_count(cx: Checker, instruction: Instruction) -> None:
-    operation = instruction.operands[1]
+    operation = instruction.operands[GroupNonUniformBallotBitCount.OPERATION]
     if cx.is_vulkan and operation > GroupOperation.EXCLUSIVE_SCAN:
         found = spell(kind.GROUP_OPERATION, operation)
         message = f"a count of bits must be a Reduce, InclusiveScan or ExclusiveScan, found {found}"
@@ -65,7 +73,8 @@ def _check_bit_count(cx: Checker, instruction: Instruction) -> None:
 
 
 def _check_rotate(cx: Checker, instruction: Instruction) -> None:
-    size = cx.integer_value(instruction.operands[3]) if len(instruction.operands) > 3 else NOT_CONSTANT
+    index = GroupNonUniformRotateKHR.CLUSTER_SIZE
+    size = cx.integer_value(instruction.operands[index]) if len(instruction.operands) > index else NOT_CONSTANT
     if size != NOT_CONSTANT and (size == 0 or size & (size - 1)):
         cx.error("operand-value", instruction, f"ClusterSize must be a power of 2, found {size}")
 

@@ -8,6 +8,7 @@ from spirvane.grammar import kind, op
 from spirvane.grammar.enums import Capability, Dim, ImageFormat
 from spirvane.grammar.environments import SPIRV_1_6
 from spirvane.grammar.lookup import spell
+from spirvane.grammar.operands import TypeImage, TypeSampledImage
 from spirvane.ir.code import Instruction
 from spirvane.ir.types import Type
 from spirvane.validator.checker import Checker
@@ -86,7 +87,7 @@ def _check_sampled_type(cx: Checker, instruction: Instruction, image: Image) -> 
     else:
         is_allowed, expected = found.is_void or found.is_int or found.is_float, "void, an integer or a float"
     if not is_allowed:
-        cx.wrong_operand(instruction, 0, expected, RULE + "OpTypeImage-04656")
+        cx.wrong_operand(instruction, TypeImage.SAMPLED_TYPE, expected, RULE + "OpTypeImage-04656")
     return is_allowed
 
 
@@ -95,7 +96,7 @@ def _check_format(cx: Checker, instruction: Instruction, image: Image) -> None:
     width = 64 if image.format in (ImageFormat.R64I, ImageFormat.R64UI) else 32
     if image.sampled_type.is_int != is_integer or image.sampled_type.width != width:
         expected = f"a {width}-bit {'integer' if is_integer else 'float'} for {spell(kind.IMAGE_FORMAT, image.format)}"
-        cx.wrong_operand(instruction, 0, expected, RULE + "Image-04965")
+        cx.wrong_operand(instruction, TypeImage.SAMPLED_TYPE, expected, RULE + "Image-04965")
 
 
 def _check_image_type(cx: Checker, instruction: Instruction) -> None:
@@ -120,7 +121,7 @@ def _check_image_type(cx: Checker, instruction: Instruction) -> None:
         if is_tile or cx.is_vulkan:
             require(ARRAYED, (0,), what, "" if is_tile else "OpTypeImage-06214")
         if is_tile and require(DEPTH, (0,), what) and image.sampled_type.is_void and is_sound:
-            cx.wrong_operand(instruction, 0, f"an integer or a float for {what}")
+            cx.wrong_operand(instruction, TypeImage.SAMPLED_TYPE, f"an integer or a float for {what}")
     elif image.is_multisampled and image.sampled == FOR_STORAGE:
         cx.require_capability(instruction, Capability.STORAGE_IMAGE_MULTISAMPLE, "a multisampled storage image")
     if cx.env.is_opencl:
@@ -139,9 +140,9 @@ def _check_image_type(cx: Checker, instruction: Instruction) -> None:
 
 
 def _check_sampled_image_type(cx: Checker, instruction: Instruction) -> None:
-    declared = cx.types.get(instruction.operands[0])
+    declared = cx.types.get(instruction.operands[TypeSampledImage.IMAGE_TYPE])
     if declared.opcode != op.TYPE_IMAGE:
-        cx.wrong_operand(instruction, 0, "an OpTypeImage")
+        cx.wrong_operand(instruction, TypeSampledImage.IMAGE_TYPE, "an OpTypeImage")
         return
     image = Image(declared)
     image.require(cx, instruction, SAMPLED, (EITHER_USE, FOR_SAMPLING), vuid=RULE + "OpTypeImage-04657")

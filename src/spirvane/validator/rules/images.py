@@ -7,6 +7,19 @@ from typing import Final, final
 from spirvane.grammar import kind, op
 from spirvane.grammar.enums import Capability, Dim, ExecutionModel, ImageFormat
 from spirvane.grammar.lookup import spell
+from spirvane.grammar.operands import (
+    ColorAttachmentReadEXT,
+    ImageGather,
+    ImageQueryFormat,
+    ImageQueryLevels,
+    ImageQueryLod,
+    ImageQuerySamples,
+    ImageQuerySize,
+    ImageRead,
+    ImageTexelPointer,
+    ImageWrite,
+    UntypedImageTexelPointerEXT,
+)
 from spirvane.ir.code import Instruction
 from spirvane.ir.types import Type
 from spirvane.validator.checker import Checker
@@ -64,8 +77,8 @@ def _wrong_texel(cx: Checker, instruction: Instruction, image: Image, texel: Typ
 
 
 def _require_coordinates(cx: Checker, instruction: Instruction, count: int) -> None:
-    if lanes_of(cx.operand_type(instruction, 1)) < count:
-        cx.wrong_operand(instruction, 1, f"a vector of at least {count} components for this image")
+    if lanes_of(cx.operand_type(instruction, ImageRead.COORDINATE)) < count:
+        cx.wrong_operand(instruction, ImageRead.COORDINATE, f"a vector of at least {count} components for this image")
 
 
 @final
@@ -83,8 +96,8 @@ class _Access:
             self.rows.append(Row(f"ImageSparse{name}", f"struct2 0:int 1:{texel} <- {operands}", self.check))
 
     def check(self, cx: Checker, instruction: Instruction) -> None:
-        image = Image(cx.operand_type(instruction, 0))
-        texel = cx.operand_type(instruction, 2) if self._access == WRITE else cx.result_type(instruction)
+        image = Image(cx.operand_type(instruction, ImageRead.IMAGE))
+        texel = cx.operand_type(instruction, ImageWrite.TEXEL) if self._access == WRITE else cx.result_type(instruction)
         if texel.is_struct:
             texel = texel.members[1]
         if not self._suits(cx, instruction, image):
@@ -123,7 +136,7 @@ class _Access:
 
 
 def _check_component(cx: Checker, instruction: Instruction) -> None:
-    component = cx.definition(instruction.operands[2])
+    component = cx.definition(instruction.operands[ImageGather.COMPONENT])
     if cx.is_vulkan and not component.info.is_constant:
         message = f"in Vulkan, Component of a gather must be a constant, found {component.info.name}"
         cx.error("operand-value", instruction, message, RULE + "OpImageGather-04664")
@@ -152,7 +165,7 @@ def _check_read(cx: Checker, instruction: Instruction, image: Image, texel: Type
         cx.wrong_result(instruction, "a texel of 4 components", RULE + "Result-04780")
     if image.dim == Dim.SUBPASS_DATA:
         cx.require_models(instruction, (ExecutionModel.FRAGMENT,), "reading a subpass input")
-        place = cx.definition(instruction.operands[1])
+        place = cx.definition(instruction.operands[ImageRead.COORDINATE])
         is_origin = place.opcode == op.CONSTANT_NULL or (
             place.opcode == op.CONSTANT_COMPOSITE and all(cx.integer_value(part) == 0 for part in place.operands)
         )
@@ -163,15 +176,18 @@ def _check_read(cx: Checker, instruction: Instruction, image: Image, texel: Type
 
 def _check_write(cx: Checker, instruction: Instruction, image: Image) -> None:
     _check_storage(cx, instruction, image, Capability.STORAGE_IMAGE_WRITE_WITHOUT_FORMAT)
-    if cx.env.is_opencl and len(instruction.operands) > 3:
+    if cx.env.is_opencl and len(instruction.operands) > ImageWrite.IMAGE_OPERANDS:
         cx.error("image", instruction, "in OpenCL, OpImageWrite cannot have image operands")
 
 
 def _check_texel_pointer(cx: Checker, instruction: Instruction) -> None:
     is_typed = instruction.opcode == op.IMAGE_TEXEL_POINTER
-    declared = cx.operand_type(instruction, 0).element if is_typed else cx.types.get(instruction.operands[0])
+    if is_typed:
+        declared = cx.operand_type(instruction, ImageTexelPointer.IMAGE).element
+    else:
+        declared = cx.types.get(instruction.operands[UntypedImageTexelPointerEXT.IMAGE_TYPE])
     if declared.opcode != op.TYPE_IMAGE:
-        cx.wrong_operand(instruction, 0, "an OpTypeImage")
+        cx.wrong_operand(instruction, ImageTexelPointer.IMAGE, "an OpTypeImage")
         return
     image, texel = Image(declared), cx.result_type(instruction).element
     if not image.require(cx, instruction, DIM, _LAYERED if image.is_arrayed else _IN_MEMORY):
@@ -204,7 +220,7 @@ def _require_levels(cx: Checker, instruction: Instruction, image: Image) -> bool
 
 
 def _check_size(cx: Checker, instruction: Instruction) -> None:
-    image = Image(cx.operand_type(instruction, 0))
+    image = Image(cx.operand_type(instruction, ImageQuerySize.IMAGE))
     if instruction.opcode == op.IMAGE_QUERY_SIZE_LOD:
         if _require_levels(cx, instruction, image):
             image.require(cx, instruction, MULTISAMPLED, (0,))
@@ -218,30 +234,30 @@ def _check_size(cx: Checker, instruction: Instruction) -> None:
 
 
 def _check_levels(cx: Checker, instruction: Instruction) -> None:
-    _require_levels(cx, instruction, Image(cx.operand_type(instruction, 0)))
+    _require_levels(cx, instruction, Image(cx.operand_type(instruction, ImageQueryLevels.IMAGE)))
 
 
 def _check_lod(cx: Checker, instruction: Instruction) -> None:
-    image = Image(cx.operand_type(instruction, 0))
+    image = Image(cx.operand_type(instruction, ImageQueryLod.SAMPLED_IMAGE))
     require_derivatives(cx, instruction)
     if _require_levels(cx, instruction, image):
         _require_coordinates(cx, instruction, image.axes)
 
 
 def _check_samples(cx: Checker, instruction: Instruction) -> None:
-    image = Image(cx.operand_type(instruction, 0))
+    image = Image(cx.operand_type(instruction, ImageQuerySamples.IMAGE))
     if image.require(cx, instruction, DIM, (Dim.DIM_2D,)):
         image.require(cx, instruction, MULTISAMPLED, (1,))
 
 
 def _check_channels(cx: Checker, instruction: Instruction) -> None:
-    Image(cx.operand_type(instruction, 0)).require(cx, instruction, DIM, _READABLE)
+    Image(cx.operand_type(instruction, ImageQueryFormat.IMAGE)).require(cx, instruction, DIM, _READABLE)
 
 
 def _check_attachment(cx: Checker, instruction: Instruction) -> None:
     cx.require_models(instruction, (ExecutionModel.FRAGMENT,))
     if instruction.opcode == op.COLOR_ATTACHMENT_READ_EXT:
-        image = Image(cx.operand_type(instruction, 0))
+        image = Image(cx.operand_type(instruction, ColorAttachmentReadEXT.ATTACHMENT))
         image.require(cx, instruction, DIM, (Dim.TILE_IMAGE_DATA_EXT,))
         _require_components(cx, instruction, image, cx.result_type(instruction))
 

@@ -9,6 +9,7 @@ from spirvane.grammar import kind, op
 from spirvane.grammar.enums import Capability, Decoration, ExecutionModel, FPEncoding, StorageClass
 from spirvane.grammar.environments import SPIRV_1_4
 from spirvane.grammar.lookup import spell
+from spirvane.grammar.operands import Variable
 from spirvane.ir.code import Instruction
 from spirvane.ir.types import IEEE
 from spirvane.validator.checker import Checker
@@ -39,9 +40,10 @@ def check_interfaces(cx: Checker) -> None:
         for listed in entry.interface():
             listing[listed] = listing.get(listed, 0) | 1 << number
         _check_single_variables(cx, entry, variables)
-        _check_workgroup_blocks(cx, entry, [one for one in variables if one.operands[0] == StorageClass.WORKGROUP])
+        shared = [one for one in variables if one.operands[Variable.STORAGE_CLASS] == StorageClass.WORKGROUP]
+        _check_workgroup_blocks(cx, entry, shared)
         for storage_class in _INTERFACE:
-            side = [variable for variable in variables if variable.operands[0] == storage_class]
+            side = [variable for variable in variables if variable.operands[Variable.STORAGE_CLASS] == storage_class]
             _check_built_ins(cx, entry, side)
             for variable in side if cx.is_vulkan else []:
                 _check_interpolation(cx, entry, variable)
@@ -49,7 +51,9 @@ def check_interfaces(cx: Checker) -> None:
         if cx.annotations.has(entry.function_id, Decoration.LINKAGE_ATTRIBUTES):
             cx.error("entry-point", entry.instruction, "an entry point cannot have LinkageAttributes")
     for variable in cx.globals:
-        is_due = is_variable(variable) and (cx.version >= SPIRV_1_4 or variable.operands[0] in _INTERFACE)
+        is_due = is_variable(variable) and (
+            cx.version >= SPIRV_1_4 or variable.operands[Variable.STORAGE_CLASS] in _INTERFACE
+        )
         listers = listing.get(variable.result_id, 0)
         if is_due and listers != (1 << len(cx.entry_points)) - 1:
             for entry, user in static_uses(cx, variable, listers):
@@ -61,10 +65,11 @@ def _listed_variables(cx: Checker, entry: EntryPoint) -> list[Instruction]:
     found: dict[Instruction, None] = {}
     for listed in entry.interface():
         variable = cx.definition(listed)
-        if not is_variable(variable) or variable.operands[0] == StorageClass.FUNCTION:
+        if not is_variable(variable) or variable.operands[Variable.STORAGE_CLASS] == StorageClass.FUNCTION:
             problem = f"must be a module-scope variable, found {variable.info.name}"
-        elif cx.version < SPIRV_1_4 and variable.operands[0] not in _INTERFACE:
-            problem = f"must be in Input or Output before SPIR-V 1.4, found {spell_classes(variable.operands[0])}"
+        elif cx.version < SPIRV_1_4 and variable.operands[Variable.STORAGE_CLASS] not in _INTERFACE:
+            place = spell_classes(variable.operands[Variable.STORAGE_CLASS])
+            problem = f"must be in Input or Output before SPIR-V 1.4, found {place}"
         elif cx.version >= SPIRV_1_4 and variable in found:
             problem = "is listed twice"
         else:
@@ -84,7 +89,7 @@ def _report_second(
 def _check_single_variables(cx: Checker, entry: EntryPoint, variables: list[Instruction]) -> None:
     first: dict[int, Instruction] = {}
     for variable in variables:
-        storage_class = variable.operands[0]
+        storage_class = variable.operands[Variable.STORAGE_CLASS]
         if storage_class == StorageClass.PUSH_CONSTANT and cx.has_capability(Capability.PUSH_CONSTANT_BANKS_NV):
             continue
         if storage_class == StorageClass.TASK_PAYLOAD_WORKGROUP_EXT or (cx.is_vulkan and storage_class in _SINGLE):
@@ -134,20 +139,26 @@ def _check_built_ins(cx: Checker, entry: EntryPoint, variables: list[Instruction
                 cx.error("location", applied.source, message, "VUID-StandaloneSpirv-Location-04915")
         for built_in in built_ins:
             if built_in in holders:
-                rule = "09658" if variable.operands[0] == StorageClass.INPUT else "09659"
-                what = f"{spell(kind.BUILT_IN, built_in)} in {spell_classes(variable.operands[0])}"
+                rule = "09658" if variable.operands[Variable.STORAGE_CLASS] == StorageClass.INPUT else "09659"
+                what = f"{spell(kind.BUILT_IN, built_in)} in {spell_classes(variable.operands[Variable.STORAGE_CLASS])}"
                 _report_second(
                     cx, entry, holders[built_in], variable, what, f"VUID-StandaloneSpirv-OpEntryPoint-{rule}"
                 )
             holders[built_in] = variable
     if len(blocks) > 1:
         _report_second(
-            cx, entry, blocks[0], blocks[1], f"block of built-ins in {spell_classes(blocks[0].operands[0])}", ""
+            cx,
+            entry,
+            blocks[0],
+            blocks[1],
+            f"block of built-ins in {spell_classes(blocks[0].operands[Variable.STORAGE_CLASS])}",
+            "",
         )
 
 
 def _check_interpolation(cx: Checker, entry: EntryPoint, variable: Instruction) -> None:
-    is_input, is_fragment = variable.operands[0] == StorageClass.INPUT, entry.model == ExecutionModel.FRAGMENT
+    is_input = variable.operands[Variable.STORAGE_CLASS] == StorageClass.INPUT
+    is_fragment = entry.model == ExecutionModel.FRAGMENT
     if (entry.model == ExecutionModel.VERTEX) if is_input else is_fragment:
         for applied in cx.annotations.decorations(variable.result_id):
             if applied.decoration in _INTERPOLATIONS:

@@ -7,6 +7,7 @@ from typing import Final, final
 from spirvane.analysis.entry_points import EntryPoint
 from spirvane.grammar import op
 from spirvane.grammar.enums import Capability, Decoration, ExecutionModel, StorageClass
+from spirvane.grammar.operands import Variable
 from spirvane.ir.annotations import ABSENT, WHOLE
 from spirvane.ir.code import Instruction
 from spirvane.ir.types import Type
@@ -29,7 +30,9 @@ def check_locations(cx: Checker) -> None:
             places = _Places(cx, entry)
             for listed in dict.fromkeys(entry.interface()):
                 variable = cx.definition(listed)
-                if is_variable(variable) and variable.operands[0] in (StorageClass.INPUT, StorageClass.OUTPUT):
+                if not is_variable(variable):
+                    continue
+                if variable.operands[Variable.STORAGE_CLASS] in (StorageClass.INPUT, StorageClass.OUTPUT):
                     places.add(variable)
 
 
@@ -95,7 +98,8 @@ class _Places:
     def _is_per_vertex(self, variable: Instruction) -> bool:
         """Whether its outermost array counts vertices, and so takes no locations."""
         annotations, model = self._cx.annotations, self._entry.model
-        if variable.operands[0] == StorageClass.OUTPUT and model != ExecutionModel.TESSELLATION_CONTROL:
+        is_output = variable.operands[Variable.STORAGE_CLASS] == StorageClass.OUTPUT
+        if is_output and model != ExecutionModel.TESSELLATION_CONTROL:
             return False
         if model in (ExecutionModel.TESSELLATION_CONTROL, ExecutionModel.TESSELLATION_EVALUATION):
             return not annotations.has(variable.result_id, Decoration.PATCH)
@@ -113,7 +117,7 @@ class _Places:
             return
         # Scalars and vectors leave the rest of their location to others. Anything else takes all of it.
         words = 4 * span if leaf.is_matrix or leaf.is_struct else leaf.lanes * (2 if leaf.width == 64 else 1)
-        is_output = variable.operands[0] == StorageClass.OUTPUT
+        is_output = variable.operands[Variable.STORAGE_CLASS] == StorageClass.OUTPUT
         # Inputs, outputs, patches, each blend index and each stream count their locations separately.
         space = int(is_output) | 2 * annotations.has(variable.result_id, Decoration.PATCH)
         space |= 4 * (annotations.value(variable.result_id, Decoration.INDEX) == 1)

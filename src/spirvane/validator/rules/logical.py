@@ -7,6 +7,7 @@ from typing import Final
 from spirvane.grammar import op
 from spirvane.grammar.enums import AddressingModel, Capability
 from spirvane.grammar.environments import SPIRV_1_4
+from spirvane.grammar.operands import Select
 from spirvane.ir.code import Instruction
 from spirvane.validator.checker import Checker
 from spirvane.validator.patterns import is_vector, lanes_of
@@ -15,7 +16,7 @@ from spirvane.validator.signatures import Row, register_rows
 
 
 def _check_select(cx: Checker, instruction: Instruction) -> None:
-    result, condition = cx.result_type(instruction), cx.operand_type(instruction, 0)
+    result, condition = cx.result_type(instruction), cx.operand_type(instruction, Select.CONDITION)
     takes_composites = cx.version >= SPIRV_1_4
     if result.is_pointer:
         if cx.addressing_model == AddressingModel.LOGICAL:
@@ -30,7 +31,7 @@ def _check_select(cx: Checker, instruction: Instruction) -> None:
         cx.wrong_result(instruction, "a scalar, vector, matrix, array, struct or pointer")
     if lanes_of(condition) != lanes_of(result) and (is_vector(condition) or not takes_composites):
         expected = f"a vector of {result.count} bools" if is_vector(result) else "a bool scalar"
-        cx.wrong_operand(instruction, 0, f"{expected} to select between values of {result}")
+        cx.wrong_operand(instruction, Select.CONDITION, f"{expected} to select between values of {result}")
 
 
 ROWS: Final = (

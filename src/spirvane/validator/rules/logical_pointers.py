@@ -7,6 +7,7 @@ from typing import Final, final
 from spirvane.grammar import op
 from spirvane.grammar.enums import Capability, StorageClass
 from spirvane.grammar.lookup import opcode_table
+from spirvane.grammar.operands import AccessChain, Load, ReturnValue, Select, Store, UntypedAccessChainKHR, Variable
 from spirvane.ir.code import NO_INSTRUCTION, Instruction
 from spirvane.ir.types import NO_TYPE, Type
 from spirvane.validator.checker import Checker
@@ -144,10 +145,12 @@ class _VariablePointers:
                     cx.error("pointer", user, f"a variable pointer cannot be used as a pointer to {viewed}")
 
     def _viewed_type(self, user: Instruction, pointer: Instruction) -> Type:
-        if base_index(user) == 1 and is_block_array(self._cx, self._cx.types.get(user.operands[0])):
-            return self._cx.types.get(user.operands[0])
-        if user.opcode == op.STORE and user.operands[0] == pointer.result_id:
-            return self._cx.operand_type(user, 1)
+        if base_index(user) == UntypedAccessChainKHR.BASE:
+            viewed = self._cx.types.get(user.operands[UntypedAccessChainKHR.BASE_TYPE])
+            if is_block_array(self._cx, viewed):
+                return viewed
+        if user.opcode == op.STORE and user.operands[Store.POINTER] == pointer.result_id:
+            return self._cx.operand_type(user, Store.OBJECT)
         return self._cx.result_type(user) if user.opcode == op.LOAD else NO_TYPE
 
     def _check_one_buffer(self, varying: list[Instruction]) -> None:
@@ -155,7 +158,9 @@ class _VariablePointers:
         cx = self._cx
         buffers: dict[Instruction, list[Instruction]] = {}
         pending = [
-            (one, one) for one in self._pointers if is_variable(one) and one.operands[0] == StorageClass.STORAGE_BUFFER
+            (one, one)
+            for one in self._pointers
+            if is_variable(one) and one.operands[Variable.STORAGE_CLASS] == StorageClass.STORAGE_BUFFER
         ]
         for pointer, buffer in pending:
             known = buffers.setdefault(pointer, [])
@@ -186,17 +191,21 @@ class _VariablePointers:
             ids = [pointer.operands[base_index(pointer)]]
         elif opcode in (op.SELECT, op.PHI, op.FUNCTION_CALL):
             ids = (
-                pointer.operands[1:] if opcode == op.SELECT else pointer.operands[:: 2 if opcode == op.PHI else 0xFFFF]
+                pointer.operands[Select.OBJECT_1 :]
+                if opcode == op.SELECT
+                else pointer.operands[:: 2 if opcode == op.PHI else 0xFFFF]
             )
         elif opcode == op.FUNCTION and owner is not None:
             ids = [
-                block.terminator.operands[0] for block in owner.blocks() if block.terminator.opcode == op.RETURN_VALUE
+                block.terminator.operands[ReturnValue.VALUE]
+                for block in owner.blocks()
+                if block.terminator.opcode == op.RETURN_VALUE
             ]
         elif opcode == op.FUNCTION_PARAMETER and owner is not None:
             position = owner.parameters().index(pointer) + 1
             ids = [call.operands[position] for call in cx.calls_to(owner)]
         else:
-            return [self._content(pointer.operands[0])] if opcode == op.LOAD else []
+            return [self._content(pointer.operands[Load.POINTER])] if opcode == op.LOAD else []
         return [cx.definition(source) for source in ids]
 
     def _content(self, address: int) -> Instruction:
@@ -209,8 +218,8 @@ class _VariablePointers:
             addresses = [holder]
             for derived in addresses:
                 for user in cx.users(derived.result_id):
-                    if user.opcode == op.STORE and user.operands[0] == derived.result_id:
-                        stored.append(user.operands[1])
+                    if user.opcode == op.STORE and user.operands[Store.POINTER] == derived.result_id:
+                        stored.append(user.operands[Store.OBJECT])
                     elif base_index(user) >= 0:
                         addresses.append(user)
             for value in stored:
@@ -220,7 +229,10 @@ class _VariablePointers:
     def _steps(self, chain: Instruction) -> list[Type]:
         """The type that a chain starts in, and those after each index."""
         cx, at = self._cx, base_index(chain)
-        steps = [cx.types.get(chain.operands[0]) if at else cx.operand_type(chain, 0).element]
+        if at:
+            steps = [cx.types.get(chain.operands[UntypedAccessChainKHR.BASE_TYPE])]
+        else:
+            steps = [cx.operand_type(chain, AccessChain.BASE).element]
         for index in chain.operands[at + 1 + int(chain.opcode in ELEMENT_CHAINS) :]:
             steps.append(steps[-1].child(cx.constants.bits(index)))
         return steps

@@ -7,6 +7,7 @@ from typing import Final
 from spirvane.grammar import op
 from spirvane.grammar.enums import AddressingModel, BuiltIn, Capability, Decoration, ExecutionModel, StorageClass
 from spirvane.grammar.environments import SPIRV_1_4
+from spirvane.grammar.operands import BufferPointerEXT, CopyMemory, CopyMemorySized, Load, Store, Variable
 from spirvane.ir.annotations import ABSENT
 from spirvane.ir.code import Instruction
 from spirvane.ir.constants import NOT_CONSTANT, to_signed
@@ -57,10 +58,10 @@ def register(rules: Rulebook) -> None:
 
 def accessed_pointer(cx: Checker, instruction: Instruction) -> Type:
     """The type of the first operand, or NO_TYPE after reporting that it cannot be dereferenced."""
-    source = cx.definition(instruction.operands[0])
+    source = cx.definition(instruction.operands[Load.POINTER])
     pointer = cx.types.get(source.type_id)
     if not pointer.is_pointer:
-        cx.wrong_operand(instruction, 0, "a pointer")
+        cx.wrong_operand(instruction, Load.POINTER, "a pointer")
         return NO_TYPE
     if source.opcode in (op.VARIABLE, op.ACCESS_CHAIN) or cx.addressing_model != AddressingModel.LOGICAL:
         return pointer
@@ -79,8 +80,8 @@ def check_load(cx: Checker, instruction: Instruction) -> None:
     if pointer.element is not loaded and pointer.opcode == op.TYPE_POINTER:
         cx.wrong_result(instruction, f"{pointer.element}, which Pointer points to")
         return
-    if len(instruction.operands) > 1 or pointer.storage_class == StorageClass.PHYSICAL_STORAGE_BUFFER:
-        check_access(cx, instruction, 1, pointer, loaded, READS)
+    if len(instruction.operands) > Load.MEMORY_ACCESS or pointer.storage_class == StorageClass.PHYSICAL_STORAGE_BUFFER:
+        check_access(cx, instruction, Load.MEMORY_ACCESS, pointer, loaded, READS)
     if pointer.storage_class == StorageClass.OUTPUT:
         vuid = "VUID-StandaloneSpirv-MeshEXT-07107"
         cx.forbid_models(instruction, (ExecutionModel.MESH_EXT,), "a load from Output", vuid)
@@ -94,20 +95,20 @@ def check_load(cx: Checker, instruction: Instruction) -> None:
 
 
 def check_store(cx: Checker, instruction: Instruction) -> None:
-    pointer, stored = accessed_pointer(cx, instruction), cx.operand_type(instruction, 1)
+    pointer, stored = accessed_pointer(cx, instruction), cx.operand_type(instruction, Store.OBJECT)
     if pointer is NO_TYPE:
         return
     if pointer.storage_class != StorageClass.FUNCTION:
         _check_writable(cx, instruction, pointer.storage_class)
     if stored.is_void:
-        cx.wrong_operand(instruction, 1, "a value that is not void")
+        cx.wrong_operand(instruction, Store.OBJECT, "a value that is not void")
         return
     if pointer.element is not stored and pointer.opcode == op.TYPE_POINTER:
         if not cx.options.relax_struct_store or not _have_one_layout(cx, pointer.element, stored):
-            cx.wrong_operand(instruction, 1, f"{pointer.element}, which Pointer points to")
+            cx.wrong_operand(instruction, Store.OBJECT, f"{pointer.element}, which Pointer points to")
         return
-    if len(instruction.operands) > 2 or pointer.storage_class == StorageClass.PHYSICAL_STORAGE_BUFFER:
-        check_access(cx, instruction, 2, pointer, stored, WRITES)
+    if len(instruction.operands) > Store.MEMORY_ACCESS or pointer.storage_class == StorageClass.PHYSICAL_STORAGE_BUFFER:
+        check_access(cx, instruction, Store.MEMORY_ACCESS, pointer, stored, WRITES)
     if stored.width:
         return
     _check_narrow_aggregate(cx, instruction, stored)
@@ -118,7 +119,7 @@ def check_store(cx: Checker, instruction: Instruction) -> None:
 
 
 def check_copy(cx: Checker, instruction: Instruction) -> None:
-    target, source = cx.operand_type(instruction, 0), cx.operand_type(instruction, 1)
+    target, source = cx.operand_type(instruction, CopyMemory.TARGET), cx.operand_type(instruction, CopyMemory.SOURCE)
     is_sized = instruction.opcode == op.COPY_MEMORY_SIZED
     for index, pointer in enumerate([target, source]):
         if not pointer.is_pointer or (pointer.element.is_void and not is_sized):
@@ -130,7 +131,7 @@ def check_copy(cx: Checker, instruction: Instruction) -> None:
     elif copied is NO_TYPE:
         cx.error("operand-type", instruction, "Target or Source of OpCopyMemory must be a typed pointer")
     elif source.element is not copied and source.element is not NO_TYPE:
-        cx.wrong_operand(instruction, 1, f"a pointer to {copied}, as Target is")
+        cx.wrong_operand(instruction, CopyMemory.SOURCE, f"a pointer to {copied}, as Target is")
     elif cx.is_shader and (narrow_width(cx, copied, 8) or narrow_width(cx, copied, 16)):
         cx.error("capability", instruction, "8- and 16-bit numbers that are only stored cannot be copied")
     masks = mask_indexes(instruction) or [len(instruction.operands)]
@@ -144,11 +145,11 @@ def check_copy(cx: Checker, instruction: Instruction) -> None:
 
 
 def check_buffer_pointer(cx: Checker, instruction: Instruction) -> None:
-    result, heap = cx.result_type(instruction), origin(cx, instruction.operands[0])
+    result, heap = cx.result_type(instruction), origin(cx, instruction.operands[BufferPointerEXT.BUFFER])
     if result.storage_class not in (StorageClass.UNIFORM, StorageClass.STORAGE_BUFFER):
         cx.wrong_result(instruction, "a pointer into Uniform or StorageBuffer", "VUID-StandaloneSpirv-Result-11346")
-    elif cx.operand_type(instruction, 0).opcode != op.TYPE_UNTYPED_POINTER_KHR:
-        cx.wrong_operand(instruction, 0, "an untyped pointer")
+    elif cx.operand_type(instruction, BufferPointerEXT.BUFFER).opcode != op.TYPE_UNTYPED_POINTER_KHR:
+        cx.wrong_operand(instruction, BufferPointerEXT.BUFFER, "an untyped pointer")
     elif cx.annotations.value(heap.result_id, Decoration.BUILT_IN) != BuiltIn.RESOURCE_HEAP_EXT:
         cx.error("pointer", instruction, "Buffer must point into the ResourceHeapEXT built-in")
     elif cx.is_vulkan and result.opcode == op.TYPE_POINTER and not _has_layout(cx, result.element):
@@ -170,7 +171,7 @@ def _check_writable(cx: Checker, instruction: Instruction, storage_class: int) -
             instruction, models, "a store to HitAttributeKHR", "VUID-StandaloneSpirv-HitAttributeKHR-04703"
         )
     elif storage_class == StorageClass.UNIFORM and cx.is_vulkan:
-        variable = origin(cx, instruction.operands[0])
+        variable = origin(cx, instruction.operands[Store.POINTER])
         if is_variable(variable) and cx.annotations.has(data_type(cx, variable).without_arrays().id, Decoration.BLOCK):
             message = f"%{variable.result_id} is a uniform buffer, which cannot be written"
             cx.error("storage-class", instruction, message, "VUID-StandaloneSpirv-Uniform-06925")
@@ -184,8 +185,9 @@ def _check_narrow_aggregate(cx: Checker, instruction: Instruction, moved: Type) 
 
 def _check_descriptor_source(cx: Checker, instruction: Instruction, loaded: Type) -> None:
     heap, name, vuid = _HEAPS[loaded.opcode]
-    variable = origin(cx, instruction.operands[0])
-    if not is_variable(variable) or variable.operands[0] in (StorageClass.FUNCTION, StorageClass.PRIVATE):
+    variable = origin(cx, instruction.operands[Load.POINTER])
+    own_classes = (StorageClass.FUNCTION, StorageClass.PRIVATE)
+    if not is_variable(variable) or variable.operands[Variable.STORAGE_CLASS] in own_classes:
         return
     is_bound = cx.annotations.has(variable.result_id, Decoration.BINDING)
     if not is_bound and cx.annotations.value(variable.result_id, Decoration.BUILT_IN) != heap:
@@ -212,10 +214,11 @@ def _have_one_layout(cx: Checker, first: Type, second: Type) -> bool:
 
 
 def _check_size(cx: Checker, instruction: Instruction, storage_classes: list[int]) -> None:
-    size_type, bits = cx.operand_type(instruction, 2), cx.integer_value(instruction.operands[2])
+    size_type = cx.operand_type(instruction, CopyMemorySized.SIZE)
+    bits = cx.integer_value(instruction.operands[CopyMemorySized.SIZE])
     size = to_signed(bits, size_type.width) if size_type.is_signed else bits
     if not size_type.is_int:
-        cx.wrong_operand(instruction, 2, "an integer scalar")
+        cx.wrong_operand(instruction, CopyMemorySized.SIZE, "an integer scalar")
     elif bits != NOT_CONSTANT and size <= 0:
         cx.error("operand-value", instruction, f"Size must be positive, found {size}")
     elif bits != NOT_CONSTANT and cx.is_shader:

@@ -6,6 +6,7 @@ from spirvane.analysis.entry_points import EntryPoint
 from spirvane.grammar import kind, op
 from spirvane.grammar.enums import Capability, Decoration, ExecutionMode, ExecutionModel, StorageClass
 from spirvane.grammar.lookup import spell
+from spirvane.grammar.operands import EmitMeshTasksEXT, OpExecutionMode, Variable
 from spirvane.ir.code import Instruction
 from spirvane.validator.checker import Checker
 from spirvane.validator.rulebook import Rulebook
@@ -22,10 +23,11 @@ def register(rules: Rulebook) -> None:
 def check_emit_tasks(cx: Checker, instruction: Instruction) -> None:
     cx.require_models(instruction, (ExecutionModel.TASK_EXT,))
     _check_counts(cx, instruction, 3)
-    if len(instruction.operands) > 3:
-        payload = cx.definition(instruction.operands[3])
-        if payload.opcode != op.VARIABLE or payload.operands[0] != StorageClass.TASK_PAYLOAD_WORKGROUP_EXT:
-            cx.wrong_operand(instruction, 3, "a variable in TaskPayloadWorkgroupEXT")
+    if len(instruction.operands) > EmitMeshTasksEXT.PAYLOAD:
+        payload = cx.definition(instruction.operands[EmitMeshTasksEXT.PAYLOAD])
+        wanted = StorageClass.TASK_PAYLOAD_WORKGROUP_EXT
+        if payload.opcode != op.VARIABLE or payload.operands[Variable.STORAGE_CLASS] != wanted:
+            cx.wrong_operand(instruction, EmitMeshTasksEXT.PAYLOAD, "a variable in TaskPayloadWorkgroupEXT")
 
 
 def check_set_outputs(cx: Checker, instruction: Instruction) -> None:
@@ -34,8 +36,8 @@ def check_set_outputs(cx: Checker, instruction: Instruction) -> None:
     for entry in cx.entry_points_reaching(instruction):
         for index, mode in enumerate([ExecutionMode.OUTPUT_VERTICES, ExecutionMode.OUTPUT_PRIMITIVES_EXT]):
             count, limit = cx.integer_value(instruction.operands[index]), entry.find_mode(mode)
-            if limit is not None and count > limit.operands[2]:
-                most = f"{limit.operands[2]}, by {spell(kind.EXECUTION_MODE, mode)}"
+            if limit is not None and count > limit.operands[OpExecutionMode.PARAMETERS]:
+                most = f"{limit.operands[OpExecutionMode.PARAMETERS]}, by {spell(kind.EXECUTION_MODE, mode)}"
                 message = f"{cx.operand_name(instruction, index)} must be at most {most}, found {count}"
                 cx.entry_error("operand-value", instruction, entry, message)
 
@@ -62,7 +64,7 @@ def _check_counts(cx: Checker, instruction: Instruction, count: int) -> None:
 
 
 def _check_interface_variable(cx: Checker, entry: EntryPoint, variable: Instruction) -> None:
-    storage_class, is_mesh = variable.operands[0], entry.model == ExecutionModel.MESH_EXT
+    storage_class, is_mesh = variable.operands[Variable.STORAGE_CLASS], entry.model == ExecutionModel.MESH_EXT
     wanted = StorageClass.OUTPUT if is_mesh else StorageClass.INPUT
     is_per_primitive = cx.annotations.has(variable.result_id, Decoration.PER_PRIMITIVE_EXT)
     is_built_in = cx.annotations.has(variable.result_id, Decoration.BUILT_IN)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from spirvane.grammar import op
 from spirvane.grammar.enums import Capability, ExecutionModel, StorageClass
+from spirvane.grammar.operands import AbortKHR, AssumeTrueKHR, LifetimeStart, Line, MemberName
 from spirvane.ir.code import Instruction
 from spirvane.validator.checker import Checker
 from spirvane.validator.rulebook import Rulebook
@@ -12,14 +13,14 @@ from spirvane.validator.rules.types import logically_match
 
 
 def check_line(cx: Checker, instruction: Instruction) -> None:
-    if cx.definition(instruction.operands[0]).opcode != op.STRING:
-        cx.wrong_operand(instruction, 0, "an OpString")
+    if cx.definition(instruction.operands[Line.FILE]).opcode != op.STRING:
+        cx.wrong_operand(instruction, Line.FILE, "an OpString")
 
 
 def check_member_name(cx: Checker, instruction: Instruction) -> None:
-    struct, member = cx.types.get(instruction.operands[0]), instruction.operands[1]
+    struct, member = cx.types.get(instruction.operands[MemberName.TYPE]), instruction.operands[MemberName.MEMBER]
     if not struct.is_struct:
-        cx.wrong_operand(instruction, 0, "a struct type")
+        cx.wrong_operand(instruction, MemberName.TYPE, "a struct type")
     elif member >= struct.count:
         cx.error("index", instruction, f"%{struct.id} has {struct.count} member(s), so there is no member {member}")
 
@@ -41,23 +42,24 @@ def check_same_types(cx: Checker, instruction: Instruction) -> None:
 
 
 def check_assumption(cx: Checker, instruction: Instruction) -> None:
-    if not cx.operand_type(instruction, 0).is_bool:
-        cx.wrong_operand(instruction, 0, "bool")
+    if not cx.operand_type(instruction, AssumeTrueKHR.CONDITION).is_bool:
+        cx.wrong_operand(instruction, AssumeTrueKHR.CONDITION, "bool")
 
 
 def check_lifetime(cx: Checker, instruction: Instruction) -> None:
-    if cx.operand_type(instruction, 0).storage_class != StorageClass.FUNCTION:
-        cx.wrong_operand(instruction, 0, "a Function pointer")
-    elif instruction.operands[1] and not cx.has_capability(Capability.ADDRESSES):
+    if cx.operand_type(instruction, LifetimeStart.POINTER).storage_class != StorageClass.FUNCTION:
+        cx.wrong_operand(instruction, LifetimeStart.POINTER, "a Function pointer")
+    elif instruction.operands[LifetimeStart.SIZE] and not cx.has_capability(Capability.ADDRESSES):
         cx.error("capability", instruction, "a Size other than 0 needs capability Addresses")
 
 
 def check_abort(cx: Checker, instruction: Instruction) -> None:
-    wanted = cx.types.get(instruction.operands[0])
+    wanted = cx.types.get(instruction.operands[AbortKHR.MESSAGE_TYPE])
     if not wanted.id:
-        cx.error("id-kind", instruction, f"Message Type of OpAbortKHR must be a type, found %{instruction.operands[0]}")
-    elif not logically_match(cx.operand_type(instruction, 1), wanted):
-        cx.wrong_operand(instruction, 1, f"of a type that logically matches {wanted}")
+        given = instruction.operands[AbortKHR.MESSAGE_TYPE]
+        cx.error("id-kind", instruction, f"Message Type of OpAbortKHR must be a type, found %{given}")
+    elif not logically_match(cx.operand_type(instruction, AbortKHR.MESSAGE), wanted):
+        cx.wrong_operand(instruction, AbortKHR.MESSAGE, f"of a type that logically matches {wanted}")
 
 
 def check_fragment_only(cx: Checker, instruction: Instruction) -> None:

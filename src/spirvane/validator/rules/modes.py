@@ -10,6 +10,7 @@ from spirvane.grammar.enums import BuiltIn, Capability, Decoration
 from spirvane.grammar.enums import ExecutionMode as Mode
 from spirvane.grammar.enums import ExecutionModel as Model
 from spirvane.grammar.lookup import spell
+from spirvane.grammar.operands import Decorate, OpExecutionMode, OpFunction
 from spirvane.ir.code import NO_INSTRUCTION, Instruction
 from spirvane.ir.constants import NOT_CONSTANT
 from spirvane.validator.checker import Checker
@@ -106,12 +107,12 @@ _MESH_COUNTS: Final = {
 
 
 def _name(instruction: Instruction) -> str:
-    return spell(kind.EXECUTION_MODE, instruction.operands[1])
+    return spell(kind.EXECUTION_MODE, instruction.operands[OpExecutionMode.MODE])
 
 
 def check_mode(cx: Checker, instruction: Instruction) -> None:
-    mode = instruction.operands[1]
-    takes_ids = len(instruction.operands) > 2 and instruction.is_id(2)
+    mode = instruction.operands[OpExecutionMode.MODE]
+    takes_ids = len(instruction.operands) > OpExecutionMode.PARAMETERS and instruction.is_id(OpExecutionMode.PARAMETERS)
     if takes_ids != (instruction.opcode == op.EXECUTION_MODE_ID):
         wanted = "OpExecutionModeId, as it takes ids" if takes_ids else "OpExecutionMode, as it takes no ids"
         cx.error("execution-mode", instruction, f"{_name(instruction)} needs {wanted}")
@@ -124,7 +125,8 @@ def check_mode(cx: Checker, instruction: Instruction) -> None:
         cx.error("environment", instruction, f"Vulkan does not allow {_name(instruction)}", _NOT_IN_VULKAN[mode])
     if mode == Mode.LOCAL_SIZE_ID and cx.is_vulkan and cx.env.api_version < (1, 3) and not cx.options.allow_localsizeid:
         cx.error("environment", instruction, "LocalSizeId needs Vulkan 1.3, or maintenance4 and --allow-localsizeid")
-    if mode == Mode.TILE_SHADING_RATE_QCOM and any(rate.bit_count() != 1 for rate in instruction.operands[2:4]):
+    rates = instruction.operands[OpExecutionMode.PARAMETERS :] if mode == Mode.TILE_SHADING_RATE_QCOM else []
+    if any(rate.bit_count() != 1 for rate in rates[:2]):
         cx.error("operand-value", instruction, "the x and y of TileShadingRateQCOM must be powers of 2")
 
 
@@ -133,8 +135,9 @@ def check_entry_points(cx: Checker) -> None:
         cx.error("entry-point", NO_INSTRUCTION, "the module needs an entry point, or capability Linkage")
     functions = {entry.function_id for entry in cx.entry_points}
     for instruction in cx.module.execution_modes.instructions():
-        if instruction.operands[0] not in functions:
-            cx.error("execution-mode", instruction, f"%{instruction.operands[0]} is not an entry point")
+        target = instruction.operands[OpExecutionMode.ENTRY_POINT]
+        if target not in functions:
+            cx.error("execution-mode", instruction, f"%{target} is not an entry point")
     named: dict[tuple[int, str], EntryPoint] = {}
     sizes = _workgroup_size_constants(cx) if cx.entry_points else []
     for entry in cx.entry_points:
@@ -156,7 +159,7 @@ def _check_function(cx: Checker, entry: EntryPoint) -> None:
     if not cx.result_type(function.definition).is_void:
         message = f"an entry point must return void, found {cx.result_type(function.definition)}"
         cx.error("entry-point", entry.instruction, message, vuid)
-    if entry.model != Model.KERNEL and cx.types.get(function.definition.operands[1]).members:
+    if entry.model != Model.KERNEL and cx.types.get(function.definition.operands[OpFunction.FUNCTION_TYPE]).members:
         cx.error("entry-point", entry.instruction, "only a Kernel entry point may have parameters", vuid)
     for call in cx.calls_to(function):
         cx.error("entry-point", call, f"%{function.id} is an entry point, so it cannot be called")
@@ -183,8 +186,9 @@ def _check_recursion(cx: Checker) -> None:
 def _check_modes(cx: Checker, entry: EntryPoint) -> None:
     seen: dict[tuple[int, int], Instruction] = {}
     for instruction in entry.modes:
-        mode = instruction.operands[1]
-        first = seen.setdefault((mode, instruction.operands[2] if mode in _PER_FLOAT else 0), instruction)
+        mode = instruction.operands[OpExecutionMode.MODE]
+        subject = instruction.operands[OpExecutionMode.PARAMETERS] if mode in _PER_FLOAT else 0
+        first = seen.setdefault((mode, subject), instruction)
         models = _MODELS_OF.get(mode)
         if first is not instruction:
             cx.error("execution-mode", instruction, f"{_name(instruction)} is given twice").note(first, "first here")
@@ -194,35 +198,41 @@ def _check_modes(cx: Checker, entry: EntryPoint) -> None:
                 f"{_name(instruction)} needs execution model {wanted}, found {spell(kind.EXECUTION_MODEL, entry.model)}"
             )
             cx.error("execution-mode", instruction, message, _PLACE_RULES.get(mode, ""))
-        elif cx.is_vulkan and entry.model == Model.MESH_EXT and mode in _MESH_COUNTS and not instruction.operands[2]:
+        elif (
+            cx.is_vulkan
+            and entry.model == Model.MESH_EXT
+            and mode in _MESH_COUNTS
+            and not instruction.operands[OpExecutionMode.PARAMETERS]
+        ):
             cx.error("execution-mode", instruction, f"{_name(instruction)} must be at least 1", _MESH_COUNTS[mode])
 
 
 def _check_choices(cx: Checker, entry: EntryPoint) -> None:
     for modes, is_needed in _CHOICES_OF.get(entry.model, []):
         if is_needed or len(entry.modes) > 1:
-            given = [instruction for instruction in entry.modes if instruction.operands[1] in modes]
+            given = [instruction for instruction in entry.modes if instruction.operands[OpExecutionMode.MODE] in modes]
             if is_needed and not given:
                 wanted = either([spell(kind.EXECUTION_MODE, mode) for mode in modes])
                 message = f"a {spell(kind.EXECUTION_MODEL, entry.model)} entry point needs execution mode {wanted}"
                 cx.error("execution-mode", entry.instruction, message)
-            elif given and given[0].operands[1] != given[-1].operands[1]:
+            elif given and given[0].operands[OpExecutionMode.MODE] != given[-1].operands[OpExecutionMode.MODE]:
                 fault = cx.error("execution-mode", given[-1], f"{_name(given[-1])} cannot go with {_name(given[0])}")
                 fault.note(given[0], f"{_name(given[0])} is here")
 
 
 def _workgroup_size_constants(cx: Checker) -> list[Instruction]:
     return [
-        cx.definition(decoration.operands[0])
+        cx.definition(decoration.operands[Decorate.TARGET])
         for decoration in cx.module.decorations.instructions()
         if decoration.opcode == op.DECORATE
-        and decoration.operands[1] == Decoration.BUILT_IN
-        and decoration.operands[2] == BuiltIn.WORKGROUP_SIZE
+        and decoration.operands[Decorate.DECORATION] == Decoration.BUILT_IN
+        and decoration.operands[Decorate.PARAMETERS] == BuiltIn.WORKGROUP_SIZE
     ]
 
 
 def _check_workgroup(cx: Checker, entry: EntryPoint, constants: list[Instruction]) -> None:
-    modes = [mode for mode in entry.modes if mode.operands[1] in (Mode.LOCAL_SIZE, Mode.LOCAL_SIZE_ID)]
+    sizing = (Mode.LOCAL_SIZE, Mode.LOCAL_SIZE_ID)
+    modes = [mode for mode in entry.modes if mode.operands[OpExecutionMode.MODE] in sizing]
     if entry.has_mode(Mode.TILE_SHADING_RATE_QCOM):
         if modes and cx.is_vulkan:
             message = f"{_name(modes[0])} cannot go with TileShadingRateQCOM"
@@ -232,8 +242,9 @@ def _check_workgroup(cx: Checker, entry: EntryPoint, constants: list[Instruction
         message = f"a {spell(kind.EXECUTION_MODEL, entry.model)} entry point needs {wanted}"
         cx.error("execution-mode", entry.instruction, message, "VUID-StandaloneSpirv-None-10685")
     for mode in [] if constants else modes:  # The built-in overrides the modes.
-        sizes = mode.operands[2:]
-        _check_size(cx, entry, mode, [cx.integer_value(size) for size in sizes] if mode.is_id(2) else sizes)
+        sizes = mode.operands[OpExecutionMode.PARAMETERS :]
+        are_ids = mode.is_id(OpExecutionMode.PARAMETERS)
+        _check_size(cx, entry, mode, [cx.integer_value(size) for size in sizes] if are_ids else sizes)
     for constant in constants:
         if constant.opcode == op.CONSTANT_COMPOSITE and len(constant.operands) == 3:
             _check_size(cx, entry, constant, [cx.integer_value(size) for size in constant.operands])

@@ -7,6 +7,7 @@ from typing import Final
 from spirvane.grammar import op
 from spirvane.grammar.enums import AddressingModel, StorageClass
 from spirvane.grammar.extended import OpenCl
+from spirvane.grammar.operands import ExtInst, OpenClPrintf, OpenClUUpsample, OpenClVloadn, OpenClVstoren
 from spirvane.ir.code import Instruction
 from spirvane.validator.checker import Checker
 from spirvane.validator.patterns import scalar_of
@@ -23,29 +24,30 @@ def _require_offset(cx: Checker, instruction: Instruction, index: int) -> None:
 
 
 def _check_load(cx: Checker, instruction: Instruction) -> None:
-    _require_offset(cx, instruction, 2)
-    if instruction.operands[1] != OpenCl.VLOAD_HALF and instruction.operands[4] != cx.result_type(instruction).count:
-        cx.wrong_result(instruction, f"a vector of {instruction.operands[4]} components, as n says")
+    _require_offset(cx, instruction, OpenClVloadn.OFFSET)
+    is_vector_load = instruction.operands[ExtInst.INSTRUCTION] != OpenCl.VLOAD_HALF
+    if is_vector_load and instruction.operands[OpenClVloadn.N] != cx.result_type(instruction).count:
+        cx.wrong_result(instruction, f"a vector of {instruction.operands[OpenClVloadn.N]} components, as n says")
 
 
 def _check_second_offset(cx: Checker, instruction: Instruction) -> None:
-    _require_offset(cx, instruction, 3)
+    _require_offset(cx, instruction, OpenClVstoren.OFFSET)
 
 
 def _check_upsample(cx: Checker, instruction: Instruction) -> None:
     half = scalar_of(cx.result_type(instruction)).width // 2
-    if scalar_of(cx.operand_type(instruction, 2)).width != half:
-        cx.wrong_operand(instruction, 2, f"made of {half}-bit integers, half as wide as the result's")
+    if scalar_of(cx.operand_type(instruction, OpenClUUpsample.HI)).width != half:
+        cx.wrong_operand(instruction, OpenClUUpsample.HI, f"made of {half}-bit integers, half as wide as the result's")
 
 
 def _check_printf(cx: Checker, instruction: Instruction) -> None:
-    pointer = cx.operand_type(instruction, 2)
+    pointer = cx.operand_type(instruction, OpenClPrintf.FORMAT)
     letter = pointer.element.element if pointer.element.opcode == op.TYPE_ARRAY else pointer.element
     is_relaxed = cx.has_extension("SPV_EXT_relaxed_printf_string_address_space")
     if pointer.storage_class != StorageClass.UNIFORM_CONSTANT and not is_relaxed:
-        cx.wrong_operand(instruction, 2, "a pointer into UniformConstant")
+        cx.wrong_operand(instruction, OpenClPrintf.FORMAT, "a pointer into UniformConstant")
     elif pointer.opcode == op.TYPE_POINTER and not (letter.is_int and letter.width == 8):
-        cx.wrong_operand(instruction, 2, "a pointer to 8-bit integers")
+        cx.wrong_operand(instruction, OpenClPrintf.FORMAT, "a pointer to 8-bit integers")
 
 
 _WRITABLE: Final = "in:Generic/CrossWorkgroup/Workgroup/Function"

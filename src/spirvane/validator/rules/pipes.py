@@ -7,6 +7,7 @@ from typing import Final
 from spirvane.grammar import kind, op
 from spirvane.grammar.enums import AccessQualifier
 from spirvane.grammar.lookup import spell
+from spirvane.grammar.operands import TypePipe
 from spirvane.ir.code import Instruction
 from spirvane.validator.checker import Checker
 from spirvane.validator.faults import either
@@ -21,7 +22,7 @@ def _check_access(cx: Checker, instruction: Instruction) -> None:
         allowed = [AccessQualifier.READ_ONLY, AccessQualifier.WRITE_ONLY]
     else:
         allowed = [AccessQualifier.READ_ONLY if "Read" in name else AccessQualifier.WRITE_ONLY]
-    access = pipe.definition.operands[0]
+    access = pipe.definition.operands[TypePipe.QUALIFIER]
     if access not in allowed:
         wanted = either([spell(kind.ACCESS_QUALIFIER, one) for one in allowed])
         message = f"Pipe of {name} must be {wanted}, found {spell(kind.ACCESS_QUALIFIER, access)}"

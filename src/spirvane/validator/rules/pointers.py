@@ -9,6 +9,7 @@ from spirvane.analysis.entry_points import EntryPoint
 from spirvane.grammar import kind, op
 from spirvane.grammar.enums import AddressingModel, BuiltIn, Capability, Decoration, StorageClass
 from spirvane.grammar.lookup import opcode_table, spell
+from spirvane.grammar.operands import UntypedVariableKHR
 from spirvane.ir.code import NO_ID, Instruction
 from spirvane.ir.types import NO_TYPE, Type
 from spirvane.validator.checker import Checker
@@ -37,7 +38,8 @@ def is_variable(instruction: Instruction) -> bool:
 def data_type(cx: Checker, variable: Instruction) -> Type:
     """What a variable holds. NO_TYPE for an untyped one that does not say."""
     if variable.opcode == op.UNTYPED_VARIABLE_KHR:
-        return cx.types.get(variable.operands[1]) if len(variable.operands) > 1 else NO_TYPE
+        is_stated = len(variable.operands) > UntypedVariableKHR.DATA_TYPE
+        return cx.types.get(variable.operands[UntypedVariableKHR.DATA_TYPE]) if is_stated else NO_TYPE
     return cx.result_type(variable).element
 
 

@@ -8,6 +8,7 @@ from spirvane.grammar import kind, op
 from spirvane.grammar.enums import AddressingModel, Capability, MemoryModel
 from spirvane.grammar.environments import SPIRV_1_3, SPIRV_1_4, Environment, format_version
 from spirvane.grammar.lookup import enumeration, spell
+from spirvane.grammar.operands import SamplerImageAddressingModeNV
 from spirvane.ir.code import NO_INSTRUCTION, Instruction
 from spirvane.validator.checker import Checker
 from spirvane.validator.faults import either
@@ -114,8 +115,9 @@ def check_memory_model(cx: Checker, instruction: Instruction) -> None:
 
 
 def check_sampler_addressing(cx: Checker, instruction: Instruction) -> None:
-    if instruction.operands[0] not in (32, 64):
-        cx.error("operand-value", instruction, f"the Bit Width must be 32 or 64, found {instruction.operands[0]}")
+    if instruction.operands[SamplerImageAddressingModeNV.BIT_WIDTH] not in (32, 64):
+        width = instruction.operands[SamplerImageAddressingModeNV.BIT_WIDTH]
+        cx.error("operand-value", instruction, f"the Bit Width must be 32 or 64, found {width}")
 
 
 def check_singletons(cx: Checker) -> None:

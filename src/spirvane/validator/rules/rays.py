@@ -6,6 +6,7 @@ from typing import Final
 
 from spirvane.grammar import op
 from spirvane.grammar.enums import ExecutionModel
+from spirvane.grammar.operands import RayQueryProceedKHR
 from spirvane.ir.code import Instruction
 from spirvane.validator.checker import Checker
 from spirvane.validator.rulebook import Rulebook
@@ -32,9 +33,9 @@ def _check_any_hit(cx: Checker, instruction: Instruction) -> None:
 
 def _check_query(cx: Checker, instruction: Instruction) -> None:
     """The first operand, which holds a ray query, must name its memory directly."""
-    source = cx.definition(instruction.operands[0])
+    source = cx.definition(instruction.operands[RayQueryProceedKHR.RAY_QUERY])
     if source.opcode not in (op.VARIABLE, op.FUNCTION_PARAMETER, op.ACCESS_CHAIN):
-        subject = f"{cx.operand_name(instruction, 0)} of {instruction.info.name}"
+        subject = f"{cx.operand_name(instruction, RayQueryProceedKHR.RAY_QUERY)} of {instruction.info.name}"
         message = f"{subject} must be a variable, a parameter or an OpAccessChain, found {source.info.name}"
         cx.error("operand-value", instruction, message)
 

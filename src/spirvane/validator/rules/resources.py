@@ -9,6 +9,7 @@ from spirvane.grammar import kind, op
 from spirvane.grammar.enums import Capability, Decoration, Dim, StorageClass
 from spirvane.grammar.environments import SPIRV_1_4
 from spirvane.grammar.lookup import spell
+from spirvane.grammar.operands import Decorate, MemberDecorate, TypeImage, Variable
 from spirvane.ir.code import Instruction
 from spirvane.ir.types import NO_TYPE, Type
 from spirvane.validator.checker import Checker
@@ -43,7 +44,7 @@ def register(rules: Rulebook) -> None:
 
 
 def check_resource_type(cx: Checker, variable: Instruction) -> None:
-    storage_class = variable.operands[0]
+    storage_class = variable.operands[Variable.STORAGE_CLASS]
     if not cx.is_vulkan:
         return
     held = data_type(cx, variable)
@@ -74,10 +75,12 @@ def check_resource_type(cx: Checker, variable: Instruction) -> None:
 
 
 def check_tile_attachment(cx: Checker, variable: Instruction) -> None:
-    if variable.operands[0] != StorageClass.TILE_ATTACHMENT_QCOM:
+    if variable.operands[Variable.STORAGE_CLASS] != StorageClass.TILE_ATTACHMENT_QCOM:
         return
     image, prefix = data_type(cx, variable).definition, "VUID-StandaloneSpirv-"
-    if image.opcode == op.TYPE_IMAGE and (image.operands[1] != Dim.DIM_2D or image.operands[5] not in (1, 2)):
+    if image.opcode == op.TYPE_IMAGE and (
+        image.operands[TypeImage.DIM] != Dim.DIM_2D or image.operands[TypeImage.SAMPLED] not in (1, 2)
+    ):
         message = "a tile attachment must be a 2D image with Sampled 1 or 2"
         cx.error("variable", variable, message, prefix + "OpTypeImage-10693")
     if _missing_slot(cx, variable):
@@ -96,9 +99,10 @@ def check_bindings(cx: Checker) -> None:
     for variable in variables:
         missing = _missing_binding(cx, variable)
         if missing and (cx.is_vulkan or static_uses(cx, variable)):
-            message = f"%{variable.result_id} is in {spell_classes(variable.operands[0])}, so it needs {missing}"
+            place = spell_classes(variable.operands[Variable.STORAGE_CLASS])
+            message = f"%{variable.result_id} is in {place}, so it needs {missing}"
             cx.error("decoration", variable, message, "VUID-StandaloneSpirv-UniformConstant-06677")
-    constants = [variable for variable in variables if variable.operands[0] == StorageClass.PUSH_CONSTANT]
+    constants = [one for one in variables if one.operands[Variable.STORAGE_CLASS] == StorageClass.PUSH_CONSTANT]
     if cx.is_vulkan and len(constants) > 1 and not cx.has_capability(Capability.PUSH_CONSTANT_BANKS_NV):
         _check_one_push_constant(cx, constants)
 
@@ -110,9 +114,9 @@ def _missing_slot(cx: Checker, variable: Instruction) -> str:
 
 
 def _missing_binding(cx: Checker, variable: Instruction) -> str:
-    is_buffer = variable.operands[0] in (StorageClass.UNIFORM, StorageClass.STORAGE_BUFFER)
+    is_buffer = variable.operands[Variable.STORAGE_CLASS] in (StorageClass.UNIFORM, StorageClass.STORAGE_BUFFER)
     if cx.is_vulkan:
-        is_bound = is_buffer or variable.operands[0] == StorageClass.UNIFORM_CONSTANT
+        is_bound = is_buffer or variable.operands[Variable.STORAGE_CLASS] == StorageClass.UNIFORM_CONSTANT
         return _missing_slot(cx, variable) if is_bound and not is_heap(cx, variable) else ""
     is_bound = is_buffer and is_block(cx, data_type(cx, variable))
     return "a Binding" if is_bound and not cx.annotations.has(variable.result_id, Decoration.BINDING) else ""
@@ -148,7 +152,7 @@ def check_stray_layouts(cx: Checker) -> None:
         for instruction in cx.instructions:
             storage_class, viewed = untyped_view(cx, instruction)
             if instruction.opcode == op.UNTYPED_VARIABLE_KHR:
-                storage_class, viewed = instruction.operands[0], data_type(cx, instruction)
+                storage_class, viewed = instruction.operands[Variable.STORAGE_CLASS], data_type(cx, instruction)
             if viewed.id in marks and not _allows_layout(cx, storage_class):
                 _report_stray(cx, instruction, storage_class, marks.pop(viewed.id))
 
@@ -196,6 +200,7 @@ def _own_mark(cx: Checker, declared: Type) -> Instruction | None:
 
 
 def _report_stray(cx: Checker, user: Instruction, storage_class: int, mark: Instruction) -> None:
-    name = spell(kind.DECORATION, mark.operands[2 if mark.opcode == op.MEMBER_DECORATE else 1])
+    index = MemberDecorate.DECORATION if mark.opcode == op.MEMBER_DECORATE else Decorate.DECORATION
+    name = spell(kind.DECORATION, mark.operands[index])
     message = f"{spell_classes(storage_class)} memory has no explicit layout, but this type has a {name} decoration"
     cx.error("block-layout", user, message, "VUID-StandaloneSpirv-None-10684").note(mark, "it is decorated here")

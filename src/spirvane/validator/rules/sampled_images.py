@@ -7,6 +7,7 @@ from typing import Final
 from spirvane.grammar import kind, op
 from spirvane.grammar.enums import Capability, Decoration
 from spirvane.grammar.lookup import spell
+from spirvane.grammar.operands import ImageSampleWeightedQCOM, Load, SampledImage
 from spirvane.ir.code import Instruction
 from spirvane.validator.checker import Checker
 from spirvane.validator.rulebook import Rulebook
@@ -34,9 +35,9 @@ def _without_depth(image: Image) -> list[int]:
 
 
 def _check_sampled_image(cx: Checker, instruction: Instruction) -> None:
-    wanted, image = Image(cx.result_type(instruction)), Image(cx.operand_type(instruction, 0))
+    wanted, image = Image(cx.result_type(instruction)), Image(cx.operand_type(instruction, SampledImage.IMAGE))
     if wanted.type is not image.type and _without_depth(wanted) != _without_depth(image):
-        cx.wrong_operand(instruction, 0, f"{wanted.type}, or differ from it only in Depth")
+        cx.wrong_operand(instruction, SampledImage.IMAGE, f"{wanted.type}, or differ from it only in Depth")
     for user in cx.users(instruction.result_id):
         is_unlegalized = cx.options.before_hlsl_legalization and user.opcode in (op.PHI, op.SELECT)
         if not user.in_block or cx.only_describes(user) or is_unlegalized:
@@ -55,14 +56,14 @@ def _require_decorated(cx: Checker, instruction: Instruction, index: int, part: 
     load = cx.definition(instruction.operands[index])
     if load.opcode == op.SAMPLED_IMAGE:
         load = cx.definition(load.operands[part])
-    if load.opcode != op.LOAD or not cx.annotations.has(load.operands[0], decoration):
+    if load.opcode != op.LOAD or not cx.annotations.has(load.operands[Load.POINTER], decoration):
         subject = f"{cx.operand_name(instruction, index)} of {instruction.info.name}"
         message = f"{subject} must be loaded from a variable decorated {spell(kind.DECORATION, decoration)}"
         cx.error("decoration", instruction, message)
 
 
 def _check_weights(cx: Checker, instruction: Instruction) -> None:
-    _require_decorated(cx, instruction, 2, 0, Decoration.WEIGHT_TEXTURE_QCOM)
+    _require_decorated(cx, instruction, ImageSampleWeightedQCOM.WEIGHTS, 0, Decoration.WEIGHT_TEXTURE_QCOM)
 
 
 def _check_block_match(cx: Checker, instruction: Instruction) -> None:
@@ -79,10 +80,10 @@ def _check_processing_textures(cx: Checker) -> None:
     reserved: set[int] = set()
     for instruction in cx.instructions:
         if instruction.opcode == op.LOAD:
-            if any(cx.annotations.has(instruction.operands[0], one) for one in _PROCESSING_DECORATIONS):
+            if any(cx.annotations.has(instruction.operands[Load.POINTER], one) for one in _PROCESSING_DECORATIONS):
                 reserved.add(instruction.result_id)
         elif instruction.opcode == op.SAMPLED_IMAGE:
-            if instruction.operands[0] in reserved:
+            if instruction.operands[SampledImage.IMAGE] in reserved:
                 reserved.add(instruction.result_id)
         elif instruction.info.category == "Image" and not instruction.info.name.endswith("QCOM"):
             used = instruction.ids()

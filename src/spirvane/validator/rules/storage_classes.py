@@ -6,6 +6,7 @@ from typing import Final
 
 from spirvane.grammar import op
 from spirvane.grammar.enums import ExecutionModel, StorageClass
+from spirvane.grammar.operands import Variable
 from spirvane.validator.checker import Checker
 from spirvane.validator.rulebook import Rulebook
 from spirvane.validator.rules.pointers import spell_classes
@@ -55,8 +56,9 @@ def check_stages(cx: Checker) -> None:
     classes = {declared.storage_class for declared in cx.declared_types if declared.is_pointer}
     at_risk = {one for one in classes if one in limits and any(model not in limits[one][0] for model in present)}
     for declaration in cx.globals if at_risk else []:
-        if declaration.opcode in (op.TYPE_POINTER, op.VARIABLE) and declaration.operands[0] in at_risk:
-            storage_class = declaration.operands[0]
+        has_class = declaration.opcode in (op.TYPE_POINTER, op.VARIABLE)
+        if has_class and declaration.operands[Variable.STORAGE_CLASS] in at_risk:
+            storage_class = declaration.operands[Variable.STORAGE_CLASS]
             models, rule = limits[storage_class]
             what, vuid = f"storage class {spell_classes(storage_class)}", rule and f"VUID-StandaloneSpirv-{rule}"
             for user in cx.users(declaration.result_id):

@@ -11,6 +11,7 @@ from typing import Final, final
 from spirvane.analysis.constructs import CONTINUE, SWITCH, Construct
 from spirvane.analysis.flow import ControlFlow
 from spirvane.grammar import op
+from spirvane.grammar.operands import LoopMerge, SelectionMerge
 from spirvane.ir.code import NO_ID, Block, Instruction
 from spirvane.validator.checker import Checker
 from spirvane.validator.faults import Fault
@@ -51,12 +52,12 @@ class _Structure:
         for block in self._order:
             merge = block.merge
             if merge is not None:
-                self._check_dominates(block, merge, merge.operands[0], "merge block")
-                if merge.opcode == op.LOOP_MERGE and merge.operands[1] != block.id:
-                    self._check_dominates(block, merge, merge.operands[1], "continue target")
+                self._check_dominates(block, merge, merge.operands[SelectionMerge.MERGE_BLOCK], "merge block")
+                if merge.opcode == op.LOOP_MERGE and merge.operands[LoopMerge.CONTINUE_TARGET] != block.id:
+                    self._check_dominates(block, merge, merge.operands[LoopMerge.CONTINUE_TARGET], "continue target")
                 elif block.terminator.opcode == op.SWITCH:
                     for label in dict.fromkeys(block.terminator.targets()):
-                        if label != merge.operands[0]:
+                        if label != merge.operands[SelectionMerge.MERGE_BLOCK]:
                             self._check_dominates(block, block.terminator, label, "case")
 
     def _check_dominates(self, header: Block, instruction: Instruction, label: int, role: str) -> None:
@@ -83,7 +84,7 @@ class _Structure:
                 self._check_continue(block, merge)
 
     def _check_continue(self, header: Block, merge: Instruction) -> None:
-        start = self._cx.module.block(merge.operands[1])
+        start = self._cx.module.block(merge.operands[LoopMerge.CONTINUE_TARGET])
         latch = self._latches.get(header.id)
         if latch is None:
             self._error(merge, f"loop %{header.id} must have one back edge, but has none")
@@ -96,7 +97,7 @@ class _Structure:
             self._error(merge, f"a path from the continue target %{start.id} avoids the back-edge block %{latch.id}")
         else:
             for target in self._flow.successors(latch):
-                if target is not header and target.id != merge.operands[0]:
+                if target is not header and target.id != merge.operands[LoopMerge.MERGE_BLOCK]:
                     message = (
                         f"a back-edge block may branch only to its loop's header or merge block, found %{target.id}"
                     )
@@ -109,9 +110,9 @@ class _Structure:
             branch, merge = block.terminator, block.merge
             is_selection = merge is not None and merge.opcode == op.SELECTION_MERGE
             if merge is not None:
-                known.add(merge.operands[0])
+                known.add(merge.operands[SelectionMerge.MERGE_BLOCK])
                 if not is_selection:
-                    known.add(merge.operands[1])
+                    known.add(merge.operands[LoopMerge.CONTINUE_TARGET])
             if branch.opcode == op.BRANCH_CONDITIONAL:
                 first, second = branch.operands[1], branch.operands[2]
                 if not is_selection and first != second and first not in known and second not in known:

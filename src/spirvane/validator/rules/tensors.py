@@ -7,6 +7,13 @@ from typing import Final
 from spirvane.grammar import kind, op
 from spirvane.grammar.enums import TensorOperands
 from spirvane.grammar.lookup import enumeration, spell
+from spirvane.grammar.operands import (
+    TensorQuerySizeARM,
+    TensorReadARM,
+    TensorWriteARM,
+    TypeTensorARM,
+    TypeTensorLayoutNV,
+)
 from spirvane.ir.code import Instruction
 from spirvane.ir.constants import NOT_CONSTANT
 from spirvane.ir.types import Type
@@ -20,40 +27,40 @@ _COHERENCE: Final = TensorOperands.MAKE_ELEMENT_AVAILABLE_ARM | TensorOperands.M
 
 def _check_tensor_type(cx: Checker, instruction: Instruction) -> None:
     operands = instruction.operands
-    if not cx.types.get(operands[0]).is_scalar:
-        cx.wrong_operand(instruction, 0, "a scalar type")
-    rank = cx.integer_value(operands[1]) if len(operands) > 1 else NOT_CONSTANT
+    if not cx.types.get(operands[TypeTensorARM.ELEMENT_TYPE]).is_scalar:
+        cx.wrong_operand(instruction, TypeTensorARM.ELEMENT_TYPE, "a scalar type")
+    rank = cx.integer_value(operands[TypeTensorARM.RANK]) if len(operands) > TypeTensorARM.RANK else NOT_CONSTANT
     if rank == 0:
         cx.error("type", instruction, "the rank of a tensor must be at least 1, found 0")
-    elif len(operands) > 2:
-        shape = cx.definition(operands[2])
-        if not may_be_equal(cx.operand_type(instruction, 2).count or NOT_CONSTANT, rank):
-            cx.wrong_operand(instruction, 2, f"an array of {rank} integers, one for each dimension")
+    elif len(operands) > TypeTensorARM.SHAPE:
+        shape = cx.definition(operands[TypeTensorARM.SHAPE])
+        if not may_be_equal(cx.operand_type(instruction, TypeTensorARM.SHAPE).count or NOT_CONSTANT, rank):
+            cx.wrong_operand(instruction, TypeTensorARM.SHAPE, f"an array of {rank} integers, one for each dimension")
         elif any(cx.integer_value(size) == 0 for size in shape.ids()):
             cx.error("type", instruction, "each size in the shape of a tensor must be at least 1, found 0")
 
 
 def _rank(cx: Checker, instruction: Instruction) -> int:
     """That of the tensor in the first operand, or 0 if it is not known."""
-    declared = cx.operand_type(instruction, 0).definition.operands
-    if len(declared) < 2:
-        cx.wrong_operand(instruction, 0, "a tensor that has a rank")
+    declared = cx.operand_type(instruction, TensorReadARM.TENSOR).definition.operands
+    if len(declared) <= TypeTensorARM.RANK:
+        cx.wrong_operand(instruction, TensorReadARM.TENSOR, "a tensor that has a rank")
         return 0
-    return max(cx.integer_value(declared[1]), 0)
+    return max(cx.integer_value(declared[TypeTensorARM.RANK]), 0)
 
 
 def _check_access(cx: Checker, instruction: Instruction) -> None:
     is_read = instruction.opcode == op.TENSOR_READ_ARM
-    element, rank = cx.operand_type(instruction, 0).element, _rank(cx, instruction)
-    if rank and cx.operand_type(instruction, 1).count not in (0, rank):
-        cx.wrong_operand(instruction, 1, f"an array of {rank} integers, one for each dimension")
-    data = cx.result_type(instruction) if is_read else cx.operand_type(instruction, 2)
+    element, rank = cx.operand_type(instruction, TensorReadARM.TENSOR).element, _rank(cx, instruction)
+    if rank and cx.operand_type(instruction, TensorReadARM.COORDINATES).count not in (0, rank):
+        cx.wrong_operand(instruction, TensorReadARM.COORDINATES, f"an array of {rank} integers, one for each dimension")
+    data = cx.result_type(instruction) if is_read else cx.operand_type(instruction, TensorWriteARM.OBJECT)
     if (data.element if data.opcode == op.TYPE_ARRAY else data) is not element:
         expected = f"{element}, like the tensor's elements, or an array of it"
         if is_read:
             cx.wrong_result(instruction, expected)
         else:
-            cx.wrong_operand(instruction, 2, expected)
+            cx.wrong_operand(instruction, TensorWriteARM.OBJECT, expected)
     index = 2 if is_read else 3
     if index < len(instruction.operands):
         _check_tensor_operands(cx, instruction, index, element)
@@ -76,7 +83,7 @@ def _check_tensor_operands(cx: Checker, instruction: Instruction, index: int, el
 
 
 def _check_query(cx: Checker, instruction: Instruction) -> None:
-    rank, dimension = _rank(cx, instruction), cx.integer_value(instruction.operands[1])
+    rank, dimension = _rank(cx, instruction), cx.integer_value(instruction.operands[TensorQuerySizeARM.DIMENSION])
     if rank and dimension >= rank:
         cx.error("index", instruction, f"Dimension must be below the tensor's rank, {rank}, found {dimension}")
 
@@ -96,7 +103,7 @@ def _check_addressing_type(cx: Checker, instruction: Instruction) -> None:
 
 
 def _check_per_dimension(cx: Checker, instruction: Instruction) -> None:
-    count = cx.integer_value(cx.result_type(instruction).definition.operands[0])
+    count = cx.integer_value(cx.result_type(instruction).definition.operands[TypeTensorLayoutNV.DIM])
     wanted = count * (2 if instruction.opcode == op.TENSOR_LAYOUT_SLICE_NV else 1)
     found = len(instruction.operands) - 1
     if count != NOT_CONSTANT and found != wanted:

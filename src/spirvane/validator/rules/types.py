@@ -7,6 +7,17 @@ from typing import Final
 from spirvane.grammar import kind, op, tables
 from spirvane.grammar.enums import Capability, Decoration, ExecutionMode, FPEncoding, Scope, StorageClass
 from spirvane.grammar.lookup import spell
+from spirvane.grammar.operands import (
+    OpExecutionMode,
+    TypeArray,
+    TypeBufferEXT,
+    TypeCooperativeMatrixKHR,
+    TypeForwardPointer,
+    TypeFunction,
+    TypeMatrix,
+    TypePointer,
+    TypeVector,
+)
 from spirvane.ir.code import Instruction
 from spirvane.ir.constants import NOT_CONSTANT, to_signed
 from spirvane.ir.types import IEEE, NO_TYPE, Type
@@ -63,7 +74,8 @@ def logically_match(first: Type, second: Type) -> bool:
         seen.add((one.id, other.id))
         if one.opcode != other.opcode:
             return False
-        if one.opcode == op.TYPE_ARRAY and one.definition.operands[1] == other.definition.operands[1]:
+        is_array = one.opcode == op.TYPE_ARRAY
+        if is_array and one.definition.operands[TypeArray.LENGTH] == other.definition.operands[TypeArray.LENGTH]:
             pending.append((one.element, other.element))
         elif one.is_struct and one.count == other.count:
             pending += zip(one.members, other.members, strict=True)
@@ -147,7 +159,7 @@ def check_vector(cx: Checker, instruction: Instruction) -> None:
     vuid = "VUID-RuntimeSpirv-None-12295"
     is_gathered = vector.element.is_pointer and cx.has_capability(Capability.MASKED_GATHER_SCATTER_INTEL)
     if not vector.element.is_scalar and not is_gathered:
-        _wrong_part(cx, instruction, 0, "Component Type", "a scalar")
+        _wrong_part(cx, instruction, TypeVector.COMPONENT_TYPE, "Component Type", "a scalar")
     elif 2 <= vector.count <= 4 or (vector.count and cx.has_capability(Capability.LONG_VECTOR_EXT)):
         return
     elif vector.count not in (8, 16):
@@ -157,35 +169,38 @@ def check_vector(cx: Checker, instruction: Instruction) -> None:
 
 
 def check_vector_by_id(cx: Checker, instruction: Instruction) -> None:
-    component = cx.types.get(instruction.operands[0])
+    component = cx.types.get(instruction.operands[TypeVector.COMPONENT_TYPE])
     if component.is_bool and not cx.has_capability(Capability.LONG_VECTOR_EXT):
-        _wrong_part(cx, instruction, 0, "Component Type", "an integer or a float")
+        _wrong_part(cx, instruction, TypeVector.COMPONENT_TYPE, "Component Type", "an integer or a float")
     elif not component.is_scalar:
-        _wrong_part(cx, instruction, 0, "Component Type", "a scalar")
+        _wrong_part(cx, instruction, TypeVector.COMPONENT_TYPE, "Component Type", "a scalar")
     _check_length(cx, instruction)
 
 
 def check_matrix(cx: Checker, instruction: Instruction) -> None:
     matrix = cx.types.get(instruction.result_id)
     if not matrix.element.is_vector or not matrix.scalar.is_float:
-        _wrong_part(cx, instruction, 0, "Column Type", "a vector of floats")
+        _wrong_part(cx, instruction, TypeMatrix.COLUMN_TYPE, "Column Type", "a vector of floats")
     if not 2 <= matrix.count <= 4:
         cx.error("type", instruction, f"a matrix must have 2, 3 or 4 columns, found {matrix.count}")
 
 
 def _check_length(cx: Checker, instruction: Instruction) -> None:
-    if _check_integer_constant(cx, instruction, 1):
-        bits, scalar = cx.constants.bits(instruction.operands[1]), cx.operand_type(instruction, 1)
+    if _check_integer_constant(cx, instruction, TypeArray.LENGTH):
+        bits = cx.constants.bits(instruction.operands[TypeArray.LENGTH])
+        scalar = cx.operand_type(instruction, TypeArray.LENGTH)
         if bits != NOT_CONSTANT and (length := to_signed(bits, scalar.width) if scalar.is_signed else bits) < 1:
-            cx.error("type", instruction, f"{cx.operand_name(instruction, 1)} must be at least 1, found {length}")
+            name = cx.operand_name(instruction, TypeArray.LENGTH)
+            cx.error("type", instruction, f"{name} must be at least 1, found {length}")
 
 
 def check_array(cx: Checker, instruction: Instruction) -> None:
-    element = cx.types.get(instruction.operands[0])
-    if not _is_data_type(cx, instruction.operands[0]):
-        _wrong_part(cx, instruction, 0, "Element Type", "a type other than void")
+    element = cx.types.get(instruction.operands[TypeArray.ELEMENT_TYPE])
+    if not _is_data_type(cx, instruction.operands[TypeArray.ELEMENT_TYPE]):
+        _wrong_part(cx, instruction, TypeArray.ELEMENT_TYPE, "Element Type", "a type other than void")
     elif cx.is_vulkan and element.opcode == op.TYPE_RUNTIME_ARRAY:
-        _wrong_part(cx, instruction, 0, "in Vulkan, Element Type", "of a known size", _RUNTIME_ARRAY_RULE)
+        role = "in Vulkan, Element Type"
+        _wrong_part(cx, instruction, TypeArray.ELEMENT_TYPE, role, "of a known size", _RUNTIME_ARRAY_RULE)
     elif cx.is_shader and _is_block(cx, element) and cx.annotations.has(instruction.result_id, Decoration.ARRAY_STRIDE):
         cx.error(
             "decoration", instruction, f"an array of blocks cannot have an ArrayStride, and %{element.id} is a block"
@@ -261,15 +276,16 @@ def check_struct_nesting(cx: Checker) -> None:
 
 
 def check_pointer(cx: Checker, instruction: Instruction) -> None:
-    if not cx.definition(instruction.operands[1]).info.is_type:
-        _wrong_part(cx, instruction, 1, "Type", "a type")
-    if cx.is_vulkan and instruction.operands[0] in _NOT_IN_VULKAN:
-        message = f"Vulkan does not allow storage class {spell(kind.STORAGE_CLASS, instruction.operands[0])}"
+    if not cx.definition(instruction.operands[TypePointer.TYPE]).info.is_type:
+        _wrong_part(cx, instruction, TypePointer.TYPE, "Type", "a type")
+    if cx.is_vulkan and instruction.operands[TypePointer.STORAGE_CLASS] in _NOT_IN_VULKAN:
+        found = spell(kind.STORAGE_CLASS, instruction.operands[TypePointer.STORAGE_CLASS])
+        message = f"Vulkan does not allow storage class {found}"
         cx.error("storage-class", instruction, message, "VUID-StandaloneSpirv-None-04643")
 
 
 def check_untyped_pointer(cx: Checker, instruction: Instruction) -> None:
-    storage = instruction.operands[0]
+    storage = instruction.operands[TypePointer.STORAGE_CLASS]
     if not cx.is_vulkan or storage in (
         StorageClass.STORAGE_BUFFER,
         StorageClass.PHYSICAL_STORAGE_BUFFER,
@@ -290,23 +306,25 @@ def check_untyped_pointer(cx: Checker, instruction: Instruction) -> None:
 
 
 def check_forward_pointer(cx: Checker, instruction: Instruction) -> None:
-    pointer, storage = cx.types.get(instruction.operands[0]), instruction.operands[1]
+    pointer = cx.types.get(instruction.operands[TypeForwardPointer.POINTER_TYPE])
+    storage = instruction.operands[TypeForwardPointer.STORAGE_CLASS]
     if not pointer.is_pointer:
-        _wrong_part(cx, instruction, 0, "Pointer Type", "a pointer type")
+        _wrong_part(cx, instruction, TypeForwardPointer.POINTER_TYPE, "Pointer Type", "a pointer type")
     elif pointer.storage_class != storage:
         wanted, found = spell(kind.STORAGE_CLASS, pointer.storage_class), spell(kind.STORAGE_CLASS, storage)
         cx.error("type", instruction, f"the storage class must be that of %{pointer.id}, {wanted}, found {found}")
     elif pointer.opcode == op.TYPE_POINTER and not pointer.element.is_struct:
-        _wrong_part(cx, instruction, 0, "Pointer Type", "a pointer to a struct")
+        _wrong_part(cx, instruction, TypeForwardPointer.POINTER_TYPE, "Pointer Type", "a pointer to a struct")
     elif cx.is_vulkan and storage != StorageClass.PHYSICAL_STORAGE_BUFFER:
         vuid = "VUID-StandaloneSpirv-OpTypeForwardPointer-04711"
-        _wrong_part(cx, instruction, 0, "in Vulkan, Pointer Type", "a PhysicalStorageBuffer pointer", vuid)
+        role = "in Vulkan, Pointer Type"
+        _wrong_part(cx, instruction, TypeForwardPointer.POINTER_TYPE, role, "a PhysicalStorageBuffer pointer", vuid)
 
 
 def check_function_type(cx: Checker, instruction: Instruction) -> None:
-    if not cx.definition(instruction.operands[0]).info.is_type:
-        _wrong_part(cx, instruction, 0, "Return Type", "a type")
-    for index in range(1, len(instruction.operands)):
+    if not cx.definition(instruction.operands[TypeFunction.RETURN_TYPE]).info.is_type:
+        _wrong_part(cx, instruction, TypeFunction.RETURN_TYPE, "Return Type", "a type")
+    for index in range(TypeFunction.PARAMETER_TYPES, len(instruction.operands)):
         if not _is_data_type(cx, instruction.operands[index]):
             _wrong_part(cx, instruction, index, f"parameter {index - 1}", "a type other than void")
     for user in cx.users(instruction.result_id):
@@ -316,24 +334,24 @@ def check_function_type(cx: Checker, instruction: Instruction) -> None:
 
 
 def check_buffer(cx: Checker, instruction: Instruction) -> None:
-    if instruction.operands[0] not in (StorageClass.UNIFORM, StorageClass.STORAGE_BUFFER):
-        found = spell(kind.STORAGE_CLASS, instruction.operands[0])
+    if instruction.operands[TypeBufferEXT.STORAGE_CLASS] not in (StorageClass.UNIFORM, StorageClass.STORAGE_BUFFER):
+        found = spell(kind.STORAGE_CLASS, instruction.operands[TypeBufferEXT.STORAGE_CLASS])
         cx.error("storage-class", instruction, f"OpTypeBufferEXT needs Uniform or StorageBuffer, found {found}")
 
 
 def check_cooperative_matrix(cx: Checker, instruction: Instruction) -> None:
-    component = cx.types.get(instruction.operands[0])
+    component = cx.types.get(instruction.operands[TypeCooperativeMatrixKHR.COMPONENT_TYPE])
     if not component.is_int and not component.is_float:
-        _wrong_part(cx, instruction, 0, "Component Type", "an integer or a float")
+        _wrong_part(cx, instruction, TypeCooperativeMatrixKHR.COMPONENT_TYPE, "Component Type", "an integer or a float")
     elif component.encoding != IEEE:
         is_wide = component.encoding == FPEncoding.B_FLOAT16_KHR
         needed = Capability.B_FLOAT16_COOPERATIVE_MATRIX_KHR if is_wide else Capability.FLOAT8_COOPERATIVE_MATRIX_EXT
         if not cx.has_capability(needed):
             message = f"a cooperative matrix of {component} needs capability {spell(kind.CAPABILITY, needed)}"
             cx.error("capability", instruction, message)
-    for index in range(1, len(instruction.operands)):
+    for index in range(TypeCooperativeMatrixKHR.SCOPE, len(instruction.operands)):
         _check_integer_constant(cx, instruction, index)
-    scope = cx.integer_value(instruction.operands[1])
+    scope = cx.integer_value(instruction.operands[TypeCooperativeMatrixKHR.SCOPE])
     if scope == Scope.WORKGROUP:
         _check_workgroup_is_known(cx, instruction)
     elif scope not in (NOT_CONSTANT, Scope.SUBGROUP):
@@ -345,7 +363,7 @@ def _check_workgroup_is_known(cx: Checker, instruction: Instruction) -> None:
     for entry in cx.entry_points:
         by_id = entry.find_mode(ExecutionMode.LOCAL_SIZE_ID)
         if by_id is not None:
-            for size in by_id.operands[2:]:
+            for size in by_id.operands[OpExecutionMode.PARAMETERS :]:
                 if cx.definition(size).offset > instruction.offset:
                     message = f"a cooperative matrix of Workgroup scope must come after %{size}, a workgroup size"
                     cx.error("type", instruction, message)

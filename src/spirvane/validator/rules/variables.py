@@ -7,6 +7,7 @@ from typing import Final
 from spirvane.grammar import kind, op
 from spirvane.grammar.enums import Capability, Decoration, StorageClass
 from spirvane.grammar.lookup import spell
+from spirvane.grammar.operands import UntypedVariableKHR, Variable
 from spirvane.ir.code import Instruction
 from spirvane.ir.types import IEEE, NO_TYPE, Type
 from spirvane.validator.checker import Checker
@@ -63,7 +64,7 @@ def register(rules: Rulebook) -> None:
 def check_variable(cx: Checker, variable: Instruction) -> None:
     if not _check_form(cx, variable):
         return
-    storage_class, held = variable.operands[0], data_type(cx, variable)
+    storage_class, held = variable.operands[Variable.STORAGE_CLASS], data_type(cx, variable)
     if initializer(variable):
         _check_initializer(cx, variable, held)
     if not held.width and not cx.options.relax_logical_pointer:
@@ -95,7 +96,7 @@ def narrow_width(cx: Checker, declared: Type, width: int) -> bool:
 
 def _check_form(cx: Checker, variable: Instruction) -> bool:
     before = len(cx.faults)
-    storage_class, pointer = variable.operands[0], cx.result_type(variable)
+    storage_class, pointer = variable.operands[Variable.STORAGE_CLASS], cx.result_type(variable)
     is_untyped = variable.opcode == op.UNTYPED_VARIABLE_KHR
     if not pointer.is_pointer or (is_untyped and pointer.opcode == op.TYPE_POINTER):
         cx.wrong_result(variable, "an untyped pointer" if is_untyped else "a pointer")
@@ -112,10 +113,11 @@ def _check_form(cx: Checker, variable: Instruction) -> bool:
 
 
 def _check_data_type(cx: Checker, variable: Instruction) -> None:
-    storage_class, rule = variable.operands[0], "VUID-StandaloneSpirv-OpUntypedVariableKHR-"
-    if len(variable.operands) > 1:
+    storage_class, rule = variable.operands[Variable.STORAGE_CLASS], "VUID-StandaloneSpirv-OpUntypedVariableKHR-"
+    if len(variable.operands) > UntypedVariableKHR.DATA_TYPE:
         if data_type(cx, variable) is NO_TYPE:
-            cx.error("id-kind", variable, f"the Data Type %{variable.operands[1]} must be a type")
+            given = variable.operands[UntypedVariableKHR.DATA_TYPE]
+            cx.error("id-kind", variable, f"the Data Type %{given} must be a type")
     elif cx.is_vulkan and storage_class == StorageClass.UNIFORM_CONSTANT:
         if not is_heap(cx, variable):
             cx.error("variable", variable, "only a descriptor heap may leave out its Data Type", rule + "11347")
@@ -125,7 +127,7 @@ def _check_data_type(cx: Checker, variable: Instruction) -> None:
 
 
 def _check_initializer(cx: Checker, variable: Instruction, held: Type) -> None:
-    storage_class, value = variable.operands[0], cx.definition(initializer(variable))
+    storage_class, value = variable.operands[Variable.STORAGE_CLASS], cx.definition(initializer(variable))
     index, rule = len(variable.operands) - 1, "VUID-StandaloneSpirv-OpVariable-"
     if cx.is_vulkan:
         is_allowed = storage_class in _LOCAL or storage_class in (StorageClass.OUTPUT, StorageClass.WORKGROUP)
@@ -153,14 +155,14 @@ def _check_held_pointers(cx: Checker, variable: Instruction, held: Type) -> None
     fixed = [pointer for pointer in pointers if not may_vary(cx, pointer.storage_class)]
     if fixed:
         cx.error("pointer", variable, f"a variable cannot hold {fixed[0]}: {VARIABLE_POINTER_NEEDS}")
-    elif pointers and variable.operands[0] not in _LOCAL:
-        found = spell_classes(variable.operands[0])
+    elif pointers and variable.operands[Variable.STORAGE_CLASS] not in _LOCAL:
+        found = spell_classes(variable.operands[Variable.STORAGE_CLASS])
         cx.error("pointer", variable, f"a logical pointer must be kept in Function or Private, found {found}")
 
 
 def _check_shared_data(cx: Checker, variable: Instruction, held: Type) -> None:
     """Some types have no representation that anyone but the invocation could read."""
-    storage_class = variable.operands[0]
+    storage_class = variable.operands[Variable.STORAGE_CLASS]
     if cx.contains(held, op.TYPE_BOOL) and storage_class not in _HOLD_BOOLEANS:
         if storage_class not in _INTERFACE:
             cx.error("variable", variable, f"a variable in {spell_classes(storage_class)} cannot hold booleans")
@@ -186,7 +188,7 @@ def _has_own_boolean(cx: Checker, held: Type) -> bool:
 
 
 def _check_long_vectors(cx: Checker, variable: Instruction, held: Type) -> None:
-    storage_class = variable.operands[0]
+    storage_class = variable.operands[Variable.STORAGE_CLASS]
     counts = [part.count for part in parts(held) if part.opcode in (op.TYPE_VECTOR, op.TYPE_VECTOR_ID_EXT)]
     if storage_class not in _HOLD_LONG_VECTORS and any(count > 4 for count in counts):
         message = f"a variable in {spell_classes(storage_class)} cannot hold vectors of more than 4 components"
@@ -218,7 +220,7 @@ def _check_narrow_numbers(cx: Checker, variable: Instruction) -> None:
 
 
 def _check_runtime_array(cx: Checker, variable: Instruction, held: Type) -> None:
-    storage_class = variable.operands[0]
+    storage_class = variable.operands[Variable.STORAGE_CLASS]
     if cx.options.will_be_legalized and storage_class in (StorageClass.FUNCTION, StorageClass.PRIVATE):
         return
     problem = ""
