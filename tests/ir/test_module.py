@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 import spirvane
 from spirvane.edit.annotations import decorate
 from spirvane.edit.cloning import clone
+from spirvane.edit.values import replace_value
 from spirvane.grammar import op
 from spirvane.grammar.enums import Decoration
 from spirvane.ir.code import TYPE_OPERAND
@@ -28,7 +29,7 @@ def test_use_lists_follow_every_edit(random):
         if edit == 0:
             module.set_operand(one, one.operands.index(one.ids()[-1]), other.result_id)
         elif edit == 1 and one is not other:
-            module.replace_and_erase(one, other.result_id)
+            replace_value(module, one, other.result_id)
         elif edit == 2:
             module.rewrite(one, op.COMPOSITE_CONSTRUCT, [other.result_id] * random.randrange(1, 9))
         elif edit == 3:

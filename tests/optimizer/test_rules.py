@@ -14,8 +14,8 @@ from spirvane.optimizer.passes.simplify.folding import Folder
 from spirvane.optimizer.passes.simplify.matcher import Matcher, RuleSet
 from spirvane.optimizer.passes.simplify.patterns import ANY_CONSTANT, ANY_VALUE, LITERAL, Rule, parse
 from spirvane.optimizer.passes.simplify.rules import RULES
+from spirvane.semantics.expressions import GLSL
 from spirvane.semantics.operations import UNDEFINED, evaluate, operation_arguments, operation_key
-from spirvane.semantics.table import GLSL
 from spirvane.semantics.values import float_bits, float_from_bits, rounded
 from support.fragments import module_of
 

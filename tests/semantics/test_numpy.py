@@ -12,8 +12,8 @@ import spirvane
 from spirvane.grammar import op
 from spirvane.grammar.enums import FPRoundingMode
 from spirvane.grammar.extended import Glsl
+from spirvane.semantics.expressions import GLSL
 from spirvane.semantics.operations import UNDEFINED, evaluate
-from spirvane.semantics.table import GLSL
 from support.edges import edge_bits
 
 _DECLARATIONS = {

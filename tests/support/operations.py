@@ -10,7 +10,7 @@ import spirvane
 from spirvane.grammar import op
 from spirvane.grammar.enums import FPRoundingMode
 from spirvane.grammar.extended import AmdTrinaryMinMax, Glsl
-from spirvane.semantics.table import GLSL, TRINARY
+from spirvane.semantics.expressions import GLSL, TRINARY
 from support.edges import edge_bits
 
 INTEGERS = ("u8", "u16", "u32", "u64")

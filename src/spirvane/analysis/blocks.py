@@ -81,3 +81,10 @@ def _has_unreachable_merge(module: Module, flow: ControlFlow, block: Block) -> b
     merge = block.merge
     # Shortcut: `is_reachable` only spares a visit.
     return merge is not None and not flow.is_reachable(module.block(merge.operands[0]))
+
+
+def place_of_use(module: Module, user: Instruction, index: int) -> Instruction:
+    """The last instruction before which code may compute an operand. For a phi, that is in a predecessor."""
+    if user.opcode == op.PHI:
+        return module.block(user.operands[index + 1]).body_end
+    return user.block.body_end if user.next is None else user

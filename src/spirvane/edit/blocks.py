@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
+from spirvane.analysis.debug import is_debug
 from spirvane.edit.annotations import copy_decorations
 from spirvane.edit.builder import Builder
 from spirvane.edit.cloning import clone
+from spirvane.edit.values import replace_value
 from spirvane.grammar import op
 from spirvane.ir.code import NO_ID, Block, Instruction
 from spirvane.ir.module import Module
 
 
 def add_branch(module: Module, block: Block, target: Block) -> None:
-    builder = Builder(module, block)
-    builder.location = block.terminator.location
-    builder.branch(target)
+    Builder(module, block, block.terminator.location).branch(target)
+
+
+def add_phi(module: Module, block: Block, type_id: int, operands: list[int]) -> Instruction:
+    """It goes first in the block."""
+    return module.insert_after(block.label, module.create(op.PHI, type_id, operands))
 
 
 def open_breakable(module: Module, block: Block, body: int, merge: int) -> None:
@@ -46,9 +51,13 @@ def funnel(module: Module, sources: list[Block], block: Block, target: Block) ->
     add_branch(module, block, target)
 
 
-def copy_blocks(module: Module, blocks: list[Block], after: Block, renamed: dict[int, int]) -> list[Block]:
+def copy_blocks(
+    module: Module, blocks: list[Block], after: Block, renamed: dict[int, int], with_debug: bool = True
+) -> list[Block]:
     """Copies with fresh ids, which `renamed` gains. Ids that it holds already are replaced likewise."""
     code = [block.instructions() for block in blocks]
+    if not with_debug:
+        code = [[one for one in instructions if not is_debug(module, one)] for instructions in code]
     for block, instructions in zip(blocks, code, strict=True):
         renamed[block.id] = module.fresh_id()
         for instruction in instructions:
@@ -65,11 +74,17 @@ def copy_blocks(module: Module, blocks: list[Block], after: Block, renamed: dict
     return copies
 
 
-def forget_edges(module: Module, source: Block, kept_target: int = NO_ID) -> list[Instruction]:
-    """Drop what phis take from a block, except in one successor. Returns those phis."""
+def branch_to(module: Module, block: Block, label: int) -> list[Instruction]:
+    """End a block by going straight to a label. Returns the phis that this takes a value from."""
+    module.rewrite(block.terminator, op.BRANCH, [label])
+    return forget_edges(module, block, {label})
+
+
+def forget_edges(module: Module, source: Block, kept: set[int]) -> list[Instruction]:
+    """Drop what phis take from a block, except in the successors with these labels. Returns those phis."""
     phis = []
     for use in module.uses(source.id):
-        if use.user.opcode == op.PHI and use.user.block.id != kept_target:
+        if use.user.opcode == op.PHI and use.user.block.id not in kept:
             module.remove_incoming(use.user, use.index - 1)
             phis.append(use.user)
     return phis
@@ -80,13 +95,6 @@ def rename_predecessor(module: Module, old: Block, new: Block) -> None:
     for use in module.uses(old.id):
         if use.user.opcode == op.PHI:
             module.set_operand(use.user, use.index, new.id)
-
-
-def remove_predecessor(module: Module, block: Block, predecessor: Block) -> None:
-    """Drop from the phis of `block` what comes from `predecessor`."""
-    for use in module.uses(predecessor.id):
-        if use.user.opcode == op.PHI and use.user.parent is block:
-            module.remove_incoming(use.user, use.index - 1)
 
 
 def retarget(module: Module, terminator: Instruction, old: Block, new: Block) -> None:
@@ -110,3 +118,22 @@ def split_block(module: Module, start: Instruction, label_id: int = NO_ID) -> Bl
         moving = following
     rename_predecessor(module, head, tail)
     return tail
+
+
+def join_blocks(module: Module, block: Block, successor: Block) -> None:
+    """The block must be the only way into its successor, and lead nowhere else. It may head a loop."""
+    loop_merge = block.merge
+    module.erase(block.terminator)
+    for phi in successor.phis():
+        replace_value(module, phi, phi.operands[0])
+    absorb_block(module, block, successor)
+    if loop_merge is not None:
+        module.insert_before(block.terminator, loop_merge)
+
+
+def absorb_block(module: Module, block: Block, other: Block) -> None:
+    """Give a block without a terminator the code of another, and its place in all that names it."""
+    for instruction in other.instructions():
+        module.append(block, instruction)
+    module.replace_uses(other.id, block.id)
+    module.erase_block(other)

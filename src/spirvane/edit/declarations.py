@@ -28,11 +28,15 @@ def _comes_after(module: Module, anchor: Instruction, declaration: Instruction) 
     return declaration.parent is module.globals and module.globals.precedes(anchor, declaration)
 
 
+def new_variable(module: Module, storage_class: int, pointee: Type, initializer: int = NO_ID) -> Instruction:
+    """One that is not yet placed."""
+    operands = [storage_class, initializer] if initializer else [storage_class]
+    return module.create(op.VARIABLE, module.types.pointer(storage_class, pointee).id, operands)
+
+
 def add_sibling(module: Module, original: Instruction, pointee: Type, initializer: int = NO_ID) -> int:
     """A global variable with the storage class, names and decorations of another."""
-    storage = original.operands[0]
-    operands = [storage, initializer] if initializer else [storage]
-    variable = module.create(op.VARIABLE, module.types.pointer(storage, pointee).id, operands)
+    variable = new_variable(module, original.operands[0], pointee, initializer)
     variable.location = original.location
     module.append(module.globals, variable)
     copy_annotations(module, original.result_id, variable.result_id)

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from typing import Final
 
+from spirvane.edit.values import replace_value
 from spirvane.grammar import op
 from spirvane.grammar.enums import StorageClass
 from spirvane.ir.code import NO_ID, Instruction, InstructionList
@@ -25,7 +26,7 @@ def merge_repeats(module: Module, sections: list[InstructionList]) -> bool:
         for instruction in section.instructions():
             first = seen.setdefault((instruction.opcode, *instruction.operands), instruction)
             if first is not instruction:
-                module.replace_and_erase(instruction, first.result_id)
+                replace_value(module, instruction, first.result_id)
                 changed = True
     return changed
 
@@ -40,7 +41,7 @@ def merge_declarations(module: Module, candidates: list[Instruction], names: Nam
     for announcement in _announcements(module):
         module.set_operand(announcement, 0, originals.get(announcement.operands[0], announcement.operands[0]))
     for copy in copies:
-        module.replace_and_erase(module.definition(copy), originals[copy])
+        replace_value(module, module.definition(copy), originals[copy])
     _drop_needless_announcements(module)
     if has_aggregates:
         for conversion in module.find_all(op.COPY_LOGICAL):  # Which may only convert between different types.

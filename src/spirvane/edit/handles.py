@@ -10,9 +10,7 @@ from __future__ import annotations
 from typing import Final, final
 
 from spirvane.analysis.effects import is_pure
-from spirvane.edit.annotations import copy_decorations
 from spirvane.edit.builder import Builder
-from spirvane.edit.cloning import clone
 from spirvane.grammar import op
 from spirvane.ir.code import Function, Instruction
 from spirvane.ir.module import Module
@@ -21,8 +19,8 @@ _LONGEST_DERIVATION: Final = 16  # Of one handle from others. Copying any length
 
 
 def recompute_before(module: Module, anchor: Instruction, original: Instruction) -> Instruction:
-    copy = module.insert_before(anchor, clone(original, {original.result_id: module.fresh_id()}))
-    copy_decorations(module, original.result_id, copy.result_id)
+    copy = Builder.before(module, anchor).copy(original, {})
+    copy.location = original.location
     return copy
 
 
@@ -42,9 +40,7 @@ def localize_handles(module: Module, functions: set[Function]) -> None:
                 continue
             if handle.opcode == op.SAMPLED_IMAGE and user.info.category != "Image" and user.opcode != op.COPY_OBJECT:
                 assert handle.next is not None  # Anything else may only take a copy of it.
-                copy = Builder.before(module, handle.next).value(
-                    op.COPY_OBJECT, module.types.get(handle.type_id), [handle.result_id]
-                )
+                copy = Builder.before(module, handle.next).like(op.COPY_OBJECT, [handle.result_id])
                 module.set_operand(user, use.index, copy)
             elif user.opcode != op.PHI:
                 localizer.bring(user, use.index)

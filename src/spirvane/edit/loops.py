@@ -6,6 +6,7 @@ from spirvane.analysis.debug import is_debug
 from spirvane.analysis.loops import Loop
 from spirvane.analysis.pointers import is_handle
 from spirvane.edit.blocks import add_block_before, add_branch, funnel, split_block
+from spirvane.edit.values import replace_use
 from spirvane.grammar import op
 from spirvane.ir.code import Block
 from spirvane.ir.module import Module
@@ -41,7 +42,7 @@ def close_loop(module: Module, loop: Loop) -> bool:
         if value not in phis:
             operands = [word for block in loop.exits for word in (value, block.id)]
             phis[value] = module.append(gate, module.create(op.PHI, module.type_of(value).id, operands)).result_id
-        module.set_operand(use.user, use.index, phis[value])
+        replace_use(module, use.user, use.index, phis[value])
     funnel(module, loop.exits, gate, old_merge)
     module.set_operand(loop.merge, 0, gate.id)
     return True

@@ -41,7 +41,7 @@ def prune_blocks(module: Module, function: Function) -> bool:
     if not dead and not idle:
         return False
 
-    phis = [phi for block in dead for phi in forget_edges(module, block)]
+    phis = [phi for block in dead for phi in forget_edges(module, block, set())]
     erase_all(module, idle + [instruction for block in dead for instruction in block.instructions()])
     for block in dead:
         if block not in stubs:

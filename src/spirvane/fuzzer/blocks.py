@@ -4,14 +4,17 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from spirvane.analysis.debug import debug_number
 from spirvane.analysis.flow import control_flow
-from spirvane.edit.blocks import split_block
+from spirvane.edit.blocks import add_phi, copy_blocks, split_block
+from spirvane.edit.builder import Builder
+from spirvane.edit.functions import add_function
 from spirvane.fuzzer.chooser import Chooser, require
 from spirvane.fuzzer.code import Code
 from spirvane.fuzzer.context import Context
 from spirvane.grammar import op
 from spirvane.grammar.extended import ShaderDebugInfo
-from spirvane.ir.code import NO_ID, Block, Function, Instruction
+from spirvane.ir.code import Block, Function, Instruction
 from spirvane.ir.types import Type
 
 _DEEPEST: Final = 980  # Constructs may nest 1,023 deep, and inlining adds several levels at once.
@@ -50,7 +53,7 @@ def is_straddled(cx: Context, place: Instruction) -> bool:
         earlier = earlier.previous
     later: Instruction | None = place if block.previous_block is None else None
     while later is not None:
-        if module.extended_set(later).is_debug_info and later.operands[1] == ShaderDebugInfo.DEBUG_FUNCTION_DEFINITION:
+        if debug_number(module, later) == ShaderDebugInfo.DEBUG_FUNCTION_DEFINITION:
             return True
         later = later.next
     return False
@@ -63,7 +66,7 @@ def cutting_place(chooser: Chooser) -> Instruction:
 
 
 def end_block(cx: Context, block: Block, opcode: int, operands: list[int]) -> Instruction:
-    return cx.track(cx.module.append(block, cx.module.create(opcode, NO_ID, operands)))
+    return cx.track(Builder(cx.module, block).statement(opcode, operands))
 
 
 def cut(cx: Context, place: Instruction) -> Block:
@@ -97,19 +100,15 @@ def open_selection(cx: Context, header: Block, merge: Block, opcode: int, operan
     cx.rewrite(header.terminator, opcode, operands)
 
 
-def add_phi(cx: Context, block: Block, plain: Type, operands: list[int]) -> int:
-    return cx.track(cx.module.insert_after(block.label, cx.module.create(op.PHI, plain.id, operands))).result_id
+def new_phi(cx: Context, block: Block, plain: Type, operands: list[int]) -> int:
+    return cx.track(add_phi(cx.module, block, plain.id, operands)).result_id
 
 
-def add_function(cx: Context, result: Type, parameters: list[Type], like: Function | None) -> Function:
+def new_function(cx: Context, result: Type, parameters: list[Type], like: Function | None) -> Function:
     """A function with an entry block that is still empty. It counts as donated if `like` does."""
-    module = cx.module
-    signature = module.types.function(result, parameters)
-    function = module.add_function(module.create(op.FUNCTION, result.id, [0, signature.id]))
-    cx.track(function.definition)
-    for parameter in parameters:
-        cx.track(module.append(function, module.create(op.FUNCTION_PARAMETER, parameter.id, [])))
-    cx.track(module.add_block(function, None).label)
+    function = add_function(cx.module, result, parameters)
+    for made in [function.definition, *function.parameters(), cx.module.add_block(function, None).label]:
+        cx.track(made)
     if like is not None and like.id in cx.facts.donated:
         cx.facts.donated.add(function.id)
     return function
@@ -154,7 +153,7 @@ class CountedLoop:
     def carry(self, initial: int) -> int:
         """A variable of the loop, as a phi. After the loop it has its final value."""
         incoming = [initial, self._before.id, initial, self._latch.id]
-        return add_phi(self._cx, self._header, self._cx.module.type_of(initial), incoming)
+        return new_phi(self._cx, self._header, self._cx.module.type_of(initial), incoming)
 
     def update(self, carried: int, following: int) -> None:
         self._cx.module.set_operand(self._cx.module.definition(carried), 2, following)
@@ -188,3 +187,20 @@ def empty_header(cx: Context, header: Block) -> Block:
     if merge.operands[1] == header.id:
         module.set_operand(merge, 1, start.block.id)
     return start.block
+
+
+def duplicate_blocks(cx: Context, blocks: list[Block], after: Block, renamed: dict[int, int]) -> list[Block]:
+    """As `copy_blocks`, with their facts. Debug instructions describe the original alone, and so are left out."""
+    copies = copy_blocks(cx.module, blocks, after, renamed, False)
+    is_dead = after.id in cx.facts.dead and after.function is not blocks[0].function
+    for copy in copies:
+        cx.track(copy.label)
+        if is_dead:
+            cx.facts.dead.add(copy.id)
+    for at, block in enumerate(blocks):
+        for made in copies[at].instructions():
+            cx.track(made)
+        for original in [block.label, *block.instructions()]:
+            if original.result_id in renamed:
+                cx.facts.inherit(original.result_id, renamed[original.result_id])
+    return copies

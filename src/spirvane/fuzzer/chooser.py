@@ -10,6 +10,7 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from spirvane.edit.values import replace_use
 from spirvane.fuzzer.code import Code
 from spirvane.fuzzer.context import Context, name_of
 from spirvane.fuzzer.operands import Operand, is_replaceable
@@ -161,7 +162,7 @@ class Chooser:
 
     def substitute(self, operand: Operand, synonym: int) -> None:
         """Make the use read a new value that equals the old one."""
-        self.module.set_operand(operand.user, operand.index, synonym)
+        replace_use(self.module, operand.user, operand.index, synonym)
         self.facts.add_synonym(operand.value, synonym)
 
     # The record

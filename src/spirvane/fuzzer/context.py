@@ -7,6 +7,8 @@ from typing import Final, final
 from spirvane.analysis.effects import is_read_only, pointer_root
 from spirvane.analysis.entry_points import entry_points
 from spirvane.analysis.flow import control_flow
+from spirvane.edit.declarations import new_variable
+from spirvane.edit.functions import add_local
 from spirvane.fuzzer.donors import Donors
 from spirvane.fuzzer.facts import INVERTIBLE, Equation, Facts
 from spirvane.fuzzer.randomness import Random
@@ -229,11 +231,12 @@ class Context:
         return self.module.types.integer(width, is_signed and Capability.KERNEL not in self.capabilities)
 
     def add_local(self, function: Function, pointee: Type, initializer: int = NO_ID) -> int:
-        variable = self._variable(StorageClass.FUNCTION, pointee, initializer)
-        return self.track(self.module.insert_after(function.entry.label, variable)).result_id
+        return self.track(add_local(self.module, function, pointee, initializer)).result_id
 
     def add_global(self, storage_class: int, pointee: Type, initializer: int = NO_ID) -> int:
-        variable = self.module.append(self.module.globals, self._variable(storage_class, pointee, initializer))
+        variable = self.module.append(
+            self.module.globals, new_variable(self.module, storage_class, pointee, initializer)
+        )
         self._global_count += 1
         self.expose(variable.result_id)
         return variable.result_id
@@ -245,9 +248,3 @@ class Context:
             for entry in self.entry_points:
                 if variable not in entry.interface():
                     module.set_operands(entry.instruction, [*entry.instruction.operands, variable])
-
-    def _variable(self, storage_class: int, pointee: Type, initializer: int) -> Instruction:
-        pointer = self.module.types.pointer(storage_class, pointee)
-        return self.module.create(
-            op.VARIABLE, pointer.id, [storage_class, initializer] if initializer else [storage_class]
-        )

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from spirvane.analysis.blocks import place_of_use
 from spirvane.analysis.effects import is_access_chain
+from spirvane.analysis.pointers import is_interpolation
 from spirvane.fuzzer.context import Context
 from spirvane.grammar import op
 from spirvane.grammar.enums import Dim, StorageClass
-from spirvane.grammar.extended import Glsl
 from spirvane.ir.code import Instruction
 from spirvane.ir.module import Module
 
 _COMPUTING: Final = ("Arithmetic", "Bit", "Composite", "Conversion", "Relational_and_Logical")
 _LAST_CORE_OPCODE: Final = op.PTR_DIFF
-_INTERPOLANTS: Final = (Glsl.INTERPOLATE_AT_CENTROID, Glsl.INTERPOLATE_AT_SAMPLE, Glsl.INTERPOLATE_AT_OFFSET)
 _ONE_FREE_OPERAND: Final = {
     op.STORE: 1, op.BRANCH_CONDITIONAL: 0, op.SWITCH: 0, op.RETURN_VALUE: 0, op.IMAGE_SAMPLE_IMPLICIT_LOD: 1,
     op.IMAGE_SAMPLE_EXPLICIT_LOD: 1, op.IMAGE_FETCH: 1, op.IMAGE_READ: 1, op.IMAGE_WRITE: 2, op.ATOMIC_STORE: 3,
@@ -35,16 +35,10 @@ class Operand:
         self.place = place_of_use(module, user, index)
 
 
-def place_of_use(module: Module, user: Instruction, index: int) -> Instruction:
-    if user.opcode == op.PHI:
-        return module.block(user.operands[index + 1]).body_end
-    return user.block.body_end if user.next is None else user
-
-
 def is_computation(module: Module, instruction: Instruction) -> bool:
     """Whether it is core arithmetic in the wide sense, or mathematics from GLSL.std.450."""
     if instruction.opcode == op.EXT_INST:
-        return module.extended_set(instruction).is_glsl and instruction.operands[1] not in _INTERPOLANTS
+        return module.extended_set(instruction).is_glsl and not is_interpolation(module, instruction)
     return instruction.opcode <= _LAST_CORE_OPCODE and instruction.info.category in _COMPUTING
 
 

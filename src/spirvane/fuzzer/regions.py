@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from spirvane.edit.annotations import copy_decorations
-from spirvane.edit.cloning import clone
-from spirvane.fuzzer.blocks import can_cut, cut, empty_block
+from spirvane.fuzzer.blocks import can_cut, cut
 from spirvane.fuzzer.chooser import Chooser, require
 from spirvane.fuzzer.context import Context
 from spirvane.grammar import op
@@ -120,42 +118,9 @@ class Region:
     def uses_outside(self, value: int) -> list[Use]:
         return [use for use in self._cx.module.uses(value) if use.user not in self._members]
 
-    def redirect(self, uses: list[Use], value: int) -> None:
-        for use in uses:
-            self._cx.module.set_operand(use.user, use.index, value)
-
     def isolate(self) -> tuple[Block, list[Block], Block]:
         """Give the region blocks of its own, and return the block before, those, and the block after."""
         before = cut(self._cx, self.start)
         last = cut(self._cx, self.end)
         first = self.start.block
         return before, [first] if first is last else [first, *self._between, last], self.end.block
-
-
-def copy_blocks(cx: Context, blocks: list[Block], after: Block, renamed: dict[int, int]) -> list[Block]:
-    """Copy blocks, with decorations and facts, to follow `after`. `renamed` gains their ids.
-
-    Debug instructions describe the original alone, and so are left out.
-    """
-    module = cx.module
-    is_dead = after.id in cx.facts.dead and after.function is not blocks[0].function
-    copies = []
-    code = []
-    for block in blocks:
-        after = empty_block(cx, after)
-        if not is_dead:
-            cx.facts.dead.discard(after.id)
-        cx.facts.inherit(block.id, after.id)
-        renamed[block.id] = after.id
-        copies.append(after)
-        for instruction in block.instructions():
-            if not module.extended_set(instruction).is_debug_info:
-                code.append((after, instruction))
-                if instruction.result_id:
-                    renamed[instruction.result_id] = module.fresh_id()
-    for copy, instruction in code:
-        made = cx.track(module.append(copy, clone(instruction, renamed)))
-        if made.result_id:
-            copy_decorations(module, instruction.result_id, made.result_id)
-            cx.facts.inherit(instruction.result_id, made.result_id)
-    return copies

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from spirvane.errors import Unsupported
-from spirvane.fuzzer.blocks import Diamond, add_function, end_block
+from spirvane.fuzzer.blocks import Diamond, end_block, new_function
 from spirvane.fuzzer.catalog import KINDS
 from spirvane.fuzzer.code import Code
 from spirvane.fuzzer.randomness import Random
@@ -31,7 +31,7 @@ def force_red(transformer: Transformer) -> None:
     ]
     if not colors:
         raise Unsupported("rendering red with no output of four floats")
-    function = add_function(cx, module.types.void(), [], None)
+    function = new_function(cx, module.types.void(), [], None)
     leaving = end_block(cx, function.entry, op.RETURN, [])
     diamond = Diamond(cx, leaving, module.constants.boolean(False))
     Code(cx, diamond.then.terminator).call(entry.function_id, [])

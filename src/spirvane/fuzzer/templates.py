@@ -20,45 +20,32 @@ from spirvane.fuzzer.chooser import Chooser, require
 from spirvane.fuzzer.code import Code
 from spirvane.fuzzer.kinds import Kind
 from spirvane.grammar import op
-from spirvane.grammar.lookup import CORE, find_extended_set, opcode_info
+from spirvane.grammar.lookup import opcode_info
 from spirvane.ir.types import Type
+from spirvane.semantics.expressions import GLSL, operation_named, parse_expression
 from spirvane.semantics.values import float_bits
 
 # More flags for a kind.
 UNSIGNED: Final = 256  # Its rows work on the operands cast to unsigned.
 ONLY_32: Final = 512  # They hold for 32 bits alone, or use instructions that Vulkan allows only for those.
 
-_GLSL: Final = 1 << 16  # Added to the number of an extended instruction.
 _LOW: Final = -1
 _HIGH: Final = -2
 _LEAF: Final = -3
+_HALVES: Final = {"Low": _LOW, "High": _HIGH}
 _EXTENDED: Final = (op.I_ADD_CARRY, op.I_SUB_BORROW, op.U_MUL_EXTENDED, op.S_MUL_EXTENDED)
-
-
-def _operation(name: str) -> int:
-    if name in ("Low", "High"):
-        return _LOW if name == "Low" else _HIGH
-    return CORE.numbers().get(f"Op{name}") or _GLSL + find_extended_set("GLSL.std.450").numbers()[name]
 
 
 @final
 class _Node:
-    def __init__(self, tokens: list[str]) -> None:
-        """Takes its tokens off the end of the list."""
-        self.text = tokens.pop()
-        self.operation = _LEAF
-        self.children: list[_Node] = []
-        if self.text == "(":
-            name = tokens.pop()
-            self.operation = _operation(name)
-            while tokens[-1] != ")":
-                self.children.append(_Node(tokens))
-            tokens.pop()
-            self.text = f"({name} {' '.join([child.text for child in self.children])})"
+    def __init__(self, word: str, children: list[_Node]) -> None:
+        self.children = children
+        self.text: str = f"({word} {' '.join([child.text for child in children])})" if children else word
+        self.operation = (_HALVES.get(word) or operation_named(word)) if children else _LEAF
 
 
 def _parse(text: str) -> _Node:
-    return _Node(text.replace("(", " ( ").replace(")", " ) ").split()[::-1])
+    return parse_expression(text, _Node)
 
 
 @final
@@ -114,9 +101,9 @@ class _Expansion:
         operands = [self.value(child) for child in node.children]
         first = self._module.type_of(operands[0])
         if operation in (_LOW, _HIGH):
-            return code.extract(operands[0], int(operation == _HIGH))
-        if operation >= _GLSL:
-            return code.glsl(operation - _GLSL, first, operands)
+            return code.part(operands[0], int(operation == _HIGH))
+        if operation >= GLSL:
+            return code.glsl(operation - GLSL, first, operands)
         if operation == op.SELECT:
             return code.select(operands[0], operands[1], operands[2])
         if operation in _EXTENDED:
@@ -169,9 +156,9 @@ class Rewrite(Kind):
         parsed: dict[int, list[_Node]] = {}
         for row in self.rows:
             name, _, expression = row.partition(":")
-            parsed.setdefault(_operation(name), []).append(_parse(expression))
+            parsed.setdefault(operation_named(name), []).append(_parse(expression))
         self._parsed = parsed
-        self._opcodes = tuple(dict.fromkeys([op.EXT_INST if number >= _GLSL else number for number in parsed]))
+        self._opcodes = tuple(dict.fromkeys([op.EXT_INST if number >= GLSL else number for number in parsed]))
 
     def apply(self, chooser: Chooser) -> None:
         if not self._opcodes:
@@ -179,7 +166,7 @@ class Rewrite(Kind):
         cx, module = chooser.cx, chooser.module
         root = chooser.site("instruction", self._opcodes)
         is_glsl = module.extended_set(root).is_glsl
-        forms = self._parsed.get(_GLSL + root.operands[1] if is_glsl else root.opcode, [])
+        forms = self._parsed.get(GLSL + root.operands[1] if is_glsl else root.opcode, [])
         require(len(forms) > 0 and cx.sort_of(root.result_id) != 0)
         operands = root.operands[2:] if is_glsl else root.operands.copy()
         model = module.type_of(operands[int(root.opcode == op.SELECT)])

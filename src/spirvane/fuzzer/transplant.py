@@ -13,7 +13,15 @@ from spirvane.analysis.calls import CallGraph
 from spirvane.analysis.constructs import LOOP
 from spirvane.analysis.effects import is_access_chain
 from spirvane.analysis.flow import control_flow
-from spirvane.fuzzer.blocks import add_function, can_empty_header, cut, empty_block, empty_header, open_selection
+from spirvane.fuzzer.blocks import (
+    can_empty_header,
+    cut,
+    empty_block,
+    empty_header,
+    end_block,
+    new_function,
+    open_selection,
+)
 from spirvane.fuzzer.code import Code, can_select
 from spirvane.fuzzer.context import Context
 from spirvane.grammar import op
@@ -182,7 +190,7 @@ class Transplant:
         passed = self._passed[original.id] = [at for at, one in enumerate(given) if self._parameter_type(one).id]
         result = self._type(donor.type_of(original.id))
         result = module.types.void() if result is NO_TYPE else result
-        function = add_function(cx, result, [self._parameter_type(given[at]) for at in passed], None)
+        function = new_function(cx, result, [self._parameter_type(given[at]) for at in passed], None)
         self._ids[original.id] = function.id
         for at, parameter in enumerate(function.parameters()):
             self._ids[given[passed[at]].result_id] = parameter.result_id
@@ -197,7 +205,7 @@ class Transplant:
             self._ids[block.id] = copy.id
             if not flow.is_reachable(block):
                 cx.facts.unreachable.add(copy.id)
-            cx.track(module.append(copy, module.create(op.UNREACHABLE, NO_ID, [])))
+            end_block(cx, copy, op.UNREACHABLE, [])
         for block in flow.blocks:
             self._copy_block(block, module.block(self._ids[block.id]), flow.is_reachable(block))
         for phi in [one for one in original.code() if one.opcode == op.PHI and one.result_id in self._ids]:
@@ -251,7 +259,7 @@ class Transplant:
             check = empty_block(cx, header)
             leave = empty_block(cx, check)
             for block in [check, leave]:
-                cx.track(self._module.append(block, self._module.create(op.BRANCH, NO_ID, [rest.id])))
+                end_block(cx, block, op.BRANCH, [rest.id])
             self._module.set_operand(header.terminator, 0, check.id)
             self._return(leave.terminator, NO_ID)
             code = Code(cx, check.terminator)

@@ -294,10 +294,6 @@ class Module(Declarer):
         for use in self._uses.uses(old):
             self.set_operand(use.user, use.index, new)
 
-    def replace_and_erase(self, instruction: Instruction, new: int) -> None:
-        self.replace_uses(instruction.result_id, new)
-        self.erase(instruction)
-
     def renumber(self, new_ids: dict[int, int]) -> None:
         """Give every id the number that it maps to. Types, `constants` and analyses obtained earlier are void."""
         instructions = self.instructions()

@@ -10,6 +10,7 @@ from spirvane.analysis.calls import CallGraph, calls_to
 from spirvane.analysis.entry_points import EntryPoint, entry_points, variables_used
 from spirvane.edit.annotations import decorate, undecorate
 from spirvane.edit.groups import dissolve_groups
+from spirvane.edit.values import replace_use, replace_value, stand_for
 from spirvane.errors import Diagnostic, InvalidModule, Unsupported
 from spirvane.formats.binary.loader import load_module
 from spirvane.formats.binary.reader import Stream
@@ -286,7 +287,7 @@ def _redirect(module: Module, imported: Instruction, exported: Instruction) -> N
     if imported.opcode != op.FUNCTION:
         if module.globals.precedes(imported, exported):
             _delay_users(module, imported, exported)
-        module.replace_and_erase(imported, exported.result_id)
+        replace_value(module, imported, exported.result_id)
         return
     function = module.function(imported.result_id)
     parameter_types = _signature(module, exported.result_id)[1:]
@@ -294,8 +295,8 @@ def _redirect(module: Module, imported: Instruction, exported: Instruction) -> N
         for index, wanted in enumerate(parameter_types, 1):
             if module.type_of(call.operands[index]) is not wanted:
                 cast = module.insert_before(call, module.create(op.BITCAST, wanted.id, [call.operands[index]]))
-                module.set_operand(call, index, cast.result_id)
-    module.replace_uses(function.id, exported.result_id)
+                replace_use(module, call, index, cast.result_id)
+    stand_for(module, imported, exported.result_id)
     for instruction in function.trailer.instructions():
         module.append(module.function(exported.result_id).trailer, instruction)
     module.erase_function(function)

@@ -9,7 +9,9 @@ from typing import Final, final
 
 from spirvane.analysis.entry_points import enabled_capabilities
 from spirvane.edit.annotations import copy_decorations
+from spirvane.edit.builder import Builder
 from spirvane.edit.cloning import clone
+from spirvane.edit.values import stand_for
 from spirvane.errors import Unsupported
 from spirvane.grammar import op
 from spirvane.grammar.enums import Capability, Decoration, StorageClass
@@ -53,7 +55,7 @@ def remove_local_layouts(module: Module) -> None:
 def _convert_loaded(module: Module, load: Instruction) -> None:
     conversion = module.create(op.COPY_LOGICAL, load.type_id, [load.result_id])
     conversion.location = load.location
-    module.replace_uses(load.result_id, conversion.result_id)
+    stand_for(module, load, conversion.result_id)
     module.insert_after(load, conversion)
     copy_decorations(module, load.result_id, conversion.result_id)
     module.set_operand(load, TYPE_OPERAND, module.type_of(load.operands[Load.POINTER]).element.id)
@@ -61,9 +63,8 @@ def _convert_loaded(module: Module, load: Instruction) -> None:
 
 def _convert_stored(module: Module, store: Instruction) -> None:
     pointer, stored = store.operands[Store.POINTER], store.operands[Store.OBJECT]
-    conversion = module.create(op.COPY_LOGICAL, module.type_of(pointer).element.id, [stored])
-    conversion.location = store.location
-    module.set_operand(store, Store.OBJECT, module.insert_before(store, conversion).result_id)
+    conversion = Builder.before(module, store).value(op.COPY_LOGICAL, module.type_of(pointer).element, [stored])
+    module.set_operand(store, Store.OBJECT, conversion)
 
 
 def _split_copy(module: Module, copy: Instruction) -> None:
@@ -71,9 +72,7 @@ def _split_copy(module: Module, copy: Instruction) -> None:
     if any(access):
         feature = "upgrading an OpCopyMemory with memory operands between a buffer and a local variable"
         raise Unsupported(feature, advice="compile that input for SPIR-V 1.5")
-    load = module.create(op.LOAD, module.type_of(source).element.id, [source])
-    load.location = copy.location
-    module.rewrite(copy, op.STORE, [target, module.insert_before(copy, load).result_id])
+    module.rewrite(copy, op.STORE, [target, Builder.before(module, copy).load(source)])
     _convert_stored(module, copy)
 
 

@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Final
 
+from spirvane.edit.builder import Builder
+from spirvane.edit.values import replace_value
 from spirvane.grammar import op
 from spirvane.grammar.enums import Dim
 from spirvane.grammar.environments import SPIRV_1_4, SPIRV_1_5, SPIRV_1_6
 from spirvane.grammar.operands import BranchConditional, SampledImage, TypeImage, TypeSampledImage
-from spirvane.ir.code import NO_ID, Instruction
+from spirvane.ir.code import Instruction
 from spirvane.ir.module import Module
 from spirvane.linker.buffer_blocks import replace_buffer_blocks
 from spirvane.linker.local_layouts import remove_local_layouts
@@ -38,7 +40,7 @@ def _add_detour(module: Module, branch: Instruction) -> None:
     """A selection keeps its two ways, since code inside it may branch to its merge block."""
     header, target = branch.block, module.block(branch.operands[BranchConditional.TRUE_LABEL])
     detour = module.add_block(header.function, header)
-    module.append(detour, module.create(op.BRANCH, NO_ID, [target.id]))
+    Builder(module, detour).branch(target)
     module.set_operand(branch, BranchConditional.FALSE_LABEL, detour.id)
     for use in module.uses(header.id):
         if use.user.opcode == op.PHI and use.user.parent is target:
@@ -51,7 +53,7 @@ def _unwrap_texel_buffers(module: Module) -> None:
         if declaration.opcode == op.TYPE_SAMPLED_IMAGE:
             image = module.definition(declaration.operands[TypeSampledImage.IMAGE_TYPE])
             if image.operands[TypeImage.DIM] == Dim.BUFFER:
-                module.replace_and_erase(declaration, image.result_id)
+                replace_value(module, declaration, image.result_id)
     for instruction in module.instructions():
         is_wrapping = instruction.opcode in (op.SAMPLED_IMAGE, op.IMAGE)
         if is_wrapping and module.types.get(instruction.type_id).opcode == op.TYPE_IMAGE:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from spirvane.analysis.blocks import bodies
 from spirvane.arguments import as_binary
 from spirvane.errors import Diagnostic, UsageError
 from spirvane.grammar.environments import DEFAULT_ENVIRONMENT
@@ -36,7 +37,7 @@ def reduce(
     """
     binary = as_binary(binary)
     module = load_valid(binary, target_env=target_env, max_errors=0, **options)
-    functions = [function.id for function in module.functions() if not function.is_declaration]
+    functions = [function.id for function in bodies(module)]
     module.release()
     if target_function and target_function not in functions:
         raise UsageError(f"the target function {target_function} is not the id of a function with a body")

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from spirvane.analysis.blocks import predecessors, successors
+from spirvane.analysis.blocks import predecessors
 from spirvane.analysis.flow import control_flow
-from spirvane.edit.blocks import remove_predecessor, rename_predecessor
+from spirvane.edit.blocks import branch_to, forget_edges, join_blocks
 from spirvane.grammar import op
 from spirvane.ir.code import Block, Function, Instruction
 from spirvane.ir.module import Module
@@ -17,14 +17,10 @@ def _functions_of(blocks: list[Block]) -> list[Function]:
 
 def _branch(module: Module, block: Block, target: Block) -> None:
     """End a block by going straight to `target`, and keep phis in step with the edges."""
-    before = successors(module, block)
-    for successor in before:
-        if successor is not target:
-            remove_predecessor(module, successor, block)
-    if target not in before:
+    if target.id not in block.terminator.targets():
         for phi in target.phis():
             discard(module, phi)
-    module.rewrite(block.terminator, op.BRANCH, [target.id])
+    branch_to(module, block, target.id)
 
 
 def _prune(module: Module, function: Function) -> None:
@@ -32,8 +28,7 @@ def _prune(module: Module, function: Function) -> None:
     reached = set(control_flow(module, function).structural_order())
     dead = [block for block in function.blocks() if block not in reached]
     for block in dead:
-        for successor in successors(module, block):
-            remove_predecessor(module, successor, block)
+        forget_edges(module, block, set())
     for block in reversed(dead):
         for instruction in reversed(block.instructions()):
             discard(module, instruction)
@@ -107,14 +102,11 @@ def remove_cases(module: Module, chosen: list[tuple[Block, int]]) -> None:
     going = set(chosen)
     blocks = list(dict.fromkeys(block for block, _ in chosen))
     for block in blocks:
-        switch, before = block.terminator, successors(module, block)
+        switch = block.terminator
         size = (len(switch.operands) - 2) // len(switch.cases())
         kept = [word for at, word in enumerate(switch.operands[2:]) if (block, at // size) not in going]
         module.set_operands(switch, switch.operands[:2] + kept)
-        targets = set(switch.targets())
-        for successor in before:
-            if successor.id not in targets:
-                remove_predecessor(module, successor, block)
+        forget_edges(module, block, set(switch.targets()))
     for function in _functions_of(blocks):
         _prune(module, function)
 
@@ -154,14 +146,8 @@ def find_joints(module: Module, functions: list[Function]) -> list[Block]:
     return [block for function in functions for block in function.blocks() if _only_entrance(module, block)]
 
 
-def join_blocks(module: Module, chosen: list[Block]) -> None:
+def remove_joints(module: Module, chosen: list[Block]) -> None:
     for block in chosen:
         previous = _only_entrance(module, block)
         if previous is not None:
-            for phi in block.phis():
-                module.replace_and_erase(phi, phi.operands[0])
-            module.erase(previous.terminator)
-            for instruction in block.instructions():
-                module.append(previous, instruction)
-            rename_predecessor(module, block, previous)
-            module.erase_block(block)
+            join_blocks(module, previous, block)

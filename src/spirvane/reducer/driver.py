@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Generic, TypeVar
 
+from spirvane.analysis.blocks import bodies
 from spirvane.collector import PausedCollector
 from spirvane.errors import Diagnostic, InvalidModule, SpirvError
 from spirvane.formats.binary.loader import load_module
@@ -49,7 +50,7 @@ REDUCTIONS: tuple[Reduction[Any], ...] = (
     Reduction("last branches", control.find_branches, partial(control.take_branch, -1)),
     Reduction("switch cases", control.find_cases, control.remove_cases),
     Reduction("loops", control.find_loops, control.run_once),
-    Reduction("blocks", control.find_joints, control.join_blocks, is_exact=True),
+    Reduction("blocks", control.find_joints, control.remove_joints, is_exact=True),
     _UNUSED,
     _of_module("calls", functions.find_lone_callees, functions.inline),
     _of_module("parameters", functions.find_parameters, functions.remove_parameters),
@@ -104,8 +105,7 @@ class Reducer:
             self.on_progress(binary)
 
     def _find(self, reduction: Reduction[Site], module: Module) -> list[Site]:
-        defined = [function for function in module.functions() if not function.is_declaration]
-        return reduction.find(module, [function for function in defined if self.target_function in (0, function.id)])
+        return reduction.find(module, [one for one in bodies(module) if self.target_function in (0, one.id)])
 
     def _count(self, reduction: Reduction[Any], start: bytes) -> int:
         with PausedCollector():

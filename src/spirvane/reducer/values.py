@@ -5,6 +5,7 @@
 
 from __future__ import annotations
 
+from spirvane.edit.values import replace_value, stand_for
 from spirvane.grammar import kind, op
 from spirvane.ir.code import NO_ID, Function, Instruction
 from spirvane.ir.module import Module
@@ -18,9 +19,13 @@ def stand_in(module: Module, of_type: Type) -> int:
     return module.intern(op.CONSTANT_NULL if is_plain else op.UNDEF, of_type.id, [])
 
 
-def discard(module: Module, instruction: Instruction) -> None:
+def do_without(module: Module, instruction: Instruction) -> None:
     if instruction.type_id and module.use_count(instruction.result_id):
-        module.replace_uses(instruction.result_id, stand_in(module, module.types.get(instruction.type_id)))
+        stand_for(module, instruction, stand_in(module, module.types.get(instruction.type_id)))
+
+
+def discard(module: Module, instruction: Instruction) -> None:
+    do_without(module, instruction)
     module.erase(instruction)
 
 
@@ -66,12 +71,9 @@ def remove_code(module: Module, chosen: list[Instruction]) -> None:
     """A pointer has no stand-in, so it goes only with all its users."""
     pointers = {instruction for instruction in chosen if module.types.get(instruction.type_id).is_pointer}
     going = _unneeded(module, chosen, pointers)
-    types = [(instruction.result_id, module.types.get(instruction.type_id)) for instruction in going]
+    erase(module, going)
     for instruction in going:
-        module.erase(instruction)
-    for value, of_type in types:
-        if value and module.use_count(value):
-            module.replace_uses(value, stand_in(module, of_type))
+        do_without(module, instruction)
 
 
 def _bypass(module: Module, instruction: Instruction) -> int:
@@ -93,7 +95,7 @@ def bypass(module: Module, chosen: list[Instruction]) -> None:
     for instruction in chosen:
         operand = _bypass(module, instruction)
         if operand:
-            module.replace_and_erase(instruction, operand)
+            replace_value(module, instruction, operand)
 
 
 def find_reloads(module: Module, functions: list[Function]) -> list[tuple[Instruction, Instruction]]:
@@ -111,7 +113,7 @@ def find_reloads(module: Module, functions: list[Function]) -> list[tuple[Instru
 
 def forward_stores(module: Module, chosen: list[tuple[Instruction, Instruction]]) -> None:
     for load, store in chosen:
-        module.replace_and_erase(load, store.operands[1])
+        replace_value(module, load, store.operands[1])
 
 
 def _may_be_null(module: Module, constant: Instruction) -> bool:

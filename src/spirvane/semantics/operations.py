@@ -17,9 +17,9 @@ from spirvane.ir.annotations import ABSENT
 from spirvane.ir.code import Instruction
 from spirvane.ir.module import Module
 from spirvane.ir.types import Type
+from spirvane.semantics.expressions import GLSL, TRINARY
 from spirvane.semantics.numbers import NUMBERS
 from spirvane.semantics.plans import Plan, Step, plan_of, scalar_count
-from spirvane.semantics.table import GLSL, TRINARY
 from spirvane.semantics.values import Scalar, Undefined, Value, from_bits, to_bits
 
 UNDEFINED: Final = -1  # Among bit patterns, which are never negative.

@@ -10,11 +10,10 @@ from spirvane.grammar import op
 from spirvane.grammar.enums import FPRoundingMode
 from spirvane.grammar.extended import AmdTrinaryMinMax, Glsl
 from spirvane.semantics import floats, integers, vectors
+from spirvane.semantics.expressions import GLSL, TRINARY
 from spirvane.semantics.meanings import Meaning, Outcome
 
 # An operation's key is its opcode, or one of these plus its number in the extended set.
-GLSL: Final = 1 << 16
-TRINARY: Final = 2 << 16
 
 SIGNED: Final = True
 UNSIGNED: Final = False

@@ -110,7 +110,7 @@ def vectorize_operation(chooser: Chooser) -> None:
         scalar = module.type_of(value)
         parts = [value if at == lane else sample_constant(module, scalar, 1) for at in range(count)]
         vectors.append(code.construct(module.types.vector(scalar, count), parts))
-    code.redefine(code.extract(code.value(root.opcode, module.types.vector(result, count), vectors), lane))
+    code.redefine(code.part(code.value(root.opcode, module.types.vector(result, count), vectors), lane))
 
 
 def expand_any_all(chooser: Chooser) -> None:
@@ -128,7 +128,7 @@ def shuffle_as_extracts(chooser: Chooser) -> None:
     require(_NO_LANE not in root.operands)
     code, first, second = chooser.code(root), root.operands[0], root.operands[1]
     count = chooser.module.type_of(first).count
-    parts = [code.extract(first, at) if at < count else code.extract(second, at - count) for at in root.operands[2:]]
+    parts = [code.part(first, at) if at < count else code.part(second, at - count) for at in root.operands[2:]]
     chooser.cx.rewrite(root, op.COMPOSITE_CONSTRUCT, parts)
 
 
@@ -147,7 +147,7 @@ def insert_as_construct(chooser: Chooser) -> None:
     require(len(root.operands) == 3)
     code, count = chooser.code(root), chooser.module.types.get(root.type_id).count
     part, composite, index = root.operands
-    parts = [part if at == index else code.extract(composite, at) for at in range(count)]
+    parts = [part if at == index else code.part(composite, at) for at in range(count)]
     chooser.cx.rewrite(root, op.COMPOSITE_CONSTRUCT, parts)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from spirvane.edit.annotations import decorate
+from spirvane.edit.values import replace_use
 from spirvane.fuzzer.chooser import Chooser, Declined, require
 from spirvane.fuzzer.kinds import DECLARES, NOT_WGSL, SHADER, Coded, Kind
 from spirvane.fuzzer.operands import Operand
@@ -186,7 +187,7 @@ def bool_from_built_in(chooser: Chooser) -> None:
         _substitute_test(chooser, operand, op.U_LESS_THAN, op.U_GREATER_THAN_EQUAL, [index, limit])
     else:
         scalar = module.types.floating(32)
-        coordinate = code.extract(code.load(_built_in(chooser, built_in, module.types.vector(scalar, 4))), 0)
+        coordinate = code.part(code.load(_built_in(chooser, built_in, module.types.vector(scalar, 4))), 0)
         limit = module.constants.scalar(scalar, float_bits(-16.0, 32))
         _substitute_test(chooser, operand, op.F_ORD_GREATER_THAN, op.F_ORD_LESS_THAN, [coordinate, limit])
 
@@ -227,7 +228,7 @@ def constant_from_null(chooser: Chooser) -> None:
     definition = module.definition(operand.value)
     parts = definition.operands if definition.opcode == op.CONSTANT_COMPOSITE else [operand.value]
     require(definition.opcode != op.CONSTANT_NULL and all(module.constants.bits(part) == 0 for part in parts))
-    module.set_operand(operand.user, operand.index, module.intern(op.CONSTANT_NULL, operand.type.id, []))
+    replace_use(module, operand.user, operand.index, module.intern(op.CONSTANT_NULL, operand.type.id, []))
 
 
 def constant_from_parts(chooser: Chooser) -> None:

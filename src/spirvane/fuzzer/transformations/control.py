@@ -8,7 +8,7 @@ from spirvane.analysis.blocks import predecessors
 from spirvane.analysis.constructs import SWITCH
 from spirvane.analysis.effects import is_speculatable
 from spirvane.analysis.flow import control_flow
-from spirvane.edit.blocks import rename_predecessor, retarget
+from spirvane.edit.blocks import join_blocks, retarget
 from spirvane.fuzzer.blocks import Diamond, can_cut, can_empty_header, cut, cutting_place, empty_header, new_block
 from spirvane.fuzzer.chooser import Chooser, require
 from spirvane.fuzzer.code import can_select
@@ -35,16 +35,6 @@ def _two_way_header(chooser: Chooser) -> Block:
     return header
 
 
-def _join(chooser: Chooser, block: Block, successor: Block) -> None:
-    module = chooser.module
-    module.erase(block.terminator)
-    for instruction in successor.instructions():
-        module.append(block, instruction)
-    rename_predecessor(module, successor, block)
-    chooser.facts.inherit(successor.id, block.id)
-    module.erase_block(successor)
-
-
 def split_block(chooser: Chooser) -> None:
     cut(chooser.cx, cutting_place(chooser))
 
@@ -53,7 +43,8 @@ def merge_blocks(chooser: Chooser) -> None:
     branch = chooser.site("branch", (op.BRANCH,))
     block, successor = branch.block, chooser.module.block(branch.operands[0])
     require(block.merge is None and _has_one_way_in(chooser, successor) and not successor.phis())
-    _join(chooser, block, successor)
+    chooser.facts.inherit(successor.id, block.id)
+    join_blocks(chooser.module, block, successor)
 
 
 def move_block(chooser: Chooser) -> None:
@@ -220,7 +211,7 @@ def flatten_branch(chooser: Chooser) -> None:
     for phi in phis:
         by_source = {label: value for value, label in phi.incoming()}
         if_true, if_false = [by_source[header.id if side is merge else side.id] for side in sides]
-        cx.rewrite(phi, op.SELECT, [code.spread(condition, if_true), if_true, if_false])
+        cx.rewrite(phi, op.SELECT, [code.condition_for(condition, module.type_of(if_true)), if_true, if_false])
     module.erase(anchor)
     cx.rewrite(header.terminator, op.BRANCH, [merge.id])
     for arm in arms:

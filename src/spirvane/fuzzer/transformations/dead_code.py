@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import Final
 
+from spirvane.analysis.blocks import place_of_use
 from spirvane.analysis.constructs import CONTINUE, FUNCTION_BODY, LOOP, SELECTION, SWITCH, Construct
 from spirvane.analysis.flow import control_flow
 from spirvane.fuzzer.blocks import CountedLoop, cut, cutting_place, is_in_continue, new_block, open_selection
 from spirvane.fuzzer.chooser import Chooser, Declined, require
 from spirvane.fuzzer.kinds import NOT_WGSL, SHADER, Coded, Kind
-from spirvane.fuzzer.operands import place_of_use
 from spirvane.grammar import op
 from spirvane.grammar.enums import ExecutionModel, MemorySemantics, Scope, StorageClass
 from spirvane.grammar.environments import SPIRV_1_6

@@ -4,22 +4,29 @@ from __future__ import annotations
 
 from typing import Final
 
+from spirvane.analysis.blocks import returning_blocks
 from spirvane.analysis.calls import calls_to
+from spirvane.analysis.debug import is_debug
 from spirvane.analysis.flow import control_flow
 from spirvane.edit.annotations import copy_decorations
+from spirvane.edit.blocks import absorb_block
+from spirvane.edit.functions import append_parameter, update_signature
+from spirvane.edit.inlining import pass_arguments
+from spirvane.edit.values import redirect, replace_use
 from spirvane.fuzzer.blocks import (
-    add_function,
-    add_phi,
     can_cut,
     cut,
+    duplicate_blocks,
     empty_block,
     end_block,
     is_in_continue,
     new_block,
+    new_function,
+    new_phi,
 )
 from spirvane.fuzzer.chooser import Chooser, require
 from spirvane.fuzzer.kinds import NOT_WGSL, SHADER, Coded, Kind
-from spirvane.fuzzer.regions import MOST_BLOCKS, MOST_INSTRUCTIONS, Region, copy_blocks
+from spirvane.fuzzer.regions import MOST_BLOCKS, MOST_INSTRUCTIONS, Region
 from spirvane.fuzzer.transformations.constants import scalar_type
 from spirvane.grammar import op
 from spirvane.grammar.enums import StorageClass
@@ -47,10 +54,7 @@ def _move_blocks(chooser: Chooser, blocks: list[Block], function: Function) -> B
             home = empty_block(chooser.cx, home)
         chooser.facts.dead.discard(home.id)
         chooser.facts.inherit(block.id, home.id)
-        for instruction in block.instructions():
-            module.append(home, instruction)
-        module.replace_uses(block.id, home.id)
-        module.erase_block(block)
+        absorb_block(module, home, block)
     return home
 
 
@@ -59,7 +63,7 @@ def outline_region(chooser: Chooser) -> None:
     caller = region.start.block.function
     for instruction in region.instructions:
         require(instruction.opcode not in (op.RETURN, op.RETURN_VALUE, op.EMIT_MESH_TASKS_EXT))
-        require(not module.extended_set(instruction).is_debug_info)
+        require(not is_debug(module, instruction))
     inputs, outputs = region.inputs(), region.outputs()
     require(len(inputs) <= _MOST_PARAMETERS and all(_is_passable(chooser, value) for value in inputs))
     types = [module.type_of(value) for value in outputs]
@@ -69,19 +73,19 @@ def outline_region(chooser: Chooser) -> None:
     before, blocks, after = region.isolate()
     module.set_operand(before.terminator, 0, after.id)
     result = module.types.struct(types) if len(types) > 1 else types[0] if types else module.types.void()
-    function = add_function(cx, result, [module.type_of(value) for value in inputs], caller)
+    function = new_function(cx, result, [module.type_of(value) for value in inputs], caller)
     leaving = _move_blocks(chooser, blocks, function).terminator
     parameters = {inputs[at]: parameter.result_id for at, parameter in enumerate(function.parameters())}
     for instruction in region.instructions:
         for index, word in enumerate(instruction.operands):
             if instruction.is_id(index) and word in parameters:
-                module.set_operand(instruction, index, parameters[word])
+                replace_use(module, instruction, index, parameters[word])
     returned = [chooser.code(leaving).construct(result, outputs)] if len(outputs) > 1 else outputs
     cx.rewrite(leaving, op.RETURN_VALUE if returned else op.RETURN, returned)
     code = chooser.code(before.terminator)
     call = code.call(function.id, inputs)
     for at in range(len(outputs)):
-        region.redirect(uses[at], code.extract(call, at) if len(outputs) > 1 else call)
+        redirect(module, uses[at], code.part(call, at) if len(outputs) > 1 else call)
 
 
 def _copyable_callee(chooser: Chooser, call: Instruction) -> Function:
@@ -93,7 +97,7 @@ def _copyable_callee(chooser: Chooser, call: Instruction) -> Function:
 
 
 def _returns(function: Function) -> list[Instruction]:
-    return [block.terminator for block in function.blocks() if block.terminator.opcode in (op.RETURN, op.RETURN_VALUE)]
+    return [block.terminator for block in returning_blocks(function)]
 
 
 def inline_call(chooser: Chooser) -> None:
@@ -110,9 +114,10 @@ def inline_call(chooser: Chooser) -> None:
     if any(not block.terminator.targets() and block is not returns[0].block for block in blocks):
         require(not is_in_continue(cx, call.block))
 
-    renamed = {parameter.result_id: call.operands[at + 1] for at, parameter in enumerate(callee.parameters())}
+    # Later records may name the call and the initializers, so they stay, where `inlining.inline_call` drops them.
+    renamed = pass_arguments(module, call)
     before = cut(cx, call)
-    entry = copy_blocks(cx, blocks, before, renamed)[0]
+    entry = duplicate_blocks(cx, blocks, before, renamed)[0]
     module.set_operand(before.terminator, 0, entry.id)
     code = chooser.code(entry.body_start)
     for variable in [one for one in entry.instructions() if one.opcode == op.VARIABLE]:
@@ -133,13 +138,13 @@ def clone_callee(chooser: Chooser) -> None:
     call = chooser.site("call", (op.FUNCTION_CALL,))
     callee = _copyable_callee(chooser, call)
     parameters = callee.parameters()
-    twin = add_function(cx, module.type_of(callee.id), [module.type_of(one.result_id) for one in parameters], callee)
+    twin = new_function(cx, module.type_of(callee.id), [module.type_of(one.result_id) for one in parameters], callee)
     renamed = {parameters[at].result_id: parameter.result_id for at, parameter in enumerate(twin.parameters())}
     for original, copy in renamed.items():
         copy_decorations(module, original, copy)
         chooser.facts.inherit(original, copy)
     placeholder = twin.entry
-    copy_blocks(cx, callee.blocks(), placeholder, renamed)
+    duplicate_blocks(cx, callee.blocks(), placeholder, renamed)
     module.erase_block(placeholder)
     module.set_operand(call, 0, twin.id)
 
@@ -169,13 +174,13 @@ def merge_returns(chooser: Chooser) -> None:
     if result.is_void:
         end_block(cx, merge, op.RETURN, [])
     else:
-        end_block(cx, merge, op.RETURN_VALUE, [add_phi(cx, merge, result, incoming)])
+        end_block(cx, merge, op.RETURN_VALUE, [new_phi(cx, merge, result, incoming)])
 
 
 def wrap_kill(chooser: Chooser) -> None:
     cx, module = chooser.cx, chooser.module
     kill = chooser.site("kill", (op.KILL, op.TERMINATE_INVOCATION))
-    function = add_function(cx, module.types.void(), [], kill.block.function)
+    function = new_function(cx, module.types.void(), [], kill.block.function)
     end_block(cx, function.entry, kill.opcode, [])
     chooser.code(kill).call(function.id, [])
     cx.rewrite(kill, op.UNREACHABLE, [])
@@ -207,9 +212,7 @@ def _plain_parameters(chooser: Chooser, function: Function) -> list[Instruction]
 
 
 def _append_parameter(chooser: Chooser, function: Function, of_type: Type) -> int:
-    return chooser.cx.track(
-        chooser.module.append(function, chooser.module.create(op.FUNCTION_PARAMETER, of_type.id, []))
-    ).result_id
+    return chooser.cx.track(append_parameter(chooser.module, function, of_type)).result_id
 
 
 def _demote(chooser: Chooser, parameter: Instruction, function: Function, opcode: int, operands: list[int]) -> None:
@@ -220,19 +223,13 @@ def _demote(chooser: Chooser, parameter: Instruction, function: Function, opcode
     )
 
 
-def _update_signature(chooser: Chooser, function: Function) -> None:
-    module = chooser.module
-    parameters = [module.types.get(parameter.type_id) for parameter in function.parameters()]
-    module.set_operand(function.definition, 1, module.types.function(module.type_of(function.id), parameters).id)
-
-
 def add_parameter(chooser: Chooser) -> None:
     function, calls = _internal_function(chooser)
     scalar = scalar_type(chooser)
     chooser.facts.irrelevant.add(_append_parameter(chooser, function, scalar))
     for call in calls:
         chooser.module.set_operands(call, [*call.operands, chooser.filler("argument", call, scalar)])
-    _update_signature(chooser, function)
+    update_signature(chooser.module, function)
 
 
 def permute_parameters(chooser: Chooser) -> None:
@@ -244,7 +241,7 @@ def permute_parameters(chooser: Chooser) -> None:
         chooser.module.append(function, parameters[at])
     for call in calls:
         chooser.module.set_operands(call, [function.id, *[call.operands[at + 1] for at in order]])
-    _update_signature(chooser, function)
+    update_signature(chooser.module, function)
 
 
 def bundle_parameters(chooser: Chooser) -> None:
@@ -261,7 +258,7 @@ def bundle_parameters(chooser: Chooser) -> None:
     whole = _append_parameter(chooser, function, struct)
     for at, parameter in enumerate(bundled):
         _demote(chooser, parameter, function, op.COMPOSITE_EXTRACT, [whole, at])
-    _update_signature(chooser, function)
+    update_signature(chooser.module, function)
 
 
 def _pass_in_memory(chooser: Chooser, is_global: bool) -> None:
@@ -283,7 +280,7 @@ def _pass_in_memory(chooser: Chooser, is_global: bool) -> None:
         chooser.code(call).store(variable, operands.pop(position))
         module.set_operands(call, operands if is_global else [*operands, variable])
     _demote(chooser, parameter, function, op.LOAD, [pointer])
-    _update_signature(chooser, function)
+    update_signature(chooser.module, function)
 
 
 def parameter_by_pointer(chooser: Chooser) -> None:
@@ -305,7 +302,7 @@ def return_by_pointer(chooser: Chooser) -> None:
         chooser.code(leaving).store(pointer, leaving.operands[0])
         cx.rewrite(leaving, op.RETURN, [])
     module.set_operand(function.definition, TYPE_OPERAND, module.types.void().id)
-    _update_signature(chooser, function)
+    update_signature(chooser.module, function)
     for call in calls:
         variable = cx.add_local(call.block.function, result)
         chooser.code(call).call(function.id, [*call.operands[1:], variable])

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from spirvane.analysis.effects import is_access_chain, is_volatile
+from spirvane.edit.values import replace_value
 from spirvane.fuzzer.chooser import Chooser, require
 from spirvane.fuzzer.kinds import NOT_WGSL, SHADER, Coded, Kind
 from spirvane.grammar import op
@@ -97,8 +98,8 @@ def split_store(chooser: Chooser) -> None:
     pointer, value = store.operands
     order = chooser.permutation("order", count)
     for at in order[1:]:
-        code.store(code.member(pointer, at), code.extract(value, at))
-    chooser.module.set_operands(store, [code.member(pointer, order[0]), code.extract(value, order[0])])
+        code.store(code.member(pointer, at), code.part(value, at))
+    chooser.module.set_operands(store, [code.member(pointer, order[0]), code.part(value, order[0])])
 
 
 def _whole_and_path(chooser: Chooser, access: Instruction) -> tuple[int, list[int]]:
@@ -200,7 +201,7 @@ def local_as_private(chooser: Chooser) -> None:
         pointee = module.types.get(chain.type_id).element
         module.set_operand(chain, TYPE_OPERAND, module.types.pointer(StorageClass.PRIVATE, pointee).id)
     pointee = module.types.get(variable.type_id).element
-    module.replace_and_erase(variable, chooser.cx.add_global(StorageClass.PRIVATE, pointee))
+    replace_value(module, variable, chooser.cx.add_global(StorageClass.PRIVATE, pointee))
 
 
 def nest_variable(chooser: Chooser) -> None:

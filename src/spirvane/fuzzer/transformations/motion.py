@@ -5,15 +5,14 @@ from __future__ import annotations
 from typing import Final
 
 from spirvane.analysis import effects
-from spirvane.analysis.blocks import predecessors
+from spirvane.analysis.blocks import place_of_use, predecessors
 from spirvane.analysis.flow import control_flow
-from spirvane.edit.annotations import copy_decorations
-from spirvane.edit.cloning import clone
-from spirvane.fuzzer.blocks import add_phi, empty_block, end_block, new_block, open_selection
+from spirvane.edit.values import redirect
+from spirvane.fuzzer.blocks import duplicate_blocks, empty_block, end_block, new_block, new_phi, open_selection
 from spirvane.fuzzer.chooser import Chooser, Declined, require
 from spirvane.fuzzer.kinds import DIVERGES, NOT_WGSL, Coded, Kind
-from spirvane.fuzzer.operands import is_computation, place_of_use
-from spirvane.fuzzer.regions import Region, copy_blocks
+from spirvane.fuzzer.operands import is_computation
+from spirvane.fuzzer.regions import Region
 from spirvane.grammar import op
 from spirvane.grammar.enums import StorageClass
 from spirvane.ir.code import NO_INSTRUCTION, Instruction
@@ -88,9 +87,7 @@ def copy_into_predecessors(chooser: Chooser) -> None:
     incoming = []
     for source in sources:
         renamed = {phi.result_id: value for phi in inside for value, label in phi.incoming() if label == source.id}
-        renamed[root.result_id] = module.fresh_id()
-        incoming += [chooser.code(source.body_end).place(clone(root, renamed)).result_id, source.id]
-        copy_decorations(module, root.result_id, renamed[root.result_id])
+        incoming += [chooser.code(source.body_end).copy(root, renamed).result_id, source.id]
     module.insert_after(block.label, root)
     cx.rewrite(root, op.PHI, incoming)
 
@@ -104,8 +101,8 @@ def wrap_in_selection(chooser: Chooser) -> None:
     open_selection(cx, before, after, op.BRANCH_CONDITIONAL, [module.constants.boolean(is_true), *targets])
     for value, uses in outputs:
         plain = module.type_of(value)
-        region.redirect(
-            uses, add_phi(cx, after, plain, [value, blocks[-1].id, module.constants.zero(plain), before.id])
+        redirect(
+            module, uses, new_phi(cx, after, plain, [value, blocks[-1].id, module.constants.zero(plain), before.id])
         )
 
 
@@ -136,11 +133,11 @@ def duplicate_region(chooser: Chooser) -> None:
     condition = chooser.filler("condition", region.start, module.types.boolean())
     before, blocks, after = region.isolate()
     renamed: dict[int, int] = {}
-    copies = copy_blocks(cx, blocks, blocks[-1], renamed)
+    copies = duplicate_blocks(cx, blocks, blocks[-1], renamed)
     open_selection(cx, before, after, op.BRANCH_CONDITIONAL, [condition, blocks[0].id, copies[0].id])
     for value, uses in outputs:
         incoming = [value, blocks[-1].id, renamed[value], copies[-1].id]
-        region.redirect(uses, add_phi(cx, after, module.type_of(value), incoming))
+        redirect(module, uses, new_phi(cx, after, module.type_of(value), incoming))
 
 
 KINDS: Final[list[Kind]] = [

@@ -9,9 +9,8 @@ from typing import Final
 
 from spirvane.analysis.blocks import predecessors
 from spirvane.analysis.effects import is_speculatable
-from spirvane.edit.annotations import copy_decorations
-from spirvane.edit.cloning import clone
-from spirvane.fuzzer.blocks import CountedLoop, Diamond, add_function, add_phi, can_cut, end_block
+from spirvane.edit.values import replace_use
+from spirvane.fuzzer.blocks import CountedLoop, Diamond, can_cut, end_block, new_function, new_phi
 from spirvane.fuzzer.chooser import Chooser, require
 from spirvane.fuzzer.facts import INVERTIBLE, Equation
 from spirvane.fuzzer.kinds import DIVERGES, NOT_WGSL, SHADER, Coded, Kind
@@ -63,7 +62,7 @@ def _available_synonyms(chooser: Chooser, value: int, place: Instruction) -> lis
 def replace_with_synonym(chooser: Chooser) -> None:
     operand = chooser.operand(PLAIN)
     synonym = chooser.among("synonym", _available_synonyms(chooser, operand.value, operand.place))
-    chooser.module.set_operand(operand.user, operand.index, synonym)
+    replace_use(chooser.module, operand.user, operand.index, synonym)
 
 
 def add_equation(chooser: Chooser) -> None:
@@ -102,9 +101,7 @@ def synonym_by_recomputing(chooser: Chooser) -> None:
     original = module.definition(operand.value)
     require(original.in_block and is_computation(module, original) and is_speculatable(module, original))
     require(operand.value not in chooser.facts.irrelevant and not chooser.cx.is_dead(original))
-    copy = chooser.code(operand.place).place(clone(original, {operand.value: module.fresh_id()}))
-    copy_decorations(module, operand.value, copy.result_id)
-    chooser.substitute(operand, copy.result_id)
+    chooser.substitute(operand, chooser.code(operand.place).copy(original, {}).result_id)
 
 
 def synonym_by_bitcast(chooser: Chooser) -> None:
@@ -137,7 +134,7 @@ def synonym_by_vector(chooser: Chooser) -> None:
     count = chooser.number("lanes", 3) + 2
     lane, code = chooser.number("lane", count), chooser.code(operand.place)
     vector = code.construct(chooser.module.types.vector(operand.type, count), _lanes(chooser, operand, count, lane))
-    chooser.substitute(operand, code.extract(vector, lane))
+    chooser.substitute(operand, code.part(vector, lane))
 
 
 def synonym_by_dynamic_lane(chooser: Chooser) -> None:
@@ -164,7 +161,7 @@ def synonym_by_struct(chooser: Chooser) -> None:
     is_second = chooser.flag("second")
     parts = parts[::-1] if is_second else parts
     struct = code.construct(types.struct([chooser.module.type_of(part) for part in parts]), parts)
-    chooser.substitute(operand, code.extract(struct, int(is_second)))
+    chooser.substitute(operand, code.part(struct, int(is_second)))
 
 
 def synonym_by_array(chooser: Chooser) -> None:
@@ -172,7 +169,7 @@ def synonym_by_array(chooser: Chooser) -> None:
     count, code = chooser.number("length", 4) + 1, chooser.code(operand.place)
     slot = chooser.number("slot", count)
     array = chooser.module.types.array(operand.type, chooser.module.constants.uint(count))
-    chooser.substitute(operand, code.extract(code.construct(array, _lanes(chooser, operand, count, slot)), slot))
+    chooser.substitute(operand, code.part(code.construct(array, _lanes(chooser, operand, count, slot)), slot))
 
 
 def synonym_by_matrix(chooser: Chooser) -> None:
@@ -183,9 +180,7 @@ def synonym_by_matrix(chooser: Chooser) -> None:
     turned = code.value(
         op.TRANSPOSE, types.matrix(types.vector(operand.type.scalar, count), operand.type.count), [matrix]
     )
-    chooser.substitute(
-        operand, code.extract(code.value(op.TRANSPOSE, chooser.module.type_of(matrix), [turned]), column)
-    )
+    chooser.substitute(operand, code.part(code.value(op.TRANSPOSE, chooser.module.type_of(matrix), [turned]), column))
 
 
 def synonym_by_rebuilding(chooser: Chooser) -> None:
@@ -198,7 +193,7 @@ def synonym_by_insertion(chooser: Chooser) -> None:
     operand = chooser.operand(COMPOSITE)
     index, code = chooser.number("index", operand.type.count), chooser.code(operand.place)
     spoiled = code.insert(chooser.filler("other", operand.place, operand.type.child(index)), operand.value, index)
-    chooser.substitute(operand, code.insert(code.extract(operand.value, index), spoiled, index))
+    chooser.substitute(operand, code.insert(code.part(operand.value, index), spoiled, index))
 
 
 def synonym_by_logical_copy(chooser: Chooser) -> None:
@@ -208,9 +203,7 @@ def synonym_by_logical_copy(chooser: Chooser) -> None:
     code = chooser.code(operand.place)
     struct = code.construct(module.types.struct([operand.type]), [operand.value])
     twin = module.append(module.globals, module.create(op.TYPE_STRUCT, NO_ID, [operand.type.id]))
-    chooser.substitute(
-        operand, code.extract(code.value(op.COPY_LOGICAL, module.types.get(twin.result_id), [struct]), 0)
-    )
+    chooser.substitute(operand, code.part(code.value(op.COPY_LOGICAL, module.types.get(twin.result_id), [struct]), 0))
 
 
 def _pass_through(chooser: Chooser, operand: Operand, pointer: int) -> None:
@@ -251,7 +244,7 @@ def synonym_by_branch(chooser: Chooser) -> None:
     diamond = Diamond(cx, operand.place, chooser.module.constants.boolean(is_true))
     chooser.facts.dead.add((diamond.otherwise if is_true else diamond.then).id)
     incoming = diamond.incoming(operand.value, other) if is_true else diamond.incoming(other, operand.value)
-    chooser.substitute(operand, add_phi(cx, diamond.merge, operand.type, incoming))
+    chooser.substitute(operand, new_phi(cx, diamond.merge, operand.type, incoming))
 
 
 def synonym_by_either_branch(chooser: Chooser) -> None:
@@ -260,7 +253,7 @@ def synonym_by_either_branch(chooser: Chooser) -> None:
         chooser.cx, operand.place, chooser.filler("condition", operand.place, chooser.module.types.boolean())
     )
     copy = chooser.code(diamond.then.terminator).like(op.COPY_OBJECT, [operand.value])
-    chooser.substitute(operand, add_phi(chooser.cx, diamond.merge, operand.type, diamond.incoming(copy, operand.value)))
+    chooser.substitute(operand, new_phi(chooser.cx, diamond.merge, operand.type, diamond.incoming(copy, operand.value)))
 
 
 def synonym_by_phi(chooser: Chooser) -> None:
@@ -274,12 +267,12 @@ def synonym_by_phi(chooser: Chooser) -> None:
     for source in sources:
         synonyms = _available_synonyms(chooser, operand.value, source.body_end) if not block.is_loop_header else []
         incoming += [synonyms[-1] if synonyms else operand.value, source.id]
-    chooser.substitute(operand, add_phi(cx, block, operand.type, incoming))
+    chooser.substitute(operand, new_phi(cx, block, operand.type, incoming))
 
 
 def _use_after_loop(chooser: Chooser, operand: Operand, carried: int) -> None:
     """No fact is kept: inside the loop the phi is available too, and is not yet a synonym."""
-    chooser.module.set_operand(operand.user, operand.index, carried)
+    replace_use(chooser.module, operand.user, operand.index, carried)
 
 
 def synonym_by_summing_loop(chooser: Chooser) -> None:
@@ -322,7 +315,7 @@ def synonym_by_byte_loop(chooser: Chooser) -> None:
 
 def synonym_by_call(chooser: Chooser) -> None:
     operand = chooser.operand(PLAIN)
-    function = add_function(chooser.cx, operand.type, [operand.type], operand.place.block.function)
+    function = new_function(chooser.cx, operand.type, [operand.type], operand.place.block.function)
     end_block(chooser.cx, function.entry, op.RETURN_VALUE, [function.parameters()[0].result_id])
     chooser.substitute(operand, chooser.code(operand.place).call(function.id, [operand.value]))
 
@@ -331,7 +324,7 @@ def synonym_by_out_parameter(chooser: Chooser) -> None:
     operand = chooser.operand(PLAIN)
     cx, module, caller = chooser.cx, chooser.module, operand.place.block.function
     variable = cx.add_local(caller, operand.type)
-    function = add_function(cx, module.types.void(), [module.type_of(variable), operand.type], caller)
+    function = new_function(cx, module.types.void(), [module.type_of(variable), operand.type], caller)
     pointer, value = function.parameters()
     chooser.code(end_block(cx, function.entry, op.RETURN, [])).store(pointer.result_id, value.result_id)
     code = chooser.code(operand.place)

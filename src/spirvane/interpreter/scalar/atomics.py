@@ -15,8 +15,8 @@ from spirvane.interpreter.scalar.pointers import access_for, viewed_as
 from spirvane.interpreter.scalar.writer import IN_BYTES, Writer
 from spirvane.ir.code import Instruction
 from spirvane.ir.types import Type
+from spirvane.semantics.expressions import GLSL
 from spirvane.semantics.operations import bind_operation, select
-from spirvane.semantics.table import GLSL
 from spirvane.semantics.values import Value
 
 _UPDATES = {

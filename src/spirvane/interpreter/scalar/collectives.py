@@ -17,8 +17,8 @@ from spirvane.interpreter.scalar.atomics import is_release
 from spirvane.interpreter.scalar.subgroups import Meeting, Results
 from spirvane.interpreter.scalar.writer import Writer
 from spirvane.ir.code import Instruction
+from spirvane.semantics.expressions import GLSL
 from spirvane.semantics.operations import Operation, bind_operation
-from spirvane.semantics.table import GLSL
 from spirvane.semantics.values import Undefined, Value, from_number
 
 Resolver = Callable[[Meeting], Results]

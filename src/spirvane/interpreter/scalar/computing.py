@@ -19,6 +19,7 @@ from spirvane.interpreter.scalar.shortcuts import shortcut
 from spirvane.interpreter.scalar.writer import Writer, listed
 from spirvane.ir.code import Instruction
 from spirvane.ir.types import Type
+from spirvane.semantics.expressions import GLSL
 from spirvane.semantics.operations import (
     bind_operation,
     first_undefined,
@@ -28,7 +29,6 @@ from spirvane.semantics.operations import (
     select,
 )
 from spirvane.semantics.specialization import UNUSED_COMPONENT
-from spirvane.semantics.table import GLSL
 from spirvane.semantics.values import Scalar, Undefined, Value, join_bits, rounded, split_bits
 
 _WITH_POINTER = {GLSL + Glsl.MODF: GLSL + Glsl.MODF_STRUCT, GLSL + Glsl.FREXP: GLSL + Glsl.FREXP_STRUCT}

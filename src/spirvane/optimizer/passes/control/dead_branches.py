@@ -13,7 +13,7 @@ from typing import final
 from spirvane.analysis.blocks import branching_bodies, is_structured, needed_blocks, target_for
 from spirvane.analysis.constructs import CONTINUE, LOOP, SELECTION, Construct
 from spirvane.analysis.flow import control_flow
-from spirvane.edit.blocks import forget_edges
+from spirvane.edit.blocks import branch_to
 from spirvane.edit.builder import Builder
 from spirvane.edit.pruning import prune_blocks, remove_trivial_phis, sort_blocks
 from spirvane.grammar import op
@@ -84,7 +84,7 @@ class _Folder:
                 continue
             merge = block.merge
             is_bare = terminator.opcode == op.SWITCH and len(terminator.operands) == 2
-            self._go_to(block, taken)
+            self.phis += branch_to(self._module, block, taken)
             # Implied: nothing looks up a loop's header, which fails `merge.opcode`.
             if merge is not None and merge.opcode == op.SELECTION_MERGE and self._structured:
                 self._folded[block] = is_bare
@@ -104,10 +104,6 @@ class _Folder:
                     if falls_through and source.terminator.opcode != op.BRANCH:
                         return False  # Only a case may be the target of that branch.
         return True
-
-    def _go_to(self, block: Block, label: int) -> None:
-        self.phis += forget_edges(self._module, block, label)
-        self._module.rewrite(block.terminator, op.BRANCH, [label])
 
     def dissolve_constructs(self) -> None:
         module = self._module
@@ -137,7 +133,7 @@ class _Folder:
             return
         # With the back edge gone, the latch is one more break, and not a conditional one.
         if self._dissolve(loop, latch):
-            self._go_to(latch, loop.merge_id)
+            self.phis += branch_to(module, latch, loop.merge_id)
 
     def _dissolve(self, construct: Construct, latch: Block | None = None) -> bool:
         """Remove the construct's merge instruction, or move it to the first branch that may leave early."""

@@ -131,8 +131,7 @@ def _select_all(module: Module, phis: list[Instruction], condition: int, when_tr
         result = module.types.get(phi.type_id)
         lanes = result.lanes if module.version < SPIRV_1_4 else 1  # Older versions need a condition for each.
         if lanes > 1 and lanes not in conditions:
-            splat = module.types.vector(module.type_of(condition), lanes)
-            conditions[lanes] = Builder.before(module, anchor).construct(splat, [condition] * lanes)
+            conditions[lanes] = Builder.before(module, anchor).condition_for(condition, result)
         first, label, second, _ = phi.operands
         choices = [first, second] if label == when_true.id else [second, first]
         module.rewrite(phi, op.SELECT, [conditions.get(lanes, NO_ID) or condition, *choices])

@@ -12,23 +12,16 @@ from typing import Final, final
 
 from spirvane.analysis.blocks import MAX_NESTING, has_early_return, is_structured
 from spirvane.analysis.calls import CallGraph, calls_to
-from spirvane.analysis.debug import debug_number, real_users
-from spirvane.analysis.effects import pointer_root
+from spirvane.analysis.debug import real_users
 from spirvane.analysis.flow import control_flow
 from spirvane.analysis.linkage import is_pinned
 from spirvane.analysis.pointers import is_handle
-from spirvane.edit.annotations import decorate
-from spirvane.edit.blocks import copy_blocks, split_block
-from spirvane.edit.builder import Builder
-from spirvane.edit.debug import InlinedScopes, erase_all, repair_declare
-from spirvane.edit.functions import erase_function, make_return
-from spirvane.edit.loops import split_loop_header
+from spirvane.edit.functions import make_return
+from spirvane.edit.inlining import inline_call
 from spirvane.edit.pruning import prune_blocks
-from spirvane.edit.values import inherit, replace_value
 from spirvane.grammar import op
-from spirvane.grammar.enums import Decoration, FunctionControl
-from spirvane.grammar.extended import ShaderDebugInfo
-from spirvane.ir.code import NO_ID, NO_INSTRUCTION, Block, Function, Instruction, is_block_prefix
+from spirvane.grammar.enums import FunctionControl
+from spirvane.ir.code import Function, Instruction
 from spirvane.ir.module import Module
 from spirvane.optimizer.passes.control.dead_branches import remove_dead_branches_of
 from spirvane.optimizer.passes.control.merge_returns import merge_returns_of
@@ -97,17 +90,6 @@ def _affordable(module: Module, candidates: list[Function], growth: int) -> set[
     return chosen
 
 
-def _keep_qualifiers(module: Module, parameter: Instruction, argument: int) -> None:
-    """A parameter may ask more of its accesses than the variable does that is passed for it."""
-    has = module.annotations.has
-    for qualifier in (Decoration.COHERENT, Decoration.VOLATILE):
-        if has(parameter.result_id, qualifier):
-            root = pointer_root(module, argument)
-            is_declaration = root.opcode in (op.VARIABLE, op.UNTYPED_VARIABLE_KHR, op.FUNCTION_PARAMETER)
-            if is_declaration and not has(root.result_id, qualifier):
-                decorate(module, root.result_id, qualifier, [])
-
-
 @final
 class _Site:
     """A call, and the constructs around it."""
@@ -125,6 +107,7 @@ class _Body:
     def __init__(self, module: Module, function: Function, structured: bool) -> None:
         self.sites: list[_Site] = []
         self.depth = 0
+        self.returns = False
         self.dead_ends: list[Instruction] = []  # Terminators that neither branch nor return.
         self.is_inlinable = not has_early_return(module, function, structured)
         is_nested = structured and function.first_block is not function.last_block
@@ -139,7 +122,9 @@ class _Body:
                 if instruction.opcode == op.FUNCTION_CALL:
                     self.sites.append(_Site(instruction, depth, in_continue))
             last = block.terminator
-            if last.opcode not in (op.BRANCH, op.BRANCH_CONDITIONAL, op.SWITCH, op.RETURN, op.RETURN_VALUE):
+            if last.opcode in (op.RETURN, op.RETURN_VALUE):
+                self.returns = True
+            elif last.opcode not in (op.BRANCH, op.BRANCH_CONDITIONAL, op.SWITCH):
                 self.dead_ends.append(last)
 
 
@@ -187,51 +172,13 @@ class _Inliner:
 
     def _inline(self, site: _Site, callee: Function, body: _Body) -> list[_Site]:
         """Returns the calls that came along."""
-        module, call = self._module, site.call
-        needs_blocks = callee.first_block is not callee.last_block or bool(body.dead_ends)
-        if needs_blocks:
-            if call.block.is_loop_header:
-                split_loop_header(module, call.block)
-            head = call.block
-            split_block(module, call)
-        else:
-            head = call.block
-
-        renamed: dict[int, int] = {}
-        for position, parameter in enumerate(callee.parameters()):
-            renamed[parameter.result_id] = call.operands[position + 1]
-            inherit(module, parameter, call.operands[position + 1])
-            _keep_qualifiers(module, parameter, call.operands[position + 1])
-        is_last_call = self._is_last_call(callee)
-        if is_last_call:
-            blocks = self._take_blocks(callee, head, renamed)
-        else:
-            blocks = copy_blocks(module, callee.blocks(), head, renamed)
+        module = self._module
+        renamed = inline_call(module, site.call, self._is_last_call(callee))
+        self._has_cut_off_code = self._has_cut_off_code or not body.returns
         sites = []
         for inner in body.sites:
             inner_call = module.definition(renamed.get(inner.call.result_id, inner.call.result_id))
             sites.append(_Site(inner_call, site.depth + inner.depth, site.in_continue or inner.in_continue))
-
-        ending = self._adapt(blocks, call)
-        value = ending.operands[0] if ending.opcode == op.RETURN_VALUE else NO_ID
-        if not needs_blocks:
-            for instruction in blocks[0].instructions()[:-1]:
-                module.insert_before(call, instruction)
-            module.erase_block(blocks[0])
-        else:
-            builder = Builder(module, head)
-            builder.location = call.location
-            builder.branch(blocks[0])
-            if ending is NO_INSTRUCTION:
-                self._has_cut_off_code = True
-            else:
-                module.rewrite(ending, op.BRANCH, [call.block.id])
-        if value:
-            replace_value(module, call, value)
-        else:
-            erase_all(module, [call])
-        if is_last_call:
-            erase_function(module, callee)
         return sites
 
     def _is_last_call(self, callee: Function) -> bool:
@@ -240,41 +187,3 @@ class _Inliner:
         if module.use_count(callee.id) > _MOST_DEBUG_USES or is_pinned(module, callee):
             return False
         return len(real_users(module, callee.id)) == 1
-
-    def _take_blocks(self, callee: Function, after: Block, arguments: dict[int, int]) -> list[Block]:
-        for parameter, argument in arguments.items():
-            self._module.replace_uses(parameter, argument)
-        blocks = callee.blocks()
-        for block in blocks:
-            self._module.move_block(block, after)
-            after = block
-        return blocks
-
-    def _adapt(self, blocks: list[Block], call: Instruction) -> Instruction:
-        """Fit a callee's variables and debug information to the caller. Returns its return, if it has one."""
-        module = self._module
-        scopes = InlinedScopes(module, call)
-        entry = call.block.function.entry
-        ending = NO_INSTRUCTION
-        variables = []
-        for block in blocks:
-            for instruction in block.instructions():
-                if instruction.location is not None:
-                    instruction.location = scopes.translate(instruction.location)
-                number = debug_number(module, instruction)
-                if instruction.opcode in (op.RETURN, op.RETURN_VALUE):
-                    ending = instruction
-                elif is_block_prefix(instruction.opcode) and instruction.opcode != op.PHI:
-                    variables.append(instruction)
-                elif number == ShaderDebugInfo.DEBUG_FUNCTION_DEFINITION:
-                    module.erase(instruction)
-                elif number == ShaderDebugInfo.DEBUG_DECLARE:
-                    repair_declare(module, instruction)
-        for variable in reversed(variables):
-            module.insert_after(entry.label, variable)
-            at = 1 if variable.opcode == op.VARIABLE else 2
-            if len(variable.operands) > at:  # Each call starts from the initializer again.
-                store = module.create(op.STORE, NO_ID, [variable.result_id, variable.operands[at]])
-                module.insert_after(blocks[0].label, store)
-                module.set_operands(variable, variable.operands[:at])
-        return ending

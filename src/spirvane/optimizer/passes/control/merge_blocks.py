@@ -12,9 +12,8 @@ from typing import Final
 from spirvane.analysis.blocks import branching_bodies, is_structured
 from spirvane.analysis.effects import depends_on_lanes, is_convergent
 from spirvane.analysis.flow import control_flow
-from spirvane.edit.blocks import rename_predecessor, retarget
+from spirvane.edit.blocks import join_blocks, rename_predecessor, retarget
 from spirvane.edit.pruning import prune_blocks, sort_blocks
-from spirvane.edit.values import replace_value
 from spirvane.grammar import op
 from spirvane.ir.code import Block, Function
 from spirvane.ir.module import Module
@@ -73,7 +72,7 @@ def _merge_blocks_of(module: Module, function: Function) -> bool:
                 break
             has_moved_exit = has_moved_exit or bool(roles[successor.number] & _EXIT)
             roles[block.number] |= roles[successor.number]
-            _join(module, block, successor)
+            join_blocks(module, block, successor)
             changed = True
     if has_moved_exit:
         sort_blocks(module, function)
@@ -99,20 +98,6 @@ def _may_join(module: Module, roles: list[int], block: Block, successor: Block) 
     if role & _REUNION:
         return not any(depends_on_lanes(module, one) for one in block.instructions())
     return not any(is_convergent(module, one) for one in block.instructions())
-
-
-def _join(module: Module, block: Block, successor: Block) -> None:
-    loop_merge = block.merge
-    module.erase(block.terminator)
-    for instruction in successor.instructions():
-        if instruction.opcode == op.PHI:
-            replace_value(module, instruction, instruction.operands[0])
-        else:
-            module.append(block, instruction)
-    if loop_merge is not None:
-        module.insert_before(block.terminator, loop_merge)
-    module.replace_uses(successor.id, block.id)
-    module.erase_block(successor)
 
 
 def _skip_empty_blocks(module: Module, function: Function) -> bool:

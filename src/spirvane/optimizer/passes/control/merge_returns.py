@@ -17,6 +17,7 @@ from spirvane.analysis.blocks import (
     branching_bodies,
     has_early_return,
     is_structured,
+    place_of_use,
     predecessors,
     returning_blocks,
 )
@@ -24,7 +25,7 @@ from spirvane.analysis.constructs import Construct
 from spirvane.analysis.debug import debug_number
 from spirvane.analysis.flow import control_flow
 from spirvane.analysis.pointers import is_handle
-from spirvane.edit.blocks import add_block_before, funnel, open_breakable, split_block
+from spirvane.edit.blocks import add_block_before, add_phi, funnel, open_breakable, split_block
 from spirvane.edit.builder import Builder
 from spirvane.edit.functions import add_local
 from spirvane.edit.handles import recompute_before
@@ -134,7 +135,7 @@ class _Merger:
 
     def _add_phi(self, block: Block, type_id: int, incoming: list[tuple[int, Block]]) -> int:
         operands = [word for value, source in incoming for word in (value, source.id)]
-        self._phis.append(self._module.insert_after(block.label, self._module.create(op.PHI, type_id, operands)))
+        self._phis.append(add_phi(self._module, block, type_id, operands))
         return self._phis[-1].result_id
 
     def _wrap_body(self) -> None:
@@ -165,11 +166,9 @@ def _restore_dominance(module: Module, function: Function) -> None:
             # Shortcut: where `definition is user`, it dominates itself.
             if definition is user or not definition.in_block or definition.opcode == op.LABEL:
                 continue
-            place = module.block(user.operands[index + 1]).body_end if user.opcode == op.PHI else user
+            place = place_of_use(module, user, index)
             if not tree.contains(place.block) or tree.dominates(definition.block, place.block):
                 continue
-            if place.info.is_terminator:
-                place = place.block.body_end
             value_type = module.types.get(definition.type_id)
             if is_handle(value_type) and definition.opcode not in (op.PHI, op.FUNCTION_CALL):
                 pending.append(recompute_before(module, place, definition))

@@ -16,6 +16,7 @@ from spirvane.analysis.loops import TALLEST_NEST, Loop, find_loops
 from spirvane.edit.blocks import copy_blocks, open_breakable, retarget
 from spirvane.edit.loops import close_loop, split_loop_header
 from spirvane.edit.pruning import prune_blocks
+from spirvane.edit.values import redirect
 from spirvane.grammar import op
 from spirvane.grammar.enums import LoopControl
 from spirvane.ir.code import NO_INSTRUCTION, Block, Function
@@ -139,8 +140,7 @@ def _repeat_body(module: Module, loop: Loop, count: int, trips: TripCount | None
             module.set_operand(module.block(renamed[test.block.id]).terminator, 0, stays)
     retarget(module, link, linked, body[0])
     for position, phi_uses in enumerate(uses):
-        for use in phi_uses:
-            module.set_operand(use.user, use.index, values[position])
+        redirect(module, phi_uses, values[position])
     if trips is not None and (is_full or trips.laps % count != count - 1):
         module.set_operand(test, 0, module.constants.boolean(bool(trips.leaves_on) == is_full))
     module.set_operands(loop.merge, [*loop.merge.operands[:2], LoopControl.NONE])

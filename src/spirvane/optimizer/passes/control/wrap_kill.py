@@ -10,7 +10,7 @@ from __future__ import annotations
 from spirvane.analysis.calls import CallGraph, calls_to
 from spirvane.analysis.flow import control_flow
 from spirvane.edit.builder import Builder
-from spirvane.edit.functions import make_return
+from spirvane.edit.functions import add_function, make_return
 from spirvane.grammar import op
 from spirvane.ir.code import Instruction
 from spirvane.ir.module import Module
@@ -32,7 +32,7 @@ def wrap_kills(module: Module) -> bool:
             if kill.opcode in (op.KILL, op.TERMINATE_INVOCATION) and not is_wrapper:
                 if kill.opcode not in wrappers:
                     wrappers[kill.opcode] = _add_wrapper(module, kill.opcode)
-                Builder.before(module, kill).value(op.FUNCTION_CALL, module.types.void(), [wrappers[kill.opcode]])
+                Builder.before(module, kill).call(wrappers[kill.opcode], [])
                 make_return(module, kill)
     return bool(wrappers)
 
@@ -43,7 +43,6 @@ def _in_continue(module: Module, call: Instruction) -> bool:
 
 
 def _add_wrapper(module: Module, opcode: int) -> int:
-    void = module.types.void()
-    function = module.add_function(module.create(op.FUNCTION, void.id, [0, module.types.function(void, []).id]))
+    function = add_function(module, module.types.void(), [])
     Builder(module, module.add_block(function, None)).statement(opcode, [])
     return function.id

@@ -12,17 +12,15 @@ from typing import Final, final
 
 from spirvane.analysis.debug import is_debug
 from spirvane.analysis.pointers import derives_pointer, is_interpolation
-from spirvane.edit.annotations import copy_decorations
 from spirvane.edit.builder import Builder
-from spirvane.edit.cloning import clone
 from spirvane.edit.debug import erase_all
-from spirvane.edit.functions import add_local
+from spirvane.edit.functions import add_function, add_local
 from spirvane.edit.leaves import Shapes
 from spirvane.edit.values import replace_value
 from spirvane.grammar import op
 from spirvane.grammar.enums import FunctionControl, SelectionControl
 from spirvane.grammar.extended import Glsl
-from spirvane.ir.code import NO_ID, Instruction
+from spirvane.ir.code import NO_ID, TYPE_OPERAND, Instruction
 from spirvane.ir.constants import NOT_CONSTANT
 from spirvane.ir.module import Module
 from spirvane.ir.types import Type
@@ -244,29 +242,23 @@ class Splitter:
 def _both(builder: Builder, first: int, second: int) -> int:
     if first == _ALWAYS or second == _ALWAYS:
         return first or second
-    return builder.value(op.LOGICAL_AND, builder.module.type_of(first), [first, second])
+    return builder.like(op.LOGICAL_AND, [first, second])
 
 
 def _read_like(builder: Builder, access: Access, pointer: int) -> int:
     module, user = builder.module, access.user
-    copy = clone(user, {user.result_id: module.fresh_id(), user.operands[access.index]: pointer})
-    copy.type_id = module.type_of(pointer).element.id
-    builder.place(copy)
-    copy_decorations(module, user.result_id, copy.result_id)
+    copy = builder.copy(user, {user.operands[access.index]: pointer})
+    module.set_operand(copy, TYPE_OPERAND, module.type_of(pointer).element.id)
     return copy.result_id
 
 
 def _call_new_function(caller: Builder, arguments: list[int]) -> tuple[Builder, dict[int, int]]:
     """A builder for the body of the function, and the parameter for each argument."""
     module = caller.module
-    void = module.types.void()
-    signature = module.types.function(void, [module.type_of(argument) for argument in arguments])
-    function = module.add_function(module.create(op.FUNCTION, void.id, [FunctionControl.INLINE, signature.id]))
-    parameters = {}
-    for argument in arguments:
-        parameter = module.create(op.FUNCTION_PARAMETER, module.type_of(argument).id, [])
-        parameters[argument] = module.append(function, parameter).result_id
-    caller.value(op.FUNCTION_CALL, void, [function.id, *arguments])
+    types = [module.type_of(argument) for argument in arguments]
+    function = add_function(module, module.types.void(), types, FunctionControl.INLINE)
+    parameters = {arguments[at]: parameter.result_id for at, parameter in enumerate(function.parameters())}
+    caller.call(function.id, arguments)
     return Builder(module, module.add_block(function, None)), parameters
 
 

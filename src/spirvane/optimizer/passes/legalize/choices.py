@@ -19,6 +19,7 @@ from spirvane.edit.cloning import clone
 from spirvane.edit.debug import erase_all
 from spirvane.edit.loops import split_loop_header
 from spirvane.edit.non_uniform import mark_non_uniform
+from spirvane.edit.values import replace_value
 from spirvane.grammar import op
 from spirvane.grammar.enums import Decoration, SelectionControl
 from spirvane.ir.code import NO_ID, Instruction
@@ -79,8 +80,9 @@ class Choice:
         else:
             result = self._branch(cases)
         if result:
-            module.replace_uses(taker.result_id, result)
-        module.erase(taker)
+            replace_value(module, taker, result)
+        else:
+            module.erase(taker)
 
     def _run(self, builder: Builder, case: dict[int, Origin]) -> int:
         """Returns the result, if there is one."""
@@ -146,13 +148,11 @@ class Choice:
         incoming: list[int] = []
         for literal, case in zip(literals, cases, strict=True):
             last = module.add_block(header.function, last)
-            builder = Builder(module, last)
-            builder.location = taker.location
+            builder = Builder(module, last, taker.location)
             targets += [literal, last.id]
             incoming += [self._run(builder, case), last.id]
             builder.branch(merge)
-        builder = Builder(module, header)
-        builder.location = taker.location
+        builder = Builder(module, header, taker.location)
         builder.statement(op.SELECTION_MERGE, [merge.id, SelectionControl.NONE])
         builder.statement(op.SWITCH, [selector, last.id, *targets[:-2]])
         if not module.use_count(taker.result_id):

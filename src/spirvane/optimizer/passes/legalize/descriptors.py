@@ -12,9 +12,7 @@ from typing import Final, final
 
 from spirvane.analysis.effects import is_access_chain
 from spirvane.analysis.pointers import derives_pointer
-from spirvane.edit.annotations import copy_decorations
 from spirvane.edit.builder import Builder
-from spirvane.edit.cloning import clone
 from spirvane.edit.pointers import retype
 from spirvane.grammar import op
 from spirvane.grammar.enums import StorageClass
@@ -85,12 +83,8 @@ def steps_to(module: Module, user: Instruction, values: list[int], follows: Call
 def repeat(builder: Builder, step: Instruction, renamed: dict[int, int]) -> Instruction:
     """A copy with its operands renamed, whose result `renamed` gains. It reads no descriptors that it does not use."""
     module = builder.module
-    if step.result_id:
-        renamed[step.result_id] = module.fresh_id()
-    copy = builder.place(clone(step, renamed))
+    copy = builder.copy(step, renamed)
     copy.location = step.location
-    if step.result_id:
-        copy_decorations(module, step.result_id, copy.result_id)
     if needs_pointer(copy.opcode) or copy.opcode == op.COMPOSITE_EXTRACT:
         reach_through_load(module, copy)
     if derives_pointer(copy.opcode):

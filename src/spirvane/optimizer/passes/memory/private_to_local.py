@@ -18,10 +18,11 @@ from spirvane.edit.debug import declare_local, erase_all
 from spirvane.edit.declarations import replace_in_interfaces
 from spirvane.edit.functions import add_local
 from spirvane.edit.pointers import retype_derived
+from spirvane.edit.values import redirect
 from spirvane.grammar import op
 from spirvane.grammar.enums import Decoration, StorageClass
 from spirvane.grammar.extended import ShaderDebugInfo
-from spirvane.ir.code import Function, Instruction
+from spirvane.ir.code import NO_ID, Function, Instruction
 from spirvane.ir.module import Module
 from spirvane.ir.uses import Use
 
@@ -89,14 +90,13 @@ def _is_only_accessed(module: Module, variable: Instruction) -> bool:
 
 
 def _add_local_copy(module: Module, variable: Instruction, function: Function, uses: list[Use]) -> None:
-    local = add_local(module, function, module.types.get(variable.type_id).element)
-    module.set_operands(local, [StorageClass.FUNCTION, *variable.operands[1:]])
+    initializer = variable.operands[1] if len(variable.operands) > 1 else NO_ID
+    local = add_local(module, function, module.types.get(variable.type_id).element, initializer)
     copy_decorations(module, variable.result_id, local.result_id)
     name = module.annotations.name(variable.result_id)
     if name:
         add_name(module, local.result_id, name)
-    for use in uses:
-        module.set_operand(use.user, use.index, local.result_id)
+    redirect(module, uses, local.result_id)
     retype_derived(module, module.users(local.result_id))
     for user in module.users(variable.result_id):
         if debug_number(module, user) == ShaderDebugInfo.DEBUG_GLOBAL_VARIABLE:

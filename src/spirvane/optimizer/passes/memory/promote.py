@@ -18,6 +18,7 @@ from spirvane.analysis.debug import is_debug
 from spirvane.analysis.flow import control_flow
 from spirvane.analysis.pointers import derives_pointer, is_handle, is_plain_access, is_plain_variable
 from spirvane.edit.annotations import decorate
+from spirvane.edit.blocks import add_phi
 from spirvane.edit.builder import Builder
 from spirvane.edit.debug import Declaration, declarations, erase_all
 from spirvane.edit.pointers import expand_copy
@@ -239,7 +240,7 @@ class _Promoter:
         if join is None:
             state.value = module.constants.undefined(variable.pointee)
             return state.value
-        phi = module.insert_after(join.label, module.create(op.PHI, variable.pointee.id, []))
+        phi = add_phi(module, join, variable.pointee.id, [])
         self._phis.append(phi)
         self._phi_variables.append(variable)
         state.value = phi.result_id

@@ -13,7 +13,7 @@ from spirvane.analysis.effects import is_access_chain
 from spirvane.analysis.entry_points import enabled_capabilities
 from spirvane.analysis.pointers import derives_pointer
 from spirvane.edit.builder import Builder
-from spirvane.edit.preamble import require_capability, require_import
+from spirvane.edit.preamble import require_capability
 from spirvane.edit.values import inherit
 from spirvane.errors import Unsupported
 from spirvane.grammar import kind, op
@@ -79,7 +79,7 @@ def _clamp_index(module: Module, user: Instruction, at: int, whole: Type) -> Non
         wide = module.types.integer(max(index_type.width, module.type_of(length).width), False)
         index, length = _widen(builder, index, wide, op.S_CONVERT), _widen(builder, length, wide, op.U_CONVERT)
         greatest = module.constants.scalar(wide, 1 << wide.width - 1)
-        length = _glsl(builder, Glsl.U_CLAMP, wide, [length, module.constants.scalar(wide, 1), greatest])
+        length = builder.glsl(Glsl.U_CLAMP, wide, [length, module.constants.scalar(wide, 1), greatest])
         module.set_operand(user, at, _clamp_below(builder, index, length))
 
 
@@ -135,16 +135,10 @@ def _widen(builder: Builder, value: int, wide: Type, opcode: int) -> int:
 
 
 def _clamp_below(builder: Builder, index: int, length: int) -> int:
-    counted = builder.module.type_of(length)
-    return _clamp(
-        builder, index, builder.value(op.I_SUB, counted, [length, builder.module.constants.splat(counted, 1)])
-    )
+    one = builder.module.constants.splat(builder.module.type_of(length), 1)
+    return _clamp(builder, index, builder.like(op.I_SUB, [length, one]))
 
 
 def _clamp(builder: Builder, index: int, last: int) -> int:
     result = builder.module.type_of(last)
-    return _glsl(builder, Glsl.S_CLAMP, result, [index, builder.module.constants.splat(result, 0), last])
-
-
-def _glsl(builder: Builder, number: int, result: Type, operands: list[int]) -> int:
-    return builder.value(op.EXT_INST, result, [require_import(builder.module, "GLSL.std.450"), number, *operands])
+    return builder.glsl(Glsl.S_CLAMP, result, [index, builder.module.constants.splat(result, 0), last])

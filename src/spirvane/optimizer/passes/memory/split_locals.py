@@ -17,11 +17,12 @@ from spirvane.analysis.pointers import derives_pointer, is_plain_access, is_plai
 from spirvane.edit.annotations import decorate
 from spirvane.edit.builder import Builder
 from spirvane.edit.debug import declarations, erase_all
+from spirvane.edit.declarations import new_variable
 from spirvane.edit.pointers import expand_copy
 from spirvane.edit.values import replace_value
 from spirvane.grammar import op
 from spirvane.grammar.enums import Decoration, StorageClass
-from spirvane.ir.code import Function, Instruction
+from spirvane.ir.code import NO_ID, Function, Instruction
 from spirvane.ir.module import Module
 from spirvane.optimizer.passes.memory.promote import promote_variables
 from spirvane.optimizer.passes.simplify.folding import constant_part
@@ -147,10 +148,9 @@ class _Splitter:
         if index in self._members:
             return self._members[index]
         module, variable, part = self._module, self._variable, self._whole.child(index)
-        operands = [StorageClass.FUNCTION] + [self._known_part(initial, index) for initial in variable.operands[1:]]
-        if module.definition(operands[-1]).opcode == op.UNDEF:
-            del operands[1:]
-        member = module.create(op.VARIABLE, module.types.pointer(StorageClass.FUNCTION, part).id, operands)
+        initial = self._known_part(variable.operands[1], index) if len(variable.operands) > 1 else NO_ID
+        is_set = module.definition(initial).opcode != op.UNDEF
+        member = new_variable(module, StorageClass.FUNCTION, part, initial if is_set else NO_ID)
         self._members[index] = Builder.before(module, variable).place(member)
         has = module.annotations.has
         relaxed, restrict = Decoration.RELAXED_PRECISION, Decoration.RESTRICT_POINTER

@@ -28,8 +28,8 @@ from spirvane.optimizer.passes.simplify.patterns import (
     parse,
 )
 from spirvane.optimizer.passes.simplify.rules import RULES
+from spirvane.semantics.expressions import GLSL
 from spirvane.semantics.operations import UNDEFINED, evaluate, operation_key
-from spirvane.semantics.table import GLSL
 from spirvane.semantics.values import float_from_bits
 
 _NORMAL_SIZES: Final = {16: (2.0**-14, 65504.0), 32: (2.0**-126, 2.0**128), 64: (2.0**-1022, sys.float_info.max)}

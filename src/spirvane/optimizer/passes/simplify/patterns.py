@@ -1,4 +1,4 @@
-"""The language of the rules in rules.py, and its parser.
+"""The language of the rules in rules.py.
 
     (IAdd (IAdd x #a) #b)
 
@@ -12,9 +12,8 @@ from typing import Final, final
 
 from spirvane.grammar import op
 from spirvane.grammar.extended import Glsl
-from spirvane.grammar.lookup import CORE, find_extended_set
 from spirvane.ir.types import Type
-from spirvane.semantics.table import GLSL
+from spirvane.semantics.expressions import GLSL, operation_named, parse_expression
 from spirvane.semantics.values import float_bits
 
 # A node's key is that of an operation, or one of these.
@@ -66,21 +65,13 @@ class Node:
 
 
 def parse(text: str) -> Node:
-    unfinished: list[tuple[str, list[Node]]] = [("", [])]
-    for word in text.replace(")", " )").split():
-        if word.startswith("("):
-            unfinished.append((word[1:], []))
-        elif word == ")":
-            name, operands = unfinished.pop()
-            unfinished[-1][1].append(Node(operation_named(name), name, operands))
-        else:
-            key = ANY_CONSTANT if word.startswith("#") else ANY_VALUE if word in VARIABLES else LITERAL
-            unfinished[-1][1].append(Node(key, word, []))
-    return unfinished[0][1][0]
+    return parse_expression(text, _node)
 
 
-def operation_named(name: str) -> int:
-    return CORE.numbers().get("Op" + name) or GLSL + find_extended_set("GLSL.std.450").numbers()[name]
+def _node(word: str, operands: list[Node]) -> Node:
+    if operands:
+        return Node(operation_named(word), word, operands)
+    return Node(ANY_CONSTANT if word.startswith("#") else ANY_VALUE if word in VARIABLES else LITERAL, word, operands)
 
 
 @final
