@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from spirvane.devices.isolation import Crashed, Isolated, TimedOut
-from spirvane.devices.job import Buffer, Job, Sampler, Shader, Texture
+from spirvane.devices.job import FORMATS, Buffer, Job, Sampler, Shader, Texture
 from support import devices, peers
 
 BOTH = pytest.mark.parametrize("run", [devices.on_vulkan, devices.on_webgpu])
@@ -29,7 +29,7 @@ def test_compute_with_buffers_images_and_constants(run):
         }"""
     resources = {
         (1, 2): Buffer(np.array([1, 2, 3], np.uint32).tobytes()),
-        (0, 0): Texture(TEXELS * 0, storage_access="write-only", format_name="Rgba8"),
+        (0, 0): Texture(TEXELS * 0, storage_access="write-only", stored_as=FORMATS["Rgba8"]),
     }
     outputs = run(Job({"compute": glsl("comp", source, c3=np.uint32(7))}, resources, workgroups=(2, 1, 1)))
     assert np.frombuffer(outputs.buffers[1, 2], np.uint32).tolist() == [7, 14, 3]

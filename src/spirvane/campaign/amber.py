@@ -51,6 +51,8 @@ def _words(data: bytes) -> Any:
 
 
 def _script(job: Job) -> Iterator[str]:
+    if job.counts or job.gives_depth:
+        raise Unsupported("an array of descriptors, or a depth output")
     is_compute = "compute" in job.shaders
     pipeline = [f"PIPELINE {'compute' if is_compute else 'graphics'} pipeline"]
     for stage, shader in job.shaders.items():
@@ -108,17 +110,19 @@ def _attachment(stage: str, shader: Shader) -> str:
 
 
 def _sampler(name: str, sampler: Sampler) -> str:
+    if sampler.address_mode not in _ADDRESS_MODES or sampler.compare:
+        raise Unsupported("a sampler that has a border or compares")
     mode = _ADDRESS_MODES[sampler.address_mode]
     filters = f"MAG_FILTER {sampler.filter} MIN_FILTER {sampler.filter}"
     return f"SAMPLER {name} {filters} ADDRESS_MODE_U {mode} ADDRESS_MODE_V {mode}"
 
 
 def _image(name: str, texture: Texture) -> str:
-    if texture.is_arrayed:
-        raise Unsupported("an image with layers")
+    if texture.view != "2d" or texture.smaller:
+        raise Unsupported("an image that is not one layer and level of 2D")
     texels = np.frombuffer(texture.format.encode(texture.texels), texture.format.dtype)
     heading = f"IMAGE {name} FORMAT {texture.format.vulkan.removeprefix('VK_FORMAT_')} DIM_2D"
-    return f"{heading} WIDTH {texture.extent[0]} HEIGHT {texture.extent[1]} DATA\n{_data(texels)}\nEND"
+    return f"{heading} WIDTH {texture.texels.shape[2]} HEIGHT {texture.texels.shape[1]} DATA\n{_data(texels)}\nEND"
 
 
 def _expectations(expected: RunResult, actual: RunResult, tolerance: float) -> Iterator[str]:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from spirvane.errors import SpirvError
 
-Slot = tuple[int, int]  # (descriptor set, binding)
+Slot = tuple[int, ...]  # (descriptor set, binding), and then the index of any element of an array but the first.
 Array = NDArray[Any]  # Of float32, int32 or uint32. The last axis has four channels.
 
 
@@ -67,6 +67,7 @@ def _formats() -> dict[str, Format]:
 
 
 FORMATS = _formats()  # By SPIR-V's names.
+DEPTH_FORMAT = Format("VK_FORMAT_D32_SFLOAT", "depth32float", "f4", 1)
 
 
 def widest_format(values: Array) -> Format:
@@ -89,25 +90,37 @@ class Buffer:
 @dataclass(frozen=True)
 class Sampler:
     filter: str = "nearest"  # Or linear.
-    address_mode: str = "repeat"  # Or clamp-to-edge, or mirror-repeat.
+    address_mode: str = "repeat"  # Or clamp-to-edge, mirror-repeat, or on Vulkan clamp-to-border.
+    mipmap: str = "nearest"  # Or linear.
+    compare: str = ""  # One of WebGPU's functions, such as less-equal, makes it a comparison sampler.
 
 
 @dataclass(frozen=True)
 class Texture:
-    texels: Array  # (layers, height, width, 4)
-    is_arrayed: bool = False
+    texels: Array  # (layers or depth, height, width, 4)
+    view: str = "2d"  # One of WebGPU's view dimensions, or on Vulkan 1d-array or buffer.
     sampler: Sampler | None = None  # Makes it a combined image sampler, which only Vulkan has.
     storage_access: str = ""  # read-only, write-only or read-write makes it a storage image.
-    format_name: str = "Unknown"
+    stored_as: Format | None = None  # By default, four channels of 32 bits.
+    smaller: tuple[Array, ...] = ()  # The mip levels after the first.
 
     @property
     def format(self) -> Format:
-        return FORMATS.get(self.format_name) or widest_format(self.texels)
+        return self.stored_as or widest_format(self.texels)
 
     @property
-    def extent(self) -> tuple[int, int, int]:
-        """Width, height and layers."""
-        return self.texels.shape[2], self.texels.shape[1], self.texels.shape[0]
+    def levels(self) -> tuple[Array, ...]:
+        return self.texels, *self.smaller
+
+    @property
+    def dimension(self) -> str:
+        """Of the image behind the view."""
+        return self.view[:2] if self.view[0].isdecimal() else "2d"
+
+
+def extent_of(texels: Array) -> tuple[int, int, int]:
+    """Width, height, and layers or depth."""
+    return texels.shape[2], texels.shape[1], texels.shape[0]
 
 
 Resource = Buffer | Sampler | Texture
@@ -125,15 +138,20 @@ class Job:
     vertex_count: int = 3
     attributes: Mapping[int, Array] = field(default_factory=dict)  # By location: (vertices, 4).
     targets: Mapping[int, str] = field(default_factory=lambda: {0: "float32"})  # By location. They start as zeros.
+    gives_depth: bool = False  # Whether the depths of the fragments are wanted. They too start as zeros.
+    counts: Mapping[Slot, int] = field(default_factory=dict)  # Of arrays. The first element stands in for absent ones.
+    layout: Mapping[Slot, Mapping[str, Any]] = field(default_factory=dict)  # GPUBindGroupLayoutEntry, where known.
 
-    def groups(self) -> list[dict[int, Resource]]:
-        """The resources of each descriptor set from 0 on, by binding."""
-        groups: list[dict[int, Resource]] = [
-            {} for _ in range(1 + max((slot[0] for slot in self.resources), default=-1))
-        ]
-        for (group, binding), resource in self.resources.items():
-            groups[group][binding] = resource
+    def groups(self) -> list[list[Slot]]:
+        """The bindings of each descriptor set from 0 on."""
+        groups: list[list[Slot]] = [[] for _ in range(1 + max((slot[0] for slot in self.resources), default=-1))]
+        for slot in self.resources:
+            if len(slot) == 2:
+                groups[slot[0]].append(slot)
         return groups
+
+    def blank_depths(self) -> Texture:
+        return Texture(np.zeros((1, self.size[1], self.size[0], 4), np.float32), stored_as=DEPTH_FORMAT)
 
     def blank_targets(self) -> dict[int, Texture]:
         shape = (1, self.size[1], self.size[0], 4)
@@ -145,3 +163,4 @@ class Outputs:
     buffers: dict[Slot, bytes] = field(default_factory=dict)
     images: dict[Slot, Array] = field(default_factory=dict)  # Storage images.
     colors: dict[int, Array] = field(default_factory=dict)  # By location: (height, width, 4).
+    depths: Array | None = None  # (height, width, 1)

@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 import vulkan as vk
 
-from spirvane.devices.job import Buffer, DeviceError, Job, Outputs, Resource, Sampler, Slot, widest_format
-from spirvane.devices.vulkan_objects import LAYOUT, Context, Handle, HostBuffer, Image, Objects
+from spirvane.devices.job import Buffer, DeviceError, Job, Outputs, Sampler, Slot, widest_format
+from spirvane.devices.vulkan_objects import LAYOUT, Context, Handle, HostBuffer, Image, Objects, TexelBuffer
 
 
 class VulkanDevice:
@@ -29,7 +29,9 @@ class _Run:
         self._commands = objects.begin()
         self._buffers: dict[Slot, HostBuffer] = {}
         self._storage_images: dict[Slot, Image] = {}
+        self._texel_buffers: dict[Slot, TexelBuffer] = {}
         self._targets: dict[int, Image] = {}
+        self._depths: list[Image] = []  # At most one.
 
     def finish(self) -> Outputs:
         if "compute" in self._job.shaders:
@@ -37,14 +39,18 @@ class _Run:
         else:
             self._draw()
         self._objects.barrier()
-        for image in [*self._storage_images.values(), *self._targets.values()]:
+        for image in [*self._storage_images.values(), *self._attachments()]:
             image.copy_out()
         self._objects.submit()
         return Outputs(
             {slot: bytes(buffer.mapped) for slot, buffer in self._buffers.items()},
-            {slot: image.texels() for slot, image in self._storage_images.items()},
+            {slot: image.texels() for slot, image in (self._storage_images | self._texel_buffers).items()},
             {location: image.texels()[0] for location, image in self._targets.items()},
+            self._depths[0].texels()[0, ..., :1] if self._depths else None,
         )
+
+    def _attachments(self) -> list[Image]:
+        return [*self._targets.values(), *self._depths]
 
     def _dispatch(self) -> None:
         layout = self._bind_resources(vk.VK_PIPELINE_BIND_POINT_COMPUTE)
@@ -60,10 +66,12 @@ class _Run:
         layout = self._bind_resources(vk.VK_PIPELINE_BIND_POINT_GRAPHICS)
         for location, blank in job.blank_targets().items():
             self._targets[location] = Image(objects, blank, vk.VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT)
+        if job.gives_depth:
+            self._depths.append(Image(objects, job.blank_depths(), vk.VK_IMAGE_USAGE_DEPTH_STENCIL_ATTACHMENT_BIT))
         for index, values in enumerate(job.attributes.values()):
             vk.vkCmdBindVertexBuffers(self._commands, index, 1, [HostBuffer(objects, values.tobytes()).handle], [0])
         render_pass = self._render_pass()
-        views = [target.view for target in self._targets.values()] or None
+        views = [target.view for target in self._attachments()] or None
         frame = objects.create(
             "Framebuffer", renderPass=render_pass, pAttachments=views, width=job.size[0], height=job.size[1], layers=1
         )
@@ -80,13 +88,14 @@ class _Run:
         """The fields left at zero load and store each target."""
         attachments = [
             vk.VkAttachmentDescription(format=target.format, samples=1, initialLayout=LAYOUT, finalLayout=LAYOUT)
-            for target in self._targets.values()
+            for target in self._attachments()
         ]
         indices = {location: index for index, location in enumerate(self._targets)}
         references = [
             vk.VkAttachmentReference(indices.get(location, 0xFFFFFFFF), LAYOUT) for location in self._locations()
         ]
-        subpasses = [vk.VkSubpassDescription(pColorAttachments=references or None)]
+        depths = vk.VkAttachmentReference(len(indices), LAYOUT) if self._depths else None
+        subpasses = [vk.VkSubpassDescription(pColorAttachments=references or None, pDepthStencilAttachment=depths)]
         return self._objects.create("RenderPass", pAttachments=attachments or None, pSubpasses=subpasses)
 
     def _locations(self) -> range:
@@ -111,7 +120,12 @@ class _Run:
                 topology=vk.VK_PRIMITIVE_TOPOLOGY_TRIANGLE_LIST
             ),
             pViewportState=vk.VkPipelineViewportStateCreateInfo(pViewports=[viewport], pScissors=[area]),
-            pRasterizationState=vk.VkPipelineRasterizationStateCreateInfo(lineWidth=1.0),
+            pRasterizationState=vk.VkPipelineRasterizationStateCreateInfo(
+                depthClampEnable=job.gives_depth, lineWidth=1.0
+            ),
+            pDepthStencilState=vk.VkPipelineDepthStencilStateCreateInfo(
+                depthTestEnable=True, depthWriteEnable=True, depthCompareOp=vk.VK_COMPARE_OP_ALWAYS
+            ),
             pMultisampleState=vk.VkPipelineMultisampleStateCreateInfo(rasterizationSamples=1),
             pColorBlendState=vk.VkPipelineColorBlendStateCreateInfo(pAttachments=blending or None),
             layout=layout,
@@ -139,7 +153,7 @@ class _Run:
     def _bind_resources(self, bind_point: int) -> Handle:
         """Returns the pipeline layout."""
         objects, pushed = self._objects, self._job.push_constants
-        sets = [self._descriptor_set(index, group) for index, group in enumerate(self._job.groups())]
+        sets = [self._descriptor_set(group) for group in self._job.groups()]
         ranges = [vk.VkPushConstantRange(vk.VK_SHADER_STAGE_ALL, 0, len(pushed))] if pushed else None
         layouts = [set_layout for set_layout, _ in sets] or None
         layout = objects.create("PipelineLayout", pSetLayouts=layouts, pPushConstantRanges=ranges)
@@ -151,40 +165,51 @@ class _Run:
             )
         return layout
 
-    def _descriptor_set(self, index: int, group: dict[int, Resource]) -> tuple[Handle, Handle]:
+    def _descriptor_set(self, group: list[Slot]) -> tuple[Handle, Handle]:
         objects = self._objects
-        described = {binding: self._descriptor((index, binding), resource) for binding, resource in group.items()}
+        described = {slot[1]: self._descriptors(slot) for slot in group}
         bindings = [
-            vk.VkDescriptorSetLayoutBinding(binding, kind, 1, vk.VK_SHADER_STAGE_ALL)
-            for binding, (kind, _) in described.items()
+            vk.VkDescriptorSetLayoutBinding(binding, kind, len(infos), vk.VK_SHADER_STAGE_ALL)
+            for binding, (kind, _, infos) in described.items()
         ]
         layout = objects.create("DescriptorSetLayout", pBindings=bindings or None)
-        sizes = [vk.VkDescriptorPoolSize(kind, 1) for kind, _ in described.values()]
+        sizes = [vk.VkDescriptorPoolSize(kind, len(infos)) for kind, _, infos in described.values()]
         pool = objects.create("DescriptorPool", maxSets=1, pPoolSizes=sizes or None)
         wanted = vk.VkDescriptorSetAllocateInfo(descriptorPool=pool, pSetLayouts=[layout])
         sets = vk.vkAllocateDescriptorSets(objects.device, wanted)
-        for binding, (kind, contents) in described.items():
+        for binding, (kind, field, infos) in described.items():
             write = vk.VkWriteDescriptorSet(
-                dstSet=sets[0], dstBinding=binding, descriptorCount=1, descriptorType=kind, **contents
+                dstSet=sets[0], dstBinding=binding, descriptorCount=len(infos), descriptorType=kind, **{field: infos}
             )
             vk.vkUpdateDescriptorSets(objects.device, 1, [write], 0, None)
         return layout, sets[0]
 
-    def _descriptor(self, slot: Slot, resource: Resource) -> tuple[int, dict[str, list[Handle]]]:
-        """Make the resource. Returns its descriptor type, and the field that writes it."""
-        objects = self._objects
+    def _descriptors(self, slot: Slot) -> tuple[int, str, list[Handle]]:
+        """The type of a binding, the field that writes it, and what to write for each element."""
+        kind, field, first = self._descriptor(slot)
+        later = [(*slot, index) for index in range(1, self._job.counts.get(slot, 1))]
+        infos = [self._descriptor(each)[2] if each in self._job.resources else first for each in later]
+        return getattr(vk, f"VK_DESCRIPTOR_TYPE_{kind}"), field, [first, *infos]
+
+    def _descriptor(self, slot: Slot) -> tuple[str, str, Handle]:
+        objects, resource = self._objects, self._job.resources[slot]
         if isinstance(resource, Buffer):
             buffer = self._buffers[slot] = HostBuffer(objects, resource.data)
             kind = "UNIFORM_BUFFER" if resource.kind == "uniform" else "STORAGE_BUFFER"
-            contents = {"pBufferInfo": [vk.VkDescriptorBufferInfo(buffer.handle, 0, len(resource.data))]}
-        elif isinstance(resource, Sampler):
-            kind, contents = "SAMPLER", {"pImageInfo": [vk.VkDescriptorImageInfo(sampler=objects.sampler(resource))]}
-        elif resource.storage_access:
+            return kind, "pBufferInfo", vk.VkDescriptorBufferInfo(buffer.handle, 0, len(resource.data))
+        if isinstance(resource, Sampler):
+            return "SAMPLER", "pImageInfo", vk.VkDescriptorImageInfo(sampler=objects.sampler(resource))
+        if resource.view == "buffer":
+            texels = self._texel_buffers[slot] = TexelBuffer(objects, resource)
+            return (
+                f"{'STORAGE' if resource.storage_access else 'UNIFORM'}_TEXEL_BUFFER",
+                "pTexelBufferView",
+                texels.view,
+            )
+        if resource.storage_access:
             image = self._storage_images[slot] = Image(objects, resource, vk.VK_IMAGE_USAGE_STORAGE_BIT)
-            kind, contents = "STORAGE_IMAGE", {"pImageInfo": [vk.VkDescriptorImageInfo(None, image.view, LAYOUT)]}
-        else:
-            image = Image(objects, resource, vk.VK_IMAGE_USAGE_SAMPLED_BIT)
-            sampler = objects.sampler(resource.sampler) if resource.sampler else None
-            kind = "COMBINED_IMAGE_SAMPLER" if resource.sampler else "SAMPLED_IMAGE"
-            contents = {"pImageInfo": [vk.VkDescriptorImageInfo(sampler, image.view, LAYOUT)]}
-        return getattr(vk, f"VK_DESCRIPTOR_TYPE_{kind}"), contents
+            return "STORAGE_IMAGE", "pImageInfo", vk.VkDescriptorImageInfo(None, image.view, LAYOUT)
+        image = Image(objects, resource, vk.VK_IMAGE_USAGE_SAMPLED_BIT)
+        sampler = objects.sampler(resource.sampler) if resource.sampler else None
+        kind = "COMBINED_IMAGE_SAMPLER" if resource.sampler else "SAMPLED_IMAGE"
+        return kind, "pImageInfo", vk.VkDescriptorImageInfo(sampler, image.view, LAYOUT)

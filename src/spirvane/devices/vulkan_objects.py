@@ -7,22 +7,20 @@ from typing import Any
 
 import vulkan as vk
 
-from spirvane.devices.job import Array, DeviceMissing, Sampler, Texture
+from spirvane.devices.job import DEPTH_FORMAT, Array, DeviceMissing, Sampler, Texture, extent_of
 
 Handle = Any
 _HOST_MEMORY = vk.VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | vk.VK_MEMORY_PROPERTY_HOST_COHERENT_BIT
 _BUFFER_USAGE = (
     vk.VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT
     | vk.VK_BUFFER_USAGE_STORAGE_BUFFER_BIT
+    | vk.VK_BUFFER_USAGE_UNIFORM_TEXEL_BUFFER_BIT
+    | vk.VK_BUFFER_USAGE_STORAGE_TEXEL_BUFFER_BIT
     | vk.VK_BUFFER_USAGE_VERTEX_BUFFER_BIT
     | vk.VK_BUFFER_USAGE_TRANSFER_SRC_BIT
     | vk.VK_BUFFER_USAGE_TRANSFER_DST_BIT
 )
-_ADDRESS_MODES = {
-    "repeat": vk.VK_SAMPLER_ADDRESS_MODE_REPEAT,
-    "mirror-repeat": vk.VK_SAMPLER_ADDRESS_MODE_MIRRORED_REPEAT,
-    "clamp-to-edge": vk.VK_SAMPLER_ADDRESS_MODE_CLAMP_TO_EDGE,
-}
+_RESPELLED = {"mirror-repeat": "mirrored-repeat", "less-equal": "less-or-equal", "greater-equal": "greater-or-equal"}
 LAYOUT = vk.VK_IMAGE_LAYOUT_GENERAL  # It suits every use, so an image changes layout only once.
 
 
@@ -61,6 +59,11 @@ def _minor(properties: Handle) -> int:
     return int(vk.VK_VERSION_MINOR(properties.apiVersion))
 
 
+def _constant(family: str, name: str) -> int:
+    """Vulkan's enumerant for what WebGPU calls `name`."""
+    return int(getattr(vk, f"VK_{family}_{_RESPELLED.get(name, name).upper().replace('-', '_')}"))
+
+
 class Objects(ExitStack):
     """Everything made here is destroyed at the end of the `with` statement."""
 
@@ -68,6 +71,7 @@ class Objects(ExitStack):
         super().__init__()
         self.context = context
         self.device = context.device
+        self._samplers: dict[Sampler, Handle] = {}  # A device has few, and an array of them may be long.
 
     def begin(self) -> Handle:
         pool = self.create("CommandPool", queueFamilyIndex=self.context.family)
@@ -114,9 +118,19 @@ class Objects(ExitStack):
         return memory
 
     def sampler(self, sampler: Sampler) -> Handle:
-        mode = vk.VK_FILTER_LINEAR if sampler.filter == "linear" else vk.VK_FILTER_NEAREST
-        addressing = {f"addressMode{axis}": _ADDRESS_MODES[sampler.address_mode] for axis in "UVW"}
-        return self.create("Sampler", magFilter=mode, minFilter=mode, **addressing)
+        if sampler not in self._samplers:
+            fields = {f"addressMode{axis}": _constant("SAMPLER_ADDRESS_MODE", sampler.address_mode) for axis in "UVW"}
+            self._samplers[sampler] = self.create(
+                "Sampler",
+                magFilter=_constant("FILTER", sampler.filter),
+                minFilter=_constant("FILTER", sampler.filter),
+                mipmapMode=_constant("SAMPLER_MIPMAP_MODE", sampler.mipmap),
+                compareEnable=bool(sampler.compare),
+                compareOp=_constant("COMPARE_OP", sampler.compare or "never"),
+                maxLod=vk.VK_LOD_CLAMP_NONE,
+                **fields,
+            )
+        return self._samplers[sampler]
 
 
 class HostBuffer:
@@ -128,6 +142,18 @@ class HostBuffer:
         self.mapped[:] = data
 
 
+class TexelBuffer:
+    def __init__(self, objects: Objects, texture: Texture) -> None:
+        self._texture = texture
+        data = texture.format.encode(texture.texels)
+        self._buffer = HostBuffer(objects, data)
+        texel_format = getattr(vk, texture.format.vulkan)
+        self.view = objects.create("BufferView", buffer=self._buffer.handle, format=texel_format, range=len(data))
+
+    def texels(self) -> Array:
+        return self._texture.format.decode(bytes(self._buffer.mapped), self._texture.texels)
+
+
 class Image:
     """Making one records the commands that fill it."""
 
@@ -135,31 +161,47 @@ class Image:
         self._objects = objects
         self._texture = texture
         self.format = getattr(vk, texture.format.vulkan)
-        width, height, layers = texture.extent
-        extent = vk.VkExtent3D(width, height, 1)
-        usage |= vk.VK_IMAGE_USAGE_TRANSFER_SRC_BIT | vk.VK_IMAGE_USAGE_TRANSFER_DST_BIT
-        shape = {"extent": extent, "mipLevels": 1, "arrayLayers": layers, "samples": 1}
-        self._handle = objects.create("Image", imageType=vk.VK_IMAGE_TYPE_2D, format=self.format, usage=usage, **shape)
+        self._aspect = vk.VK_IMAGE_ASPECT_DEPTH_BIT if texture.format == DEPTH_FORMAT else vk.VK_IMAGE_ASPECT_COLOR_BIT
+        self._copies = [
+            (HostBuffer(objects, texture.format.encode(level)), self._region(number, level))
+            for number, level in enumerate(texture.levels)
+        ]
+        first = self._copies[0][1]
+        layers = first.imageSubresource.layerCount
+        self._handle = objects.create(
+            "Image",
+            flags=vk.VK_IMAGE_CREATE_CUBE_COMPATIBLE_BIT if texture.view.startswith("cube") else 0,
+            imageType=_constant("IMAGE_TYPE", texture.dimension),
+            format=self.format,
+            usage=usage | vk.VK_IMAGE_USAGE_TRANSFER_SRC_BIT | vk.VK_IMAGE_USAGE_TRANSFER_DST_BIT,
+            extent=first.imageExtent,
+            mipLevels=len(self._copies),
+            arrayLayers=layers,
+            samples=1,
+        )
         objects.allocate("Image", self._handle, 0)
-        color = vk.VK_IMAGE_ASPECT_COLOR_BIT
-        whole = vk.VkImageSubresourceRange(aspectMask=color, levelCount=1, layerCount=layers)
-        view_type = vk.VK_IMAGE_VIEW_TYPE_2D_ARRAY if texture.is_arrayed else vk.VK_IMAGE_VIEW_TYPE_2D
+        whole = vk.VkImageSubresourceRange(aspectMask=self._aspect, levelCount=len(self._copies), layerCount=layers)
+        view_type = _constant("IMAGE_VIEW_TYPE", texture.view)
         self.view = objects.create(
             "ImageView", image=self._handle, viewType=view_type, format=self.format, subresourceRange=whole
         )
-
-        self._staging = HostBuffer(objects, texture.format.encode(texture.texels))
-        part = vk.VkImageSubresourceLayers(aspectMask=color, layerCount=layers)
-        self._regions = [vk.VkBufferImageCopy(imageSubresource=part, imageExtent=extent)]
         written = vk.VK_ACCESS_TRANSFER_WRITE_BIT
         objects.barrier(
             vk.VkImageMemoryBarrier(dstAccessMask=written, newLayout=LAYOUT, image=self._handle, subresourceRange=whole)
         )
-        vk.vkCmdCopyBufferToImage(objects.commands, self._staging.handle, self._handle, LAYOUT, 1, self._regions)
+        for staging, region in self._copies:
+            vk.vkCmdCopyBufferToImage(objects.commands, staging.handle, self._handle, LAYOUT, 1, [region])
+
+    def _region(self, number: int, level: Array) -> Handle:
+        width, height, outer = extent_of(level)
+        depth, layers = (outer, 1) if self._texture.view == "3d" else (1, outer)
+        part = vk.VkImageSubresourceLayers(aspectMask=self._aspect, mipLevel=number, layerCount=layers)
+        return vk.VkBufferImageCopy(imageSubresource=part, imageExtent=vk.VkExtent3D(width, height, depth))
 
     def copy_out(self) -> None:
-        vk.vkCmdCopyImageToBuffer(self._objects.commands, self._handle, LAYOUT, self._staging.handle, 1, self._regions)
+        staging, region = self._copies[0]
+        vk.vkCmdCopyImageToBuffer(self._objects.commands, self._handle, LAYOUT, staging.handle, 1, [region])
 
     def texels(self) -> Array:
-        """After `copy_out` has been submitted."""
-        return self._texture.format.decode(bytes(self._staging.mapped), self._texture.texels)
+        """Of the first level, after `copy_out` has been submitted."""
+        return self._texture.format.decode(bytes(self._copies[0][0].mapped), self._texture.texels)

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 import wgpu
 
 from spirvane.devices.job import (
+    DEPTH_FORMAT,
     Array,
     Buffer,
     DeviceError,
@@ -16,15 +20,27 @@ from spirvane.devices.job import (
     Resource,
     Sampler,
     Shader,
+    Slot,
     Texture,
+    extent_of,
     widest_format,
 )
 
 _FEATURES = {
     "shader-f16", "subgroups", "subgroup", "float32-filterable", "clip-distances", "dual-source-blending",
-    "texture-adapter-specific-format-features",
+    "primitive-index", "immediates", "texture-adapter-specific-format-features", "texture-format16bit-norm",
 }  # fmt: skip
 _SAMPLE_TYPES = {"f": "float", "i": "sint", "u": "uint"}
+_DEPTH_STATE = {"format": DEPTH_FORMAT.webgpu, "depth_write_enabled": True, "depth_compare": "always"}
+_UNUSED_TARGET = "r8unorm"
+_COPY_DEPTHS = """
+@group(0) @binding(0) var depths: texture_2d<f32>;
+@vertex fn cover(@builtin(vertex_index) i: u32) -> @builtin(position) vec4f {
+    return vec4f(f32(i / 2) * 4 - 1, f32(i % 2) * 4 - 1, 0, 1);
+}
+@fragment fn copy(@builtin(position) at: vec4f) -> @builtin(frag_depth) f32 {
+    return textureLoad(depths, vec2u(at.xy), 0).x;
+}"""
 
 
 class WebGpuDevice:
@@ -43,8 +59,6 @@ class WebGpuDevice:
             raise DeviceError(str(error).strip()) from None
 
     def run(self, job: Job) -> Outputs:
-        if job.push_constants:
-            raise DeviceError("WebGPU has no push constants")
         try:
             return self._run(job)
         except wgpu.GPUError as error:
@@ -54,23 +68,25 @@ class WebGpuDevice:
         device = self._device
         objects = {slot: self._create(resource) for slot, resource in job.resources.items()}
         layouts, groups = [], []
-        for index, group in enumerate(job.groups()):
-            entries = [_layout_entry(binding, resource, job) for binding, resource in group.items()]
+        for group in job.groups():
+            entries = [_snake_case(job.layout.get(slot) or _layout_entry(slot, job)) for slot in group]
             layouts.append(device.create_bind_group_layout(entries=entries))
-            entries = [{"binding": at, "resource": _bindable(group[at], objects[index, at])} for at in group]
+            entries = [
+                {"binding": slot[1], "resource": _bindable(job.resources[slot], objects[slot])} for slot in group
+            ]
             groups.append(device.create_bind_group(layout=layouts[-1], entries=entries))
-        layout = device.create_pipeline_layout(bind_group_layouts=layouts)
+        layout = device.create_pipeline_layout(bind_group_layouts=layouts, immediate_size=len(job.push_constants))
 
         encoder = device.create_command_encoder()
         outputs = Outputs()
         if "compute" in job.shaders:
             pipeline = device.create_compute_pipeline(layout=layout, compute=self._stage(job.shaders["compute"]))
-            commands = _bound(encoder.begin_compute_pass(), pipeline, groups)
+            commands = _bound(encoder.begin_compute_pass(), pipeline, groups, job.push_constants)
             commands.dispatch_workgroups(*job.workgroups)
             commands.end()
             device.queue.submit([encoder.finish()])
         else:
-            outputs.colors = self._draw(job, encoder, layout, groups)
+            outputs = self._draw(job, encoder, layout, groups)
         for slot, resource in job.resources.items():
             if isinstance(resource, Buffer):
                 outputs.buffers[slot] = bytes(device.queue.read_buffer(objects[slot]))[: len(resource.data)]
@@ -78,11 +94,17 @@ class WebGpuDevice:
                 outputs.images[slot] = self._read(resource, objects[slot])
         return outputs
 
-    def _draw(self, job: Job, encoder: Any, layout: Any, groups: list[Any]) -> dict[int, Array]:
-        blanks = job.blank_targets()
-        targets = {at: self._texture(blank, "RENDER_ATTACHMENT") for at, blank in blanks.items()}
-        if sorted(targets) != list(range(len(targets))):
-            raise DeviceError("wgpu needs fragment outputs at locations that count up from 0")
+    def _draw(self, job: Job, encoder: Any, layout: Any, groups: list[Any]) -> Outputs:
+        """There is always a depth attachment, since a pass needs some attachment. Gaps get targets that stay blank."""
+        blanks, size = job.blank_targets(), (*job.size, 1)
+        formats = [
+            {"format": blanks[at].format.webgpu} if at in blanks else {"format": _UNUSED_TARGET, "write_mask": 0}
+            for at in range(1 + max(blanks, default=-1))
+        ]
+        *targets, depths = [
+            self._device.create_texture(size=size, format=each["format"], usage="RENDER_ATTACHMENT|COPY_SRC")
+            for each in (*formats, _DEPTH_STATE)
+        ]
         streams = [
             {
                 "array_stride": 16,
@@ -92,22 +114,21 @@ class WebGpuDevice:
             }
             for at, values in job.attributes.items()
         ]
-        formats = [{"format": blank.format.webgpu} for blank in blanks.values()]
         pipeline = self._device.create_render_pipeline(
             layout=layout,
             vertex={**self._stage(job.shaders["vertex"]), "buffers": streams},
             fragment={**self._stage(job.shaders["fragment"]), "targets": formats},
+            depth_stencil=_DEPTH_STATE,
         )
-        attachments = [
-            {"view": each.create_view(), "load_op": "load", "store_op": "store"} for each in targets.values()
-        ]
-        commands = _bound(encoder.begin_render_pass(color_attachments=attachments), pipeline, groups)
+        commands = _bound(_begin(encoder, targets, depths.create_view()), pipeline, groups, job.push_constants)
         for index, values in enumerate(job.attributes.values()):
             commands.set_vertex_buffer(index, self._create(Buffer(widest_format(values).encode(values)), "VERTEX"))
         commands.draw(job.vertex_count)
         commands.end()
         self._device.queue.submit([encoder.finish()])
-        return {at: self._read(blanks[at], target)[0] for at, target in targets.items()}
+        colors = {at: self._read(blank, targets[at])[0] for at, blank in blanks.items()}
+        written = self._read(job.blank_depths(), depths)[0, ..., :1] if job.gives_depth else None
+        return Outputs(colors=colors, depths=written)
 
     def _stage(self, shader: Shader) -> dict[str, Any]:
         constants = {str(spec_id): float(value.item()) for spec_id, value in shader.constants.items()}
@@ -118,59 +139,116 @@ class WebGpuDevice:
             padding = bytes(-len(resource.data) % (16 if resource.kind == "uniform" else 4))
             return self._device.create_buffer_with_data(data=resource.data + padding, usage=usage)
         if isinstance(resource, Sampler):
-            modes = {f"address_mode_{axis}": resource.address_mode for axis in "uvw"}
-            return self._device.create_sampler(mag_filter=resource.filter, min_filter=resource.filter, **modes)
+            fields = {f"address_mode_{axis}": resource.address_mode for axis in "uvw"}
+            fields |= {"mag_filter": resource.filter, "min_filter": resource.filter, "mipmap_filter": resource.mipmap}
+            return self._device.create_sampler(compare=resource.compare or None, **fields)
         if resource.sampler is not None:
             raise DeviceError("WebGPU has no combined image samplers")
         return self._texture(resource, "STORAGE_BINDING" if resource.storage_access else "TEXTURE_BINDING")
 
     def _texture(self, texture: Texture, usage: str) -> Any:
+        is_depth = texture.format == DEPTH_FORMAT
         created = self._device.create_texture(
-            size=texture.extent, format=texture.format.webgpu, usage=f"{usage}|COPY_SRC|COPY_DST"
+            size=extent_of(texture.texels),
+            dimension=texture.dimension,
+            mip_level_count=len(texture.levels),
+            format=texture.format.webgpu,
+            usage=f"{usage}|COPY_SRC|{'RENDER_ATTACHMENT' if is_depth else 'COPY_DST'}",
         )
-        data = texture.format.encode(texture.texels)
-        self._device.queue.write_texture({"texture": created}, data, _rows(texture), texture.extent)
+        for number, level in enumerate(texture.levels):
+            if is_depth:
+                self._draw_depths(created, number, level)
+            else:
+                place, data = {"texture": created, "mip_level": number}, texture.format.encode(level)
+                self._device.queue.write_texture(place, data, _rows(texture, level), extent_of(level))
         return created
 
+    def _draw_depths(self, created: Any, number: int, level: Array) -> None:
+        """WebGPU copies into no depth format that would keep a float's bits."""
+        device, pipeline = self._device, self._depth_copier
+        encoder = device.create_command_encoder()
+        for layer, texels in enumerate(level):
+            source = self._texture(Texture(texels[None]), "TEXTURE_BINDING").create_view()
+            entries = [{"binding": 0, "resource": source}]
+            group = device.create_bind_group(layout=pipeline.get_bind_group_layout(0), entries=entries)
+            view = created.create_view(
+                dimension="2d", base_mip_level=number, mip_level_count=1, base_array_layer=layer, array_layer_count=1
+            )
+            commands = _bound(_begin(encoder, [], view), pipeline, [group], b"")
+            commands.draw(3)
+            commands.end()
+        device.queue.submit([encoder.finish()])
+
+    @cached_property
+    def _depth_copier(self) -> Any:
+        module = self.compile(_COPY_DEPTHS)
+        return self._device.create_render_pipeline(
+            layout="auto",
+            vertex={"module": module, "entry_point": "cover"},
+            fragment={"module": module, "entry_point": "copy", "targets": []},
+            depth_stencil=_DEPTH_STATE,
+        )
+
     def _read(self, texture: Texture, created: Any) -> Array:
-        data = self._device.queue.read_texture({"texture": created}, _rows(texture), texture.extent)
-        return texture.format.decode(bytes(data), texture.texels)
+        """The first level."""
+        texels = texture.texels
+        data = self._device.queue.read_texture({"texture": created}, _rows(texture, texels), extent_of(texels))
+        return texture.format.decode(bytes(data), texels)
 
 
-def _rows(texture: Texture) -> dict[str, int]:
-    row = texture.format.encode(texture.texels[0, 0])
-    return {"offset": 0, "bytes_per_row": len(row), "rows_per_image": texture.extent[1]}
+def _rows(texture: Texture, level: Array) -> dict[str, int]:
+    return {"offset": 0, "bytes_per_row": len(texture.format.encode(level[0, 0])), "rows_per_image": level.shape[1]}
 
 
-def _bound(commands: Any, pipeline: Any, groups: list[Any]) -> Any:
+def _begin(encoder: Any, targets: list[Any], depths: Any) -> Any:
+    """Every attachment starts as zeros."""
+    return encoder.begin_render_pass(
+        color_attachments=[{"view": each.create_view(), "load_op": "clear", "store_op": "store"} for each in targets],
+        depth_stencil_attachment={
+            "view": depths,
+            "depth_clear_value": 0,
+            "depth_load_op": "clear",
+            "depth_store_op": "store",
+        },
+    )
+
+
+def _bound(commands: Any, pipeline: Any, groups: list[Any], immediates: bytes) -> Any:
     commands.set_pipeline(pipeline)
     for index, group in enumerate(groups):
         commands.set_bind_group(index, group)
+    if immediates:
+        commands.set_immediates(0, immediates, 0, len(immediates))
     return commands
-
-
-def _dimension(texture: Texture) -> str:
-    return "2d-array" if texture.is_arrayed else "2d"
 
 
 def _bindable(resource: Resource, created: Any) -> Any:
     if isinstance(resource, Texture):
-        return created.create_view(dimension=_dimension(resource))
+        return created.create_view(dimension=resource.view)
     return {"buffer": created, "size": created.size} if isinstance(resource, Buffer) else created
 
 
-def _layout_entry(binding: int, resource: Resource, job: Job) -> dict[str, Any]:
+def _snake_case(entry: Mapping[str, Any]) -> dict[str, Any]:
+    """wgpu spells WebGPU's keys as Python does."""
+    return {
+        re.sub("(?=[A-Z])", "_", key).lower(): _snake_case(value) if isinstance(value, Mapping) else value
+        for key, value in entry.items()
+    }
+
+
+def _layout_entry(slot: Slot, job: Job) -> dict[str, Any]:
+    """For a shader that came without one."""
     details: dict[str, Any]
-    is_writable = False
+    resource, is_writable = job.resources[slot], False
     if isinstance(resource, Buffer):
         details, is_writable = {"buffer": {"type": resource.kind}}, resource.kind == "storage"
     elif isinstance(resource, Sampler):
-        details = {"sampler": {"type": "filtering"}}
+        details = {"sampler": {"type": "comparison" if resource.compare else "filtering"}}
     elif resource.storage_access:
         access = {"access": resource.storage_access, "format": resource.format.webgpu}
-        details, is_writable = {"storage_texture": {**access, "view_dimension": _dimension(resource)}}, True
+        details, is_writable = {"storageTexture": {**access, "viewDimension": resource.view}}, True
     else:
-        sample_type = _SAMPLE_TYPES[resource.texels.dtype.kind]
-        details = {"texture": {"sample_type": sample_type, "view_dimension": _dimension(resource)}}
+        sample_type = "depth" if resource.format == DEPTH_FORMAT else _SAMPLE_TYPES[resource.texels.dtype.kind]
+        details = {"texture": {"sampleType": sample_type, "viewDimension": resource.view}}
     stages = [stage.upper() for stage in job.shaders if not (is_writable and stage == "vertex")]
-    return {"binding": binding, "visibility": "|".join(stages), **details}
+    return {"binding": slot[1], "visibility": "|".join(stages), **details}

@@ -68,10 +68,6 @@ class Runner:
     def uses_addresses(self) -> bool:
         return Capability.PHYSICAL_STORAGE_BUFFER_ADDRESSES in enabled_capabilities(self._module)
 
-    @property
-    def compares_depths(self) -> bool:
-        return any("Dref" in each.info.name for function in self._module.functions() for each in function.code())
-
     @cached_property
     def _program(self) -> Program:
         loaded, specialization = self._loaded, self._reflector.specialization

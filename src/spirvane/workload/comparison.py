@@ -143,7 +143,9 @@ class _Pair:
     def output(self, port: Port) -> Difference | None:
         wanted, found = self._expected.outputs[port], self._actual.outputs.get(port)
         if found is None and not self._actual.is_interpreted and isinstance(port, str):
-            return None  # Devices give back only colours.
+            return None  # Devices give back only colours and depths.
+        if port == "FragDepth" and not self._actual.is_interpreted:
+            wanted = np.ma.masked_invalid(wanted).clip(0, 1)
         if found is None or (found.shape[:-1] == wanted.shape[:-1] and found.shape != wanted.shape):
             padded = np.ma.MaskedArray(np.zeros(wanted.shape, wanted.dtype), True)
             if found is not None:

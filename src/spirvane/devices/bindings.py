@@ -1,0 +1,87 @@
+"""Serve the bindings of a translation, as a host program would: by what each says, and nothing else.
+
+A new kind of binding needs one row in `_SERVERS`. Its function makes the resource from the run's inputs, and says how
+its contents become a result.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from spirvane.devices.handles import COMPARES, FILTERS, PICKS
+from spirvane.devices.job import DEPTH_FORMAT, FORMATS, Buffer, Slot
+from spirvane.devices.supply import Supplied, Supply, refusal
+
+Binding = Mapping[str, Any]  # One of `WgslOutput.bindings`.
+
+_SAMPLER_USES = {"comparison": COMPARES, "filtering": FILTERS, "non-filtering": PICKS}
+_FORMATS = {each.webgpu: each for each in FORMATS.values()}
+_WIDEST_ROW = 8192
+
+
+def serve(supply: Supply, binding: Binding) -> Supplied:
+    return _SERVERS[binding["kind"]](supply, binding)
+
+
+def _source(binding: Binding, given: Mapping[Slot, Any] | None = None) -> Slot:
+    """The first element of an array stands in for one that is not given, which no defined run reads."""
+    first = (binding["set"], binding["source_binding"] or 0)
+    slot = (*first, binding["element"]) if binding["element"] else first
+    if given is not None and first not in given:
+        raise refusal("a resource that the module does not describe", binding["name"])
+    return slot if given is None or slot in given else first
+
+
+def _is_stand_in(binding: Binding, slot: Slot) -> bool:
+    return slot != _source(binding)
+
+
+def _buffer(supply: Supply, binding: Binding) -> Supplied:
+    slot, details = _source(binding, supply.inputs.buffers), binding["entry"]["buffer"]
+    resource, keep = supply.buffer(slot, details["type"], details["minBindingSize"])
+    return Supplied(resource, None if _is_stand_in(binding, slot) else keep)
+
+
+def _push_constants(supply: Supply, binding: Binding) -> Supplied:
+    details = binding["entry"]["buffer"]
+    return Supplied(Buffer(supply.push_constants().ljust(details["minBindingSize"], b"\0"), details["type"]))
+
+
+def _sampler(supply: Supply, binding: Binding) -> Supplied:
+    return Supplied(supply.sampler(_source(binding), _SAMPLER_USES[binding["entry"]["sampler"]["type"]]))
+
+
+def _texture(supply: Supply, binding: Binding) -> Supplied:
+    slot, entry = _source(binding, supply.inputs.images), binding["entry"]
+    is_storage, details = "storageTexture" in entry, entry.get("storageTexture") or entry["texture"]
+    images = [each for each in supply.descriptors(slot) if each.image]
+    if len({(each.image, each.kind.startswith("storage")) for each in images}) > 1:
+        raise refusal("two kinds of resource at one binding", binding["name"])
+    texture, keep = supply.texture(images[0], slot)
+    if texture.view == "buffer":  # Row by row, at any width.
+        count = texture.texels.shape[2]
+        width = next(width for width in range(min(count, _WIDEST_ROW), 0, -1) if count % width == 0)
+        texture = replace(texture, texels=texture.texels.reshape(1, -1, width, 4))
+    if is_storage and details["format"] not in _FORMATS:
+        raise refusal(f"the format {details['format']}", binding["name"])
+    stored_as = (
+        _FORMATS[details["format"]] if is_storage else DEPTH_FORMAT if details["sampleType"] == "depth" else None
+    )
+    access = details.get("access", "")
+    texture = replace(texture, view=details["viewDimension"], storage_access=access, stored_as=stored_as)
+    return Supplied(texture, keep if "write" in access and not _is_stand_in(binding, slot) else None)
+
+
+_SERVERS: dict[str, Callable[[Supply, Binding], Supplied]] = {
+    "uniform": _buffer,
+    "storage": _buffer,
+    "push-constants": _push_constants,
+    "texture": _texture,
+    "depth-texture": _texture,
+    "storage-texture": _texture,
+    "sampler": _sampler,
+    "non-filtering-sampler": _sampler,
+    "comparison-sampler": _sampler,
+}

@@ -1,0 +1,46 @@
+"""Find how a module samples with each image and sampler, since a device must be told before it runs."""
+
+from __future__ import annotations
+
+from spirvane.analysis.calls import CallGraph
+from spirvane.grammar import op
+from spirvane.ir.code import Function
+from spirvane.ir.module import Module
+
+COMPARES, FILTERS, PICKS = "compares depths", "filters floats", "picks integers"
+
+
+def sampling_uses(module: Module, calls: CallGraph, root: Function) -> dict[int, set[str]]:
+    """For every id that a handle passes through, the variables among them: COMPARES, FILTERS or PICKS."""
+    sources: dict[int, list[int]] = {}  # Besides an instruction's operands.
+    pending: list[tuple[int, str]] = []
+    for function in calls.bottom_up([root]):
+        for instruction in function.code():
+            name, operands = instruction.info.name, instruction.operands
+            if instruction.opcode == op.FUNCTION_CALL:
+                for parameter, argument in zip(module.function(operands[0]).parameters(), operands[1:], strict=True):
+                    sources.setdefault(parameter.result_id, []).append(argument)
+            elif instruction.opcode in (op.STORE, op.COPY_MEMORY):
+                sources.setdefault(operands[0], []).append(operands[1])
+            elif instruction.opcode == op.RETURN_VALUE:
+                sources.setdefault(function.id, []).append(operands[0])
+            elif name.startswith("OpImage") and ("Sample" in name or "Gather" in name) and "Query" not in name:
+                is_float = module.types.get(instruction.type_id).scalar.is_float
+                pending.append((operands[0], COMPARES if "Dref" in name else FILTERS if is_float else PICKS))
+    uses: dict[int, set[str]] = {}
+    while pending:
+        handle, use = pending.pop()
+        if use not in uses.setdefault(handle, set()):
+            uses[handle].add(use)
+            pending += [
+                (source, use) for source in (*sources.get(handle, ()), *_handles_among_operands(module, handle))
+            ]
+    return uses
+
+
+def _handles_among_operands(module: Module, handle: int) -> list[int]:
+    definition = module.definition(handle)
+    if definition.opcode == op.FUNCTION_CALL:
+        return definition.operands[:1]
+    types = {each: module.type_of(each) for each in definition.ids()}
+    return [each for each, found in types.items() if found.is_pointer or found.without_arrays().is_descriptor]
