@@ -8,6 +8,7 @@ from spirvane.analysis.entry_points import enabled_capabilities
 from spirvane.analysis.flow import ControlFlow, control_flow
 from spirvane.grammar import op
 from spirvane.grammar.enums import Capability
+from spirvane.grammar.operands import SelectionMerge, Switch
 from spirvane.ir.code import Block, Function, Instruction
 from spirvane.ir.module import Module
 
@@ -40,11 +41,11 @@ def target_for(module: Module, terminator: Instruction, bits: int) -> int:
     """Where a conditional branch or a switch goes when its first operand has this value."""
     if terminator.opcode == op.BRANCH_CONDITIONAL:
         return terminator.operands[2 - bits]
-    mask = (1 << module.type_of(terminator.operands[0]).width) - 1
+    mask = (1 << module.type_of(terminator.operands[Switch.SELECTOR]).width) - 1
     for literal, label in terminator.cases():
         if literal & mask == bits:
             return label
-    return terminator.operands[1]
+    return terminator.operands[Switch.DEFAULT]
 
 
 def returning_blocks(function: Function) -> list[Block]:
@@ -69,7 +70,7 @@ def needed_blocks(module: Module, flow: ControlFlow) -> list[bool]:
         block = pending.pop()
         following, merge = flow.successors(block), block.merge
         if merge is not None and flow.constructs().innermost(block).in_continue:
-            following = [*following, module.block(merge.operands[0])]
+            following = [*following, module.block(merge.operands[SelectionMerge.MERGE_BLOCK])]
         for successor in following:
             if not needed[successor.number]:
                 needed[successor.number] = True
@@ -80,7 +81,7 @@ def needed_blocks(module: Module, flow: ControlFlow) -> list[bool]:
 def _has_unreachable_merge(module: Module, flow: ControlFlow, block: Block) -> bool:
     merge = block.merge
     # Shortcut: `is_reachable` only spares a visit.
-    return merge is not None and not flow.is_reachable(module.block(merge.operands[0]))
+    return merge is not None and not flow.is_reachable(module.block(merge.operands[SelectionMerge.MERGE_BLOCK]))
 
 
 def place_of_use(module: Module, user: Instruction, index: int) -> Instruction:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
+from spirvane.grammar.operands import ExtInst
 from spirvane.ir.code import Instruction
 from spirvane.ir.module import Module
 
@@ -13,7 +14,7 @@ NOT_DEBUG: Final = -1
 def debug_number(module: Module, instruction: Instruction) -> int:
     """Which debug instruction it is, or NOT_DEBUG. All the debug sets number alike those that matter here."""
     if module.extended_set(instruction).is_debug_info:
-        return instruction.operands[1]
+        return instruction.operands[ExtInst.INSTRUCTION]
     return NOT_DEBUG
 
 

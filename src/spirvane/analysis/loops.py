@@ -7,6 +7,7 @@ from typing import Final, final
 from spirvane.analysis.constructs import CONTINUE, LOOP, Construct
 from spirvane.analysis.flow import ControlFlow, control_flow
 from spirvane.grammar import op
+from spirvane.grammar.operands import LoopMerge
 from spirvane.ir.code import Block, Function, Instruction
 from spirvane.ir.module import Module
 from spirvane.ir.uses import Use
@@ -56,7 +57,7 @@ class Loop:
 
     @property
     def control(self) -> int:
-        return self.merge.operands[2]
+        return self.merge.operands[LoopMerge.LOOP_CONTROL]
 
     def nest(self) -> list[Construct]:
         """Its construct and those of the loops around it, as far as `find_loops` gives any."""

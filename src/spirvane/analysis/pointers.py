@@ -8,6 +8,7 @@ from spirvane.analysis.effects import is_access_chain
 from spirvane.grammar import op
 from spirvane.grammar.enums import Decoration, MemoryAccess, StorageClass
 from spirvane.grammar.extended import Glsl
+from spirvane.grammar.operands import CopyMemory, ExtInst, Load, Store
 from spirvane.ir.code import Instruction
 from spirvane.ir.module import Module
 from spirvane.ir.types import Type
@@ -19,14 +20,14 @@ def is_plain_access(instruction: Instruction, pointer: int) -> bool:
     """Whether it loads, stores or copies through the pointer, and may be merged, split or left out."""
     operands = instruction.operands
     if instruction.opcode == op.COPY_MEMORY:
-        return len(operands) == 2
+        return len(operands) == CopyMemory.MEMORY_ACCESS
     if instruction.opcode == op.LOAD:
-        count = 1
-    elif instruction.opcode == op.STORE and operands[1] != pointer:
-        count = 2
+        at = Load.MEMORY_ACCESS
+    elif instruction.opcode == op.STORE and operands[Store.OBJECT] != pointer:
+        at = Store.MEMORY_ACCESS
     else:
         return False
-    return len(operands) == count or not operands[count] & ~(MemoryAccess.ALIGNED | MemoryAccess.NONTEMPORAL)
+    return len(operands) == at or not operands[at] & ~(MemoryAccess.ALIGNED | MemoryAccess.NONTEMPORAL)
 
 
 def derives_pointer(opcode: int) -> bool:
@@ -57,4 +58,4 @@ def is_handle(value_type: Type) -> bool:
 
 
 def is_interpolation(module: Module, instruction: Instruction) -> bool:
-    return module.extended_set(instruction).is_glsl and instruction.operands[1] in _INTERPOLATIONS
+    return module.extended_set(instruction).is_glsl and instruction.operands[ExtInst.INSTRUCTION] in _INTERPOLATIONS

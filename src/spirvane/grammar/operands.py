@@ -152,6 +152,22 @@ class CooperativeMatrixLengthKHR:
     TYPE: Final = 0
 
 
+class CooperativeMatrixLoadKHR:
+    POINTER: Final = 0
+    MEMORY_LAYOUT: Final = 1
+    STRIDE: Final = 2
+    MEMORY_OPERAND: Final = 3
+    PARAMETERS: Final = 4
+
+
+class CooperativeMatrixLoadNV:
+    POINTER: Final = 0
+    STRIDE: Final = 1
+    COLUMN_MAJOR: Final = 2
+    MEMORY_ACCESS: Final = 3
+    PARAMETERS: Final = 4
+
+
 class CooperativeMatrixLoadTensorNV:
     POINTER: Final = 0
     OBJECT: Final = 1
@@ -216,6 +232,20 @@ class CooperativeVectorMatrixMulAddNV:
     TRANSPOSE: Final = 11
     MATRIX_STRIDE: Final = 12
     COOPERATIVE_MATRIX_OPERANDS: Final = 13
+
+
+class CooperativeVectorMatrixMulNV:
+    INPUT: Final = 0
+    INPUT_INTERPRETATION: Final = 1
+    MATRIX: Final = 2
+    MATRIX_OFFSET: Final = 3
+    MATRIX_INTERPRETATION: Final = 4
+    M: Final = 5
+    K: Final = 6
+    MEMORY_LAYOUT: Final = 7
+    TRANSPOSE: Final = 8
+    MATRIX_STRIDE: Final = 9
+    COOPERATIVE_MATRIX_OPERANDS: Final = 10
 
 
 class CooperativeVectorReduceSumAccumulateNV:
@@ -290,6 +320,12 @@ class DebugSource:
     INSTRUCTION: Final = 1
     FILE: Final = 2
     TEXT: Final = 3
+
+
+class DebugSourceContinued:
+    SET: Final = 0
+    INSTRUCTION: Final = 1
+    TEXT: Final = 2
 
 
 class DebugTypeArray:
@@ -484,6 +520,12 @@ class GroupNonUniformIAdd:
     CLUSTER_SIZE: Final = 3
 
 
+class GroupNonUniformQuadSwap:
+    EXECUTION: Final = 0
+    VALUE: Final = 1
+    DIRECTION: Final = 2
+
+
 class GroupNonUniformRotateKHR:
     EXECUTION: Final = 0
     VALUE: Final = 1
@@ -545,6 +587,20 @@ class ImageWrite:
     TEXEL: Final = 2
     IMAGE_OPERANDS: Final = 3
     PARAMETERS: Final = 4
+
+
+class LegacyDebugTypeComposite:
+    SET: Final = 0
+    INSTRUCTION: Final = 1
+    NAME: Final = 2
+    TAG: Final = 3
+    SOURCE: Final = 4
+    LINE: Final = 5
+    COLUMN: Final = 6
+    PARENT: Final = 7
+    SIZE: Final = 8
+    FLAGS: Final = 9
+    MEMBERS: Final = 10
 
 
 class LifetimeStart:

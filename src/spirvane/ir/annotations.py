@@ -23,7 +23,7 @@ class Applied:
     """One decoration on one id or member."""
 
     def __init__(self, instruction: Instruction, member: int, source: Instruction) -> None:
-        start = 2 if instruction.info.has_member else 1
+        start = MemberDecorate.DECORATION if instruction.info.has_member else Decorate.DECORATION
         self.instruction = instruction
         self.source = source  # The same, or the OpGroupDecorate that passes it on from a group.
         self.member = member

@@ -157,7 +157,7 @@ class Reflector:
     # Descriptors
 
     def _descriptor(self, variable: Instruction, held: Type) -> Descriptor:
-        target, storage_class = variable.result_id, variable.operands[0]
+        target, storage_class = variable.result_id, variable.operands[Variable.STORAGE_CLASS]
         layout, count = self.specialization.in_bytes.of(held), 1
         while layout.type.is_array:
             layout, count = layout.element, count * layout.count

@@ -154,9 +154,11 @@ class Checker:
     def first_declaration(self, declaration: Instruction) -> Instruction:
         """Of the types asked about so far, the first with this opcode and these operands."""
         opcode, operands = declaration.opcode, declaration.operands
-        is_short = len(operands) == 2 and operands[0] < _SHORT and operands[1] < _SHORT  # A number is a quicker key.
-        key = (opcode * _SHORT + operands[0]) * _SHORT + operands[1] if is_short else (opcode, *operands)
-        return self._declarations.setdefault(key, declaration)
+        if len(operands) == 2:
+            first, second = operands
+            if first < _SHORT and second < _SHORT:  # A number is a quicker key.
+                return self._declarations.setdefault((opcode * _SHORT + first) * _SHORT + second, declaration)
+        return self._declarations.setdefault((opcode, *operands), declaration)
 
     def note_use(self, used: Instruction, user: Instruction) -> None:
         """Of a definition that `is_watched`."""

@@ -12,7 +12,14 @@ from mypy_extensions import i64
 from spirvane.grammar import kind, op
 from spirvane.grammar.extended import OpenClDebugInfo
 from spirvane.grammar.lookup import opcode_table
-from spirvane.grammar.operands import ExtInst, OpenClDebugFunction, SpecConstantOp, TypeForwardPointer
+from spirvane.grammar.operands import (
+    DebugTypeComposite,
+    ExtInst,
+    LegacyDebugTypeComposite,
+    OpenClDebugFunction,
+    SpecConstantOp,
+    TypeForwardPointer,
+)
 from spirvane.ir.code import NO_INSTRUCTION, Block, Instruction
 from spirvane.ir.definitions import is_extended
 from spirvane.validator.availability import Needs
@@ -163,7 +170,8 @@ def _extended_may_look_ahead(cx: Checker, user: Instruction, index: int) -> bool
     if imported.is_non_semantic or not imported.is_debug_info:
         return user.opcode == op.EXT_INST_WITH_FORWARD_REFS_KHR
     if user.operands[ExtInst.INSTRUCTION] == OpenClDebugInfo.DEBUG_TYPE_COMPOSITE:
-        return index >= (10 if imported.name == "DebugInfo" else 11)  # Its members.
+        is_legacy = imported.name == "DebugInfo"
+        return index >= (LegacyDebugTypeComposite.MEMBERS if is_legacy else DebugTypeComposite.MEMBERS)
     is_function = user.operands[ExtInst.INSTRUCTION] == OpenClDebugInfo.DEBUG_FUNCTION
     return is_function and index == OpenClDebugFunction.FUNCTION
 

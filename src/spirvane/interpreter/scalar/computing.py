@@ -13,7 +13,15 @@ from functools import partial
 from spirvane.grammar import op
 from spirvane.grammar.enums import StorageClass
 from spirvane.grammar.extended import Glsl
-from spirvane.grammar.operands import CopyObject, ExtInst, GlslInterpolateAtOffset, GlslModf, Select
+from spirvane.grammar.operands import (
+    Bitcast,
+    CompositeConstructReplicateEXT,
+    CopyObject,
+    ExtInst,
+    GlslInterpolateAtOffset,
+    GlslModf,
+    Select,
+)
 from spirvane.interpreter.scalar import pointers
 from spirvane.interpreter.scalar.shortcuts import shortcut
 from spirvane.interpreter.scalar.writer import Writer, listed
@@ -113,7 +121,7 @@ def _select(writer: Writer, instruction: Instruction) -> None:
 
 def _bitcast(writer: Writer, instruction: Instruction) -> None:
     """Also converts between device addresses and integers."""
-    value, result = instruction.operands[0], instruction.result_id
+    value, result = instruction.operands[Bitcast.OPERAND], instruction.result_id
     source, target = writer.module.type_of(value), writer.module.type_of(result)
     for end in (source, target):
         if end.is_pointer and end.storage_class != StorageClass.PHYSICAL_STORAGE_BUFFER:
@@ -141,7 +149,7 @@ def _construct(writer: Writer, instruction: Instruction) -> None:
     result, parts = instruction.result_id, instruction.operands
     if instruction.opcode == op.COMPOSITE_CONSTRUCT_REPLICATE_EXT:
         count = writer.specialization.in_scalars.of(writer.module.type_of(result)).count
-        writer.define(result, f"[*{writer.whole(parts[0])}] * {count}")
+        writer.define(result, f"[*{writer.whole(parts[CompositeConstructReplicateEXT.VALUE])}] * {count}")
     elif writer.is_small(result):
         writer.alias(result, [atom for part in parts for atom in writer.atoms(part)])
     else:

@@ -9,7 +9,7 @@ from functools import partial
 from spirvane.analysis.layout import Layout
 from spirvane.grammar import op
 from spirvane.grammar.enums import Decoration, StorageClass
-from spirvane.grammar.operands import AccessChain, Load, UntypedAccessChainKHR
+from spirvane.grammar.operands import AccessChain, Load, PtrEqual, UntypedAccessChainKHR, UntypedVariableKHR, Variable
 from spirvane.interpreter.scalar.memory import Access, stray_index
 from spirvane.interpreter.scalar.monitor import READ, WRITE
 from spirvane.interpreter.scalar.writer import IN_BYTES, SMALL, Pointer, Writer, listed
@@ -74,7 +74,7 @@ def viewed_as(writer: Writer, value: int, of_type: Type) -> Pointer:
 
 
 def initializer_of(variable: Instruction) -> int:
-    at = 1 if variable.opcode == op.VARIABLE else 2
+    at = Variable.INITIALIZER if variable.opcode == op.VARIABLE else UntypedVariableKHR.INITIALIZER
     return variable.operands[at] if at < len(variable.operands) else NO_ID
 
 
@@ -243,7 +243,7 @@ def _array_length(writer: Writer, instruction: Instruction) -> None:
 
 
 def _compare(writer: Writer, instruction: Instruction) -> None:
-    opcode, first = instruction.opcode, instruction.operands[0]
+    opcode, first = instruction.opcode, instruction.operands[PtrEqual.OPERAND_1]
     stride = max(_pointer_stride(writer, first, writer.pointer(first)), 1)
     mask = (1 << writer.module.types.get(instruction.type_id).width) - 1
     unrelated = writer.undefined("the difference of pointers into different objects")

@@ -12,7 +12,7 @@ from spirvane.errors import Unsupported
 from spirvane.grammar import kind, op
 from spirvane.grammar.enums import BuiltIn, Decoration, ExecutionMode, StorageClass
 from spirvane.grammar.lookup import spell
-from spirvane.grammar.operands import FunctionCall
+from spirvane.grammar.operands import FunctionCall, Variable
 from spirvane.interpreter.scalar import atomics, collectives, computing, images, pointers
 from spirvane.interpreter.scalar.control import FunctionWriter, Halt, OutOfSteps, write_call
 from spirvane.interpreter.scalar.monitor import Monitor
@@ -123,7 +123,7 @@ class Program:
         return size
 
     def _declare(self, variable: Instruction) -> None:
-        writer, storage_class, result = self._writer, variable.operands[0], variable.result_id
+        writer, storage_class, result = self._writer, variable.operands[Variable.STORAGE_CLASS], variable.result_id
         writer.site, held = variable, stored_type(writer.module, variable)
         writer.check_type(held)
         pointer = Pointer(global_name(result), "0", writer.layouts(storage_class).of(held), storage_class, result)

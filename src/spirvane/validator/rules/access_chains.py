@@ -180,19 +180,17 @@ def check_raw_chain(cx: Checker, chain: Instruction) -> None:
 
 def check_array_length(cx: Checker, instruction: Instruction) -> None:
     is_untyped = instruction.opcode == op.UNTYPED_ARRAY_LENGTH_KHR
-    result, pointer = cx.result_type(instruction), cx.operand_type(instruction, int(is_untyped))
+    index = UntypedArrayLengthKHR.POINTER if is_untyped else ArrayLength.STRUCTURE
+    result, pointer = cx.result_type(instruction), cx.operand_type(instruction, index)
     struct = cx.types.get(instruction.operands[UntypedArrayLengthKHR.STRUCTURE]) if is_untyped else pointer.element
     member = instruction.operands[-1]
     if not result.is_int or result.is_signed or result.width not in (32, 64):
         cx.wrong_result(instruction, "u32 or u64")
     elif pointer.opcode != (op.TYPE_UNTYPED_POINTER_KHR if is_untyped else op.TYPE_POINTER):
-        cx.wrong_operand(instruction, int(is_untyped), "an untyped pointer" if is_untyped else "a typed pointer")
+        cx.wrong_operand(instruction, index, "an untyped pointer" if is_untyped else "a typed pointer")
     elif not struct.members or not struct.is_struct or struct.members[-1].opcode != op.TYPE_RUNTIME_ARRAY:
-        cx.wrong_operand(
-            instruction,
-            ArrayLength.STRUCTURE,
-            f"{'' if is_untyped else 'a pointer to '}a struct that ends in a runtime array",
-        )
+        expected = f"{'' if is_untyped else 'a pointer to '}a struct that ends in a runtime array"
+        cx.wrong_operand(instruction, ArrayLength.STRUCTURE, expected)
     elif member != struct.count - 1:
         cx.error("index", instruction, f"the runtime array is member {struct.count - 1} of {struct}, found {member}")
     elif (

@@ -10,7 +10,14 @@ from typing import Final, final
 
 from spirvane.grammar import op
 from spirvane.grammar.enums import AddressingModel, Capability, Decoration, StorageClass
-from spirvane.grammar.operands import Load, SamplerImageAddressingModeNV, Store, TypePointer, UntypedAccessChainKHR
+from spirvane.grammar.operands import (
+    Load,
+    SamplerImageAddressingModeNV,
+    Store,
+    TypePointer,
+    UntypedAccessChainKHR,
+    Variable,
+)
 from spirvane.ir.annotations import ABSENT
 from spirvane.ir.code import Instruction
 from spirvane.ir.types import NO_TYPE, Type
@@ -137,7 +144,7 @@ class _Layouts:
         self._layouts: dict[int, _Layout] = {}
 
     def check_variable(self, variable: Instruction) -> None:
-        cx, storage_class = self._cx, variable.operands[0]
+        cx, storage_class = self._cx, variable.operands[Variable.STORAGE_CLASS]
         if not is_laid_out(cx, storage_class):
             return
         block = data_type(cx, variable)

@@ -18,7 +18,7 @@ from spirvane.validator.rules.constants import check_literal
 def check_conditional(cx: Checker, instruction: Instruction) -> None:
     if not cx.operand_type(instruction, BranchConditional.CONDITION).is_bool:
         cx.wrong_operand(instruction, BranchConditional.CONDITION, "bool")
-    weights = len(instruction.operands) - 3
+    weights = len(instruction.operands) - BranchConditional.BRANCH_WEIGHTS
     if weights not in (0, 2):
         cx.error("operand-count", instruction, f"OpBranchConditional needs two branch weights or none, found {weights}")
     if_true = instruction.operands[BranchConditional.TRUE_LABEL]

@@ -6,7 +6,14 @@ from typing import Final
 
 from spirvane.grammar import op
 from spirvane.grammar.enums import Capability
-from spirvane.grammar.operands import CompositeConstructReplicateEXT, CompositeInsert, CopyLogical, VectorShuffle
+from spirvane.grammar.operands import (
+    CompositeConstructReplicateEXT,
+    CompositeExtract,
+    CompositeInsert,
+    CopyLogical,
+    TypeTensorARM,
+    VectorShuffle,
+)
 from spirvane.ir.code import Instruction
 from spirvane.ir.types import NO_TYPE, Type
 from spirvane.validator.checker import Checker
@@ -45,13 +52,13 @@ def _is_payload_array(found: Type) -> bool:
 
 
 def _check_extract(cx: Checker, instruction: Instruction) -> None:
-    part = _indexed_type(cx, instruction, 0)
+    part = _indexed_type(cx, instruction, CompositeExtract.COMPOSITE)
     if part is not cx.result_type(instruction) and part is not NO_TYPE:
         cx.wrong_result(instruction, f"{part}, which the indexes lead to")
 
 
 def _check_insert(cx: Checker, instruction: Instruction) -> None:
-    part = _indexed_type(cx, instruction, 1)
+    part = _indexed_type(cx, instruction, CompositeInsert.COMPOSITE)
     if part is not cx.operand_type(instruction, CompositeInsert.OBJECT) and part is not NO_TYPE:
         cx.wrong_operand(instruction, CompositeInsert.OBJECT, f"{part}, which the indexes lead to")
 
@@ -82,7 +89,7 @@ def _check_construct(cx: Checker, instruction: Instruction) -> None:
 
 def _check_replicate(cx: Checker, instruction: Instruction) -> None:
     result, value = cx.result_type(instruction), cx.operand_type(instruction, CompositeConstructReplicateEXT.VALUE)
-    if result.opcode == op.TYPE_TENSOR_ARM and len(result.definition.operands) < 3:
+    if result.opcode == op.TYPE_TENSOR_ARM and len(result.definition.operands) <= TypeTensorARM.SHAPE:
         cx.wrong_result(instruction, "a tensor that has a shape")
     for part in result.members if result.is_struct else [result.element]:
         if part is not value:
@@ -93,8 +100,9 @@ def _check_replicate(cx: Checker, instruction: Instruction) -> None:
 def _check_shuffle(cx: Checker, instruction: Instruction) -> None:
     operands = instruction.operands
     result = cx.result_type(instruction)
-    if result.count and len(operands) - 2 != result.count:
-        cx.error("operand-count", instruction, f"{result} has {result.count} components, found {len(operands) - 2}")
+    given = len(operands) - VectorShuffle.COMPONENTS
+    if result.count and given != result.count:
+        cx.error("operand-count", instruction, f"{result} has {result.count} components, found {given}")
         return
     first = cx.operand_type(instruction, VectorShuffle.VECTOR_1).count
     second = cx.operand_type(instruction, VectorShuffle.VECTOR_2).count

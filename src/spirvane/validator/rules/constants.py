@@ -95,7 +95,7 @@ def _check_constituent(cx: Checker, instruction: Instruction, index: int, wanted
 def _tensor_shape(cx: Checker, tensor: Type) -> list[int]:
     """Empty if it is not stated or not fixed. An extent may be NOT_CONSTANT."""
     operands = tensor.definition.operands
-    if tensor.opcode != op.TYPE_TENSOR_ARM or len(operands) < 3:
+    if tensor.opcode != op.TYPE_TENSOR_ARM or len(operands) <= TypeTensorARM.SHAPE:
         return []
     shape = cx.definition(operands[TypeTensorARM.SHAPE])
     return [cx.integer_value(extent) for extent in shape.operands] if shape.opcode == op.CONSTANT_COMPOSITE else []
@@ -121,7 +121,7 @@ def check_composite(cx: Checker, instruction: Instruction) -> None:
     shape = _tensor_shape(cx, composite)
     if composite.opcode in _COOPERATIVE_MATRICES:
         count, is_count_known = 1, True
-    elif composite.opcode == op.TYPE_TENSOR_ARM and len(composite.definition.operands) == 3:
+    elif composite.opcode == op.TYPE_TENSOR_ARM and len(composite.definition.operands) > TypeTensorARM.SHAPE:
         count = shape[0] if shape else NOT_CONSTANT
         is_count_known = count != NOT_CONSTANT
     elif composite.opcode not in (op.TYPE_VECTOR, op.TYPE_VECTOR_ID_EXT, op.TYPE_MATRIX, op.TYPE_ARRAY, op.TYPE_STRUCT):
@@ -152,7 +152,7 @@ def _part_without_null(whole: Type) -> Type:
                 return part
         elif part.opcode not in _NULLABLE_LEAVES:
             is_sized = part.is_composite and part.opcode != op.TYPE_RUNTIME_ARRAY
-            is_shaped = part.opcode == op.TYPE_TENSOR_ARM and len(part.definition.operands) == 3
+            is_shaped = part.opcode == op.TYPE_TENSOR_ARM and len(part.definition.operands) > TypeTensorARM.SHAPE
             if not (
                 is_sized or is_shaped or part.opcode in _COOPERATIVE_MATRICES or part.opcode == op.TYPE_VECTOR_ID_EXT
             ):

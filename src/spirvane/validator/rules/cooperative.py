@@ -16,6 +16,7 @@ from spirvane.grammar.operands import (
     CooperativeMatrixReduceNV,
     CooperativeMatrixTransposeNV,
     CooperativeVectorMatrixMulAddNV,
+    CooperativeVectorMatrixMulNV,
     CooperativeVectorReduceSumAccumulateNV,
     OpFunction,
 )
@@ -194,7 +195,7 @@ def _check_vector_multiply(cx: Checker, instruction: Instruction) -> None:
     _require_buffer(cx, instruction, CooperativeVectorMatrixMulAddNV.MATRIX)
     if has_bias:
         _require_buffer(cx, instruction, CooperativeVectorMatrixMulAddNV.BIAS)
-    first = 8 if has_bias else 5
+    first = CooperativeVectorMatrixMulAddNV.M if has_bias else CooperativeVectorMatrixMulNV.M
     rows, columns = cx.integer_value(operands[first]), cx.integer_value(operands[first + 1])
     if rows != NOT_CONSTANT and cx.result_type(instruction).count not in (0, rows):
         cx.wrong_result(instruction, f"a vector of {rows} components, as M says")
@@ -202,9 +203,8 @@ def _check_vector_multiply(cx: Checker, instruction: Instruction) -> None:
     is_plain = cx.integer_value(operands[CooperativeVectorMatrixMulAddNV.INPUT_INTERPRETATION]) not in packed
     given = cx.operand_type(instruction, CooperativeVectorMatrixMulAddNV.INPUT).count
     if is_plain and columns != NOT_CONSTANT and given not in (0, columns):
-        cx.wrong_operand(
-            instruction, CooperativeVectorMatrixMulAddNV.INPUT, f"a vector of {columns} components, as K says"
-        )
+        expected = f"a vector of {columns} components, as K says"
+        cx.wrong_operand(instruction, CooperativeVectorMatrixMulAddNV.INPUT, expected)
 
 
 _NUMBERS: Final = parse_pattern("ints|fps")

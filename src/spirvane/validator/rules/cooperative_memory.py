@@ -7,6 +7,8 @@ from typing import Final
 from spirvane.grammar import kind, op
 from spirvane.grammar.enums import CooperativeMatrixLayout, StorageClass, TensorAddressingOperands
 from spirvane.grammar.operands import (
+    CooperativeMatrixLoadKHR,
+    CooperativeMatrixLoadNV,
     CooperativeMatrixLoadTensorNV,
     CooperativeMatrixStoreKHR,
     CooperativeMatrixStoreNV,
@@ -44,7 +46,7 @@ def check_matrix(cx: Checker, instruction: Instruction) -> None:
     matrix = _moved_type(cx, instruction, index, op.TYPE_COOPERATIVE_MATRIX_KHR, "a KHR cooperative matrix")
     pointer = _check_pointer(cx, instruction, cx.is_vulkan, "VUID-StandaloneSpirv-Pointer-08973")
     _check_numbers(cx, instruction, pointer, pointer.element)
-    at = 1 if instruction.type_id else 2
+    at = CooperativeMatrixLoadKHR.MEMORY_LAYOUT if instruction.type_id else CooperativeMatrixStoreKHR.MEMORY_LAYOUT
     layout, has_stride = cx.integer_value(instruction.operands[at]), at + 1 < len(instruction.operands)
     if not _is_constant(cx, instruction, at) or not _is_word(cx.operand_type(instruction, at)):
         cx.wrong_operand(instruction, at, "a 32-bit integer constant")
@@ -60,14 +62,13 @@ def check_matrix(cx: Checker, instruction: Instruction) -> None:
 
 
 def check_nv_matrix(cx: Checker, instruction: Instruction) -> None:
-    _moved_type(
-        cx, instruction, CooperativeMatrixStoreNV.OBJECT, op.TYPE_COOPERATIVE_MATRIX_NV, "an NV cooperative matrix"
-    )
+    index = CooperativeMatrixStoreNV.OBJECT
+    _moved_type(cx, instruction, index, op.TYPE_COOPERATIVE_MATRIX_NV, "an NV cooperative matrix")
     pointer = _check_pointer(cx, instruction, True)
     if pointer.opcode == op.TYPE_UNTYPED_POINTER_KHR:
         cx.wrong_operand(instruction, CooperativeMatrixStoreNV.POINTER, "a typed pointer")
     _check_numbers(cx, instruction, pointer, pointer.element)
-    at = 1 if instruction.type_id else 2
+    at = CooperativeMatrixLoadNV.STRIDE if instruction.type_id else CooperativeMatrixStoreNV.STRIDE
     if not cx.operand_type(instruction, at).is_int:
         cx.wrong_operand(instruction, at, "an integer scalar")
     if not _is_constant(cx, instruction, at + 1) or not cx.operand_type(instruction, at + 1).is_bool:

@@ -7,7 +7,7 @@ from typing import Final
 from spirvane.grammar import op
 from spirvane.grammar.extended import ShaderDebugInfo
 from spirvane.grammar.lookup import InstructionSet
-from spirvane.grammar.operands import DebugLine, ExtInst, String
+from spirvane.grammar.operands import DebugLine, DebugSource, DebugSourceContinued, ExtInst, String
 from spirvane.ir.code import Instruction
 from spirvane.validator.checker import Checker
 from spirvane.validator.rules.debug_info import number_at
@@ -41,7 +41,8 @@ def _line_widths(cx: Checker, instructions: list[Instruction]) -> dict[int, list
             current = pieces[instruction.result_id] = []
         elif operands[ExtInst.INSTRUCTION] != ShaderDebugInfo.DEBUG_SOURCE_CONTINUED:
             continue
-        index = 3 if operands[ExtInst.INSTRUCTION] == ShaderDebugInfo.DEBUG_SOURCE else 2
+        is_first = operands[ExtInst.INSTRUCTION] == ShaderDebugInfo.DEBUG_SOURCE
+        index = DebugSource.TEXT if is_first else DebugSourceContinued.TEXT
         if index < len(operands) and cx.definition(operands[index]).opcode == op.STRING:
             current.append(cx.definition(operands[index]).string(String.STRING))
     texts = {source: "".join(parts).encode("utf-8", "surrogateescape") for source, parts in pieces.items()}

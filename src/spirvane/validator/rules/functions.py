@@ -66,7 +66,7 @@ def check_call(cx: Checker, instruction: Instruction) -> None:
         return  # The callee has that fault.
     if instruction.type_id != signature.element.id:
         cx.wrong_result(instruction, f"{signature.element}, which %{callee.result_id} returns")
-    given = len(instruction.operands) - 1
+    given = len(instruction.operands) - FunctionCall.ARGUMENTS
     if given != len(signature.members):
         message = f"%{callee.result_id} takes {len(signature.members)} argument(s), found {given}"
         cx.error("function", instruction, message).note(callee, f"%{callee.result_id} is defined here")

@@ -7,11 +7,12 @@ from typing import Final, final
 from spirvane.grammar import kind, op
 from spirvane.grammar.enums import Capability, Dim, ImageFormat, ImageOperands
 from spirvane.grammar.lookup import spell
+from spirvane.grammar.operands import TypeImage
 from spirvane.ir.code import Instruction
 from spirvane.ir.types import Type
 from spirvane.validator.checker import Checker
 from spirvane.validator.patterns import Pattern, lanes_of, parse_pattern, scalar_of
-from spirvane.validator.rules.image_types import DIM, MULTISAMPLED, RULE, Image, is_signed_format
+from spirvane.validator.rules.image_types import RULE, Image, is_signed_format
 from spirvane.validator.rules.scopes import check_memory_scope
 
 # What an access does. These are bits.
@@ -142,10 +143,10 @@ def _check_suits(
         cx.error("image", instruction, f"{instruction.info.name} cannot have image operand {_name(bit)}{unless}")
         return False
     if operand.dims and image.dim not in operand.dims:
-        return image.require(cx, instruction, DIM, operand.dims, f"image operand {_name(bit)}")
+        return image.require(cx, instruction, TypeImage.DIM, operand.dims, f"image operand {_name(bit)}")
     if bit in (ImageOperands.SAMPLE, ImageOperands.LOD) and image.is_multisampled != (bit == ImageOperands.SAMPLE):
         allowed = (int(not image.is_multisampled),)
-        return image.require(cx, instruction, MULTISAMPLED, allowed, f"image operand {_name(bit)}")
+        return image.require(cx, instruction, TypeImage.MS, allowed, f"image operand {_name(bit)}")
     return True
 
 

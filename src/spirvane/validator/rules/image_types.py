@@ -22,15 +22,6 @@ EITHER_USE: Final = 0
 FOR_SAMPLING: Final = 1
 FOR_STORAGE: Final = 2
 
-# The operands of OpTypeImage.
-DIM: Final = 1
-DEPTH: Final = 2
-ARRAYED: Final = 3
-MULTISAMPLED: Final = 4
-SAMPLED: Final = 5
-FORMAT: Final = 6
-_ACCESS: Final = 7
-
 
 @final
 class Image:
@@ -40,12 +31,12 @@ class Image:
         self.type = declared.element if declared.opcode == op.TYPE_SAMPLED_IMAGE else declared
         operands = self.type.definition.operands
         self.sampled_type = self.type.element
-        self.dim = operands[DIM]
-        self.is_depth = operands[DEPTH] == 1
-        self.is_arrayed = operands[ARRAYED] != 0
-        self.is_multisampled = operands[MULTISAMPLED] != 0
-        self.sampled = operands[SAMPLED]
-        self.format = operands[FORMAT]
+        self.dim = operands[TypeImage.DIM]
+        self.is_depth = operands[TypeImage.DEPTH] == 1
+        self.is_arrayed = operands[TypeImage.ARRAYED] != 0
+        self.is_multisampled = operands[TypeImage.MS] != 0
+        self.sampled = operands[TypeImage.SAMPLED]
+        self.format = operands[TypeImage.IMAGE_FORMAT]
 
     @property
     def axes(self) -> int:
@@ -63,7 +54,8 @@ class Image:
         if found in allowed:
             return True
         operand = declaration.info.operands[index]
-        names = [spell(operand.kind, one) if index in (DIM, FORMAT) else str(one) for one in [*allowed, found]]
+        is_enumerant = index in (TypeImage.DIM, TypeImage.IMAGE_FORMAT)
+        names = [spell(operand.kind, one) if is_enumerant else str(one) for one in [*allowed, found]]
         message = f"{what or user.info.name} needs an image whose {operand.name} is {either(names[:-1])}"
         fault = cx.error("image", user, f"{message}, found {names[-1]}", vuid)
         if user is not declaration:
@@ -107,32 +99,32 @@ def _check_image_type(cx: Checker, instruction: Instruction) -> None:
         return image.require(cx, instruction, index, allowed, what, vuid and RULE + vuid)
 
     if not (
-        require(DEPTH, (0, 1, 2), "SPIR-V")
-        and require(ARRAYED, (0, 1), "SPIR-V")
-        and require(MULTISAMPLED, (0, 1), "SPIR-V")
-        and require(SAMPLED, (0, 1, 2), "SPIR-V")
+        require(TypeImage.DEPTH, (0, 1, 2), "SPIR-V")
+        and require(TypeImage.ARRAYED, (0, 1), "SPIR-V")
+        and require(TypeImage.MS, (0, 1), "SPIR-V")
+        and require(TypeImage.SAMPLED, (0, 1, 2), "SPIR-V")
     ):
         return
     if image.dim in (Dim.SUBPASS_DATA, Dim.TILE_IMAGE_DATA_EXT):
         is_tile = image.dim == Dim.TILE_IMAGE_DATA_EXT
         what = f"Dim {spell(kind.DIM, image.dim)}"
-        is_sound = require(SAMPLED, (FOR_STORAGE,), what, "" if is_tile else "OpTypeImage-06214") and is_sound
-        is_sound = require(FORMAT, (ImageFormat.UNKNOWN,), what) and is_sound
+        is_sound = require(TypeImage.SAMPLED, (FOR_STORAGE,), what, "" if is_tile else "OpTypeImage-06214") and is_sound
+        is_sound = require(TypeImage.IMAGE_FORMAT, (ImageFormat.UNKNOWN,), what) and is_sound
         if is_tile or cx.is_vulkan:
-            require(ARRAYED, (0,), what, "" if is_tile else "OpTypeImage-06214")
-        if is_tile and require(DEPTH, (0,), what) and image.sampled_type.is_void and is_sound:
+            require(TypeImage.ARRAYED, (0,), what, "" if is_tile else "OpTypeImage-06214")
+        if is_tile and require(TypeImage.DEPTH, (0,), what) and image.sampled_type.is_void and is_sound:
             cx.wrong_operand(instruction, TypeImage.SAMPLED_TYPE, f"an integer or a float for {what}")
     elif image.is_multisampled and image.sampled == FOR_STORAGE:
         cx.require_capability(instruction, Capability.STORAGE_IMAGE_MULTISAMPLE, "a multisampled storage image")
     if cx.env.is_opencl:
         if image.is_arrayed:
-            require(DIM, (Dim.DIM_1D, Dim.DIM_2D), "an array of layers in OpenCL")
-        require(MULTISAMPLED, (0,), "OpenCL")
-        require(SAMPLED, (EITHER_USE,), "OpenCL")
-        if len(instruction.operands) <= _ACCESS:
+            require(TypeImage.DIM, (Dim.DIM_1D, Dim.DIM_2D), "an array of layers in OpenCL")
+        require(TypeImage.MS, (0,), "OpenCL")
+        require(TypeImage.SAMPLED, (EITHER_USE,), "OpenCL")
+        if len(instruction.operands) <= TypeImage.ACCESS_QUALIFIER:
             cx.error("image", instruction, "OpenCL needs an image to have an access qualifier")
     elif cx.is_vulkan and is_sound:
-        require(SAMPLED, (FOR_SAMPLING, FOR_STORAGE), "Vulkan", "OpTypeImage-04657")
+        require(TypeImage.SAMPLED, (FOR_SAMPLING, FOR_STORAGE), "Vulkan", "OpTypeImage-04657")
         if image.dim == Dim.RECT:
             cx.error("image", instruction, "Vulkan has no images whose Dim is Rect", RULE + "OpTypeImage-09638")
         if image.format != ImageFormat.UNKNOWN:
@@ -145,7 +137,7 @@ def _check_sampled_image_type(cx: Checker, instruction: Instruction) -> None:
         cx.wrong_operand(instruction, TypeSampledImage.IMAGE_TYPE, "an OpTypeImage")
         return
     image = Image(declared)
-    image.require(cx, instruction, SAMPLED, (EITHER_USE, FOR_SAMPLING), vuid=RULE + "OpTypeImage-04657")
+    image.require(cx, instruction, TypeImage.SAMPLED, (EITHER_USE, FOR_SAMPLING), vuid=RULE + "OpTypeImage-04657")
     if image.dim == Dim.BUFFER and cx.version >= SPIRV_1_6:
         cx.error("image", instruction, "from SPIR-V 1.6, an image whose Dim is Buffer cannot be sampled")
 

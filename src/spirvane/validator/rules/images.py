@@ -18,6 +18,7 @@ from spirvane.grammar.operands import (
     ImageRead,
     ImageTexelPointer,
     ImageWrite,
+    TypeImage,
     UntypedImageTexelPointerEXT,
 )
 from spirvane.ir.code import Instruction
@@ -36,18 +37,7 @@ from spirvane.validator.rules.image_operands import (
     WRITE,
     check_image_operands,
 )
-from spirvane.validator.rules.image_types import (
-    ARRAYED,
-    DIM,
-    EITHER_USE,
-    FOR_SAMPLING,
-    FOR_STORAGE,
-    FORMAT,
-    MULTISAMPLED,
-    RULE,
-    SAMPLED,
-    Image,
-)
+from spirvane.validator.rules.image_types import EITHER_USE, FOR_SAMPLING, FOR_STORAGE, RULE, Image
 from spirvane.validator.signatures import Row, register_rows
 
 _IN_MEMORY: Final = (Dim.DIM_1D, Dim.DIM_2D, Dim.DIM_3D, Dim.CUBE, Dim.RECT, Dim.BUFFER)
@@ -121,18 +111,18 @@ class _Access:
     def _suits(self, cx: Checker, instruction: Instruction, image: Image) -> bool:
         dims = _IN_MEMORY if instruction.opcode == op.IMAGE_SPARSE_READ else self._dims
         vuid = RULE + "OpImage-04777" if self._compares and image.dim == Dim.DIM_3D else ""
-        if not image.require(cx, instruction, DIM, dims, "", vuid):
+        if not image.require(cx, instruction, TypeImage.DIM, dims, "", vuid):
             return False
         if vuid and cx.is_vulkan:
             cx.error("image", instruction, "Vulkan cannot compare depths in an image whose Dim is 3D", vuid)
             return False
         if self._access == FETCH:
-            return image.require(cx, instruction, SAMPLED, (FOR_SAMPLING,))
+            return image.require(cx, instruction, TypeImage.SAMPLED, (FOR_SAMPLING,))
         if self._access & (READ | WRITE):
-            return image.require(cx, instruction, SAMPLED, (EITHER_USE, FOR_STORAGE))
-        if self._is_projective and not image.require(cx, instruction, ARRAYED, (0,)):
+            return image.require(cx, instruction, TypeImage.SAMPLED, (EITHER_USE, FOR_STORAGE))
+        if self._is_projective and not image.require(cx, instruction, TypeImage.ARRAYED, (0,)):
             return False
-        return image.require(cx, instruction, MULTISAMPLED, (0,))
+        return image.require(cx, instruction, TypeImage.MS, (0,))
 
 
 def _check_component(cx: Checker, instruction: Instruction) -> None:
@@ -190,12 +180,13 @@ def _check_texel_pointer(cx: Checker, instruction: Instruction) -> None:
         cx.wrong_operand(instruction, ImageTexelPointer.IMAGE, "an OpTypeImage")
         return
     image, texel = Image(declared), cx.result_type(instruction).element
-    if not image.require(cx, instruction, DIM, _LAYERED if image.is_arrayed else _IN_MEMORY):
+    if not image.require(cx, instruction, TypeImage.DIM, _LAYERED if image.is_arrayed else _IN_MEMORY):
         return
     formats: tuple[int, ...] = _ATOMIC_FORMATS
     if is_vector(texel):
         cx.require_capability(instruction, Capability.ATOMIC_FLOAT16_VECTOR_NV, "a pointer to a texel of f16")
-        image.require(cx, instruction, FORMAT, (ImageFormat.RG16F if texel.count == 2 else ImageFormat.RGBA16F,))
+        wanted = ImageFormat.RG16F if texel.count == 2 else ImageFormat.RGBA16F
+        image.require(cx, instruction, TypeImage.IMAGE_FORMAT, (wanted,))
     else:
         if texel is not image.sampled_type and cx.result_type(instruction).opcode == op.TYPE_POINTER:
             cx.wrong_result(instruction, f"a pointer to {image.sampled_type}, the image's sampled type")
@@ -203,8 +194,8 @@ def _check_texel_pointer(cx: Checker, instruction: Instruction) -> None:
             formats += (ImageFormat.RG16F, ImageFormat.RGBA16F)
         if cx.is_vulkan:
             rule = "OpImageTexelPointer-04658" if is_typed else "OpUntypedImageTexelPointerEXT-11416"
-            image.require(cx, instruction, FORMAT, formats, vuid=RULE + rule)
-    coordinate = 1 if is_typed else 2
+            image.require(cx, instruction, TypeImage.IMAGE_FORMAT, formats, vuid=RULE + rule)
+    coordinate = ImageTexelPointer.COORDINATE if is_typed else UntypedImageTexelPointerEXT.COORDINATE
     count = min(image.axes + image.is_arrayed, 3)
     if lanes_of(cx.operand_type(instruction, coordinate)) != count:
         cx.wrong_operand(instruction, coordinate, f"{count} integer(s) for this image")
@@ -214,8 +205,8 @@ def _check_texel_pointer(cx: Checker, instruction: Instruction) -> None:
 
 def _require_levels(cx: Checker, instruction: Instruction, image: Image) -> bool:
     vuid = RULE + "OpImageQuerySizeLod-04659"
-    return image.require(cx, instruction, DIM, WITH_LEVELS) and (
-        not cx.is_vulkan or image.require(cx, instruction, SAMPLED, (FOR_SAMPLING,), vuid=vuid)
+    return image.require(cx, instruction, TypeImage.DIM, WITH_LEVELS) and (
+        not cx.is_vulkan or image.require(cx, instruction, TypeImage.SAMPLED, (FOR_SAMPLING,), vuid=vuid)
     )
 
 
@@ -223,11 +214,11 @@ def _check_size(cx: Checker, instruction: Instruction) -> None:
     image = Image(cx.operand_type(instruction, ImageQuerySize.IMAGE))
     if instruction.opcode == op.IMAGE_QUERY_SIZE_LOD:
         if _require_levels(cx, instruction, image):
-            image.require(cx, instruction, MULTISAMPLED, (0,))
-    elif not image.require(cx, instruction, DIM, _IN_MEMORY):
+            image.require(cx, instruction, TypeImage.MS, (0,))
+    elif not image.require(cx, instruction, TypeImage.DIM, _IN_MEMORY):
         return
     elif image.dim in WITH_LEVELS and not image.is_multisampled:
-        image.require(cx, instruction, SAMPLED, (EITHER_USE, FOR_STORAGE), "a size without a level of detail")
+        image.require(cx, instruction, TypeImage.SAMPLED, (EITHER_USE, FOR_STORAGE), "a size without a level of detail")
     count = (2 if image.dim == Dim.CUBE else image.axes) + image.is_arrayed
     if lanes_of(cx.result_type(instruction)) != count:
         cx.wrong_result(instruction, f"{count} integer(s) for this image")
@@ -246,19 +237,19 @@ def _check_lod(cx: Checker, instruction: Instruction) -> None:
 
 def _check_samples(cx: Checker, instruction: Instruction) -> None:
     image = Image(cx.operand_type(instruction, ImageQuerySamples.IMAGE))
-    if image.require(cx, instruction, DIM, (Dim.DIM_2D,)):
-        image.require(cx, instruction, MULTISAMPLED, (1,))
+    if image.require(cx, instruction, TypeImage.DIM, (Dim.DIM_2D,)):
+        image.require(cx, instruction, TypeImage.MS, (1,))
 
 
 def _check_channels(cx: Checker, instruction: Instruction) -> None:
-    Image(cx.operand_type(instruction, ImageQueryFormat.IMAGE)).require(cx, instruction, DIM, _READABLE)
+    Image(cx.operand_type(instruction, ImageQueryFormat.IMAGE)).require(cx, instruction, TypeImage.DIM, _READABLE)
 
 
 def _check_attachment(cx: Checker, instruction: Instruction) -> None:
     cx.require_models(instruction, (ExecutionModel.FRAGMENT,))
     if instruction.opcode == op.COLOR_ATTACHMENT_READ_EXT:
         image = Image(cx.operand_type(instruction, ColorAttachmentReadEXT.ATTACHMENT))
-        image.require(cx, instruction, DIM, (Dim.TILE_IMAGE_DATA_EXT,))
+        image.require(cx, instruction, TypeImage.DIM, (Dim.TILE_IMAGE_DATA_EXT,))
         _require_components(cx, instruction, image, cx.result_type(instruction))
 
 

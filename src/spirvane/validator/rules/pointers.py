@@ -9,7 +9,7 @@ from spirvane.analysis.entry_points import EntryPoint
 from spirvane.grammar import kind, op
 from spirvane.grammar.enums import AddressingModel, BuiltIn, Capability, Decoration, StorageClass
 from spirvane.grammar.lookup import opcode_table, spell
-from spirvane.grammar.operands import UntypedVariableKHR
+from spirvane.grammar.operands import UntypedVariableKHR, Variable
 from spirvane.ir.code import NO_ID, Instruction
 from spirvane.ir.types import NO_TYPE, Type
 from spirvane.validator.checker import Checker
@@ -44,7 +44,7 @@ def data_type(cx: Checker, variable: Instruction) -> Type:
 
 
 def initializer(variable: Instruction) -> int:
-    index = 1 if variable.opcode == op.VARIABLE else 2
+    index = Variable.INITIALIZER if variable.opcode == op.VARIABLE else UntypedVariableKHR.INITIALIZER
     return variable.operands[index] if index < len(variable.operands) else NO_ID
 
 

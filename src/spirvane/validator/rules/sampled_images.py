@@ -7,11 +7,11 @@ from typing import Final
 from spirvane.grammar import kind, op
 from spirvane.grammar.enums import Capability, Decoration
 from spirvane.grammar.lookup import spell
-from spirvane.grammar.operands import ImageSampleWeightedQCOM, Load, SampledImage
+from spirvane.grammar.operands import ImageSampleWeightedQCOM, Load, SampledImage, TypeImage
 from spirvane.ir.code import Instruction
 from spirvane.validator.checker import Checker
 from spirvane.validator.rulebook import Rulebook
-from spirvane.validator.rules.image_types import DEPTH, Image
+from spirvane.validator.rules.image_types import Image
 from spirvane.validator.signatures import Row, register_rows
 
 _PROCESSING_DECORATIONS: Final = (
@@ -31,7 +31,7 @@ def _takes_sampled_image(cx: Checker, user: Instruction) -> bool:
 
 def _without_depth(image: Image) -> list[int]:
     operands = image.type.definition.operands
-    return operands[:DEPTH] + operands[DEPTH + 1 :]
+    return operands[: TypeImage.DEPTH] + operands[TypeImage.DEPTH + 1 :]
 
 
 def _check_sampled_image(cx: Checker, instruction: Instruction) -> None:

@@ -61,7 +61,7 @@ def _check_access(cx: Checker, instruction: Instruction) -> None:
             cx.wrong_result(instruction, expected)
         else:
             cx.wrong_operand(instruction, TensorWriteARM.OBJECT, expected)
-    index = 2 if is_read else 3
+    index = TensorReadARM.TENSOR_OPERANDS if is_read else TensorWriteARM.TENSOR_OPERANDS
     if index < len(instruction.operands):
         _check_tensor_operands(cx, instruction, index, element)
 

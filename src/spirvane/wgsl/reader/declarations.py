@@ -277,7 +277,7 @@ class Declarations:
         return override
 
     def _variable(self, instruction: Instruction) -> Node:
-        result, storage_class = instruction.result_id, instruction.operands[0]
+        result, storage_class = instruction.result_id, instruction.operands[Variable.STORAGE_CLASS]
         attributes = self.attributes(result)
         if "Binding" in attributes:
             self.job.source_slots.add((attributes.get("DescriptorSet", 0), attributes["Binding"]))

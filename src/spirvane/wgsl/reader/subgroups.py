@@ -7,7 +7,7 @@ from typing import Final
 from spirvane.errors import Unsupported
 from spirvane.grammar import op
 from spirvane.grammar.enums import BuiltIn, GroupOperation
-from spirvane.grammar.operands import GroupNonUniformElect
+from spirvane.grammar.operands import GroupNonUniformElect, GroupNonUniformIAdd, GroupNonUniformQuadSwap
 from spirvane.ir.code import Instruction
 from spirvane.wgsl.ir import Node
 from spirvane.wgsl.reader.scope import Scope
@@ -25,12 +25,13 @@ def read_subgroup_operation(scope: Scope, instruction: Instruction, result: Type
     operands = instruction.operands[after_scope:]
     scope.program.require("enable subgroups")
     if opcode in REDUCTIONS:
-        return _reduce(scope, REDUCTIONS[opcode], operands)
+        return _reduce(scope, REDUCTIONS[opcode], instruction.operands)
     if opcode == op.GROUP_NON_UNIFORM_BALLOT_BIT_COUNT:
-        limit = _size(scope) if operands[0] == GroupOperation.REDUCE else _lane(scope)
-        if operands[0] == GroupOperation.INCLUSIVE_SCAN:
+        mode, ballot = operands
+        limit = _size(scope) if mode == GroupOperation.REDUCE else _lane(scope)
+        if mode == GroupOperation.INCLUSIVE_SCAN:
             limit = scope.binary("add", limit, scope.uint(1))
-        return scope.bitcast(scope.emit("ballotCount", U32, [_below(scope, scope.value(operands[1]), limit)]), result)
+        return scope.bitcast(scope.emit("ballotCount", U32, [_below(scope, scope.value(ballot), limit)]), result)
     row = SUBGROUP.get(opcode)
     if row is None and opcode == op.GROUP_NON_UNIFORM_PARTITION_EXT:
         raise Unsupported(instruction.info.name, "", "WGSL has nothing like it")
@@ -39,7 +40,8 @@ def read_subgroup_operation(scope: Scope, instruction: Instruction, result: Type
         return _exchange_or_apply(scope, row, result, arguments)
     value = arguments[0]
     if opcode == op.GROUP_NON_UNIFORM_QUAD_SWAP:
-        return _exchange(scope, _PLAIN, _SWAPS[scope.literal(operands[1], "a direction") % 3], [value])
+        direction = scope.literal(instruction.operands[GroupNonUniformQuadSwap.DIRECTION], "a direction")
+        return _exchange(scope, _PLAIN, _SWAPS[direction % 3], [value])
     if opcode == op.GROUP_NON_UNIFORM_ALL_EQUAL:
         is_same = scope.compare("eq", value, _exchange(scope, _PLAIN, "subgroupBroadcastFirst", [value]))
         return scope.emit(
@@ -98,7 +100,7 @@ def _exchange(scope: Scope, row: Row, name: str, arguments: list[Node]) -> Node:
 
 
 def _reduce(scope: Scope, row: Row, operands: list[int]) -> Node:
-    mode, value = operands[0], scope.value(operands[1])
+    mode, value = operands[GroupNonUniformIAdd.OPERATION], scope.value(operands[GroupNonUniformIAdd.VALUE])
     if mode == GroupOperation.REDUCE or (mode <= GroupOperation.EXCLUSIVE_SCAN and row.name in ("Add", "Mul")):
         return _exchange(scope, row, _PREFIXES[mode] + row.name, [value])
     raise Unsupported(

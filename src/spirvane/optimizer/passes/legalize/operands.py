@@ -16,12 +16,13 @@ from spirvane.analysis.qualifiers import is_non_uniform
 from spirvane.edit.preamble import require_capability
 from spirvane.grammar import op
 from spirvane.grammar.enums import Capability, Decoration, Dim, StorageClass
+from spirvane.grammar.operands import TypeImage
 from spirvane.ir.code import Instruction
 from spirvane.ir.module import Module
 from spirvane.ir.types import Type
 from spirvane.optimizer.legality import refuse
 from spirvane.optimizer.passes.legalize.descriptors import DESCRIPTOR_STORAGE, NEVER_ASSIGNED, reach_through_load
-from spirvane.validator.rules.image_types import DIM, FOR_STORAGE, SAMPLED
+from spirvane.validator.rules.image_types import FOR_STORAGE
 
 # What a NonUniform index needs: for a descriptor that is only read, and for one of storage.
 _FOR_BUFFERS: Final = (
@@ -81,4 +82,4 @@ def _capability_for(module: Module, storage: int, descriptor: Type) -> int:
     if image.opcode != op.TYPE_IMAGE:
         return _FOR_IMAGES[0]
     operands = image.definition.operands
-    return _BY_DIMENSION.get(operands[DIM], _FOR_IMAGES)[int(operands[SAMPLED] == FOR_STORAGE)]
+    return _BY_DIMENSION.get(operands[TypeImage.DIM], _FOR_IMAGES)[int(operands[TypeImage.SAMPLED] == FOR_STORAGE)]
