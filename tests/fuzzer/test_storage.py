@@ -32,6 +32,11 @@ def test_a_file_of_version_1_replays_to_the_same_bytes(name):
     assert hashlib.sha256(variant.binary).hexdigest()[:16] == DIGESTS[name]
 
 
+def test_every_kind_keeps_its_name():
+    """Stored files hold these names, and most come from the name of a function. Add lines, but change none."""
+    assert sorted(KINDS) == (SAMPLES / "kinds.txt").read_text().split()
+
+
 def test_the_samples_hold_most_kinds():
     texts = [path.read_text() for path in SAMPLES.glob("*.json")]
     kinds = {record.kind for text in texts for record in spirvane.load_transformations(text)}

@@ -33,8 +33,9 @@ def predecessors(module: Module, block: Block) -> list[Block]:
     return [user.block for user in module.users(block.id) if user.info.is_terminator]
 
 
-def successors(module: Module, block: Block) -> list[Block]:
-    return [module.block(label) for label in dict.fromkeys(block.terminator.targets())]
+def entrances(module: Module, block: Block) -> list[Instruction]:
+    """The terminators that lead to it, and the merge instructions that name it."""
+    return [user for user in module.users(block.id) if user.opcode != op.PHI]
 
 
 def target_for(module: Module, terminator: Instruction, bits: int) -> int:

@@ -1,4 +1,4 @@
-"""Which accesses and variables are ordinary, and which values may live in a phi."""
+"""Where chains lead, which accesses and variables are ordinary, and which values may live in a phi."""
 
 from __future__ import annotations
 
@@ -50,7 +50,7 @@ def is_handle(value_type: Type) -> bool:
                 seen.add(part.id)
                 pending += part.members
         elif part.is_pointer:
-            if part.storage_class != StorageClass.PHYSICAL_STORAGE_BUFFER:
+            if is_logical_pointer(part):
                 return True
         elif not (part.scalar.is_scalar or part.element.is_scalar) or part.opcode == op.TYPE_IMAGE:
             return True
@@ -59,3 +59,22 @@ def is_handle(value_type: Type) -> bool:
 
 def is_interpolation(module: Module, instruction: Instruction) -> bool:
     return module.extended_set(instruction).is_glsl and instruction.operands[ExtInst.INSTRUCTION] in _INTERPOLATIONS
+
+
+def is_logical_pointer(of_type: Type) -> bool:
+    return of_type.is_pointer and of_type.storage_class != StorageClass.PHYSICAL_STORAGE_BUFFER
+
+
+def part_at(module: Module, whole: Type, indices: list[int]) -> Type:
+    """The type that the indices of an access chain lead to."""
+    for index in indices:
+        whole = whole.child(module.constants.bits(index))
+    return whole
+
+
+def is_only_picked_from(module: Module, load: Instruction) -> bool:
+    """Whether all that uses the loaded composite extracts a part of it."""
+    for user in module.users(load.result_id):
+        if user.opcode != op.COMPOSITE_EXTRACT or len(user.operands) < 2:
+            return False
+    return True

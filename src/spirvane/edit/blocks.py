@@ -8,7 +8,7 @@ from spirvane.edit.builder import Builder
 from spirvane.edit.cloning import clone
 from spirvane.edit.values import replace_value
 from spirvane.grammar import op
-from spirvane.ir.code import NO_ID, Block, Instruction
+from spirvane.ir.code import Block, Instruction
 from spirvane.ir.module import Module
 
 
@@ -104,13 +104,13 @@ def retarget(module: Module, terminator: Instruction, old: Block, new: Block) ->
             module.set_operand(terminator, index, new.id)
 
 
-def split_block(module: Module, start: Instruction, label_id: int = NO_ID) -> Block:
+def split_block(module: Module, start: Instruction) -> Block:
     """Move `start` and all that follows to a new block, and leave the old one without a terminator.
 
     This takes time in proportion to what moves: to cut a block many times, go from last to first.
     """
     head = start.block
-    tail = module.add_block(head.function, head, label_id)
+    tail = module.add_block(head.function, head)
     moving: Instruction | None = start
     while moving is not None:
         following = moving.next

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from spirvane.analysis.pointers import part_at
 from spirvane.edit.annotations import copy_decorations
 from spirvane.edit.cloning import clone
 from spirvane.edit.preamble import require_import
@@ -99,9 +100,7 @@ class Builder:
     def chain(self, base: int, indices: list[int]) -> int:
         """The indices are ids. The result is a new pointer, even with none."""
         pointer = self.module.type_of(base)
-        pointee = pointer.element
-        for index in indices:
-            pointee = pointee.child(self.module.constants.bits(index))
+        pointee = part_at(self.module, pointer.element, indices)
         return self.value(op.ACCESS_CHAIN, self.module.types.pointer(pointer.storage_class, pointee), [base, *indices])
 
     def access_chain(self, base: int, indices: list[int]) -> int:

@@ -7,9 +7,9 @@ from __future__ import annotations
 
 from typing import Final
 
+from spirvane.analysis.declarations import is_continued, types_that_hosts_see
 from spirvane.edit.values import replace_value
 from spirvane.grammar import op
-from spirvane.grammar.enums import StorageClass
 from spirvane.ir.code import NO_ID, Instruction, InstructionList
 from spirvane.ir.module import Module
 
@@ -64,22 +64,6 @@ def names_to_keep(module: Module) -> Names:
     return names
 
 
-def types_that_hosts_see(module: Module) -> set[int]:
-    """All that memory holds, but for that of a single invocation."""
-    pending = []
-    for declaration in module.globals.instructions():
-        is_shared = declaration.opcode in (op.TYPE_POINTER, op.UNTYPED_VARIABLE_KHR)
-        if is_shared and declaration.operands[0] not in (StorageClass.FUNCTION, StorageClass.PRIVATE):
-            pending += [module.types.get(held) for held in declaration.operands[1:2]]
-    seen: set[int] = set()
-    while pending:
-        whole = pending.pop()
-        if whole.id not in seen:
-            seen.add(whole.id)
-            pending += [whole.element, *whole.members]
-    return seen
-
-
 def find_originals(module: Module, candidates: list[Instruction], names: Names) -> dict[int, int]:
     """For each candidate, the first that has the same operands, decorations and names.
 
@@ -120,16 +104,6 @@ def _words(instruction: Instruction, start: int, originals: dict[int, int]) -> t
         word = instruction.operands[index]
         words.append(originals.get(word, word) if instruction.is_id(index) else word)
     return tuple(words)
-
-
-def is_continued(declaration: Instruction) -> bool:
-    """Whether the next instruction holds more of its operands, so that it cannot be changed alone."""
-    following = declaration.next
-    return following is not None and following.opcode in (
-        op.TYPE_STRUCT_CONTINUED_INTEL,
-        op.CONSTANT_COMPOSITE_CONTINUED_INTEL,
-        op.SPEC_CONSTANT_COMPOSITE_CONTINUED_INTEL,
-    )
 
 
 def _announcements(module: Module) -> list[Instruction]:

@@ -6,6 +6,7 @@ from spirvane.edit.debug import release
 from spirvane.edit.declarations import new_variable
 from spirvane.grammar import op
 from spirvane.grammar.enums import FunctionControl, StorageClass
+from spirvane.grammar.operands import OpFunction
 from spirvane.ir.code import NO_ID, Function, Instruction
 from spirvane.ir.module import Module
 from spirvane.ir.types import Type
@@ -27,7 +28,9 @@ def append_parameter(module: Module, function: Function, of_type: Type) -> Instr
 def update_signature(module: Module, function: Function) -> None:
     """Give a function the type that its result and parameters now call for."""
     parameters = [module.types.get(parameter.type_id) for parameter in function.parameters()]
-    module.set_operand(function.definition, 1, module.types.function(module.type_of(function.id), parameters).id)
+    module.set_operand(
+        function.definition, OpFunction.FUNCTION_TYPE, module.types.function(module.type_of(function.id), parameters).id
+    )
 
 
 def add_local(module: Module, function: Function, pointee: Type, initializer: int = NO_ID) -> Instruction:

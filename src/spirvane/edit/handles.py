@@ -11,6 +11,7 @@ from typing import Final, final
 
 from spirvane.analysis.effects import is_pure
 from spirvane.edit.builder import Builder
+from spirvane.edit.values import replace_use
 from spirvane.grammar import op
 from spirvane.ir.code import Function, Instruction
 from spirvane.ir.module import Module
@@ -41,7 +42,7 @@ def localize_handles(module: Module, functions: set[Function]) -> None:
             if handle.opcode == op.SAMPLED_IMAGE and user.info.category != "Image" and user.opcode != op.COPY_OBJECT:
                 assert handle.next is not None  # Anything else may only take a copy of it.
                 copy = Builder.before(module, handle.next).like(op.COPY_OBJECT, [handle.result_id])
-                module.set_operand(user, use.index, copy)
+                replace_use(module, user, use.index, copy)
             elif user.opcode != op.PHI:
                 localizer.bring(user, use.index)
     localizer.erase_leftovers()
@@ -76,7 +77,7 @@ class _Localizer:
                 copy = self._copies[block.id, original.result_id] = recompute_before(module, anchor, original)
                 self._originals.append(original)
                 pending += [(copy, at, depth - 1) for at in range(len(copy.operands)) if copy.is_id(at)]
-            module.set_operand(user, index, copy.result_id)
+            replace_use(module, user, index, copy.result_id)
 
     def erase_leftovers(self) -> None:
         """Only handles can become unused, since their copies go on using all else."""

@@ -15,6 +15,7 @@ from spirvane.edit.values import inherit, replace_value, stand_for
 from spirvane.grammar import op
 from spirvane.grammar.enums import Decoration
 from spirvane.grammar.extended import ShaderDebugInfo
+from spirvane.grammar.operands import FunctionCall, ReturnValue, UntypedVariableKHR, Variable
 from spirvane.ir.code import NO_ID, NO_INSTRUCTION, Block, Function, Instruction, is_block_prefix
 from spirvane.ir.module import Module
 
@@ -24,7 +25,7 @@ def inline_call(module: Module, call: Instruction, is_last_call: bool) -> dict[i
 
     The function must have no early return. If it has no return at all, the code after the call becomes unreachable.
     """
-    callee = module.function(call.operands[0])
+    callee = module.function(call.operands[FunctionCall.FUNCTION])
     is_straight = callee.first_block is callee.last_block and bool(returning_blocks(callee))
     if not is_straight and call.block.is_loop_header:
         split_loop_header(module, call.block)
@@ -38,7 +39,7 @@ def inline_call(module: Module, call: Instruction, is_last_call: bool) -> dict[i
         blocks = copy_blocks(module, callee.blocks(), head, renamed)
 
     ending = _adapt(module, blocks, call)
-    value = ending.operands[0] if ending.opcode == op.RETURN_VALUE else NO_ID
+    value = ending.operands[ReturnValue.VALUE] if ending.opcode == op.RETURN_VALUE else NO_ID
     if is_straight:
         for instruction in blocks[0].instructions()[:-1]:
             module.insert_before(call, instruction)
@@ -59,8 +60,8 @@ def inline_call(module: Module, call: Instruction, is_last_call: bool) -> dict[i
 def pass_arguments(module: Module, call: Instruction) -> dict[int, int]:
     """Make each argument fit to stand for its parameter. Returns the arguments by parameter."""
     arguments = {}
-    for position, parameter in enumerate(module.function(call.operands[0]).parameters()):
-        argument = arguments[parameter.result_id] = call.operands[position + 1]
+    for position, parameter in enumerate(module.function(call.operands[FunctionCall.FUNCTION]).parameters()):
+        argument = arguments[parameter.result_id] = call.operands[FunctionCall.ARGUMENTS + position]
         inherit(module, parameter, argument)
         _keep_qualifiers(module, parameter, argument)
     return arguments
@@ -108,7 +109,7 @@ def _adapt(module: Module, blocks: list[Block], call: Instruction) -> Instructio
                 repair_declare(module, instruction)
     for variable in reversed(variables):
         module.insert_after(entry.label, variable)
-        at = 1 if variable.opcode == op.VARIABLE else 2
+        at = Variable.INITIALIZER if variable.opcode == op.VARIABLE else UntypedVariableKHR.INITIALIZER
         if len(variable.operands) > at:  # Each call starts from the initializer again.
             store = module.create(op.STORE, NO_ID, [variable.result_id, variable.operands[at]])
             module.insert_after(blocks[0].label, store)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from spirvane.analysis.pointers import derives_pointer
+from spirvane.analysis.pointers import derives_pointer, part_at
 from spirvane.edit.builder import Builder
 from spirvane.grammar import op
 from spirvane.ir.code import TYPE_OPERAND, Instruction
@@ -21,9 +21,7 @@ def expand_copy(module: Module, copy: Instruction, pointee: Type) -> list[Instru
 def retype(module: Module, derived: Instruction) -> bool:
     """Give a chain or copy the storage class of its base, and the type that its indices lead to."""
     base, old = module.type_of(derived.operands[0]), module.types.get(derived.type_id)
-    pointee = base.element
-    for index in derived.operands[1:]:
-        pointee = pointee.child(module.constants.bits(index))
+    pointee = part_at(module, base.element, derived.operands[1:])
     is_copy = derived.opcode == op.COPY_OBJECT
     is_right = old is base if is_copy else old.storage_class == base.storage_class and old.element is pointee
     if is_right:

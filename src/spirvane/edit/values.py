@@ -16,7 +16,7 @@ def replace_value(module: Module, old: Instruction, new: int) -> None:
 
 
 def stand_for(module: Module, old: Instruction, new: int) -> None:
-    """Likewise, but `old` is left to the caller, who may have erased it already."""
+    """Likewise, but erasing `old` is left to the caller."""
     inherit(module, old, new)
     module.replace_uses(old.result_id, new)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from spirvane.analysis.blocks import entrances
 from spirvane.fuzzer.blocks import can_cut, cut
 from spirvane.fuzzer.chooser import Chooser, require
 from spirvane.fuzzer.context import Context
@@ -24,7 +25,7 @@ def next_at_level(cx: Context, instruction: Instruction) -> Instruction:
         merge = block.merge
         if merge is not None and merge.opcode == op.LOOP_MERGE:
             block = module.block(merge.operands[0])
-        elif any(user is not instruction and user.opcode != op.PHI for user in module.users(block.id)):
+        elif len(entrances(module, block)) > 1:
             return NO_INSTRUCTION
         return block.body_start
     if instruction.opcode == op.SELECTION_MERGE:
@@ -52,7 +53,7 @@ class Region:
         require(len(self.instructions) <= MOST_INSTRUCTIONS)
         self._members = set(self.instructions)
         for block in [*self._between, self.end.block] if self.end.block is not self.start.block else []:
-            require(all(user in self._members or user.opcode == op.PHI for user in cx.module.users(block.id)))
+            require(all(user in self._members for user in entrances(cx.module, block)))
 
     def _find_blocks_between(self) -> list[Block]:
         """In layout order."""

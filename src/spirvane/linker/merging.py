@@ -2,15 +2,9 @@
 
 from __future__ import annotations
 
+from spirvane.analysis.declarations import types_that_hosts_see
 from spirvane.edit.cloning import clone
-from spirvane.edit.duplicates import (
-    Names,
-    find_originals,
-    merge_declarations,
-    merge_repeats,
-    names_to_keep,
-    types_that_hosts_see,
-)
+from spirvane.edit.duplicates import Names, find_originals, merge_declarations, merge_repeats, names_to_keep
 from spirvane.grammar import op
 from spirvane.grammar.enums import Decoration, StorageClass
 from spirvane.grammar.operands import Variable

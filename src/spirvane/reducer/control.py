@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from spirvane.analysis.blocks import predecessors
+from spirvane.analysis.blocks import entrances, predecessors
 from spirvane.analysis.flow import control_flow
 from spirvane.edit.blocks import branch_to, forget_edges, join_blocks
 from spirvane.grammar import op
@@ -136,7 +136,7 @@ def run_once(module: Module, chosen: list[Block]) -> None:
 
 def _only_entrance(module: Module, block: Block) -> Block | None:
     """The block that always goes to this one, if nothing else goes there or makes it a merge or continue target."""
-    users = [user for user in module.users(block.id) if user.opcode != op.PHI]
+    users = entrances(module, block)
     if len(users) == 1 and users[0].opcode == op.BRANCH and users[0].block.merge is None:
         return None if users[0].block is block else users[0].block
     return None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from spirvane.analysis.blocks import predecessors
+from spirvane.analysis.blocks import entrances, predecessors
 from spirvane.analysis.constructs import SWITCH
 from spirvane.analysis.effects import is_speculatable
 from spirvane.analysis.flow import control_flow
@@ -25,7 +25,7 @@ _MOST_CASES: Final = 64
 
 def _has_one_way_in(chooser: Chooser, block: Block) -> bool:
     """Whether one branch leads to it, and no merge instruction names it."""
-    return len([user for user in chooser.module.users(block.id) if user.opcode != op.PHI]) == 1
+    return len(entrances(chooser.module, block)) == 1
 
 
 def _two_way_header(chooser: Chooser) -> Block:

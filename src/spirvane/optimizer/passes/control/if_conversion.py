@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from spirvane.analysis.blocks import branching_bodies
+from spirvane.analysis.blocks import branching_bodies, entrances
 from spirvane.analysis.debug import debug_number
 from spirvane.analysis.effects import is_speculatable
 from spirvane.analysis.flow import ControlFlow, control_flow
@@ -81,7 +81,7 @@ def _arm(module: Module, label: int, join: Block, limit: int) -> list[Block] | N
                 if limit < 0 or not is_speculatable(module, instruction):
                     return None
             instruction = instruction.next
-        if sum([user.opcode != op.PHI for user in module.users(label)]) > 1:
+        if len(entrances(module, block)) > 1:
             return None
         blocks.append(block)
         label = block.terminator.operands[0]

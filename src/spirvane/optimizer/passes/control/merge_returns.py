@@ -30,6 +30,7 @@ from spirvane.edit.builder import Builder
 from spirvane.edit.functions import add_local
 from spirvane.edit.handles import recompute_before
 from spirvane.edit.pruning import prune_blocks, remove_trivial_phis, sort_blocks
+from spirvane.edit.values import replace_use
 from spirvane.grammar import op
 from spirvane.grammar.extended import ShaderDebugInfo
 from spirvane.ir.code import NO_ID, Block, Function, Instruction
@@ -172,12 +173,12 @@ def _restore_dominance(module: Module, function: Function) -> None:
             value_type = module.types.get(definition.type_id)
             if is_handle(value_type) and definition.opcode not in (op.PHI, op.FUNCTION_CALL):
                 pending.append(recompute_before(module, place, definition))
-                module.set_operand(user, index, pending[-1].result_id)
+                replace_use(module, user, index, pending[-1].result_id)
                 continue
             if word not in carriers:
                 carriers[word] = add_local(module, function, value_type)
                 after = definition.block.body_start if definition.opcode == op.PHI else definition.next
                 assert after is not None
                 Builder.before(module, after).store(carriers[word].result_id, word)
-            module.set_operand(user, index, Builder.before(module, place).load(carriers[word].result_id))
+            replace_use(module, user, index, Builder.before(module, place).load(carriers[word].result_id))
     promote_variables(module, function, list(carriers.values()))

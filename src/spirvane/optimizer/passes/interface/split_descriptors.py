@@ -10,10 +10,10 @@ from __future__ import annotations
 from functools import partial
 from typing import Final
 
+from spirvane.analysis.leaves import UNCOUNTABLE, Shapes
 from spirvane.edit.annotations import add_name, decorate, undecorate
 from spirvane.edit.debug import erase_all
 from spirvane.edit.declarations import add_sibling, replace_in_interfaces
-from spirvane.edit.leaves import UNCOUNTABLE, Shapes
 from spirvane.grammar import op
 from spirvane.grammar.enums import Decoration
 from spirvane.ir.code import Instruction

@@ -10,10 +10,10 @@ from __future__ import annotations
 from typing import Final
 
 from spirvane.analysis.entry_points import EntryPoint, enabled_capabilities, entry_points
+from spirvane.analysis.leaves import Leaf, Shapes
 from spirvane.edit.annotations import decorate, undecorate
 from spirvane.edit.debug import erase_all
 from spirvane.edit.declarations import add_sibling, replace_in_interfaces
-from spirvane.edit.leaves import Leaf, Shapes
 from spirvane.errors import Unsupported
 from spirvane.grammar import op
 from spirvane.grammar.enums import Capability, Decoration, ExecutionModel, StorageClass

@@ -11,11 +11,12 @@ from collections.abc import Callable
 from typing import Final, final
 
 from spirvane.analysis.debug import is_debug
+from spirvane.analysis.leaves import Shapes
 from spirvane.analysis.pointers import derives_pointer, is_interpolation
 from spirvane.edit.builder import Builder
 from spirvane.edit.debug import erase_all
 from spirvane.edit.functions import add_function, add_local
-from spirvane.edit.leaves import Shapes
+from spirvane.edit.leaves import assemble
 from spirvane.edit.values import replace_value
 from spirvane.grammar import op
 from spirvane.grammar.enums import FunctionControl, SelectionControl
@@ -208,7 +209,7 @@ class Splitter:
                     read = _read_like(builder, access, builder.access_chain(variable, target.indices))
                     value = builder.select(condition, read, value) if value else read
                 values.append(value)
-            parts.append(self.shapes.assemble(builder, target.part, values))
+            parts.append(assemble(builder, self.shapes, target.part, values))
         result = parts[0] if len(access.path) >= self._kept else builder.construct(self.pointee, parts)
         replace_value(module, user, result)
         self.rebuilt.append(result)

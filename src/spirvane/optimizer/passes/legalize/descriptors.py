@@ -11,7 +11,7 @@ from collections.abc import Callable
 from typing import Final, final
 
 from spirvane.analysis.effects import is_access_chain
-from spirvane.analysis.pointers import derives_pointer
+from spirvane.analysis.pointers import derives_pointer, is_logical_pointer
 from spirvane.edit.builder import Builder
 from spirvane.edit.pointers import retype
 from spirvane.grammar import op
@@ -34,10 +34,6 @@ _STEPS: Final = (
 def is_opaque(of_type: Type) -> bool:
     """A tensor is data in a graph."""
     return of_type.is_descriptor and of_type.opcode != op.TYPE_TENSOR_ARM
-
-
-def is_logical_pointer(of_type: Type) -> bool:
-    return of_type.is_pointer and of_type.storage_class != StorageClass.PHYSICAL_STORAGE_BUFFER
 
 
 def parts_of(whole: Type) -> list[Type]:

@@ -10,12 +10,13 @@ from __future__ import annotations
 from typing import Final, final
 
 from spirvane.analysis.debug import is_debug
+from spirvane.analysis.leaves import Shapes
 from spirvane.analysis.pointers import derives_pointer
 from spirvane.analysis.qualifiers import is_non_uniform
 from spirvane.edit.builder import Builder
 from spirvane.edit.debug import erase_all
 from spirvane.edit.declarations import declare_before
-from spirvane.edit.leaves import Shapes
+from spirvane.edit.leaves import assemble
 from spirvane.edit.non_uniform import mark_non_uniform
 from spirvane.edit.values import replace_value
 from spirvane.grammar import op
@@ -145,6 +146,6 @@ class _Flattener:
             values.append(builder.load(pointer))
             if path.is_non_uniform:
                 mark_non_uniform(module, module.definition(pointer))
-        result = self._shapes.assemble(builder, whole, values)
+        result = assemble(builder, self._shapes, whole, values)
         replace_value(module, load, result)
         return result

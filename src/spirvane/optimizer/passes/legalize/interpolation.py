@@ -151,7 +151,7 @@ class _Mover:
         module, builder, original = self._module, self._builder, self._interpolation
         result = module.type_of(pointer).element
         if result.is_matrix:
-            columns = [builder.access_chain(pointer, [module.constants.uint(at)]) for at in range(result.count)]
+            columns = [builder.member(pointer, at) for at in range(result.count)]
             return builder.construct(result, [self._interpolate(column) for column in columns])
         operands = original.operands.copy()
         operands[_INTERPOLANT] = pointer

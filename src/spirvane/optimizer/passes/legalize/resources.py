@@ -11,7 +11,7 @@ from typing import Final
 
 from spirvane.analysis.blocks import bodies
 from spirvane.analysis.entry_points import enabled_capabilities
-from spirvane.analysis.pointers import derives_pointer
+from spirvane.analysis.pointers import derives_pointer, is_logical_pointer
 from spirvane.edit.pruning import prune_blocks
 from spirvane.grammar import op
 from spirvane.grammar.enums import Capability, StorageClass
@@ -20,13 +20,7 @@ from spirvane.ir.module import Module
 from spirvane.ir.types import Type
 from spirvane.optimizer.passes.legalize.calls import inline_illegal_calls
 from spirvane.optimizer.passes.legalize.choices import Choice, make_choices
-from spirvane.optimizer.passes.legalize.descriptors import (
-    LOCAL_STORAGE,
-    References,
-    is_logical_pointer,
-    is_opaque,
-    parts_of,
-)
+from spirvane.optimizer.passes.legalize.descriptors import LOCAL_STORAGE, References, is_opaque, parts_of
 from spirvane.optimizer.passes.legalize.tokens import JOINS, Tokens
 from spirvane.optimizer.passes.memory.split_locals import split_and_promote_all_but
 

@@ -9,9 +9,10 @@ from __future__ import annotations
 from typing import Final
 
 from spirvane.analysis.blocks import bodies
+from spirvane.analysis.leaves import Shapes
 from spirvane.analysis.pointers import derives_pointer
 from spirvane.edit.builder import Builder
-from spirvane.edit.leaves import Shapes
+from spirvane.edit.leaves import assemble
 from spirvane.edit.pointers import retype
 from spirvane.edit.values import replace_value
 from spirvane.grammar import op
@@ -73,4 +74,4 @@ def _convert_access(module: Module, shapes: Shapes, access: Instruction) -> None
 def _convert(builder: Builder, shapes: Shapes, value: int, wanted: Type) -> int:
     if builder.module.version >= SPIRV_1_4:
         return builder.value(op.COPY_LOGICAL, wanted, [value])
-    return shapes.assemble(builder, wanted, [builder.extract(value, leaf.path) for leaf in shapes.leaves(wanted)])
+    return assemble(builder, shapes, wanted, [builder.extract(value, leaf.path) for leaf in shapes.leaves(wanted)])

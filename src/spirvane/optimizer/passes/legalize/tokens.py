@@ -12,12 +12,13 @@ from typing import Final, final
 
 from spirvane.analysis.blocks import bodies
 from spirvane.analysis.debug import is_debug
+from spirvane.analysis.leaves import Shapes
 from spirvane.analysis.pointers import derives_pointer
 from spirvane.analysis.qualifiers import is_non_uniform
 from spirvane.edit.builder import Builder
 from spirvane.edit.cloning import clone
 from spirvane.edit.declarations import declare_before
-from spirvane.edit.leaves import Shapes
+from spirvane.edit.leaves import assemble
 from spirvane.edit.pointers import expand_copy
 from spirvane.grammar import op
 from spirvane.grammar.enums import StorageClass
@@ -261,7 +262,7 @@ class Tokens:
             return module.constants.undefined(new_type)
         builder = Builder.before(module, source.anchor)
         values = [part if origin is None else self._token(builder, origin) for part, origin in source.leaves]
-        return self._shapes.assemble(builder, source.type, values, self._new_types)
+        return assemble(builder, self._shapes, source.type, values, self._new_types)
 
     def _token(self, builder: Builder, origin: Origin) -> int:
         constants = self.module.constants

@@ -6,6 +6,7 @@ from typing import Final
 
 from spirvane.analysis.blocks import bodies
 from spirvane.analysis.effects import is_access_chain, is_read_only, is_volatile
+from spirvane.analysis.pointers import is_only_picked_from
 from spirvane.edit.builder import Builder
 from spirvane.edit.values import inherit, replace_value
 from spirvane.grammar import op
@@ -107,11 +108,9 @@ def _is_wasteful(module: Module, load: Instruction, share: float) -> bool:
         or module.type_of(pointer).element is not whole
     ):
         return False
-    picked = set()
-    for user in module.users(load.result_id):
-        if user.opcode != op.COMPOSITE_EXTRACT or len(user.operands) < 2:
-            return False
-        picked.add(user.operands[1])
+    if not is_only_picked_from(module, load):
+        return False
+    picked = {user.operands[1] for user in module.users(load.result_id)}
     if not picked or (whole.count and len(picked) >= share * whole.count and share < 1):
         return False
     is_shared = module.type_of(pointer).storage_class == StorageClass.UNIFORM or is_read_only(module, pointer)

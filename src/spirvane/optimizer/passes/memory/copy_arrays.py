@@ -15,12 +15,12 @@ from spirvane.analysis.debug import is_debug, real_users
 from spirvane.analysis.effects import depends_on_lanes, is_read_only, is_volatile, pointer_root
 from spirvane.analysis.flow import control_flow
 from spirvane.analysis.linkage import is_linked
-from spirvane.analysis.pointers import derives_pointer, is_plain_access, is_plain_variable
+from spirvane.analysis.pointers import derives_pointer, is_plain_access, is_plain_variable, part_at
 from spirvane.analysis.qualifiers import is_non_uniform
 from spirvane.edit.builder import Builder
 from spirvane.edit.debug import erase_all
 from spirvane.edit.pointers import retype_derived
-from spirvane.edit.values import inherit
+from spirvane.edit.values import inherit, replace_use
 from spirvane.grammar import op
 from spirvane.grammar.enums import StorageClass
 from spirvane.ir.code import NO_INSTRUCTION, Instruction
@@ -101,7 +101,7 @@ class _Copy:
         inherit(module, source.load, source.load.operands[0])
         pointer = Builder.before(module, store).access_chain(source.load.operands[0], indices)
         for user in users:
-            module.set_operand(user, 0, pointer)
+            replace_use(module, user, 0, pointer)
         retype_derived(module, users)
         erase_all(module, [store, variable])
         return True
@@ -186,8 +186,5 @@ class _Copy:
                 if user.opcode == op.LOAD and user.type_id != part.id:
                     return False
                 if derives_pointer(user.opcode):
-                    reached = part
-                    for index in user.operands[1:]:
-                        reached = reached.child(module.constants.bits(index))
-                    pending.append((user.result_id, reached))
+                    pending.append((user.result_id, part_at(module, part, user.operands[1:])))
         return bool(self._type_at(source).id)

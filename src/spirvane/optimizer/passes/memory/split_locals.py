@@ -13,7 +13,7 @@ from typing import Final, final
 from spirvane.analysis.blocks import bodies
 from spirvane.analysis.debug import is_debug, real_users
 from spirvane.analysis.effects import is_access_chain
-from spirvane.analysis.pointers import derives_pointer, is_plain_access, is_plain_variable
+from spirvane.analysis.pointers import derives_pointer, is_only_picked_from, is_plain_access, is_plain_variable
 from spirvane.edit.annotations import decorate
 from spirvane.edit.builder import Builder
 from spirvane.edit.debug import declarations, erase_all
@@ -85,7 +85,7 @@ class _Splitter:
             for user in module.users(alias.result_id):
                 if is_plain_access(user, alias.result_id):
                     self._accesses.append(user)
-                    picks += int(user.opcode == op.LOAD and self._is_only_picked_from(user))
+                    picks += int(user.opcode == op.LOAD and is_only_picked_from(self._module, user))
                 elif derives_pointer(user.opcode) and len(user.operands) == 1:
                     self._aliases.append(user)
                 elif is_access_chain(user.opcode) and 0 <= module.constants.index(user.operands[1]) < self._whole.count:
@@ -138,12 +138,6 @@ class _Splitter:
         erase_all(module, self._aliases)
         return list(self._members.values())
 
-    def _is_only_picked_from(self, load: Instruction) -> bool:
-        for user in self._module.users(load.result_id):
-            if user.opcode != op.COMPOSITE_EXTRACT or len(user.operands) < 2:
-                return False
-        return True
-
     def _member(self, index: int) -> Instruction:
         if index in self._members:
             return self._members[index]
@@ -171,7 +165,7 @@ class _Splitter:
     def _split_load(self, load: Instruction) -> None:
         module = self._module
         builder = Builder.before(module, load)
-        if not self._is_only_picked_from(load):
+        if not is_only_picked_from(module, load):
             parts = [builder.load(self._member(index).result_id) for index in range(self._whole.count)]
             module.rewrite(load, op.COMPOSITE_CONSTRUCT, parts)
             return

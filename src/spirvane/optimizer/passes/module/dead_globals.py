@@ -5,12 +5,12 @@ from __future__ import annotations
 from typing import Final
 
 from spirvane.analysis.debug import debug_number, is_debug, real_users
+from spirvane.analysis.declarations import is_continued
 from spirvane.analysis.entry_points import entry_points
 from spirvane.analysis.linkage import is_linked, is_pinned
 from spirvane.analysis.resources import asks_for_sample_shading, is_found_by_location
 from spirvane.edit.debug import release
 from spirvane.edit.declarations import set_interface
-from spirvane.edit.duplicates import is_continued
 from spirvane.grammar import op
 from spirvane.grammar.enums import BuiltIn, Decoration, StorageClass
 from spirvane.grammar.extended import ShaderDebugInfo

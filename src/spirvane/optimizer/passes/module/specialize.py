@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Final
 
+from spirvane.analysis.declarations import is_continued
 from spirvane.edit.declarations import declare_before
-from spirvane.edit.duplicates import is_continued
 from spirvane.errors import UsageError
 from spirvane.formats.binary.writer import write_module
 from spirvane.formats.text.numbers import number_type, split_words

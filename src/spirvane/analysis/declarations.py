@@ -1,0 +1,34 @@
+"""Which global declarations cannot be changed without regard to others, or to the host."""
+
+from __future__ import annotations
+
+from spirvane.grammar import op
+from spirvane.grammar.enums import StorageClass
+from spirvane.ir.code import Instruction
+from spirvane.ir.module import Module
+
+
+def is_continued(declaration: Instruction) -> bool:
+    """Whether the next instruction holds more of its operands, so that it cannot be changed alone."""
+    following = declaration.next
+    return following is not None and following.opcode in (
+        op.TYPE_STRUCT_CONTINUED_INTEL,
+        op.CONSTANT_COMPOSITE_CONTINUED_INTEL,
+        op.SPEC_CONSTANT_COMPOSITE_CONTINUED_INTEL,
+    )
+
+
+def types_that_hosts_see(module: Module) -> set[int]:
+    """All that memory holds, but for that of a single invocation."""
+    pending = []
+    for declaration in module.globals.instructions():
+        is_shared = declaration.opcode in (op.TYPE_POINTER, op.UNTYPED_VARIABLE_KHR)
+        if is_shared and declaration.operands[0] not in (StorageClass.FUNCTION, StorageClass.PRIVATE):
+            pending += [module.types.get(held) for held in declaration.operands[1:2]]
+    seen: set[int] = set()
+    while pending:
+        whole = pending.pop()
+        if whole.id not in seen:
+            seen.add(whole.id)
+            pending += [whole.element, *whole.members]
+    return seen
