@@ -1,6 +1,7 @@
 """Real compilers and drivers as judges: Tint, naga, lavapipe and wgpu. Each is started once and kept."""
 
 import json
+import os
 import subprocess
 from functools import cache
 from pathlib import Path
@@ -40,13 +41,24 @@ def naga_complaint(wgsl):
 
 
 @cache
-def _tint():
+def _dawn():
     peers.need("node_modules/webgpu")
-    command = ["node", Path(__file__).with_name("tint.mjs"), peers.FOLDER]
-    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, encoding="utf-8")
+    command = ["node", Path(__file__).with_name("dawn.mjs"), peers.FOLDER]
+    pipe = subprocess.PIPE
+    return subprocess.Popen(command, stdin=pipe, stdout=pipe, encoding="utf-8", env=os.environ | environment())
+
+
+def _ask_dawn(**request):
+    print(json.dumps(request), file=_dawn().stdin, flush=True)
+    return json.loads(next(line for line in _dawn().stdout if line.startswith("= "))[2:])
 
 
 def tint_complaint(wgsl):
     """'' if Tint accepts it."""
-    print(json.dumps(wgsl), file=_tint().stdin, flush=True)
-    return json.loads(next(line for line in _tint().stdout if line.startswith("= "))[2:])
+    return _ask_dawn(source=wgsl)
+
+
+def pipeline_complaint(output):
+    """'' if Dawn makes a pipeline of a WgslOutput with one entry point or a pair, given only what it requires."""
+    stages = {entry.stage: entry.wgsl_name for entry in output.entry_points}
+    return _ask_dawn(source=output.source, stages=stages, bindings=output.bindings, requirements=output.requirements)

@@ -1,4 +1,4 @@
-"""GLSL cases. Each one's WGSL must suit Tint and naga, and do on wgpu what the original does on lavapipe.
+"""GLSL cases. Each one's WGSL must suit Tint and naga, make a pipeline in Dawn, and do on wgpu what it did on lavapipe.
 
 // CASE: title       starts a case; the text above the first belongs to all
 // CHECK...          FileCheck's directives, on the WGSL
@@ -16,6 +16,7 @@ import pytest
 
 import spirvane
 from support.checks import file_check
+from support.devices import pipeline_complaint
 from support.running import glsl
 from support.translating import accepted, check_on_wgpu, verify_each_lowering
 
@@ -39,6 +40,7 @@ def test_case(text, stage):
         return
     verify_each_lowering(binary)
     output = accepted(binary, **options)
+    assert pipeline_complaint(output) == ""
     assert said["WARNS"] in "\n".join(output.warnings) if "WARNS" in said else output.warnings == []
     if "// CHECK" in text:
         file_check(text, output.source)

@@ -14,7 +14,21 @@ SAMPLE = Path(__file__).with_name("bindings-1.json")
 
 def test_the_bindings_file_keeps_its_form(tmp_path):
     assert spirvane_command("wgsl", TINT, "--bindings", tmp_path / "bindings.json").status == 0
-    assert json.loads((tmp_path / "bindings.json").read_text()) == json.loads(SAMPLE.read_text())
+    nothing = {"requiredFeatures": [], "requiredLimits": {}}
+    written = json.loads((tmp_path / "bindings.json").read_text())
+    assert written == json.loads(SAMPLE.read_text()) | {"requirements": nothing}
+    assert spirvane_command("wgsl", TINT, "--binding-map", tmp_path / "bindings.json").status == 0
+
+
+def test_what_a_device_needs_is_said_and_listed(tmp_path):
+    (tmp_path / "wide.spv").write_bytes(compute("data[0] = int(float16_t(data[1]) * 2.5hf);", size=512))
+    done = spirvane_command(
+        "wgsl", tmp_path / "wide.spv", TINT, "-o", tmp_path / "out", "--bindings", tmp_path / "b.json"
+    )
+    assert done.errors.count("note:") == 1 and "the feature shader-f16, maxComputeWorkgroupSizeX of 512" in done.errors
+    listed = json.loads((tmp_path / "b.json").read_text())
+    assert [each["requiredFeatures"] for each in listed["requirements"].values()] == [["shader-f16"], []]
+    assert listed["requirements"].keys() == listed["files"].keys()
 
 
 def test_a_binding_map_as_an_editor_saves_it(tmp_path):

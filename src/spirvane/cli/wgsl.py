@@ -16,7 +16,7 @@ from spirvane.errors import InvalidModule, Unsupported, UsageError
 from spirvane.files import decode_text, read_file, write_file
 from spirvane.formats.api import Source, read_source
 from spirvane.validator.api import load_valid
-from spirvane.wgsl.api import CHOICES, to_wgsl
+from spirvane.wgsl.api import CHOICES, WgslOutput, to_wgsl
 from spirvane.wgsl.layouts import read_binding_map
 
 BINDINGS_VERSION = 1
@@ -42,18 +42,18 @@ def main(arguments: list[str]) -> int:
     batch.send_to(options.output, ".wgsl" if options.emit == "wgsl" else ".ir", also=lambda _: table)
 
     causes: Counter[str] = Counter()
-    bindings = {}
+    translated = {}
     for outcome in batch.outcomes(partial(_translate_file, settings), options.jobs):
         error = outcome.error
         if error is None:
-            bindings[outcome.task.relative] = outcome.result
+            assert outcome.result is not None
+            translated[outcome.task.relative] = outcome.result
         else:
             invalid = "invalid SPIR-V" if isinstance(error, InvalidModule) else "other errors"
             causes[error.feature if isinstance(error, Unsupported) else invalid] += 1
             batch.report(error)
     if options.bindings:
-        content = {"bindings": bindings[batch.tasks[0].relative]} if batch.is_single else {"files": bindings}
-        write_file(options.bindings, json.dumps({"version": BINDINGS_VERSION, **content}, indent=2) + "\n")
+        write_file(options.bindings, _bindings_json(translated, batch.is_single))
     status = batch.summarize(causes.total(), "translated")
     for cause, count in causes.most_common():
         print(f"{count:6}  {cause}", file=sys.stderr)
@@ -91,20 +91,36 @@ def _slot(text: str) -> tuple[int, int]:
     return int(group), int(binding)
 
 
+def _bindings_json(outputs: dict[str, WgslOutput], is_single: bool) -> str:
+    content: dict[str, object]
+    if is_single:
+        (output,) = outputs.values()
+        content = {"bindings": output.bindings, "requirements": output.requirements}
+    else:
+        content = {"files": {path: output.bindings for path, output in outputs.items()}}
+        content["requirements"] = {path: output.requirements for path, output in outputs.items()}
+    return json.dumps({"version": BINDINGS_VERSION, **content}, indent=2) + "\n"
+
+
 def _read_bindings(path: str) -> list[Any]:
     with Source(path, b""):
-        content = parse_record(decode_text(read_file(path)), ["bindings", "files"], BINDINGS_VERSION)
+        content = parse_record(decode_text(read_file(path)), ["bindings", "files", "requirements"], BINDINGS_VERSION)
         if not isinstance(content.get("bindings"), list) or "files" in content:
             raise UsageError('a binding map needs a list called "bindings", as --bindings writes for one module')
         read_binding_map(content["bindings"])  # So that a fault is told once, and by this file's name.
     return list(content["bindings"])
 
 
-def _translate_file(settings: dict[str, Any], task: Task) -> list[dict[str, Any]]:
+def _translate_file(settings: dict[str, Any], task: Task) -> WgslOutput:
+    """Returns all but the source, which is in its file by then."""
     source = read_source(task.path)
     with source as binary:
         output = to_wgsl(binary, **settings)
     for warning in output.warnings:
         print(f"{source.name}: warning: {warning}", file=sys.stderr)
+    needs = [f"the feature {name}" for name in output.requirements.get("requiredFeatures", ())]
+    needs += [f"{name} of {value}" for name, value in output.requirements.get("requiredLimits", {}).items()]
+    if needs:
+        print(f"{source.name}: note: beyond WebGPU's defaults, the device needs {', '.join(needs)}", file=sys.stderr)
     write_file(task.output, output.source)
-    return output.bindings
+    return output._replace(source="")

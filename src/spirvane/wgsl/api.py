@@ -15,6 +15,7 @@ from spirvane.wgsl.lowerings.bindings import LAST_SLOT
 from spirvane.wgsl.options import Job, Options
 from spirvane.wgsl.printer.module import Printer
 from spirvane.wgsl.reader.tables import TEXEL_FORMATS
+from spirvane.wgsl.requirements import find_requirements
 from spirvane.wgsl.translation import read_binaries
 
 CHOICES = {
@@ -35,6 +36,7 @@ class WgslOutput(NamedTuple):
     entry_points: list[WgslEntryPoint]
     bindings: list[dict[str, Any]]  # Each one's "entry" is a GPUBindGroupLayoutEntry.
     warnings: list[str]  # Where WebGPU cannot do quite what Vulkan does.
+    requirements: dict[str, Any]  # A GPUDeviceDescriptor, with the features and limits beyond WebGPU's defaults.
 
 
 def to_wgsl(
@@ -88,8 +90,9 @@ def _translate(job: Job, binaries: list[bytes], spec: Mapping[int | str, float],
     if emit != "wgsl":
         from spirvane.wgsl.text.writer import write_program
 
-        return WgslOutput(write_program(job.program), [], [], list(job.warnings))
+        return WgslOutput(write_program(job.program), [], [], list(job.warnings), {})
     printer = Printer(job.program, job.options.dialect)
     source = printer.print()
     entries = [WgslEntryPoint(each.name, each.stage, printer.functions[each]) for each in job.program.entry_points()]
-    return WgslOutput(source, entries, describe_resources(job.resources, printer.declared), list(job.warnings))
+    bindings = describe_resources(job.resources, printer.declared)
+    return WgslOutput(source, entries, bindings, list(job.warnings), find_requirements(job, printer.needs_f16))

@@ -10,10 +10,15 @@ from spirvane.errors import UsageError
 from spirvane.wgsl.ir import Node
 from spirvane.wgsl.lowerings.bindings import KINDS, LAST_SLOT
 from spirvane.wgsl.options import Resource, resource_key
-from spirvane.wgsl.types import I32, U32
+from spirvane.wgsl.types import COMPARISON_SAMPLER, I32, NON_FILTERING_SAMPLER, PLAIN_SAMPLER, U32
 
 _VISIBILITIES: Final = {"vertex": 1, "fragment": 2, "compute": 4}  # GPUShaderStage
 _KEYS: Final = ("name", "kind", "set", "source_binding", "element", "group", "binding", "entry")
+_SAMPLER_TYPES: Final = {
+    PLAIN_SAMPLER: "filtering",
+    NON_FILTERING_SAMPLER: "non-filtering",
+    COMPARISON_SAMPLER: "comparison",
+}
 _ACCESSES: Final = {"read": "read-only", "write": "write-only", "read_write": "read-write"}
 
 
@@ -54,7 +59,7 @@ def _details(resource: Resource) -> dict[str, Any]:
         )
         return {"buffer": {"type": kind, "minBindingSize": attributes.get("Size", 0)}}
     if not of_type.dimension:
-        return {"sampler": {"type": "filtering" if resource.kind == "sampler" else "comparison"}}
+        return {"sampler": {"type": _SAMPLER_TYPES[of_type]}}
     view = {"viewDimension": of_type.dimension.replace("_", "-")}
     if of_type.flavor == "storage":
         return {"storageTexture": {"access": _ACCESSES[of_type.access], "format": of_type.format, **view}}

@@ -95,6 +95,7 @@ U32: Final = Type(SCALAR, "u32")
 F32: Final = Type(SCALAR, "f32")
 F16: Final = Type(SCALAR, "f16")
 PLAIN_SAMPLER: Final = Type(SAMPLER, "sampler")
+NON_FILTERING_SAMPLER: Final = Type(SAMPLER, "sampler")  # Only its entry in a layout differs from a plain one.
 COMPARISON_SAMPLER: Final = Type(SAMPLER, "sampler_comparison")
 _VECTORS: Final = {
     scalar: [scalar, scalar] + [Type(VECTOR, f"vec{count}<{scalar.text}>", scalar, count) for count in (2, 3, 4)]

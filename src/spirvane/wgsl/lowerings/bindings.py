@@ -12,15 +12,14 @@ from spirvane.analysis.bit_sets import members
 from spirvane.errors import Unsupported, UsageError
 from spirvane.wgsl.ir import Function, Node, Program
 from spirvane.wgsl.options import Job, Resource
-from spirvane.wgsl.types import COMPARISON_SAMPLER, SAMPLER
+from spirvane.wgsl.types import COMPARISON_SAMPLER, NON_FILTERING_SAMPLER, PLAIN_SAMPLER, SAMPLER
 
 # In the order in which they claim numbers.
 KINDS: Final = (
     "storage", "uniform", "storage-texture", "depth-texture", "texture", "comparison-sampler", "sampler",
-    "push-constants",
+    "non-filtering-sampler", "push-constants",
 )  # fmt: skip
 LAST_SLOT: Final = (1 << 31) - 1  # WGSL takes a group or a binding as an i32.
-_GROUPS_GUARANTEED: Final = 4
 
 
 def entry_points_using(program: Program) -> dict[Node, list[Function]]:
@@ -42,7 +41,17 @@ def assign_bindings(job: Job) -> None:
     if variables:
         users = entry_points_using(job.program)
         job.resources = [Resource(variable, _kind(variable), users.get(variable, [])) for variable in variables]
+        if any(variable.type is NON_FILTERING_SAMPLER for variable in variables):
+            _tell_samplers_apart(job.resources)
         _Binder(job).run()
+
+
+def _tell_samplers_apart(resources: list[Resource]) -> None:
+    """A sampler that also filters is bound twice, and a binding map must be able to name each."""
+    filtering = {resource.key for resource in resources if resource.variable.type is PLAIN_SAMPLER}
+    for index, resource in enumerate(resources):
+        if resource.variable.type is NON_FILTERING_SAMPLER and resource.key in filtering:
+            resources[index] = Resource(resource.variable, "non-filtering-sampler", resource.entry_points)
 
 
 def _kind(variable: Node) -> str:
@@ -84,13 +93,6 @@ class _Binder:
             if resource.group < 0 and not (resource.key in moved and self._claim(resource, moved[resource.key])):
                 moved[resource.key] = (resource.set, self._next.get(resource.set, 0))
                 self._claim(resource, moved[resource.key])
-                if _is_original(resource):
-                    job.warn(
-                        f"{resource.variable.name or resource.kind!r} shares set {resource.set}, binding "
-                        f"{resource.source_binding} with another resource, and moves to binding {resource.binding}"
-                    )
-            if resource.group >= _GROUPS_GUARANTEED:
-                job.warn(f"group {resource.group} is beyond WebGPU's default limit; move it with --binding-map")
 
     def _chosen_slot(self, resource: Resource) -> tuple[int, int] | None:
         options = self._job.options

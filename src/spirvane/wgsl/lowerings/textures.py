@@ -21,6 +21,7 @@ from spirvane.wgsl.types import (
     COMPARISON_SAMPLER,
     F32,
     I32,
+    NON_FILTERING_SAMPLER,
     NOTHING,
     PLAIN_SAMPLER,
     U32,
@@ -98,7 +99,9 @@ class _Textures(Rewriter):
             value = self._nearest()
         elif node.op in ("sample", "gather"):
             self._texture.annotate("Sampled", 1)
-            sampler = self._declare(sampler, COMPARISON_SAMPLER if "dref" in roles else PLAIN_SAMPLER)
+            can_filter = self._texture.type.element is F32 and self._texture.type.flavor != "depth"
+            plain = PLAIN_SAMPLER if can_filter else NON_FILTERING_SAMPLER
+            sampler = self._declare(sampler, COMPARISON_SAMPLER if "dref" in roles else plain)
             value = self._sample(sampler) if node.op == "sample" else self._gather(sampler)
         elif node.op in ("fetch", "write"):
             value = self._texel()
