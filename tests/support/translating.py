@@ -31,11 +31,12 @@ def verify_each_lowering(binary):
 
 
 def check_on_wgpu(binary, **options):
-    """Against the original on lavapipe. The interpreter only chooses inputs and says what is defined."""
+    """Against the original on lavapipe, with the interpreter to say what is defined. A vertex shader has only that."""
     runner = Runner(binary, spirvane.Inputs())
     choices = (runner.complete(spirvane.Inputs(seed=seed, size=(4, 4))) for seed in (1, 2, 0, 3, 4))
     inputs, guide = next((each, result) for each in choices if (result := runner.run(each)).is_comparable)
     prepared = DeviceRun(binary, inputs, "webgpu", partial(spirvane.to_wgsl, **options))
     actual = prepared.result(devices.on_webgpu(prepared.job))
-    difference = find_difference(on_lavapipe(binary, inputs), actual, 2e-3 * guide.may_round, guide)
-    assert difference is None, f"{difference}\n{prepared.job.shaders[runner.entry.stage].code}"
+    expected = guide if runner.entry.stage == "vertex" else on_lavapipe(binary, inputs)
+    difference = find_difference(expected, actual, 2e-3 * guide.may_round, guide)
+    assert difference is None, f"{difference}\n{next(iter(prepared.job.shaders.values())).code}"

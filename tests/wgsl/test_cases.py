@@ -44,5 +44,5 @@ def test_case(text, stage):
     assert said["WARNS"] in "\n".join(output.warnings) if "WARNS" in said else output.warnings == []
     if "// CHECK" in text:
         file_check(text, output.source)
-    if "NOT RUN" not in said and stage != "vert":
+    if "NOT RUN" not in said:
         check_on_wgpu(binary, **options)

@@ -1,14 +1,12 @@
 """spirvane equiv"""
 
-import os
 import sys
-from itertools import count
 
 from spirvane.cli import flags
-from spirvane.cli.given import add_given, given_inputs
+from spirvane.cli.given import add_given, difference_path, given_inputs
 from spirvane.cli.main import REFUSED, SUCCESS
 from spirvane.cli.outputs import Output, claim, names_folder
-from spirvane.files import read_file, write_file
+from spirvane.files import write_file
 from spirvane.formats.source import read_source
 from spirvane.interpreter.api import equiv
 from spirvane.interpreter.equivalence import EQUIV_STEP_LIMIT, RUNS
@@ -49,7 +47,7 @@ def main(arguments: list[str]) -> int:
             print("the result may depend on the order of atomic operations", file=report)
         if outcome.inputs is not None:
             text = inputs_json(outcome.inputs)
-            path = options.output if is_named else _free_name(options.output or "", text)
+            path = options.output if is_named else difference_path(options.output or "", text)
             write_file(path, text)
             print(f"to see it again, run each module with --inputs {path}", file=report)
         return REFUSED
@@ -62,14 +60,3 @@ def main(arguments: list[str]) -> int:
     skipped = f"; {outcome.skipped} more were undefined in {first.name}" if outcome.skipped else ""
     print(f"no difference in {outcome.compared} run(s){skipped}. This is testing, not proof.", file=report)
     return SUCCESS
-
-
-def _free_name(folder: str, text: str) -> str:
-    """An earlier difference may still be wanted, so a name is taken again only for the same text."""
-    os.makedirs(folder or os.curdir, exist_ok=True)
-    paths = (os.path.join(folder, f"difference{f'-{number}' * (number > 1)}.inputs.json") for number in count(1))
-    return next(
-        path
-        for path in paths
-        if not os.path.lexists(path) or (os.path.isfile(path) and read_file(path) == text.encode())
-    )

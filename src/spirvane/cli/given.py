@@ -1,14 +1,17 @@
 """The flags that give a shader its inputs, which `run` and `equiv` share."""
 
 import argparse
+import os
 import re
 from dataclasses import replace
 from functools import partial
+from itertools import count
 from typing import Any
 
 from spirvane.cli import flags
 from spirvane.documents import parse_json
 from spirvane.errors import UsageError
+from spirvane.files import read_file
 from spirvane.interpreter.scalar.stages import NOUNS
 from spirvane.workload.budget import MEMORY_LIMIT
 from spirvane.workload.encoding import Folder, decode
@@ -41,6 +44,17 @@ def given_inputs(options: argparse.Namespace, memory_limit: int = MEMORY_LIMIT) 
     settings = {name: decode(value, here) for name, value in options.set}
     values = {name: value for name, value in inputs.values.items() if name not in settings} | settings
     return replace(inputs, values=values, spec_constants={**inputs.spec_constants, **dict(options.spec)}, **changes)
+
+
+def difference_path(folder: str, text: str) -> str:
+    """Where its inputs go. An earlier difference may still be wanted, so a name is reused only for the same text."""
+    os.makedirs(folder or os.curdir, exist_ok=True)
+    paths = (os.path.join(folder, f"difference{f'-{number}' * (number > 1)}.inputs.json") for number in count(1))
+    return next(
+        path
+        for path in paths
+        if not os.path.lexists(path) or (os.path.isfile(path) and read_file(path) == text.encode())
+    )
 
 
 def _counts(length: int, text: str) -> tuple[int, ...]:

@@ -5,6 +5,7 @@ import json
 import os
 import sys
 from collections import Counter
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -30,24 +31,36 @@ def main(arguments: list[str]) -> int:
             raise UsageError("--pipeline takes two files: a vertex module, then a fragment module")
         with read_source(inputs.pop()) as fragment:  # Checked here, so that its faults are told by its own name.
             load_valid(fragment, skip_block_layout=True).release()
-    if options.bindings and options.emit != "wgsl":
-        raise UsageError("--bindings describes WGSL, so it cannot go with --emit")
+    if (options.bindings or options.verify) and options.emit != "wgsl":
+        raise UsageError("--bindings and --verify are for WGSL, so they cannot go with --emit")
+    if not options.verify and (options.inputs_file or options.tolerance is not None):
+        raise UsageError("--inputs and --tolerance are for --verify")
+    if not (options.tolerance or 0) >= 0:
+        raise UsageError(f"--tolerance must be at least 0, found {options.tolerance}")
     names = "entry_point stage optimize dialect flip_y immediates sampler_binding_offset storage_format emit".split()  # noqa: SIM905
     settings = {name: getattr(options, name) for name in names}
     settings |= {"fragment": fragment, "spec": dict(options.spec), "push_constant_slot": options.push_constants}
     if options.binding_map:
         settings["binding_map"] = _read_bindings(options.binding_map)
+    check = None
+    if options.verify:
+        from spirvane.cli.wgsl_verify import Differs, Verification
+
+        check = Verification(options, settings).check
 
     batch, table = Batch(inputs), [Output(options.bindings, "the bindings")] if options.bindings else []
     batch.send_to(options.output, ".wgsl" if options.emit == "wgsl" else ".ir", also=lambda _: table)
 
     causes: Counter[str] = Counter()
     translated = {}
-    for outcome in batch.outcomes(partial(_translate_file, settings), options.jobs):
+    for outcome in batch.outcomes(partial(_translate_file, settings, check), options.jobs):
         error = outcome.error
         if error is None:
             assert outcome.result is not None
             translated[outcome.task.relative] = outcome.result
+        elif check and isinstance(error, Differs):
+            causes["a difference on wgpu"] += 1
+            batch.report(error.saved(outcome.task))
         else:
             invalid = "invalid SPIR-V" if isinstance(error, InvalidModule) else "other errors"
             causes[error.feature if isinstance(error, Unsupported) else invalid] += 1
@@ -80,6 +93,11 @@ def _parser() -> argparse.ArgumentParser:
     add("--binding-map", metavar="FILE", help="put resources where such a file says")
     text = "the texel format of storage images that state none"
     add("--storage-format", choices=CHOICES["storage_format"], metavar="FORMAT", help=text)
+    add("--verify", action="store_true", help="run the WGSL on wgpu and the module on the CPU, and fail if they differ")
+    add(
+        "--inputs", dest="inputs_file", metavar="FILE", help="for --verify: inputs as for `run`; the rest are generated"
+    )
+    add("--tolerance", type=float, metavar="T", help="for --verify: let floats differ by T * max(1, |value|)")
     add("--emit", choices=CHOICES["emit"], default="wgsl", help="or the structured IR, before or after the lowerings")
     return parser
 
@@ -111,11 +129,13 @@ def _read_bindings(path: str) -> list[Any]:
     return list(content["bindings"])
 
 
-def _translate_file(settings: dict[str, Any], task: Task) -> WgslOutput:
+def _translate_file(settings: dict[str, Any], check: Callable[[bytes], None] | None, task: Task) -> WgslOutput:
     """Returns all but the source, which is in its file by then."""
     source = read_source(task.path)
     with source as binary:
         output = to_wgsl(binary, **settings)
+        if check:
+            check(binary)
     for warning in output.warnings:
         print(f"{source.name}: warning: {warning}", file=sys.stderr)
     needs = [f"the feature {name}" for name in output.requirements.get("requiredFeatures", ())]

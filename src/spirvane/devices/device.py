@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import threading
-from functools import cache
+from functools import cache, partial
+from typing import Any
 
 from spirvane.devices.drivers import run_job
 from spirvane.devices.isolation import Isolated
@@ -26,15 +27,16 @@ class Device:
     def __init__(self, name: str) -> None:
         kind, _, self._wanted = name.partition(":")
         self._api = _APIS[kind]
-        self._translate = to_wgsl if kind == "webgpu" else None
+        self._translates = kind == "webgpu"
         self._child = Isolated(_SECONDS, _MEGABYTES)
         self._turn = threading.Lock()
 
-    def run(self, binary: bytes, inputs: Inputs) -> RunResult:
-        prepared = DeviceRun(binary, inputs, self._api, self._translate)
-        return prepared.result(self.submit(prepared.job))
+    def run(self, binary: bytes, inputs: Inputs, **options: Any) -> RunResult:
+        """`options` are for the translation, if there is one."""
+        prepared = DeviceRun(binary, inputs, self._api, partial(to_wgsl, **options) if self._translates else None)
+        return prepared.result(self._submit(prepared.job))
 
-    def submit(self, job: Job) -> Outputs:
+    def _submit(self, job: Job) -> Outputs:
         with self._turn:
             try:
                 return self._child.call(run_job, self._api, self._wanted, job)

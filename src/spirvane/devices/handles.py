@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from spirvane.analysis.calls import CallGraph
+from spirvane.analysis.entry_points import EntryPoint
 from spirvane.grammar import op
-from spirvane.ir.code import Function
+from spirvane.interpreter.loading import LoadedModule
 from spirvane.ir.module import Module
 
 COMPARES, FILTERS, PICKS = "compares depths", "filters floats", "picks integers"
 
 
-def sampling_uses(module: Module, calls: CallGraph, root: Function) -> dict[int, set[str]]:
+def sampling_uses(loaded: LoadedModule, entry: EntryPoint) -> dict[int, set[str]]:
     """For every id that a handle passes through, the variables among them: COMPARES, FILTERS or PICKS."""
+    module = loaded.module
     sources: dict[int, list[int]] = {}  # Besides an instruction's operands.
     pending: list[tuple[int, str]] = []
-    for function in calls.bottom_up([root]):
+    for function in loaded.calls.bottom_up([module.function(entry.function_id)]):
         for instruction in function.code():
             name, operands = instruction.info.name, instruction.operands
             if instruction.opcode == op.FUNCTION_CALL:

@@ -13,6 +13,7 @@ from spirvane.devices.handles import sampling_uses
 from spirvane.devices.job import Job, Outputs, Resource, Sampler, Shader, Slot, Texture
 from spirvane.devices.passthrough import vertex_shader
 from spirvane.devices.supply import Supplied, Supply, refusal
+from spirvane.devices.vertices import as_dispatch
 from spirvane.grammar.enums import ExecutionMode
 from spirvane.interpreter.loading import LoadedModule
 from spirvane.interpreter.runner import Runner
@@ -41,8 +42,8 @@ class DeviceRun:
         self._entry = entry = runner.entry
         self._inputs = inputs = runner.complete(inputs)
         self._supplied: dict[Slot, Supplied] = {}
-        if entry.stage == "vertex":
-            raise refusal("a vertex shader")
+        if entry.stage == "vertex" and not translate:
+            raise refusal("a vertex shader in SPIR-V")
         for variable in entry.inputs:
             if variable.location is None and (
                 variable.builtin not in PROVIDED or variable.builtin in inputs.stage_inputs
@@ -51,8 +52,7 @@ class DeviceRun:
         if runner.uses_addresses and not translate:
             raise refusal("device addresses")
         modes = loaded.entry_points[entry.name, entry.stage]
-        uses = sampling_uses(loaded.module, loaded.calls, loaded.module.function(modes.function_id))
-        self.supply = Supply(entry, inputs, uses)
+        self._supply = Supply(entry, inputs, sampling_uses(loaded, modes))
         shaders = {entry.stage: Shader(binary, entry.name, self._constants())}
         if entry.stage == "fragment":
             vertex = vertex_shader(entry.name, runner.declared_inputs, inputs.stage_inputs, api == "webgpu")
@@ -60,16 +60,16 @@ class DeviceRun:
         writes_depth = any(each.builtin == "FragDepth" for each in entry.outputs)
         job = Job(
             shaders,
-            push_constants=self.supply.push_constants(),
+            push_constants=self._supply.push_constants(),
             workgroups=inputs.workgroups,
             size=inputs.size,
-            targets=self._targets(),
+            targets=self._targets() if entry.stage == "fragment" else {},
             gives_depth=writes_depth and not modes.has_mode(ExecutionMode.EARLY_FRAGMENT_TESTS),
         )
         if translate:
             job = self._translated(job, translate)
         else:
-            self._supplied, counts = self.supply.as_declared()
+            self._supplied, counts = self._supply.as_declared()
             job = replace(job, counts=counts)
         self.job = replace(job, resources={slot: each.resource for slot, each in self._supplied.items()})
         for slot, resource in self.job.resources.items():
@@ -103,14 +103,18 @@ class DeviceRun:
         constants = {spec_id: value.item() for spec_id, value in job.shaders[entry.stage].constants.items()}
         output = translate(first, entry_point=entry.name, spec=constants, dialect="naga", **which)
         bindings: dict[Slot, Any] = {(each["group"], each["binding"]): each for each in output.bindings}
-        self._supplied = {slot: serve(self.supply, each) for slot, each in bindings.items()}
+        self._supplied = {slot: serve(self._supply, each) for slot, each in bindings.items()}
         is_buffered = any(each["kind"] == "push-constants" for each in output.bindings)
-        return replace(
+        job = replace(
             job,
             shaders={each.stage: Shader(output.source, each.wgsl_name) for each in output.entry_points},
             push_constants=b"" if is_buffered else job.push_constants,
             layout={slot: each["entry"] for slot, each in bindings.items()},
         )
+        if entry.stage == "vertex":
+            job, slot, rows = as_dispatch(job, entry, self._inputs)
+            self._supplied[slot] = rows
+        return job
 
     def result(self, outputs: Outputs) -> RunResult:
         """In the shapes and types that the interpreter would give."""
@@ -124,7 +128,7 @@ class DeviceRun:
             if isinstance(given, np.ndarray | np.generic):
                 result.buffers[slot] = np.ndarray(given.shape, given.dtype, bytearray(result.buffers[slot]))
         for port, (scalar, count) in port_types(self._entry.outputs).items():
-            if isinstance(port, int):
+            if isinstance(port, int) and port in outputs.colors:
                 colors = outputs.colors[port].astype(scalar.dtype())
                 result.outputs[port] = np.ma.MaskedArray(colors, np.resize(np.arange(4) >= count, colors.shape))
         if outputs.depths is not None:

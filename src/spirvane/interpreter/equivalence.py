@@ -70,7 +70,7 @@ def _compare_entry(
     for seed in range(start, start + runs):
         inputs = candidate.complete(replace(reference.complete(replace(given, seed=seed)), seed=seed))
         expected = reference.run(inputs, step_limit)
-        if not expected.is_comparable or (expected.undefined and not _has_defined_effect(expected, inputs)):
+        if not can_show_a_difference(expected, inputs):
             outcome.skipped += 1
             undefined = undefined or expected.undefined
             continue
@@ -85,9 +85,11 @@ def _compare_entry(
         outcome.undefined += undefined
 
 
-def _has_defined_effect(result: RunResult, inputs: Inputs) -> bool:
+def can_show_a_difference(result: RunResult, inputs: Inputs) -> bool:
     """A run that makes nothing but undefined values would agree with any other, and so shows nothing."""
-    if any(np.ma.count(output) for output in result.outputs.values()):
+    if not result.is_comparable:
+        return False
+    if not result.undefined or any(np.ma.count(output) for output in result.outputs.values()):
         return True
     untouched = RunResult(dict(inputs.buffers), {slot: levels_of(each)[0] for slot, each in inputs.images.items()})
     return find_difference(result, untouched) is not None

@@ -29,7 +29,7 @@ def read_binaries(job: Job, binaries: list[bytes], spec: Mapping[int | str, floa
             if options.is_pipeline and len(entries) > 1:
                 raise UsageError(f"the {stage} module has several {stage} entry points; choose with --entry-point")
             if spec:
-                for key, spec_id in _spec_ids(module):
+                for key, spec_id in spec_ids(module):
                     if key in spec:
                         options.spec[spec_id] = float(spec[key])
                         unmatched.pop(key, None)
@@ -50,7 +50,7 @@ def _load(binary: bytes, optimizes: bool) -> Module:
     return load_module(optimize(binary, skip_block_layout=True, preserve_bindings=True, preserve_interface=True))
 
 
-def _spec_ids(module: Module) -> list[tuple[int | str, int]]:
+def spec_ids(module: Module) -> list[tuple[int | str, int]]:
     """Each id, by itself and by the name of its constant."""
     found: list[tuple[int | str, int]] = []
     for constant in module.globals.instructions():
