@@ -83,3 +83,29 @@ def test_a_block_of_per_vertex_inputs_is_not_run():
     source += "layout(location = 0) out vec2 uv; void main() { uv = c[2].uv; }"
     with pytest.raises(spirvane.Unsupported, match="per-vertex inputs"):
         spirvane.run(peers.compile_glsl(source, "frag"), seed=1)
+
+
+def test_strides_have_no_say_in_locations():
+    text = """
+        OpCapability Shader
+        OpMemoryModel Logical GLSL450
+        OpEntryPoint Vertex %main "main" %out
+        OpDecorate %Out Block
+        OpDecorate %out Location 0
+        OpMemberDecorate %Out 0 RowMajor
+        OpMemberDecorate %Out 0 MatrixStride 16
+        %void = OpTypeVoid
+        %signature = OpTypeFunction %void
+        %float = OpTypeFloat 32
+        %vec2 = OpTypeVector %float 2
+        %mat2 = OpTypeMatrix %vec2 2
+        %Out = OpTypeStruct %mat2 %float
+        %pointer = OpTypePointer Output %Out
+        %out = OpVariable %pointer Output
+        %main = OpFunction %void None %signature
+        %entry = OpLabel
+        OpReturn
+        OpFunctionEnd"""
+    binary = spirvane.assemble(text)
+    assert [each.location for each in spirvane.reflect(binary).entry_points[0].outputs] == [0, 2]
+    assert sorted(spirvane.run(binary).outputs) == [0, 1, 2]

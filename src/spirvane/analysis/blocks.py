@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from spirvane.analysis.entry_points import enabled_capabilities
+from spirvane.analysis.capabilities import has_capability
 from spirvane.analysis.flow import ControlFlow, control_flow
 from spirvane.grammar import op
 from spirvane.grammar.enums import Capability
@@ -17,7 +17,7 @@ MAX_NESTING: Final = 1023
 
 def is_structured(module: Module) -> bool:
     """Whether control flow must nest. In a kernel, merge instructions are only hints."""
-    return Capability.SHADER in enabled_capabilities(module)
+    return has_capability(module, Capability.SHADER)
 
 
 def bodies(module: Module) -> list[Function]:

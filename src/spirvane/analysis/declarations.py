@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from spirvane.analysis.variables import is_local_class
 from spirvane.grammar import op
-from spirvane.grammar.enums import StorageClass
 from spirvane.ir.code import Instruction
 from spirvane.ir.module import Module
 
@@ -23,7 +23,7 @@ def types_that_hosts_see(module: Module) -> set[int]:
     pending = []
     for declaration in module.globals.instructions():
         is_shared = declaration.opcode in (op.TYPE_POINTER, op.UNTYPED_VARIABLE_KHR)
-        if is_shared and declaration.operands[0] not in (StorageClass.FUNCTION, StorageClass.PRIVATE):
+        if is_shared and not is_local_class(declaration.operands[0]):
             pending += [module.types.get(held) for held in declaration.operands[1:2]]
     seen: set[int] = set()
     while pending:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
+from spirvane.analysis.variables import is_buffer_class, is_local_class
 from spirvane.grammar import op
 from spirvane.grammar.enums import BuiltIn, Decoration, MemoryAccess, StorageClass
 from spirvane.grammar.enums import ImageOperands as Image
@@ -171,7 +172,7 @@ def is_coherent(module: Module, pointer: int) -> bool:
     storage = module.type_of(pointer).storage_class
     if storage in (StorageClass.WORKGROUP, StorageClass.TASK_PAYLOAD_WORKGROUP_EXT):
         return True
-    is_buffer = storage in (StorageClass.UNIFORM, StorageClass.STORAGE_BUFFER)
+    is_buffer = is_buffer_class(storage)
     if is_buffer and pointer_root(module, pointer).opcode != op.VARIABLE:
         return True
     return _is_qualified(module, pointer, Decoration.COHERENT)
@@ -257,7 +258,7 @@ def _is_qualified(module: Module, pointer: int, decoration: int) -> bool:
     annotations = module.annotations
     source = module.definition(pointer)
     pointer_type = module.types.get(source.type_id)
-    has_members = pointer_type.storage_class not in (StorageClass.FUNCTION, StorageClass.PRIVATE)
+    has_members = not is_local_class(pointer_type.storage_class)
     pointee = pointer_type.element.without_arrays()
     # Shortcut: nothing has members but what `is_struct`.
     if has_members and pointee.is_struct and _has_qualified_member(module, pointee, decoration):

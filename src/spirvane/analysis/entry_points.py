@@ -1,4 +1,4 @@
-"""Entry points with their execution modes and interfaces, and what the module declares for all of them."""
+"""Entry points with their execution modes and interfaces."""
 
 from __future__ import annotations
 
@@ -6,10 +6,11 @@ from typing import Final, final
 
 from spirvane.analysis.bit_sets import members
 from spirvane.analysis.calls import CallGraph
+from spirvane.analysis.variables import is_variable
 from spirvane.errors import UsageError
 from spirvane.grammar import kind, op
 from spirvane.grammar.enums import ExecutionModel
-from spirvane.grammar.lookup import enumeration, spell
+from spirvane.grammar.lookup import spell
 from spirvane.grammar.operands import OpEntryPoint, OpExecutionMode
 from spirvane.ir.code import Function, Instruction
 from spirvane.ir.module import Module
@@ -83,23 +84,10 @@ def variables_used(module: Module, calls: CallGraph, root: Function) -> list[Ins
 class _Usage:
     def __init__(self, module: Module, calls: CallGraph) -> None:
         declared = module.globals.instructions()
-        self.variables = [one for one in declared if one.opcode in (op.VARIABLE, op.UNTYPED_VARIABLE_KHR)]
+        self.variables = [one for one in declared if is_variable(one)]
         mentioned: dict[Function, int] = {}
         for number, variable in enumerate(self.variables):
             users = module.users(variable.result_id)
             for function in {user.block.function for user in users if user.in_block}:
                 mentioned[function] = mentioned.get(function, 0) | 1 << number
         self.reached = calls.from_callees(mentioned)
-
-
-def enabled_capabilities(module: Module) -> set[int]:
-    """Those declared, and all that they imply."""
-    enabled: set[int] = set()
-    pending = [instruction.operands[-1] for instruction in module.capabilities.instructions()]
-    while pending:
-        capability = pending.pop()
-        enumerant = enumeration(kind.CAPABILITY).find(capability)
-        if capability not in enabled and enumerant is not None:
-            enabled.add(capability)
-            pending += enumerant.capabilities
-    return enabled

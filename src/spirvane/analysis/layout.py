@@ -8,20 +8,65 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from spirvane.analysis.interface import location_count
 from spirvane.grammar import op
-from spirvane.grammar.enums import Decoration
+from spirvane.grammar.enums import AddressingModel, Decoration
+from spirvane.grammar.operands import OpMemoryModel, SamplerImageAddressingModeNV
 from spirvane.ir.annotations import ABSENT
 from spirvane.ir.module import Module
-from spirvane.ir.types import Type
+from spirvane.ir.types import NO_TYPE, Type
 
-DECORATED: Final = 0
-PACKED: Final = 1  # Decorations are ignored.
-IN_SCALARS: Final = 2  # Packed, and each scalar has size 1.
+# The ways to measure.
+DECORATED: Final = 0  # In bytes. What has no decoration is packed tightly.
+AT_LEAST: Final = 1  # In bytes. What the module leaves open takes the least that it could.
+PACKED: Final = 2  # In bytes, and decorations are ignored.
+IN_SCALARS: Final = 3  # Packed, and each scalar has size 1.
+IN_LOCATIONS: Final = 4  # Packed, as a stage's input or output. An array of unknown length has one element.
 
 _POINTER_BYTES: Final = 8
 _BOOL_BYTES: Final = 4
+_NO_OFFSET: Final = 0xFFFFFFFF
 
 _Key = tuple[int, int, bool]  # A type's id, and the stride and order of any matrices in it.
+
+
+def states_layout(decoration: int) -> bool:
+    """Whether the decoration belongs only on types in memory with an explicit layout."""
+    return decoration in (
+        Decoration.BLOCK, Decoration.BUFFER_BLOCK, Decoration.OFFSET, Decoration.ARRAY_STRIDE, Decoration.MATRIX_STRIDE,
+    )  # fmt: skip
+
+
+def states_matrix_layout(decoration: int) -> bool:
+    return decoration in (Decoration.MATRIX_STRIDE, Decoration.ROW_MAJOR, Decoration.COL_MAJOR)
+
+
+@final
+class Field:
+    """A member of a struct with what its decorations state, or with NO_TYPE for the struct, a type on its own."""
+
+    def __init__(self, module: Module, declared: Type, struct: Type, index: int) -> None:
+        self.type = declared
+        self.leaf = declared.without_arrays()
+        self.struct = struct
+        self.index = index
+        self.offset = 0 if struct is NO_TYPE else ABSENT
+        self.matrix_stride = ABSENT
+        self.order = ABSENT  # RowMajor or ColMajor.
+        # Whether specialization decides its stride or its offset.
+        self.is_specialized = module.annotations.has(declared.id, Decoration.ARRAY_STRIDE_ID_EXT)
+        for applied in module.annotations.decorations(struct.id, index):
+            if applied.decoration == Decoration.OFFSET:
+                self.offset = ABSENT if applied.value == _NO_OFFSET else applied.value
+            elif applied.decoration == Decoration.MATRIX_STRIDE:
+                self.matrix_stride = applied.value
+            elif applied.decoration in (Decoration.ROW_MAJOR, Decoration.COL_MAJOR):
+                self.order = applied.decoration
+            elif applied.decoration == Decoration.OFFSET_ID_EXT:
+                self.is_specialized = True
+
+    def __str__(self) -> str:
+        return f"%{self.type.id}" if self.struct is NO_TYPE else f"member {self.index} of %{self.struct.id}"
 
 
 @final
@@ -31,6 +76,7 @@ class Layout:
     def __init__(self, of_type: Type) -> None:
         self.type = of_type
         self.size = 0  # Up to the end of the last scalar. A runtime array counts as empty.
+        self.reserved = 0  # The size, but a matrix or an array of them keeps the whole stride of its last column.
         self.scalars = 0  # How many it holds. A pointer or a handle counts as one.
         self.count = 0
         self.stride = 0  # For a row-major matrix, that of its scalars: its columns are interleaved.
@@ -78,81 +124,129 @@ class Layout:
 
 @final
 class Layouts:
-    """In bytes, as decorated; what has no decoration is packed tightly.
+    """`lengths` maps the ids of array types to their lengths, for those that specialization decides.
 
-    `lengths` maps the ids of array types to their lengths, for those that specialization decides;
-    others of those are empty.
+    Others of those are empty.
     """
 
     def __init__(self, module: Module, lengths: dict[int, int] | None = None, measure: int = DECORATED) -> None:
         self._module = module
         self._lengths = {} if lengths is None else lengths
         self._measure = measure
+        self._is_decorated = measure in (DECORATED, AT_LEAST)
         self._known: dict[_Key, Layout] = {}
+        self._fields: dict[int, list[Field]] = {}
 
     def of(self, of_type: Type) -> Layout:
-        wanted = (of_type.id, ABSENT, False)
+        return self._find((of_type.id, ABSENT, False))
+
+    def of_field(self, field: Field) -> Layout:
+        return self._find(_key_of(field))
+
+    def reserved_by(self, field: Field) -> int:
+        """Shortcut for `of_field(field).reserved`."""
+        declared = field.type
+        if declared.width and not declared.is_matrix:
+            return declared.lanes * scalar_bytes(declared.scalar)
+        return self.of_field(field).reserved
+
+    def fields(self, struct: Type) -> list[Field]:
+        found = self._fields.get(struct.id)
+        if found is None:
+            found = [Field(self._module, member, struct, index) for index, member in enumerate(struct.members)]
+            self._fields[struct.id] = found
+        return found
+
+    def leaf_size(self, leaf: Type) -> int:
+        """Of what is no composite."""
+        if self._measure in (IN_SCALARS, IN_LOCATIONS):
+            return 1
+        if leaf.opcode == op.TYPE_VECTOR_ID_EXT and leaf.element.is_scalar:
+            return leaf.count * self.leaf_size(leaf.element)
+        if leaf.width or self._measure != AT_LEAST:
+            return scalar_bytes(leaf)
+        is_image = leaf.opcode in (op.TYPE_IMAGE, op.TYPE_SAMPLER, op.TYPE_SAMPLED_IMAGE)
+        for model in self._module.memory_model.instructions():
+            if leaf.is_pointer and model.opcode == op.MEMORY_MODEL:
+                is_short = model.operands[OpMemoryModel.ADDRESSING_MODEL] == AddressingModel.PHYSICAL32
+                return 4 if is_short else _POINTER_BYTES
+            if is_image and model.opcode == op.SAMPLER_IMAGE_ADDRESSING_MODE_NV:
+                return max(model.operands[SamplerImageAddressingModeNV.BIT_WIDTH] // 8, 1)
+        return 1
+
+    def _find(self, wanted: _Key) -> Layout:
         stack = [wanted]
         while stack:
             key = stack.pop()
             if key not in self._known:
-                parts = self._parts(key)
+                whole = self._module.types.get(key[0])
+                parts = self._parts(whole, key[1], key[2])
                 missing = [part for part in parts if part not in self._known]
                 if missing:
                     stack += [key, *missing]
                 else:
-                    self._known[key] = self._build(key, [self._known[part] for part in parts])
+                    self._known[key] = self._build(whole, key[1], key[2], [self._known[part] for part in parts])
         return self._known[wanted]
 
-    def _decoration(self, target: int, decoration: int, member: int = -1) -> int:
-        return self._module.annotations.value(target, decoration, member) if self._measure == DECORATED else ABSENT
-
-    def _parts(self, key: _Key) -> list[_Key]:
-        type_id, matrix_stride, is_row_major = key
-        whole = self._module.types.get(type_id)
+    def _parts(self, whole: Type, matrix_stride: int, is_row_major: bool) -> list[_Key]:
+        if whole.is_struct and self._is_decorated:
+            return [_key_of(field) for field in self.fields(whole)]
         if whole.is_struct:
-            return [self._member_key(whole, index) for index in range(whole.count)]
+            return [(member.id, ABSENT, False) for member in whole.members]
         if whole.is_array or (whole.is_matrix and is_row_major):
             return [(whole.element.id, matrix_stride, is_row_major)]
         return [(whole.element.id, ABSENT, False)] if whole.is_composite else []
 
-    def _member_key(self, struct: Type, index: int) -> _Key:
-        member = struct.members[index]
-        stride = self._decoration(struct.id, Decoration.MATRIX_STRIDE, index)
-        if stride == ABSENT or not member.without_arrays().is_matrix:
-            return member.id, ABSENT, False
-        return member.id, stride, self._decoration(struct.id, Decoration.ROW_MAJOR, index) != ABSENT
-
-    def _build(self, key: _Key, parts: list[Layout]) -> Layout:
-        type_id, stride, is_row_major = key
-        whole = self._module.types.get(type_id)
+    def _build(self, whole: Type, stride: int, is_row_major: bool, parts: list[Layout]) -> Layout:
         layout = Layout(whole)
         if whole.is_struct:
-            layout.members = parts
-            layout.count = len(parts)
-            for index, member in enumerate(parts):
-                offset = self._decoration(type_id, Decoration.OFFSET, index)
-                layout.offsets.append(layout.size if offset == ABSENT else offset)
-                layout.size = max(layout.size, layout.offsets[index] + member.size)
-                layout.scalars += member.scalars
-        elif whole.is_composite:
-            element = layout._element = parts[0]
-            if whole.is_array:
-                stride = self._decoration(type_id, Decoration.ARRAY_STRIDE)
-            elif whole.is_matrix and is_row_major:
-                layout.is_row_major = True
-                stride = element.element.size
-            layout.stride = element.size if stride == ABSENT else stride
-            layout.count = self._lengths.get(type_id, whole.count)
-            layout.size = (layout.count - 1) * layout.stride + element.size if layout.count else 0
-            layout.scalars = layout.count * element.scalars
+            self._place_members(layout, parts)
+        elif parts:
+            self._place_elements(layout, parts[0], stride, is_row_major)
         else:
             layout.scalars = 1
-            layout.size = 1 if self._measure == IN_SCALARS else _scalar_bytes(whole)
+            layout.size = layout.reserved = self.leaf_size(whole)
         return layout
 
+    def _place_members(self, layout: Layout, members: list[Layout]) -> None:
+        layout.members = members
+        layout.count = len(members)
+        for index, member in enumerate(members):
+            offset = self._fields[layout.type.id][index].offset if self._is_decorated else ABSENT
+            if offset == ABSENT:
+                offset = 0 if self._measure == AT_LEAST else layout.size
+            layout.offsets.append(offset)
+            layout.size = layout.reserved = max(layout.size, offset + member.size)
+            layout.scalars += member.scalars
 
-def _scalar_bytes(scalar: Type) -> int:
+    def _place_elements(self, layout: Layout, element: Layout, stride: int, is_row_major: bool) -> None:
+        whole = layout.type
+        if whole.is_array and self._is_decorated:
+            stride = self._module.annotations.value(whole.id, Decoration.ARRAY_STRIDE)
+        elif whole.is_matrix and is_row_major:
+            layout.is_row_major = True
+            stride = element.element.size
+        layout._element = element
+        layout.stride = element.size if stride == ABSENT else stride
+        layout.count = self._lengths.get(whole.id, whole.count)
+        if self._measure == IN_LOCATIONS and whole.is_vector:
+            layout.stride = 0  # Its scalars share their location.
+            layout.size = layout.reserved = location_count(whole.width, whole.count)
+        elif layout.count or self._measure == IN_LOCATIONS:
+            last = max(layout.count - 1, 0) * layout.stride
+            layout.size = last + element.size
+            layout.reserved = last + (layout.stride if whole.is_matrix and not is_row_major else element.reserved)
+        layout.scalars = layout.count * element.scalars
+
+
+def _key_of(field: Field) -> _Key:
+    if field.matrix_stride == ABSENT or not field.leaf.is_matrix:
+        return field.type.id, ABSENT, False
+    return field.type.id, field.matrix_stride, field.order == Decoration.ROW_MAJOR
+
+
+def scalar_bytes(scalar: Type) -> int:
+    """A pointer or a handle counts as a scalar."""
     if scalar.opcode == op.TYPE_BOOL:
         return _BOOL_BYTES
-    return (scalar.width + 7) // 8 if scalar.is_scalar else _POINTER_BYTES
+    return (scalar.width + 7) // 8 if scalar.width else _POINTER_BYTES

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from spirvane.analysis.entry_points import enabled_capabilities
+from spirvane.analysis.capabilities import has_capability
 from spirvane.grammar.enums import Capability, Decoration
 from spirvane.ir.code import Instruction
 from spirvane.ir.module import Module
@@ -13,7 +13,7 @@ def is_non_uniform(module: Module, value: int) -> bool:
 
 
 def may_have_non_uniform(module: Module) -> bool:
-    return Capability.SHADER_NON_UNIFORM in enabled_capabilities(module)  # Shortcut: the decoration needs it.
+    return has_capability(module, Capability.SHADER_NON_UNIFORM)  # Shortcut: the decoration needs it.
 
 
 def is_relaxed(module: Module, value: Instruction) -> bool:

@@ -1,12 +1,40 @@
-"""What the application relies on in a module's variables, even where no code reads them."""
+"""What the application relies on in a module's variables: how it binds them, and what counts even unread."""
 
 from __future__ import annotations
 
-from spirvane.analysis.entry_points import enabled_capabilities
-from spirvane.grammar.enums import BuiltIn, Capability, Decoration, StorageClass
-from spirvane.grammar.operands import Variable
+from typing import Final
+
+from spirvane.analysis.capabilities import has_capability
+from spirvane.analysis.variables import is_storage_buffer
+from spirvane.grammar import op
+from spirvane.grammar.enums import BuiltIn, Capability, Decoration, Dim, StorageClass
+from spirvane.grammar.operands import TypeImage, Variable
 from spirvane.ir.code import Instruction
 from spirvane.ir.module import Module
+from spirvane.ir.types import Type
+
+_HANDLE_KINDS: Final = {
+    op.TYPE_SAMPLER: "sampler",
+    op.TYPE_ACCELERATION_STRUCTURE_KHR: "acceleration_structure",
+    op.TYPE_TENSOR_ARM: "tensor",
+}
+_FOR_STORAGE: Final = 2  # As the Sampled operand of an image type.
+
+
+def descriptor_kind(module: Module, storage_class: int, single: Type) -> str:
+    """Vulkan's type of descriptor for what a variable holds, or for one element of that."""
+    if storage_class != StorageClass.UNIFORM_CONSTANT:
+        return "storage_buffer" if is_storage_buffer(module, storage_class, single) else "uniform_buffer"
+    image = single.element if single.opcode == op.TYPE_SAMPLED_IMAGE else single
+    if image.opcode != op.TYPE_IMAGE:
+        return _HANDLE_KINDS.get(single.opcode, "other")
+    operands = image.definition.operands
+    is_storage = operands[TypeImage.SAMPLED] == _FOR_STORAGE
+    if operands[TypeImage.DIM] == Dim.BUFFER:
+        return "storage_texel_buffer" if is_storage else "uniform_texel_buffer"
+    if operands[TypeImage.DIM] == Dim.SUBPASS_DATA:
+        return "input_attachment"
+    return "combined_image_sampler" if single is not image else "storage_image" if is_storage else "sampled_image"
 
 
 def asks_for_sample_shading(module: Module, variable: Instruction) -> bool:
@@ -25,7 +53,7 @@ def is_found_by_location(module: Module, variable: int) -> bool:
     return (
         module.annotations.has(variable, Decoration.LOCATION)
         and module.type_of(variable).storage_class in (StorageClass.RAY_PAYLOAD_KHR, StorageClass.CALLABLE_DATA_KHR)
-        and Capability.RAY_TRACING_NV in enabled_capabilities(module)
+        and has_capability(module, Capability.RAY_TRACING_NV)
     )
 
 

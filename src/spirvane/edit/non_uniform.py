@@ -8,8 +8,8 @@ A needless decoration can only cost time, and a missing one reads the wrong desc
 from __future__ import annotations
 
 from spirvane.analysis.qualifiers import is_non_uniform
+from spirvane.analysis.variables import is_variable
 from spirvane.edit.annotations import decorate
-from spirvane.grammar import op
 from spirvane.grammar.enums import Decoration, StorageClass
 from spirvane.ir.code import Instruction
 from spirvane.ir.module import Module
@@ -18,7 +18,7 @@ from spirvane.ir.types import Type
 
 def mark_non_uniform(module: Module, value: Instruction) -> bool:
     """Returns whether that is news. Constants and the addresses of variables are the same for all invocations."""
-    is_computed = value.owner is not None and value.opcode not in (op.VARIABLE, op.UNTYPED_VARIABLE_KHR)
+    is_computed = value.owner is not None and not is_variable(value)
     if not is_computed or is_non_uniform(module, value.result_id):
         return False
     decorate(module, value.result_id, Decoration.NON_UNIFORM, [])

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Final, final
 
 from spirvane.analysis.calls import CallGraph
-from spirvane.analysis.entry_points import enabled_capabilities
+from spirvane.analysis.capabilities import has_capability
 from spirvane.errors import SpirvError
 from spirvane.formats.api import assemble, disassemble
 from spirvane.formats.binary.writer import write_module
@@ -25,7 +25,7 @@ _VERSION: Final = "; Version: "  # How the first line starts.
 def load_donor(binary: bytes) -> Module:
     """Layouts do not matter, since no buffer is donated as one. Raises SpirvError if it cannot serve."""
     module = load_valid(binary, skip_block_layout=True)
-    if Capability.SHADER not in enabled_capabilities(module):
+    if not has_capability(module, Capability.SHADER):
         module.release()
         raise SpirvError("it is not a shader")
     return module

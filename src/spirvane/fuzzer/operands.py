@@ -7,6 +7,7 @@ from typing import Final, final
 from spirvane.analysis.blocks import place_of_use
 from spirvane.analysis.effects import is_access_chain
 from spirvane.analysis.pointers import is_interpolation
+from spirvane.analysis.variables import is_buffer_class
 from spirvane.fuzzer.context import Context
 from spirvane.grammar import op
 from spirvane.grammar.enums import Dim, StorageClass
@@ -60,7 +61,7 @@ def _is_free_index(module: Module, chain: Instruction, index: int) -> bool:
     """Members are chosen by constants, and choosing among descriptors or interface variables has its own rules."""
     base = module.type_of(chain.operands[0])
     is_local = base.storage_class in (StorageClass.FUNCTION, StorageClass.PRIVATE, StorageClass.WORKGROUP)
-    is_buffer = base.storage_class in (StorageClass.UNIFORM, StorageClass.STORAGE_BUFFER)
+    is_buffer = is_buffer_class(base.storage_class)
     part = base.element
     is_inside_block = False
     for at in range(1, index):

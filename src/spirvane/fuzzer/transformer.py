@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import final
 
-from spirvane.analysis.entry_points import enabled_capabilities
+from spirvane.analysis.capabilities import enabled_capabilities
 from spirvane.errors import InvalidModule, SpirvError
 from spirvane.formats.binary.writer import write_module
 from spirvane.fuzzer.catalog import KINDS

@@ -8,7 +8,8 @@ from itertools import chain, islice
 
 import numpy as np
 
-from spirvane.analysis.entry_points import enabled_capabilities, variables_used
+from spirvane.analysis.capabilities import has_capability
+from spirvane.analysis.entry_points import variables_used
 from spirvane.collector import PausedCollector
 from spirvane.errors import Diagnostic, Unsupported, UsageError
 from spirvane.grammar.enums import Capability
@@ -66,7 +67,7 @@ class Runner:
 
     @property
     def uses_addresses(self) -> bool:
-        return Capability.PHYSICAL_STORAGE_BUFFER_ADDRESSES in enabled_capabilities(self._module)
+        return has_capability(self._module, Capability.PHYSICAL_STORAGE_BUFFER_ADDRESSES)
 
     @cached_property
     def _program(self) -> Program:

@@ -8,6 +8,8 @@ from typing import Final, NamedTuple
 
 from spirvane.analysis.calls import CallGraph, calls_to
 from spirvane.analysis.entry_points import EntryPoint, entry_points, variables_used
+from spirvane.analysis.variables import is_listed_class
+from spirvane.analysis.workgroups import has_workgroups, size_constants, size_modes
 from spirvane.edit.annotations import decorate, undecorate
 from spirvane.edit.groups import dissolve_groups
 from spirvane.edit.values import replace_use, replace_value, stand_for
@@ -16,17 +18,14 @@ from spirvane.formats.binary.loader import load_module
 from spirvane.formats.binary.reader import Stream
 from spirvane.grammar import kind, op, tables
 from spirvane.grammar.enums import (
-    BuiltIn,
     Capability,
     Decoration,
     ExecutionMode,
-    ExecutionModel,
     LinkageType,
-    StorageClass,
 )
-from spirvane.grammar.environments import SPIRV_1_4, format_version
+from spirvane.grammar.environments import format_version
 from spirvane.grammar.lookup import spell
-from spirvane.grammar.operands import OpExecutionMode, Variable
+from spirvane.grammar.operands import Variable
 from spirvane.ir.annotations import ABSENT
 from spirvane.ir.code import NO_ID, Instruction
 from spirvane.ir.module import DEFAULT_MAX_BOUND, Module
@@ -35,10 +34,6 @@ from spirvane.ir.types import Type
 from spirvane.linker.merging import merge_inputs
 from spirvane.linker.upgrade import upgrade
 
-_WORKGROUP_MODELS: Final = (
-    ExecutionModel.GL_COMPUTE, ExecutionModel.KERNEL, ExecutionModel.TASK_EXT, ExecutionModel.MESH_EXT,
-    ExecutionModel.TASK_NV, ExecutionModel.MESH_NV,
-)  # fmt: skip
 # An import and its export may differ in these.
 _OWN_DECORATIONS: Final = (
     Decoration.LINKAGE_ATTRIBUTES, Decoration.FUNC_PARAM_ATTR, Decoration.ALIGNMENT, Decoration.COUNTER_BUFFER,
@@ -153,12 +148,9 @@ def _localize_workgroup_sizes(module: Module, id_ranges: list[range]) -> None:
     starts = [ids.start for ids in id_ranges]
     by_input: dict[int, dict[int, EntryPoint]] = {}
     for entry in entry_points(module):
-        if entry.model in _WORKGROUP_MODELS:
+        if has_workgroups(entry.model):
             by_input.setdefault(bisect(starts, entry.function_id), {})[entry.function_id] = entry
-    for size in module.globals.instructions():
-        built_in = module.annotations.value(size.result_id, Decoration.BUILT_IN)
-        if not size.info.is_constant or built_in != BuiltIn.WORKGROUP_SIZE:
-            continue
+    for size in size_constants(module):
         own = by_input.get(bisect(starts, size.result_id), {})
         if len(by_input) == (1 if own else 0):  # No other input has a workgroup.
             continue
@@ -169,9 +161,8 @@ def _localize_workgroup_sizes(module: Module, id_ranges: list[range]) -> None:
             )
         undecorate(module, size.result_id, Decoration.BUILT_IN)
         for function_id, entry in own.items():
-            for mode in entry.modes:
-                is_size = mode.operands[OpExecutionMode.MODE] in (ExecutionMode.LOCAL_SIZE, ExecutionMode.LOCAL_SIZE_ID)
-                if mode.is_placed and is_size:
+            for mode in size_modes(entry):
+                if mode.is_placed:
                     module.erase(mode)
             operands = [function_id, ExecutionMode.LOCAL_SIZE, *map(module.constants.bits, size.operands)]
             module.append(module.execution_modes, module.create(op.EXECUTION_MODE, NO_ID, operands))
@@ -322,8 +313,7 @@ def _complete_interfaces(module: Module) -> None:
         used = [
             variable.result_id
             for variable in variables_used(module, calls, module.function(entry.function_id))
-            if module.version >= SPIRV_1_4
-            or variable.operands[Variable.STORAGE_CLASS] in (StorageClass.INPUT, StorageClass.OUTPUT)
+            if is_listed_class(module, variable.operands[Variable.STORAGE_CLASS])
         ]
         start = entry.instruction.operands[: entry.interface_start]
         module.set_operands(entry.instruction, start + list(dict.fromkeys(entry.interface() + used)))

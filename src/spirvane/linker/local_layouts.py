@@ -7,23 +7,20 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from spirvane.analysis.entry_points import enabled_capabilities
+from spirvane.analysis.capabilities import has_capability
+from spirvane.analysis.layout import states_layout, states_matrix_layout
+from spirvane.analysis.variables import is_local_class
 from spirvane.edit.annotations import copy_decorations
 from spirvane.edit.builder import Builder
 from spirvane.edit.cloning import clone
 from spirvane.edit.values import stand_for
 from spirvane.errors import Unsupported
 from spirvane.grammar import op
-from spirvane.grammar.enums import Capability, Decoration, StorageClass
+from spirvane.grammar.enums import Capability
 from spirvane.grammar.operands import Load, Store, TypePointer, Variable
 from spirvane.ir.code import TYPE_OPERAND, Instruction
 from spirvane.ir.module import Module
 
-_LAYOUT: Final = (
-    Decoration.BLOCK, Decoration.OFFSET, Decoration.ARRAY_STRIDE, Decoration.MATRIX_STRIDE, Decoration.ROW_MAJOR,
-    Decoration.COL_MAJOR,
-)  # fmt: skip
-_LOCAL: Final = (StorageClass.FUNCTION, StorageClass.PRIVATE)
 _LISTING_PARTS: Final = (
     op.CONSTANT_COMPOSITE, op.SPEC_CONSTANT_COMPOSITE, op.CONSTANT_COMPOSITE_REPLICATE_EXT,
     op.SPEC_CONSTANT_COMPOSITE_REPLICATE_EXT, op.CONSTANT_NULL, op.UNDEF,
@@ -31,12 +28,12 @@ _LISTING_PARTS: Final = (
 
 
 def remove_local_layouts(module: Module) -> None:
-    if Capability.SHADER not in enabled_capabilities(module):
+    if not has_capability(module, Capability.SHADER):
         return
     twins = _Twins(module)
     changed: set[int] = set()
     for pointer in module.globals.instructions():
-        is_local = pointer.opcode == op.TYPE_POINTER and pointer.operands[TypePointer.STORAGE_CLASS] in _LOCAL
+        is_local = pointer.opcode == op.TYPE_POINTER and is_local_class(pointer.operands[TypePointer.STORAGE_CLASS])
         if is_local and twins.is_laid_out(pointer.operands[TypePointer.TYPE]):
             module.set_operand(pointer, TypePointer.TYPE, twins.of(pointer.operands[TypePointer.TYPE]))
             changed.add(pointer.result_id)
@@ -110,7 +107,11 @@ class _Twins:
     def _layout_of(self, target: int) -> set[Instruction]:
         annotations = self._module.annotations
         decorations = annotations.decorations(target) + annotations.member_decorations(target)
-        return {applied.instruction for applied in decorations if applied.decoration in _LAYOUT}
+        return {
+            applied.instruction
+            for applied in decorations
+            if states_layout(applied.decoration) or states_matrix_layout(applied.decoration)
+        }
 
     def _declare(self, original: Instruction) -> None:
         module, target = self._module, original.result_id

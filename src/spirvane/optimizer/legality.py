@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any, Final
 
+from spirvane.analysis.capabilities import has_capability
 from spirvane.errors import Diagnostic, Unsupported
 from spirvane.grammar.enums import Capability
 from spirvane.ir.code import Instruction
@@ -23,7 +24,7 @@ def refuse(module: Module, instruction: Instruction, feature: str, advice: str =
 def require_legal(module: Module, binary: bytes, rules: dict[str, Any]) -> None:
     """`rules` are the user's for the validator, and `binary` is the module as it is written."""
     strict = {**rules, "before_hlsl_legalization": False, "relax_logical_pointer": False, WILL_BE_LEGALIZED: False}
-    is_library = any(one.operands[0] == Capability.LINKAGE for one in module.capabilities.instructions())
+    is_library = has_capability(module, Capability.LINKAGE)
     if rules["target_env"].startswith("spv") and not is_library:
         # No device was named, so the layout of blocks may be any that some device takes.
         strict |= {"target_env": _NEWEST_VULKAN, "scalar_block_layout": True, "workgroup_scalar_block_layout": True}

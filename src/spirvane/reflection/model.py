@@ -93,16 +93,3 @@ class Reflection:
     descriptors: list[Descriptor]
     push_constants: list[PushConstants]
     spec_constants: list[SpecConstant]
-
-
-def location_count(whole: DataType) -> int:
-    """How many locations a stage variable of the type takes."""
-    counts: dict[DataType, int] = {}
-    for part in whole.inside_out():
-        if part.kind == "struct":
-            counts[part] = sum(counts[member.type] for member in part.members)
-        elif part.element is None or part.kind == "vector":
-            counts[part] = 2 if part.size > 16 else 1
-        else:
-            counts[part] = part.count * counts[part.element]
-    return counts[whole]

@@ -10,11 +10,14 @@ from typing import Any
 from spirvane.analysis.calls import CallGraph
 from spirvane.analysis.entry_points import EntryPoint, entry_points, variables_used
 from spirvane.analysis.layout import Layout
+from spirvane.analysis.resources import descriptor_kind
+from spirvane.analysis.variables import is_descriptor_class, is_variable, stored_type
+from spirvane.analysis.workgroups import has_workgroups, size_constants, size_modes
 from spirvane.errors import Unsupported, UsageError
 from spirvane.grammar import kind, op
-from spirvane.grammar.enums import BuiltIn, Decoration, Dim, ExecutionMode, ExecutionModel, StorageClass
+from spirvane.grammar.enums import Decoration, StorageClass
 from spirvane.grammar.lookup import spell
-from spirvane.grammar.operands import OpExecutionMode, TypeImage, UntypedVariableKHR, Variable
+from spirvane.grammar.operands import OpExecutionMode, Variable
 from spirvane.ir.annotations import ABSENT
 from spirvane.ir.code import Instruction
 from spirvane.ir.constants import to_signed
@@ -36,26 +39,9 @@ from spirvane.semantics.values import from_bits, from_number, is_modelled, to_bi
 
 SpecValues = Mapping[Any, Any]  # From the name or SpecId of a specialization constant to its value.
 
-_DESCRIPTOR_CLASSES = (StorageClass.UNIFORM_CONSTANT, StorageClass.UNIFORM, StorageClass.STORAGE_BUFFER)
-_HANDLE_KINDS = {
-    op.TYPE_SAMPLER: "sampler",
-    op.TYPE_ACCELERATION_STRUCTURE_KHR: "acceleration_structure",
-    op.TYPE_TENSOR_ARM: "tensor",
-}
 _COMPOSITE_KINDS = {op.TYPE_VECTOR: "vector", op.TYPE_MATRIX: "matrix", op.TYPE_STRUCT: "struct"}
 _ACCESS = {(True, True): "read_write", (True, False): "read", (False, True): "write", (False, False): "none"}
-_WITH_WORKGROUPS = (
-    ExecutionModel.GL_COMPUTE, ExecutionModel.KERNEL, ExecutionModel.TASK_NV, ExecutionModel.MESH_NV,
-    ExecutionModel.TASK_EXT, ExecutionModel.MESH_EXT,
-)  # fmt: skip
 _LONGEST_TYPE_NAME = 200
-
-
-def stored_type(module: Module, variable: Instruction) -> Type:
-    """What a variable holds. An untyped one may not say, which gives NO_TYPE."""
-    if variable.opcode == op.UNTYPED_VARIABLE_KHR and len(variable.operands) > UntypedVariableKHR.DATA_TYPE:
-        return module.types.get(variable.operands[UntypedVariableKHR.DATA_TYPE])
-    return module.types.get(variable.type_id).element
 
 
 class Reflector:
@@ -66,14 +52,14 @@ class Reflector:
         self._described: dict[Layout, DataType] = {}
         self._throughout: dict[tuple[Type, int], bool] = {}  # Whether all members of a block have a decoration.
         self._struct_names: set[str] = set()
-        self._stage_variables = StageVariables(module, self._data_type)
         declared = module.globals.instructions()
         constants = [each for each in declared if self._notes.has(each.result_id, Decoration.SPEC_ID)]
         self.specialization = Specialization(module, self._overrides(constants, spec_values))
+        self._stage_variables = StageVariables(module, self._data_type, self.specialization.in_locations)
         self._spec_constants = [self._spec_constant(constant) for constant in constants]
         self._descriptors: dict[int, Descriptor] = {}
         self._push_constants: dict[int, PushConstants] = {}
-        self._fixed_size = 0
+        self._size_constants = size_constants(module)
         for instruction in declared:
             self._take(instruction)
 
@@ -102,29 +88,26 @@ class Reflector:
 
     def _take(self, instruction: Instruction) -> None:
         target = instruction.result_id
-        if instruction.opcode in (op.VARIABLE, op.UNTYPED_VARIABLE_KHR):
+        if is_variable(instruction):
             held = stored_type(self._module, instruction)
-            if instruction.operands[Variable.STORAGE_CLASS] in _DESCRIPTOR_CLASSES:
+            if is_descriptor_class(instruction.operands[Variable.STORAGE_CLASS]):
                 self._descriptors[target] = self._descriptor(instruction, held)
             elif instruction.operands[Variable.STORAGE_CLASS] == StorageClass.PUSH_CONSTANT:
                 self._push_constants[target] = PushConstants(self._name(target, held), self._data_type(held), target)
-        elif instruction.info.is_constant and self._notes.value(target, Decoration.BUILT_IN) == BuiltIn.WORKGROUP_SIZE:
-            self._fixed_size = target
 
     def _name(self, variable: int, held: Type) -> str:
         """A block without a name of its own goes by its type's."""
         return self._notes.name(variable) or self._notes.name(held.without_arrays().id)
 
     def _workgroup_size(self, entry: EntryPoint) -> tuple[int, int, int] | None:
-        literal, by_id = entry.find_mode(ExecutionMode.LOCAL_SIZE), entry.find_mode(ExecutionMode.LOCAL_SIZE_ID)
-        if self._fixed_size and entry.model in _WITH_WORKGROUPS:
-            sizes = self.specialization.value(self._fixed_size)
-        elif by_id is not None:
-            sizes = [
-                self.specialization.value(constant)[0] for constant in by_id.operands[OpExecutionMode.PARAMETERS :]
-            ]
-        else:
-            sizes = [] if literal is None else literal.operands[OpExecutionMode.PARAMETERS :]
+        sizes: list[Any] = []
+        if self._size_constants and has_workgroups(entry.model):
+            sizes = self.specialization.value(self._size_constants[-1].result_id)
+        elif modes := size_modes(entry):
+            mode = max(modes, key=lambda each: each.opcode == op.EXECUTION_MODE_ID)
+            sizes = mode.operands[OpExecutionMode.PARAMETERS :]
+            if mode.opcode == op.EXECUTION_MODE_ID:
+                sizes = [self.specialization.value(constant)[0] for constant in sizes]
         is_whole = len(sizes) == 3 and all(isinstance(size, int) for size in sizes)
         return (sizes[0], sizes[1], sizes[2]) if is_whole else None
 
@@ -163,13 +146,7 @@ class Reflector:
             layout, count = layout.element, count * layout.count
         single = layout.type
         image = single.element if single.opcode == op.TYPE_SAMPLED_IMAGE else single
-        if storage_class == StorageClass.UNIFORM_CONSTANT:
-            name = _image_kind(single, image) if image.opcode == op.TYPE_IMAGE else _HANDLE_KINDS.get(single.opcode)
-        elif storage_class == StorageClass.STORAGE_BUFFER or self._notes.has(single.id, Decoration.BUFFER_BLOCK):
-            name = "storage_buffer"
-        else:
-            name = "uniform_buffer"
-        name = name or "other"
+        name = descriptor_kind(self._module, storage_class, single)
         can_read = not self._has_throughout(target, single, Decoration.NON_READABLE)
         can_write = name.startswith("storage") and not self._has_throughout(target, single, Decoration.NON_WRITABLE)
         binding = self._notes.value(target, Decoration.BINDING)
@@ -256,15 +233,6 @@ def _kind_of(whole: Type) -> str:
     if is_modelled(whole):
         return "bool" if whole.is_bool else "float" if whole.is_float else "int" if whole.is_signed else "uint"
     return "pointer" if whole.storage_class == StorageClass.PHYSICAL_STORAGE_BUFFER else "opaque"
-
-
-def _image_kind(single: Type, image: Type) -> str:
-    dimension, is_storage = image.definition.operands[TypeImage.DIM], image.definition.operands[TypeImage.SAMPLED] == 2
-    if dimension == Dim.BUFFER:
-        return "storage_texel_buffer" if is_storage else "uniform_texel_buffer"
-    if dimension == Dim.SUBPASS_DATA:
-        return "input_attachment"
-    return "combined_image_sampler" if single is not image else "storage_image" if is_storage else "sampled_image"
 
 
 def _stage_order(variable: StageVariable) -> tuple[bool, int, int]:

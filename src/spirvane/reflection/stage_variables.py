@@ -5,25 +5,17 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NamedTuple
 
+from spirvane.analysis.interface import is_per_vertex
+from spirvane.analysis.layout import Layouts
 from spirvane.grammar import kind
-from spirvane.grammar.enums import BuiltIn, Decoration, ExecutionModel, StorageClass
+from spirvane.grammar.enums import Decoration
 from spirvane.grammar.lookup import spell
 from spirvane.ir.annotations import ABSENT, WHOLE
 from spirvane.ir.module import Module
 from spirvane.ir.types import Type
 from spirvane.reflection.datatypes import DataType
-from spirvane.reflection.model import StageVariable, location_count
+from spirvane.reflection.model import StageVariable
 
-# Where a variable is an array over vertices or primitives, unless it is for a whole patch.
-_ARRAYED = (
-    (ExecutionModel.TESSELLATION_CONTROL, StorageClass.INPUT),
-    (ExecutionModel.TESSELLATION_CONTROL, StorageClass.OUTPUT),
-    (ExecutionModel.TESSELLATION_EVALUATION, StorageClass.INPUT),
-    (ExecutionModel.GEOMETRY, StorageClass.INPUT),
-    (ExecutionModel.MESH_EXT, StorageClass.OUTPUT),
-    (ExecutionModel.MESH_NV, StorageClass.OUTPUT),
-)
-_OWN_ARRAYS = (BuiltIn.TESS_LEVEL_OUTER, BuiltIn.TESS_LEVEL_INNER, BuiltIn.PRIMITIVE_INDICES_NV)
 _WAYS = (
     Decoration.LOCATION, Decoration.COMPONENT, Decoration.INDEX, Decoration.BUILT_IN, Decoration.FLAT,
     Decoration.NO_PERSPECTIVE,
@@ -39,7 +31,8 @@ class _Part(NamedTuple):
 
 
 class StageVariables:
-    def __init__(self, module: Module, describe: Callable[[Type], DataType]) -> None:
+    def __init__(self, module: Module, describe: Callable[[Type], DataType], locations: Layouts) -> None:
+        self._locations = locations
         self._module = module
         self._notes = module.annotations
         self._describe = describe
@@ -53,7 +46,7 @@ class StageVariables:
 
     def of(self, variable: int, held: Type, model: int) -> list[StageVariable]:
         vertices = None
-        if held.is_array and self._is_per_vertex(variable, held.without_arrays(), model):
+        if is_per_vertex(self._module, self._module.definition(variable), model):
             vertices = self._describe(held).count
         single = held if vertices is None else held.element
         is_small = self._describe(single).scalars <= _MOST_SCALARS
@@ -75,17 +68,8 @@ class StageVariables:
             found.append(_record(part, described, location, variable, first_scalar, vertices))
             first_scalar += described.scalars
             if location != ABSENT:
-                location += location_count(described)
+                location += self._locations.of(part.type).size
         return found
-
-    def _is_per_vertex(self, variable: int, block: Type, model: int) -> bool:
-        decorations = self._notes.decorations(variable) + self._notes.member_decorations(block.id)
-        marks = {applied.decoration for applied in decorations}
-        if model == ExecutionModel.FRAGMENT:
-            return Decoration.PER_VERTEX_KHR in marks
-        is_arrayed = (model, self._module.type_of(variable).storage_class) in _ARRAYED
-        is_own = self._notes.value(variable, Decoration.BUILT_IN) in _OWN_ARRAYS
-        return is_arrayed and not is_own and marks.isdisjoint((Decoration.PATCH, Decoration.PER_TASK_NV))
 
     def _ways(self, target: int, member: int) -> dict[int, int]:
         decorations = self._notes.decorations(target, member)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import struct
 from typing import Final, final
 
-from spirvane.analysis.layout import IN_SCALARS, PACKED, Layouts
+from spirvane.analysis.layout import IN_LOCATIONS, IN_SCALARS, PACKED, Layouts
 from spirvane.errors import Unsupported, UsageError
 from spirvane.grammar import op
 from spirvane.grammar.enums import Decoration
@@ -34,6 +34,7 @@ class Specialization:
         self.in_bytes = Layouts(module, lengths)
         self.packed = Layouts(module, lengths, PACKED)
         self.in_scalars = Layouts(module, lengths, IN_SCALARS)
+        self.in_locations = Layouts(module, lengths, IN_LOCATIONS)
         for instruction in module.globals.instructions():
             if instruction.opcode == op.TYPE_ARRAY and not module.types.get(instruction.result_id).count:
                 length = instruction.operands[TypeArray.LENGTH]

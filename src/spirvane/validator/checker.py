@@ -8,7 +8,9 @@ from mypy_extensions import i64
 
 from spirvane.analysis.bit_sets import lowest
 from spirvane.analysis.calls import CallGraph
-from spirvane.analysis.entry_points import EntryPoint, enabled_capabilities, entry_points
+from spirvane.analysis.capabilities import enabled_capabilities
+from spirvane.analysis.entry_points import EntryPoint, entry_points
+from spirvane.analysis.variables import is_variable
 from spirvane.grammar import kind, op
 from spirvane.grammar.enums import AddressingModel, Capability, ExecutionModel, MemoryModel, StorageClass
 from spirvane.grammar.environments import Environment
@@ -54,6 +56,7 @@ class Checker:
         self.constants = module.constants
         self.annotations = module.annotations
         self.globals = module.globals.instructions()
+        self.variables = [declaration for declaration in self.globals if is_variable(declaration)]
         self.declared_types = [self.types.get(one.result_id) for one in self.globals if one.info.is_type]
         self.entry_points = entry_points(module)
         self.capabilities = enabled_capabilities(module)

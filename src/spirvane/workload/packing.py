@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from spirvane.analysis.interface import component_count, location_count
 from spirvane.errors import Unsupported, UsageError
 from spirvane.reflection.datatypes import DataType
-from spirvane.reflection.model import StageVariable, location_count
+from spirvane.reflection.model import StageVariable
 from spirvane.workload.slots import Port, describe_port
 
 Array = NDArray[Any]
@@ -100,9 +101,9 @@ def channels(variable: StageVariable) -> list[Channel]:
         if part.is_number or part.kind == "vector":
             scalar = part.element or part
             port = f"{location}.{variable.index}" if variable.index else location
-            first = variable.component // (2 if scalar.size == 8 else 1)
+            first = variable.component // component_count(8 * scalar.size)
             found += [Channel(port, first + lane, scalar) for lane in range(part.scalars)]
-            location += location_count(part)
+            location += location_count(8 * scalar.size, part.scalars)
         elif part.scalars:
             stack += [child for _, _, child in reversed(part.parts())]
     return found

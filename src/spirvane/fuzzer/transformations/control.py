@@ -8,6 +8,7 @@ from spirvane.analysis.blocks import entrances, predecessors
 from spirvane.analysis.constructs import SWITCH
 from spirvane.analysis.effects import is_speculatable
 from spirvane.analysis.flow import control_flow
+from spirvane.analysis.variables import is_local_class
 from spirvane.edit.blocks import join_blocks, retarget
 from spirvane.fuzzer.blocks import Diamond, can_cut, can_empty_header, cut, cutting_place, empty_header, new_block
 from spirvane.fuzzer.chooser import Chooser, require
@@ -16,7 +17,6 @@ from spirvane.fuzzer.kinds import DIVERGES, NOT_WGSL, SHADER, Coded, Kind
 from spirvane.fuzzer.operands import is_computation
 from spirvane.fuzzer.type_classes import BOOL
 from spirvane.grammar import op
-from spirvane.grammar.enums import StorageClass
 from spirvane.ir.code import Block, Instruction
 
 _LONGEST_ARM: Final = 24
@@ -176,7 +176,7 @@ def _can_flatten(chooser: Chooser, instruction: Instruction) -> bool:
     pointer = module.types.get(variable.type_id)
     return (
         variable.opcode == op.VARIABLE
-        and pointer.storage_class in (StorageClass.FUNCTION, StorageClass.PRIVATE)
+        and is_local_class(pointer.storage_class)
         and len(instruction.operands) == (1 if instruction.opcode == op.LOAD else 2)
         and chooser.cx.is_ordinary(variable.result_id)
         and chooser.cx.classes.of(pointer.element) != 0

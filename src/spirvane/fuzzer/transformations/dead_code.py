@@ -7,6 +7,7 @@ from typing import Final
 from spirvane.analysis.blocks import place_of_use
 from spirvane.analysis.constructs import CONTINUE, FUNCTION_BODY, LOOP, SELECTION, SWITCH, Construct
 from spirvane.analysis.flow import control_flow
+from spirvane.analysis.variables import is_local_class
 from spirvane.fuzzer.blocks import CountedLoop, cut, cutting_place, is_in_continue, new_block, open_selection
 from spirvane.fuzzer.chooser import Chooser, Declined, require
 from spirvane.fuzzer.kinds import NOT_WGSL, SHADER, Coded, Kind
@@ -161,10 +162,7 @@ def _is_writable(chooser: Chooser, pointer: int) -> bool:
     if given.storage_class in _WRITABLE:
         stores = [use for use in module.uses(pointer) if use.user.opcode == op.STORE and use.index == 0]
         return len(stores) > 0 and len(stores[0].user.operands) == 2 and chooser.cx.classes.of(given.element) != 0
-    return (
-        given.storage_class in (StorageClass.FUNCTION, StorageClass.PRIVATE)
-        and chooser.cx.classes.of(given.element) != 0
-    )
+    return is_local_class(given.storage_class) and chooser.cx.classes.of(given.element) != 0
 
 
 def add_dead_store(chooser: Chooser) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from spirvane.analysis.effects import is_access_chain, is_volatile
+from spirvane.analysis.variables import is_local_class
 from spirvane.edit.values import replace_value
 from spirvane.fuzzer.chooser import Chooser, require
 from spirvane.fuzzer.kinds import NOT_WGSL, SHADER, Coded, Kind
@@ -13,7 +14,6 @@ from spirvane.grammar.enums import MemoryAccess, StorageClass
 from spirvane.ir.code import TYPE_OPERAND, Instruction
 from spirvane.ir.types import Type
 
-_OWN: Final = (StorageClass.FUNCTION, StorageClass.PRIVATE)  # No other invocation sees these.
 _SHARED: Final = (StorageClass.WORKGROUP, StorageClass.UNIFORM, StorageClass.STORAGE_BUFFER)
 _CHAINS: Final = (op.ACCESS_CHAIN, op.IN_BOUNDS_ACCESS_CHAIN)
 _MOST_PARTS: Final = 16
@@ -23,7 +23,10 @@ _MOST_USES: Final = 64
 def _require_ordinary(chooser: Chooser, pointer: int, only_own: bool) -> Type:
     """Returns the pointee."""
     given = chooser.module.type_of(pointer)
-    require(given.storage_class in _OWN or (given.storage_class in _SHARED and not only_own and chooser.cx.is_shader))
+    require(
+        is_local_class(given.storage_class)
+        or (given.storage_class in _SHARED and not only_own and chooser.cx.is_shader)
+    )
     require(given.opcode == op.TYPE_POINTER and not is_volatile(chooser.module, pointer))
     require(chooser.cx.is_ordinary(pointer) or chooser.module.definition(pointer).parent is chooser.module.globals)
     return given.element

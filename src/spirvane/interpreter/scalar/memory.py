@@ -10,7 +10,7 @@ import math
 import struct
 from typing import Any, Final, final
 
-from spirvane.analysis.layout import Layout
+from spirvane.analysis.layout import Layout, scalar_bytes
 from spirvane.interpreter.scalar.monitor import Finding, History, Monitor
 from spirvane.ir.code import Instruction
 from spirvane.ir.constants import to_signed
@@ -60,7 +60,7 @@ class Access:
         self.site = site
         self.kind = kind
         self.size = layout.size
-        self.leaves = [(offset, _bytes_of(leaf), leaf) for offset, leaf in layout.leaves()]
+        self.leaves = [(offset, scalar_bytes(leaf), leaf) for offset, leaf in layout.leaves()]
         self.offsets = [offset for offset, _, _ in self.leaves]
         self.has_floats = any(leaf.is_float for _, _, leaf in self.leaves)
         ends = [0] + [offset + size for offset, size, _ in self.leaves]
@@ -78,10 +78,6 @@ def _are_plain(scalars: Value) -> bool:
         if isinstance(scalar, Undefined) or (isinstance(scalar, float) and math.isnan(scalar)):
             return False
     return True
-
-
-def _bytes_of(leaf: Type) -> int:
-    return 4 if leaf.is_bool else leaf.width // 8 or 8
 
 
 @final

@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 
 from spirvane.analysis.layout import Layout
+from spirvane.analysis.variables import stored_type
 from spirvane.grammar import op
 from spirvane.grammar.enums import Decoration, StorageClass
 from spirvane.grammar.operands import AccessChain, Load, PtrEqual, UntypedAccessChainKHR, UntypedVariableKHR, Variable
@@ -17,7 +18,6 @@ from spirvane.ir.annotations import ABSENT
 from spirvane.ir.code import NO_ID, Instruction
 from spirvane.ir.constants import NOT_CONSTANT
 from spirvane.ir.types import Type
-from spirvane.reflection.reflector import stored_type
 from spirvane.semantics.values import Scalar, Undefined, Value
 
 _PLAIN_CHAINS = (op.ACCESS_CHAIN, op.IN_BOUNDS_ACCESS_CHAIN)

@@ -8,6 +8,7 @@ from typing import Any
 
 from spirvane.analysis.calls import CallGraph
 from spirvane.analysis.entry_points import EntryPoint, variables_used
+from spirvane.analysis.variables import stored_type
 from spirvane.errors import Unsupported
 from spirvane.grammar import kind, op
 from spirvane.grammar.enums import BuiltIn, Decoration, ExecutionMode, StorageClass
@@ -19,7 +20,6 @@ from spirvane.interpreter.scalar.monitor import Monitor
 from spirvane.interpreter.scalar.writer import IN_BYTES, SMALL, Pointer, TypeSurvey, Writer
 from spirvane.ir.code import NO_INSTRUCTION, Function, Instruction
 from spirvane.ir.module import Module
-from spirvane.reflection.reflector import stored_type
 from spirvane.semantics.specialization import MAX_SCALARS, Specialization
 from spirvane.semantics.values import Scalar
 

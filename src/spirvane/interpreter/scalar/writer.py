@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from typing import Any, NoReturn
 
 from spirvane.analysis.layout import Layout, Layouts
+from spirvane.analysis.variables import is_variable, stored_type
 from spirvane.errors import Unsupported
 from spirvane.grammar import op
 from spirvane.grammar.enums import Decoration, StorageClass
@@ -22,7 +23,6 @@ from spirvane.interpreter.scalar.monitor import Monitor
 from spirvane.ir.code import NO_INSTRUCTION, Instruction
 from spirvane.ir.module import Module
 from spirvane.ir.types import Type
-from spirvane.reflection.reflector import stored_type
 from spirvane.semantics.specialization import Specialization
 from spirvane.semantics.values import Scalar, Undefined, is_modelled
 
@@ -240,8 +240,7 @@ class TypeSurvey:
 
 def _is_shared_block(module: Module, declaration: Instruction) -> bool:
     """Only blocks give Workgroup memory an explicit layout."""
-    is_variable = declaration.opcode in (op.VARIABLE, op.UNTYPED_VARIABLE_KHR)
-    is_shared = is_variable and declaration.operands[Variable.STORAGE_CLASS] == StorageClass.WORKGROUP
+    is_shared = is_variable(declaration) and declaration.operands[Variable.STORAGE_CLASS] == StorageClass.WORKGROUP
     return is_shared and module.annotations.has(stored_type(module, declaration).id, Decoration.BLOCK)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
+from spirvane.analysis.variables import is_block
 from spirvane.grammar import op
 from spirvane.grammar.enums import Decoration, RawAccessChainOperands, StorageClass
 from spirvane.grammar.operands import (
@@ -27,7 +28,6 @@ from spirvane.validator.rules.pointers import (
     UNTYPED_CHAINS,
     VARIABLE_POINTER_NEEDS,
     base_index,
-    is_block,
     is_laid_out,
     is_logical,
     may_vary,
@@ -84,7 +84,7 @@ def check_untyped_chain(cx: Checker, chain: Instruction) -> None:
 
 
 def is_block_array(cx: Checker, declared: Type) -> bool:
-    return declared.is_array and is_block(cx, declared.without_arrays())
+    return declared.is_array and is_block(cx.module, declared.without_arrays())
 
 
 def _stated_pointee(cx: Checker, pointer: int) -> Type:
@@ -141,7 +141,7 @@ def _check_element(cx: Checker, chain: Instruction, base: Type, pointee: Type, i
     )
     if not cx.operand_type(chain, index).is_int:
         cx.wrong_operand(chain, index, "an integer scalar")
-    elif is_block(cx, pointee) and cx.integer_value(chain.operands[index]) > 0:
+    elif is_block(cx.module, pointee) and cx.integer_value(chain.operands[index]) > 0:
         cx.error("index", chain, "Element must be 0 for a pointer to a block")
     elif (
         cx.is_shader

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
+from spirvane.analysis.variables import VARIABLES
 from spirvane.grammar import kind, op
 from spirvane.grammar.enums import BuiltIn, Decoration, FPFastMathMode, StorageClass
 from spirvane.grammar.lookup import spell
@@ -11,7 +12,7 @@ from spirvane.grammar.operands import Decorate, GroupDecorate, GroupMemberDecora
 from spirvane.ir.code import Instruction
 from spirvane.validator.checker import Checker
 from spirvane.validator.rulebook import Rulebook
-from spirvane.validator.rules.pointers import VARIABLES, spell_classes
+from spirvane.validator.rules.pointers import spell_classes
 
 _MEMORY_OBJECTS: Final = (*VARIABLES, op.FUNCTION_PARAMETER, op.RAW_ACCESS_CHAIN_NV, op.BUFFER_POINTER_EXT)
 _MEMORY_OBJECT: Final = "a variable or a pointer parameter"

@@ -8,11 +8,12 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from spirvane.analysis.layout import AT_LEAST, Field, Layouts
+from spirvane.analysis.variables import is_storage_buffer, is_variable, stored_type
 from spirvane.grammar import op
-from spirvane.grammar.enums import AddressingModel, Capability, Decoration, StorageClass
+from spirvane.grammar.enums import Capability, Decoration, StorageClass
 from spirvane.grammar.operands import (
     Load,
-    SamplerImageAddressingModeNV,
     Store,
     TypePointer,
     UntypedAccessChainKHR,
@@ -23,14 +24,7 @@ from spirvane.ir.code import Instruction
 from spirvane.ir.types import NO_TYPE, Type
 from spirvane.validator.checker import Checker
 from spirvane.validator.rulebook import Rulebook
-from spirvane.validator.rules.pointers import (
-    UNTYPED_CHAINS,
-    data_type,
-    is_laid_out,
-    is_variable,
-    place_of_type,
-    spell_classes,
-)
+from spirvane.validator.rules.pointers import UNTYPED_CHAINS, is_laid_out, place_of_type, spell_classes
 
 _EXTENDED: Final = 0
 _BASE: Final = 1
@@ -44,10 +38,10 @@ def register(rules: Rulebook) -> None:
 
 
 def check_layouts(cx: Checker) -> None:
-    layouts = _Layouts(cx)
+    blocks = _Blocks(cx)
     for declaration in cx.globals:
         if is_variable(declaration):
-            layouts.check_variable(declaration)
+            blocks.check_variable(declaration)
         elif (
             declaration.opcode == op.TYPE_POINTER
             and declaration.operands[TypePointer.STORAGE_CLASS] == StorageClass.PHYSICAL_STORAGE_BUFFER
@@ -55,14 +49,14 @@ def check_layouts(cx: Checker) -> None:
             pointer = cx.types.get(declaration.result_id)
             for user in cx.users(pointer.id):
                 if user.type_id == pointer.id:
-                    layouts.check(user, pointer.storage_class, pointer.element)
+                    blocks.check(user, pointer.storage_class, pointer.element)
                     break
     if cx.is_vulkan and cx.has_capability(Capability.UNTYPED_POINTERS_KHR):
         for instruction in cx.instructions:
             storage_class, viewed = untyped_view(cx, instruction)
             if viewed is not NO_TYPE:
                 is_descriptor_array = viewed.is_array and cx.annotations.has(viewed.element.id, Decoration.BLOCK)
-                layouts.check(instruction, storage_class, viewed.element if is_descriptor_array else viewed)
+                blocks.check(instruction, storage_class, viewed.element if is_descriptor_array else viewed)
 
 
 def untyped_view(cx: Checker, instruction: Instruction) -> tuple[int, Type]:
@@ -79,81 +73,39 @@ def untyped_view(cx: Checker, instruction: Instruction) -> tuple[int, Type]:
     return StorageClass.FUNCTION, NO_TYPE
 
 
-@final
-class _Field:
-    """A type at a place: a member of a struct, or the whole of what a pointer points to."""
-
-    def __init__(self, cx: Checker, declared: Type, struct: Type, index: int) -> None:
-        self.type = declared
-        self.struct = struct
-        self.index = index
-        self.offset = 0 if struct is NO_TYPE else ABSENT
-        self.matrix_stride = ABSENT
-        self.order = ABSENT  # RowMajor or ColMajor.
-        self.is_specialized = cx.annotations.has(declared.id, Decoration.ARRAY_STRIDE_ID_EXT)  # Or its offset is.
-        for applied in cx.annotations.decorations(struct.id, index):
-            if applied.decoration == Decoration.OFFSET:
-                self.offset = ABSENT if applied.value == 0xFFFFFFFF else applied.value
-            elif applied.decoration == Decoration.MATRIX_STRIDE:
-                self.matrix_stride = applied.value
-            elif applied.decoration in (Decoration.ROW_MAJOR, Decoration.COL_MAJOR):
-                self.order = applied.decoration
-            elif applied.decoration == Decoration.OFFSET_ID_EXT:
-                self.is_specialized = True
-        self.levels = [declared]  # The type, and each element inside its arrays.
-        while self.levels[-1].is_array:
-            self.levels.append(self.levels[-1].element)
-        self.leaf = self.levels[-1]
-
-    def __str__(self) -> str:
-        return f"%{self.type.id}" if self.struct is NO_TYPE else f"member {self.index} of %{self.struct.id}"
+def _inside_out(layouts: Layouts, outer: Type, known: dict[int, bool] | dict[int, int]) -> list[Type]:
+    """A struct and those inside it that are not yet known, each after all that it holds."""
+    found = [outer] if outer.id not in known else []
+    seen = {outer.id}
+    for struct in found:
+        for field in layouts.fields(struct):
+            if field.leaf.is_struct and field.leaf.id not in known and field.leaf.id not in seen:
+                seen.add(field.leaf.id)
+                found.append(field.leaf)
+    return sorted(found, key=place_of_type) if len(found) > 1 else found
 
 
 @final
-class _Structs:
-    def __init__(self, cx: Checker) -> None:
-        self._cx = cx
-        self._fields: dict[int, list[_Field]] = {}
-
-    def fields(self, struct: Type) -> list[_Field]:
-        if struct.id not in self._fields:
-            members = enumerate(struct.members)
-            self._fields[struct.id] = [_Field(self._cx, member, struct, index) for index, member in members]
-        return self._fields[struct.id]
-
-    def inside_out(self, outer: Type, known: dict[int, bool] | dict[int, tuple[int, int]]) -> list[Type]:
-        """A struct and those inside it that are not yet known, each after all that it holds."""
-        found = [outer] if outer.is_struct and outer.id not in known else []
-        seen = {outer.id}
-        for struct in found:
-            for field in self.fields(struct):
-                if field.leaf.is_struct and field.leaf.id not in known and field.leaf.id not in seen:
-                    seen.add(field.leaf.id)
-                    found.append(field.leaf)
-        return sorted(found, key=place_of_type) if len(found) > 1 else found
-
-
-@final
-class _Layouts:
+class _Blocks:
     """Remembers what has been checked, since many variables and pointers share their types."""
 
     def __init__(self, cx: Checker) -> None:
         self._cx = cx
-        self._structs = _Structs(cx)
+        self._layouts = Layouts(cx.module, None, AT_LEAST)
         self._is_complete: dict[int, bool] = {}
-        self._layouts: dict[int, _Layout] = {}
+        self._packings: dict[int, _Packing] = {}
 
     def check_variable(self, variable: Instruction) -> None:
         cx, storage_class = self._cx, variable.operands[Variable.STORAGE_CLASS]
         if not is_laid_out(cx, storage_class):
             return
-        block = data_type(cx, variable)
+        block = stored_type(cx.module, variable)
         if block.is_array and storage_class != StorageClass.WORKGROUP:
             block = block.element
-        is_buffer_block = storage_class == StorageClass.UNIFORM and cx.annotations.has(
-            block.id, Decoration.BUFFER_BLOCK
+        is_block = block.is_struct and (
+            cx.annotations.has(block.id, Decoration.BLOCK)
+            or (storage_class == StorageClass.UNIFORM and is_storage_buffer(cx.module, storage_class, block))
         )
-        is_block = block.is_struct and (is_buffer_block or cx.annotations.has(block.id, Decoration.BLOCK))
         if is_block and self._check_complete(variable, block) and cx.is_vulkan:
             self.check(variable, storage_class, block)
 
@@ -168,14 +120,14 @@ class _Layouts:
             packing = _BASE
         else:
             packing = _BASE if cx.annotations.has(declared.id, Decoration.BUFFER_BLOCK) else _EXTENDED
-        if packing not in self._layouts:
-            self._layouts[packing] = _Layout(cx, self._structs, packing)
-        self._layouts[packing].check(user, storage_class, declared)
+        if packing not in self._packings:
+            self._packings[packing] = _Packing(cx, self._layouts, packing)
+        self._packings[packing].check(user, storage_class, declared)
 
     def _check_complete(self, variable: Instruction, block: Type) -> bool:
-        for struct in self._structs.inside_out(block, self._is_complete):
+        for struct in _inside_out(self._layouts, block, self._is_complete):
             is_complete = True
-            for field in self._structs.fields(struct):
+            for field in self._layouts.fields(struct):
                 missing = self._missing_decoration(field)
                 if missing:
                     fault = self._cx.error("block-layout", struct.definition, f"{field} lacks {missing}")
@@ -184,7 +136,7 @@ class _Layouts:
             self._is_complete[struct.id] = is_complete
         return self._is_complete[block.id]
 
-    def _missing_decoration(self, field: _Field) -> str:
+    def _missing_decoration(self, field: Field) -> str:
         if field.is_specialized:
             return ""
         if field.offset == ABSENT:
@@ -196,7 +148,7 @@ class _Layouts:
         return "RowMajor or ColMajor" if field.leaf.is_matrix and field.order == ABSENT else ""
 
 
-def _place_of_field(field: _Field) -> int:
+def _place_of_field(field: Field) -> int:
     return field.offset
 
 
@@ -205,21 +157,19 @@ def _round_up(value: int, alignment: int) -> int:
 
 
 @final
-class _Layout:
-    def __init__(self, cx: Checker, structs: _Structs, packing: int) -> None:
+class _Packing:
+    def __init__(self, cx: Checker, layouts: Layouts, packing: int) -> None:
         self._cx = cx
-        self._structs = structs
+        self._layouts = layouts
         self._packing = packing
         is_relaxed = cx.options.relax_block_layout or (cx.is_vulkan and cx.env.api_version >= (1, 1))
         self._is_relaxed = is_relaxed and packing != _SCALAR
-        self._measures: dict[int, tuple[int, int]] = {}  # The alignment and size of each struct.
+        self._alignments: dict[int, int] = {}  # Of each struct that is a member.
         self._checked: set[int] = set()  # A type's id with its start within a row.
         self._reported: set[int] = set()
         self._pending: list[tuple[Type, int]] = []
 
     def check(self, user: Instruction, storage_class: int, outer: Type) -> None:
-        for struct in self._structs.inside_out(outer.without_arrays(), self._measures):
-            self._measures[struct.id] = self._measure_struct(struct)
         self._visit(outer, 0)
         while self._pending:
             declared, start = self._pending.pop()
@@ -246,7 +196,9 @@ class _Layout:
             self._pending.append((declared, start))
 
     def _find_problem(self, declared: Type, start: int) -> tuple[str, str]:
-        fields = self._structs.fields(declared) if declared.is_struct else [_Field(self._cx, declared, NO_TYPE, 0)]
+        fields = (
+            self._layouts.fields(declared) if declared.is_struct else [Field(self._cx.module, declared, NO_TYPE, 0)]
+        )
         free = 0
         previous = None
         ordered = sorted(fields, key=_place_of_field)
@@ -260,22 +212,22 @@ class _Layout:
                 return problem, "VUID-StandaloneSpirv-OpTypeRuntimeArray-04680"
             if field.offset < free:
                 return f"{field} has Offset {field.offset}, but {previous} and its padding end at {free}", ""
-            alignment, sizes = self._alignment(field), self._sizes(field)
-            problem = self._offset_problem(field, start, alignment, sizes[0]) or self._stride_problem(field, sizes)
+            alignment, size = self._alignment(field), self._layouts.reserved_by(field)
+            problem = self._offset_problem(field, start, alignment, size) or self._stride_problem(field, alignment)
             if problem:
                 return f"{field} {problem}", ""
             if field.leaf.is_struct:
                 self._visit_elements(field, start + field.offset)
-            free = field.offset + sizes[0]
+            free = field.offset + size
             if self._packing != _SCALAR and (field.type.is_array or field.type.is_struct):
                 free = _round_up(free, alignment)
             previous = field
         return "", ""
 
-    def _offset_problem(self, field: _Field, start: int, alignment: int, size: int) -> str:
+    def _offset_problem(self, field: Field, start: int, alignment: int, size: int) -> str:
         is_loose = self._is_relaxed and _is_vector(field.type)
         if is_loose:
-            alignment = self._scalar_size(field.type.element)
+            alignment = self._layouts.leaf_size(field.type.element)
         if field.offset % alignment:
             return f"must have an Offset that is a multiple of {alignment}, found {field.offset}"
         within = (start + field.offset) % _ROW
@@ -283,84 +235,53 @@ class _Layout:
             return f"is a vector at Offset {field.offset} that straddles a {_ROW}-byte boundary"
         return ""
 
-    def _stride_problem(self, field: _Field, sizes: list[int]) -> str:
-        if len(field.levels) == 1 and not field.leaf.is_matrix:
-            return ""
-        alignment = self._alignment(field)
-        for depth in range(len(field.levels) - 1):
-            array = field.levels[depth]
-            stride = self._cx.annotations.value(array.id, Decoration.ARRAY_STRIDE)
-            if stride == ABSENT and sizes[depth + 1]:
-                return f"lacks an ArrayStride on %{array.id}"
+    def _stride_problem(self, field: Field, alignment: int) -> str:
+        array = self._layouts.of_field(field) if field.type.is_array else None
+        while array is not None and array.type.is_array:
+            stride, size = self._cx.annotations.value(array.type.id, Decoration.ARRAY_STRIDE), array.element.reserved
+            if stride == ABSENT and size:
+                return f"lacks an ArrayStride on %{array.type.id}"
             if stride != ABSENT and (stride == 0 or stride % alignment):
                 return f"must have an ArrayStride that is a positive multiple of {alignment}, found {stride}"
-            if 0 < stride < sizes[depth + 1]:
-                return f"has ArrayStride {stride}, but its elements take {sizes[depth + 1]} bytes"
+            if 0 < stride < size:
+                return f"has ArrayStride {stride}, but its elements take {size} bytes"
+            array = array.element
         if field.leaf.is_matrix and max(field.matrix_stride, 0) % alignment:
             return f"must have a MatrixStride that is a multiple of {alignment}, found {field.matrix_stride}"
         return ""
 
-    def _visit_elements(self, field: _Field, start: int) -> None:
-        starts = {start % _ROW}
-        for array in field.levels[:-1]:
-            stride = self._stride(array)
-            if stride % _ROW:
+    def _visit_elements(self, field: Field, start: int) -> None:
+        starts, array = {start % _ROW}, self._layouts.of_field(field)
+        while array.type.is_array:
+            if array.stride % _ROW:
                 steps = range(min(max(array.count, 1), _ROW))
-                starts = {(first + step * stride) % _ROW for first in starts for step in steps}
+                starts = {(first + step * array.stride) % _ROW for first in starts for step in steps}
+            array = array.element
         for first in sorted(starts):
             self._visit(field.leaf, first)
 
-    def _stride(self, array: Type) -> int:
-        return max(self._cx.annotations.value(array.id, Decoration.ARRAY_STRIDE), 0)
+    def _struct_alignment(self, outer: Type) -> int:
+        for struct in _inside_out(self._layouts, outer, self._alignments):
+            alignment = _ROW if self._packing == _EXTENDED else 1
+            for field in self._layouts.fields(struct):
+                alignment = max(alignment, self._alignment(field))
+            self._alignments[struct.id] = alignment
+        return self._alignments[outer.id]
 
-    def _measure_struct(self, struct: Type) -> tuple[int, int]:
-        alignment = _ROW if self._packing == _EXTENDED else 1
-        fields = self._structs.fields(struct)
-        for field in fields:
-            alignment = max(alignment, self._alignment(field))
-        return alignment, max(fields[-1].offset, 0) + self._sizes(fields[-1])[0] if fields else 0
-
-    def _scalar_size(self, scalar: Type) -> int:
-        """Of what has no parts. At least 1, so that it can be an alignment."""
-        if scalar.is_pointer:
-            return 4 if self._cx.addressing_model == AddressingModel.PHYSICAL32 else 8
-        if scalar.opcode in (op.TYPE_IMAGE, op.TYPE_SAMPLER, op.TYPE_SAMPLED_IMAGE):
-            for mode in self._cx.module.memory_model.instructions():
-                if mode.opcode == op.SAMPLER_IMAGE_ADDRESSING_MODE_NV:
-                    return max(mode.operands[SamplerImageAddressingModeNV.BIT_WIDTH] // 8, 1)
-        return max(scalar.width // 8, 1)
-
-    def _alignment(self, field: _Field) -> int:
+    def _alignment(self, field: Field) -> int:
         leaf = field.leaf
         if leaf.is_struct:
-            return self._measures[leaf.id][0]
+            return self._alignments.get(leaf.id) or self._struct_alignment(leaf)
         if leaf.is_matrix:
             lanes, scalar = leaf.count if field.order == Decoration.ROW_MAJOR else leaf.element.count, leaf.scalar
         else:
             lanes, scalar = (leaf.count, leaf.element) if _is_vector(leaf) else (1, leaf)
-        alignment = self._scalar_size(scalar)
+        alignment = self._layouts.leaf_size(scalar)
         if self._packing != _SCALAR and lanes != 1:
             alignment *= 2 if lanes == 2 else 4
         if self._packing == _EXTENDED and (leaf.is_matrix or field.type.is_array):
             return _round_up(alignment, _ROW)
         return alignment
-
-    def _sizes(self, field: _Field) -> list[int]:
-        """Of each of the field's levels, without the padding at its end. 0 where that is not known."""
-        leaf, stride = field.leaf, max(field.matrix_stride, 0)
-        if leaf.is_struct:
-            size = self._measures[leaf.id][1]
-        elif leaf.is_matrix and field.order == Decoration.ROW_MAJOR:
-            size = (leaf.element.count - 1) * stride + leaf.count * self._scalar_size(leaf.scalar)
-        elif leaf.is_matrix:
-            size = leaf.count * stride
-        else:
-            size = leaf.count * self._scalar_size(leaf.element) if _is_vector(leaf) else self._scalar_size(leaf)
-        sizes = [size] * len(field.levels)
-        for depth in range(len(sizes) - 2, -1, -1):
-            array = field.levels[depth]
-            sizes[depth] = (array.count - 1) * self._stride(array) + sizes[depth + 1] if array.count else 0
-        return sizes
 
 
 def _is_vector(declared: Type) -> bool:

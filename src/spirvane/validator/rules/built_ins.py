@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import final
 
 from spirvane.analysis.entry_points import EntryPoint
+from spirvane.analysis.variables import is_variable, stored_type
 from spirvane.grammar import kind, op
 from spirvane.grammar.enums import BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel
 from spirvane.grammar.lookup import enumeration, spell
@@ -16,7 +17,7 @@ from spirvane.validator.checker import Checker
 from spirvane.validator.faults import either
 from spirvane.validator.rulebook import Rulebook
 from spirvane.validator.rules.built_in_table import Clause, clauses
-from spirvane.validator.rules.pointers import data_type, is_variable, spell_classes, static_uses
+from spirvane.validator.rules.pointers import spell_classes, static_uses
 
 
 def register(rules: Rulebook) -> None:
@@ -73,7 +74,7 @@ class _BuiltIn:
         if self._is_member:
             self._type = cx.types.get(target.result_id).child(applied.member)
         else:
-            self._type = data_type(cx, target) if is_variable(target) else cx.result_type(target)
+            self._type = stored_type(cx.module, target) if is_variable(target) else cx.result_type(target)
         self._holders = self._find_holders() if self._is_member else [target]
         self._uses = [(holder, entry) for holder in self._holders for entry, _ in static_uses(cx, holder)]
 
@@ -161,7 +162,7 @@ class _BuiltIn:
             return "must also be decorated PerPrimitiveEXT in a mesh shader"
         if verb == "unique" and self._taken.setdefault((self._applied.value, entry), variable) is not variable:
             return "is declared twice in one interface"
-        mode, array = entry.find_mode(ExecutionMode.OUTPUT_PRIMITIVES_EXT), data_type(cx, variable)
+        mode, array = entry.find_mode(ExecutionMode.OUTPUT_PRIMITIVES_EXT), stored_type(cx.module, variable)
         if (
             verb == "primitives"
             and mode is not None

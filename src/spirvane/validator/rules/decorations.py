@@ -7,6 +7,15 @@ from typing import Final
 
 from mypy_extensions import i64
 
+from spirvane.analysis.variables import (
+    VARIABLES,
+    is_block,
+    is_buffer_class,
+    is_local_class,
+    is_stage_class,
+    is_variable,
+    stored_type,
+)
 from spirvane.grammar import kind, op
 from spirvane.grammar.enums import Decoration, FPRoundingMode, LinkageType, MemoryModel, StorageClass
 from spirvane.grammar.environments import SPIRV_1_4
@@ -17,7 +26,7 @@ from spirvane.ir.code import Instruction
 from spirvane.ir.types import NO_TYPE, Type
 from spirvane.validator.checker import Checker
 from spirvane.validator.rulebook import Rulebook
-from spirvane.validator.rules.pointers import VARIABLES, data_type, initializer, is_block, is_variable, spell_classes
+from spirvane.validator.rules.pointers import initializer, spell_classes
 from spirvane.validator.rules.scopes import check_execution_scope
 
 _REPEATABLE: Final = (
@@ -135,12 +144,12 @@ def _is_compatible(cx: Checker, target: Instruction, applied: Applied, seen: set
 def _decorated_type(cx: Checker, target: Instruction, applied: Applied) -> Type:
     if applied.member != WHOLE:
         return cx.types.get(target.result_id).child(applied.member)
-    return data_type(cx, target) if is_variable(target) else cx.result_type(target).element
+    return stored_type(cx.module, target) if is_variable(target) else cx.result_type(target).element
 
 
 def _check_component(cx: Checker, target: Instruction, applied: Applied) -> None:
     storage_class = cx.result_type(target).storage_class
-    if is_variable(target) and storage_class not in (StorageClass.INPUT, StorageClass.OUTPUT):
+    if is_variable(target) and not is_stage_class(storage_class):
         _refuse(cx, target, applied, "needs an Input or Output variable")
         return
     if not cx.is_vulkan:
@@ -193,10 +202,10 @@ def _check_access_qualifier(cx: Checker, target: Instruction, applied: Applied) 
     may_be_local = cx.version >= SPIRV_1_4 and applied.decoration == Decoration.NON_WRITABLE
     if target.opcode == op.BUFFER_POINTER_EXT:
         fits = storage_class != StorageClass.UNIFORM or applied.decoration != Decoration.NON_WRITABLE
-    elif storage_class in (StorageClass.FUNCTION, StorageClass.PRIVATE):
+    elif is_local_class(storage_class):
         fits = may_be_local and is_variable(target)
-    elif storage_class in (StorageClass.UNIFORM, StorageClass.STORAGE_BUFFER):
-        fits = is_block(cx, held) or (held is NO_TYPE and pointer.is_pointer)
+    elif is_buffer_class(storage_class):
+        fits = is_block(cx.module, held) or (held is NO_TYPE and pointer.is_pointer)
     elif storage_class == StorageClass.UNIFORM_CONSTANT:
         is_storage_image = held.opcode == op.TYPE_IMAGE and held.definition.operands[TypeImage.SAMPLED] == 2
         fits = is_storage_image or held.opcode == op.TYPE_TENSOR_ARM

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from spirvane.analysis.entry_points import EntryPoint
+from spirvane.analysis.variables import any_member_has, is_listed_class, is_variable, stored_type
 from spirvane.grammar import kind, op
 from spirvane.grammar.enums import Capability, Decoration, ExecutionModel, FPEncoding, StorageClass
 from spirvane.grammar.environments import SPIRV_1_4
@@ -15,7 +16,7 @@ from spirvane.ir.types import IEEE
 from spirvane.validator.checker import Checker
 from spirvane.validator.faults import quoted
 from spirvane.validator.rulebook import Rulebook
-from spirvane.validator.rules.pointers import any_member_has, data_type, is_variable, parts, spell_classes, static_uses
+from spirvane.validator.rules.pointers import parts, spell_classes, static_uses
 
 _INTERFACE: Final = (StorageClass.INPUT, StorageClass.OUTPUT)
 _INTERPOLATIONS: Final = (Decoration.FLAT, Decoration.NO_PERSPECTIVE, Decoration.SAMPLE, Decoration.CENTROID)
@@ -50,10 +51,8 @@ def check_interfaces(cx: Checker) -> None:
                 _check_passed_types(cx, variable)
         if cx.annotations.has(entry.function_id, Decoration.LINKAGE_ATTRIBUTES):
             cx.error("entry-point", entry.instruction, "an entry point cannot have LinkageAttributes")
-    for variable in cx.globals:
-        is_due = is_variable(variable) and (
-            cx.version >= SPIRV_1_4 or variable.operands[Variable.STORAGE_CLASS] in _INTERFACE
-        )
+    for variable in cx.variables:
+        is_due = is_listed_class(cx.module, variable.operands[Variable.STORAGE_CLASS])
         listers = listing.get(variable.result_id, 0)
         if is_due and listers != (1 << len(cx.entry_points)) - 1:
             for entry, user in static_uses(cx, variable, listers):
@@ -67,7 +66,7 @@ def _listed_variables(cx: Checker, entry: EntryPoint) -> list[Instruction]:
         variable = cx.definition(listed)
         if not is_variable(variable) or variable.operands[Variable.STORAGE_CLASS] == StorageClass.FUNCTION:
             problem = f"must be a module-scope variable, found {variable.info.name}"
-        elif cx.version < SPIRV_1_4 and variable.operands[Variable.STORAGE_CLASS] not in _INTERFACE:
+        elif not is_listed_class(cx.module, variable.operands[Variable.STORAGE_CLASS]):
             place = spell_classes(variable.operands[Variable.STORAGE_CLASS])
             problem = f"must be in Input or Output before SPIR-V 1.4, found {place}"
         elif cx.version >= SPIRV_1_4 and variable in found:
@@ -101,7 +100,7 @@ def _check_single_variables(cx: Checker, entry: EntryPoint, variables: list[Inst
 
 def _check_workgroup_blocks(cx: Checker, entry: EntryPoint, variables: list[Instruction]) -> None:
     """Blocks in Workgroup all overlay the same memory."""
-    in_blocks = {one for one in variables if cx.annotations.has(data_type(cx, one).id, Decoration.BLOCK)}
+    in_blocks = {one for one in variables if cx.annotations.has(stored_type(cx.module, one).id, Decoration.BLOCK)}
     blocks = {variable for variable in in_blocks if variable.opcode == op.VARIABLE}
     for variable in variables:
         if variable in in_blocks and not cx.has_capability(Capability.WORKGROUP_MEMORY_EXPLICIT_LAYOUT_KHR):
@@ -121,12 +120,12 @@ def _check_built_ins(cx: Checker, entry: EntryPoint, variables: list[Instruction
     blocks: list[Instruction] = []
     holders: dict[int, Instruction] = {}
     for variable in variables:
-        held = data_type(cx, variable)
+        held = stored_type(cx.module, variable)
         decorations = cx.annotations.decorations(variable.result_id) + cx.annotations.member_decorations(held.id)
         built_ins = [applied.value for applied in decorations if applied.decoration == Decoration.BUILT_IN]
         if not built_ins:
             continue
-        if any_member_has(cx, held, Decoration.BUILT_IN):
+        if any_member_has(cx.module, held, Decoration.BUILT_IN):
             blocks.append(variable)
             if not cx.annotations.has(held.id, Decoration.BLOCK):
                 message = f"%{held.id} has built-in members, so it must be decorated Block"
@@ -166,7 +165,7 @@ def _check_interpolation(cx: Checker, entry: EntryPoint, variable: Instruction) 
                 message = f"{side} cannot be decorated {spell(kind.DECORATION, applied.decoration)}"
                 cx.entry_error("decoration", applied.source, entry, message, f"VUID-StandaloneSpirv-Flat-{rule}")
     elif is_input and is_fragment:
-        held = data_type(cx, variable)
+        held = stored_type(cx.module, variable)
         is_stepwise = held.scalar.is_int or (held.scalar.is_float and held.width == 64 and not held.is_matrix)
         if is_stepwise and not cx.annotations.has(variable.result_id, Decoration.FLAT):
             message = f"a fragment input of type {held} cannot be interpolated, so it must be decorated Flat"
@@ -174,7 +173,7 @@ def _check_interpolation(cx: Checker, entry: EntryPoint, variable: Instruction) 
 
 
 def _check_passed_types(cx: Checker, variable: Instruction) -> None:
-    held = data_type(cx, variable)
+    held = stored_type(cx.module, variable)
     for part in [held] if held.width else parts(held):
         if part.storage_class == StorageClass.PHYSICAL_STORAGE_BUFFER:
             rule = "Input-09557"

@@ -27,18 +27,15 @@ def check_switch(cx: Checker, instruction: Instruction) -> None:
 
 def check_totals(cx: Checker) -> None:
     depths: dict[int, int] = {}
-    variables: list[Instruction] = []
     for instruction in cx.globals:
-        if instruction.opcode in (op.VARIABLE, op.UNTYPED_VARIABLE_KHR):
-            variables.append(instruction)
-        elif instruction.opcode == op.TYPE_STRUCT:
+        if instruction.opcode == op.TYPE_STRUCT:
             depth = 1
             for member in instruction.operands:
                 depth = max(depth, 1 + depths.get(member, 0))
             depths[instruction.result_id] = depth
             if depth == cx.options.max_struct_depth + 1:
                 _check(cx, instruction, depth, depth - 1, "levels of nested structs")
-    _check_variables(cx, variables, cx.options.max_global_variables, "variables outside functions")
+    _check_variables(cx, cx.variables, cx.options.max_global_variables, "variables outside functions")
     bodies = [function for function in cx.module.functions() if not function.is_declaration]
     variables = [variable for function in bodies for variable in function.variables()]
     _check_variables(cx, variables, cx.options.max_local_variables, "variables in functions")

@@ -5,15 +5,18 @@ from __future__ import annotations
 from typing import Final, final
 
 from spirvane.analysis.entry_points import EntryPoint
+from spirvane.analysis.interface import component_count, is_per_patch, is_per_vertex, location_count
+from spirvane.analysis.layout import IN_LOCATIONS, Layouts
+from spirvane.analysis.variables import any_member_has, is_stage_class, is_variable, stored_type
 from spirvane.grammar import op
 from spirvane.grammar.enums import Capability, Decoration, ExecutionModel, StorageClass
 from spirvane.grammar.operands import Variable
 from spirvane.ir.annotations import ABSENT, WHOLE
 from spirvane.ir.code import Instruction
-from spirvane.ir.types import Type
+from spirvane.ir.types import NO_TYPE, Type
 from spirvane.validator.checker import Checker
 from spirvane.validator.rulebook import Rulebook
-from spirvane.validator.rules.pointers import any_member_has, data_type, is_variable, parts
+from spirvane.validator.rules.pointers import parts
 
 _MOST_LOCATIONS: Final = 4096  # Far above any device's limit. It bounds the work on huge arrays.
 _RULE: Final = "VUID-StandaloneSpirv-"
@@ -32,7 +35,7 @@ def check_locations(cx: Checker) -> None:
                 variable = cx.definition(listed)
                 if not is_variable(variable):
                     continue
-                if variable.operands[Variable.STORAGE_CLASS] in (StorageClass.INPUT, StorageClass.OUTPUT):
+                if is_stage_class(variable.operands[Variable.STORAGE_CLASS]):
                     places.add(variable)
 
 
@@ -51,16 +54,17 @@ class _Places:
     def __init__(self, cx: Checker, entry: EntryPoint) -> None:
         self._cx = cx
         self._entry = entry
+        self._layouts = Layouts(cx.module, None, IN_LOCATIONS)
         self._owners: dict[int, _Owner] = {}  # By space, and by component from the first location on.
 
     def add(self, variable: Instruction) -> None:
         cx, target = self._cx, variable.result_id
         if cx.annotations.has(target, Decoration.BUILT_IN) or not self._check_qualifiers(variable):
             return
-        held = data_type(cx, variable)
-        if held.is_array and self._is_per_vertex(variable):
+        held = stored_type(cx.module, variable)
+        if held.is_array and is_per_vertex(cx.module, variable, self._entry.model):
             held = held.element
-        if held.is_struct and any_member_has(cx, held, Decoration.BUILT_IN):
+        if held.is_struct and any_member_has(cx.module, held, Decoration.BUILT_IN):
             return
         if cx.annotations.has(target, Decoration.LOCATION):
             self._place(variable, held, target, WHOLE)
@@ -82,28 +86,20 @@ class _Places:
 
     def _check_qualifiers(self, variable: Instruction) -> bool:
         cx, is_fragment = self._cx, self._entry.model == ExecutionModel.FRAGMENT
-        is_per_vertex = cx.annotations.has(variable.result_id, Decoration.PER_VERTEX_KHR)
+        is_marked = cx.annotations.has(variable.result_id, Decoration.PER_VERTEX_KHR)
         if not is_fragment and cx.annotations.has(variable.result_id, Decoration.INDEX):
             self._refuse(variable, "only a fragment output can have an Index", "")
-        elif is_per_vertex and not is_fragment:
+        elif is_marked and not is_fragment:
             self._refuse(variable, "only a fragment input can be PerVertexKHR", "PerVertexKHR-06777")
-        elif is_per_vertex and not data_type(cx, variable).is_array:
+        elif is_marked and not stored_type(cx.module, variable).is_array:
             self._refuse(
-                variable, f"a PerVertexKHR input must be an array, found {data_type(cx, variable)}", "Input-06778"
+                variable,
+                f"a PerVertexKHR input must be an array, found {stored_type(cx.module, variable)}",
+                "Input-06778",
             )
         else:
             return True
         return False
-
-    def _is_per_vertex(self, variable: Instruction) -> bool:
-        """Whether its outermost array counts vertices, and so takes no locations."""
-        annotations, model = self._cx.annotations, self._entry.model
-        is_output = variable.operands[Variable.STORAGE_CLASS] == StorageClass.OUTPUT
-        if is_output and model != ExecutionModel.TESSELLATION_CONTROL:
-            return False
-        if model in (ExecutionModel.TESSELLATION_CONTROL, ExecutionModel.TESSELLATION_EVALUATION):
-            return not annotations.has(variable.result_id, Decoration.PATCH)
-        return model == ExecutionModel.GEOMETRY or annotations.has(variable.result_id, Decoration.PER_VERTEX_KHR)
 
     def _place(self, variable: Instruction, held: Type, target: int, member: int) -> None:
         annotations = self._cx.annotations
@@ -116,10 +112,13 @@ class _Places:
         if span == ABSENT:
             return
         # Scalars and vectors leave the rest of their location to others. Anything else takes all of it.
-        words = 4 * span if leaf.is_matrix or leaf.is_struct else leaf.lanes * (2 if leaf.width == 64 else 1)
+        words = 4 * span if leaf.is_matrix or leaf.is_struct else component_count(leaf.width, leaf.lanes)
         is_output = variable.operands[Variable.STORAGE_CLASS] == StorageClass.OUTPUT
         # Inputs, outputs, patches, each blend index and each stream count their locations separately.
-        space = int(is_output) | 2 * annotations.has(variable.result_id, Decoration.PATCH)
+        is_patch = annotations.has(variable.result_id, Decoration.PATCH)
+        if leaf.is_struct or member != WHOLE:
+            is_patch = is_per_patch(self._cx.module, variable)
+        space = int(is_output) | 2 * is_patch
         space |= 4 * (annotations.value(variable.result_id, Decoration.INDEX) == 1)
         if (
             is_output
@@ -140,28 +139,17 @@ class _Places:
 
     def _span(self, variable: Instruction, outer: Type) -> int:
         """How many locations a type takes, or ABSENT after a fault."""
-        if outer.width == 32 and not outer.is_matrix:
-            return 1
-        spans: dict[int, int] = {}
+        if outer.width and not outer.is_matrix:
+            return location_count(outer.width, outer.lanes)
         for part in parts(outer):
-            if part.is_struct and any_member_has(self._cx, part, Decoration.LOCATION):
+            if part.is_struct and any_member_has(self._cx.module, part, Decoration.LOCATION):
                 self._refuse(
                     variable, f"%{part.id} has a place already, so its members cannot have a Location", "Location-04918"
                 )
                 return ABSENT
-            if part.is_struct:
-                span = sum(spans[member.id] for member in part.members)
-            elif part.is_matrix or part.opcode == op.TYPE_ARRAY:
-                span = spans[part.element.id] * max(part.count, 1)
-            elif (
-                part.width
-                or part.opcode == op.TYPE_VECTOR_ID_EXT
-                or part.storage_class == StorageClass.PHYSICAL_STORAGE_BUFFER
-            ):
-                span = 2 if part.width == 64 and part.lanes > 2 else 1
-            else:
+            is_whole = part.is_struct or part.opcode in (op.TYPE_ARRAY, op.TYPE_VECTOR_ID_EXT)
+            if not (is_whole or part.width or part.storage_class == StorageClass.PHYSICAL_STORAGE_BUFFER):
                 if not part.is_bool:  # The variable has been refused for that.
                     self._refuse(variable, f"{part} cannot be given a location", "")
                 return ABSENT
-            spans[part.id] = min(span, _MOST_LOCATIONS)
-        return spans[outer.id] if spans else ABSENT
+        return ABSENT if outer is NO_TYPE else min(self._layouts.of(outer).size, _MOST_LOCATIONS)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from spirvane.analysis.variables import is_variable, stored_type
 from spirvane.grammar import op
 from spirvane.grammar.enums import Capability, StorageClass
 from spirvane.grammar.lookup import opcode_table
@@ -17,10 +18,8 @@ from spirvane.validator.rules.pointers import (
     ELEMENT_CHAINS,
     VARIABLE_POINTER_NEEDS,
     base_index,
-    data_type,
     initializer,
     is_logical,
-    is_variable,
     may_vary,
     origin,
 )
@@ -245,6 +244,6 @@ class _VariablePointers:
         """An untyped pointer can be read as any type, but not if it points to an array of blocks."""
         cx = self._cx
         if pointer.opcode == op.UNTYPED_VARIABLE_KHR or base_index(pointer) == 1:
-            stated = data_type(cx, pointer) if is_variable(pointer) else self._steps(pointer)[-1]
+            stated = stored_type(cx.module, pointer) if is_variable(pointer) else self._steps(pointer)[-1]
             return stated if is_block_array(cx, stated) else NO_TYPE
         return cx.result_type(pointer).element

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
+from spirvane.analysis.variables import is_buffer_class, is_variable, stored_type
 from spirvane.grammar import op
 from spirvane.grammar.enums import AddressingModel, BuiltIn, Capability, Decoration, ExecutionModel, StorageClass
 from spirvane.grammar.environments import SPIRV_1_4
@@ -15,7 +16,7 @@ from spirvane.ir.types import NO_TYPE, Type
 from spirvane.validator.checker import Checker
 from spirvane.validator.rulebook import Rulebook
 from spirvane.validator.rules.memory_access import READS, READS_AND_WRITES, WRITES, check_access, mask_indexes
-from spirvane.validator.rules.pointers import data_type, is_variable, origin, spell_classes
+from spirvane.validator.rules.pointers import origin, spell_classes
 from spirvane.validator.rules.variables import NARROW_STORAGE, narrow_width
 
 # With logical addressing, what may make a pointer that is dereferenced: always, and with variable pointers.
@@ -146,7 +147,7 @@ def check_copy(cx: Checker, instruction: Instruction) -> None:
 
 def check_buffer_pointer(cx: Checker, instruction: Instruction) -> None:
     result, heap = cx.result_type(instruction), origin(cx, instruction.operands[BufferPointerEXT.BUFFER])
-    if result.storage_class not in (StorageClass.UNIFORM, StorageClass.STORAGE_BUFFER):
+    if not is_buffer_class(result.storage_class):
         cx.wrong_result(instruction, "a pointer into Uniform or StorageBuffer", "VUID-StandaloneSpirv-Result-11346")
     elif cx.operand_type(instruction, BufferPointerEXT.BUFFER).opcode != op.TYPE_UNTYPED_POINTER_KHR:
         cx.wrong_operand(instruction, BufferPointerEXT.BUFFER, "an untyped pointer")
@@ -172,7 +173,9 @@ def _check_writable(cx: Checker, instruction: Instruction, storage_class: int) -
         )
     elif storage_class == StorageClass.UNIFORM and cx.is_vulkan:
         variable = origin(cx, instruction.operands[Store.POINTER])
-        if is_variable(variable) and cx.annotations.has(data_type(cx, variable).without_arrays().id, Decoration.BLOCK):
+        if is_variable(variable) and cx.annotations.has(
+            stored_type(cx.module, variable).without_arrays().id, Decoration.BLOCK
+        ):
             message = f"%{variable.result_id} is a uniform buffer, which cannot be written"
             cx.error("storage-class", instruction, message, "VUID-StandaloneSpirv-Uniform-06925")
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from spirvane.analysis.entry_points import EntryPoint
+from spirvane.analysis.variables import is_variable, stored_type
 from spirvane.grammar import kind, op
 from spirvane.grammar.enums import Capability, Decoration, ExecutionMode, ExecutionModel, StorageClass
 from spirvane.grammar.lookup import spell
@@ -10,7 +11,7 @@ from spirvane.grammar.operands import EmitMeshTasksEXT, OpExecutionMode, Variabl
 from spirvane.ir.code import Instruction
 from spirvane.validator.checker import Checker
 from spirvane.validator.rulebook import Rulebook
-from spirvane.validator.rules.pointers import data_type, is_variable, spell_classes
+from spirvane.validator.rules.pointers import spell_classes
 
 
 def register(rules: Rulebook) -> None:
@@ -73,6 +74,11 @@ def _check_interface_variable(cx: Checker, entry: EntryPoint, variable: Instruct
             f"PerPrimitiveEXT needs storage class {spell_classes(wanted)} here, found {spell_classes(storage_class)}"
         )
         cx.entry_error("decoration", variable, entry, message, "VUID-PrimitiveId-PrimitiveId-04336" if is_mesh else "")
-    elif is_mesh and storage_class == StorageClass.OUTPUT and not is_built_in and not data_type(cx, variable).is_array:
-        message = f"an output of a mesh shader must be an array, found {data_type(cx, variable)}"
+    elif (
+        is_mesh
+        and storage_class == StorageClass.OUTPUT
+        and not is_built_in
+        and not stored_type(cx.module, variable).is_array
+    ):
+        message = f"an output of a mesh shader must be an array, found {stored_type(cx.module, variable)}"
         cx.entry_error("interface", variable, entry, message)

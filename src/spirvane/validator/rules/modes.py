@@ -5,12 +5,13 @@ from __future__ import annotations
 from typing import Final
 
 from spirvane.analysis.entry_points import EntryPoint
+from spirvane.analysis.workgroups import size_built_ins, size_modes
 from spirvane.grammar import kind, op
-from spirvane.grammar.enums import BuiltIn, Capability, Decoration
+from spirvane.grammar.enums import Capability
 from spirvane.grammar.enums import ExecutionMode as Mode
 from spirvane.grammar.enums import ExecutionModel as Model
 from spirvane.grammar.lookup import spell
-from spirvane.grammar.operands import Decorate, OpExecutionMode, OpFunction
+from spirvane.grammar.operands import OpExecutionMode, OpFunction
 from spirvane.ir.code import NO_INSTRUCTION, Instruction
 from spirvane.ir.constants import NOT_CONSTANT
 from spirvane.validator.checker import Checker
@@ -139,7 +140,7 @@ def check_entry_points(cx: Checker) -> None:
         if target not in functions:
             cx.error("execution-mode", instruction, f"%{target} is not an entry point")
     named: dict[tuple[int, str], EntryPoint] = {}
-    sizes = _workgroup_size_constants(cx) if cx.entry_points else []
+    sizes = size_built_ins(cx.module) if cx.entry_points else []
     for entry in cx.entry_points:
         first = named.setdefault((entry.model, entry.name), entry)
         if first is not entry and first.instruction.opcode == op.ENTRY_POINT:
@@ -220,19 +221,8 @@ def _check_choices(cx: Checker, entry: EntryPoint) -> None:
                 fault.note(given[0], f"{_name(given[0])} is here")
 
 
-def _workgroup_size_constants(cx: Checker) -> list[Instruction]:
-    return [
-        cx.definition(decoration.operands[Decorate.TARGET])
-        for decoration in cx.module.decorations.instructions()
-        if decoration.opcode == op.DECORATE
-        and decoration.operands[Decorate.DECORATION] == Decoration.BUILT_IN
-        and decoration.operands[Decorate.PARAMETERS] == BuiltIn.WORKGROUP_SIZE
-    ]
-
-
 def _check_workgroup(cx: Checker, entry: EntryPoint, constants: list[Instruction]) -> None:
-    sizing = (Mode.LOCAL_SIZE, Mode.LOCAL_SIZE_ID)
-    modes = [mode for mode in entry.modes if mode.operands[OpExecutionMode.MODE] in sizing]
+    modes = size_modes(entry)
     if entry.has_mode(Mode.TILE_SHADING_RATE_QCOM):
         if modes and cx.is_vulkan:
             message = f"{_name(modes[0])} cannot go with TileShadingRateQCOM"

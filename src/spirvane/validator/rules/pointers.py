@@ -15,7 +15,6 @@ from spirvane.ir.types import NO_TYPE, Type
 from spirvane.validator.checker import Checker
 from spirvane.validator.faults import either
 
-VARIABLES: Final = (op.VARIABLE, op.UNTYPED_VARIABLE_KHR)
 TYPED_CHAINS: Final = (op.ACCESS_CHAIN, op.IN_BOUNDS_ACCESS_CHAIN, op.PTR_ACCESS_CHAIN, op.IN_BOUNDS_PTR_ACCESS_CHAIN)
 UNTYPED_CHAINS: Final = (
     op.UNTYPED_ACCESS_CHAIN_KHR, op.UNTYPED_IN_BOUNDS_ACCESS_CHAIN_KHR,
@@ -29,18 +28,6 @@ VARIABLE_POINTER_NEEDS: Final = (
 )
 
 _BASE_OPERANDS: Final = opcode_table({1: [*TYPED_CHAINS, op.COPY_OBJECT, op.RAW_ACCESS_CHAIN_NV], 2: [*UNTYPED_CHAINS]})
-
-
-def is_variable(instruction: Instruction) -> bool:
-    return instruction.opcode in (op.VARIABLE, op.UNTYPED_VARIABLE_KHR)
-
-
-def data_type(cx: Checker, variable: Instruction) -> Type:
-    """What a variable holds. NO_TYPE for an untyped one that does not say."""
-    if variable.opcode == op.UNTYPED_VARIABLE_KHR:
-        is_stated = len(variable.operands) > UntypedVariableKHR.DATA_TYPE
-        return cx.types.get(variable.operands[UntypedVariableKHR.DATA_TYPE]) if is_stated else NO_TYPE
-    return cx.result_type(variable).element
 
 
 def initializer(variable: Instruction) -> int:
@@ -64,18 +51,6 @@ def origin(cx: Checker, pointer: int) -> Instruction:
     for derived in passed:
         cx.origins[derived] = found
     return cx.definition(found)
-
-
-def is_block(cx: Checker, declared: Type) -> bool:
-    """Whether it is decorated Block or BufferBlock."""
-    return cx.annotations.has(declared.id, Decoration.BLOCK) or cx.annotations.has(declared.id, Decoration.BUFFER_BLOCK)
-
-
-def any_member_has(cx: Checker, struct: Type, decoration: int) -> bool:
-    for applied in cx.annotations.member_decorations(struct.id):
-        if applied.decoration == decoration:
-            return True
-    return False
 
 
 def is_heap(cx: Checker, variable: Instruction) -> bool:

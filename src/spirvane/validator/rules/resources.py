@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from spirvane.analysis.entry_points import EntryPoint
+from spirvane.analysis.layout import states_layout
+from spirvane.analysis.variables import VARIABLES, is_block, is_buffer_class, is_local_class, is_variable, stored_type
 from spirvane.grammar import kind, op
 from spirvane.grammar.enums import Capability, Decoration, Dim, StorageClass
 from spirvane.grammar.environments import SPIRV_1_4
@@ -16,24 +16,7 @@ from spirvane.validator.checker import Checker
 from spirvane.validator.faults import quoted
 from spirvane.validator.rulebook import Rulebook
 from spirvane.validator.rules.block_layout import untyped_view
-from spirvane.validator.rules.pointers import (
-    TYPED_CHAINS,
-    UNTYPED_CHAINS,
-    VARIABLES,
-    data_type,
-    is_block,
-    is_heap,
-    is_variable,
-    spell_classes,
-    static_uses,
-)
-
-_HANDLES: Final = (
-    op.TYPE_IMAGE, op.TYPE_SAMPLER, op.TYPE_SAMPLED_IMAGE, op.TYPE_ACCELERATION_STRUCTURE_KHR, op.TYPE_TENSOR_ARM,
-)  # fmt: skip
-_LAYOUT_DECORATIONS: Final = (
-    Decoration.BLOCK, Decoration.BUFFER_BLOCK, Decoration.OFFSET, Decoration.ARRAY_STRIDE, Decoration.MATRIX_STRIDE,
-)  # fmt: skip
+from spirvane.validator.rules.pointers import TYPED_CHAINS, UNTYPED_CHAINS, is_heap, spell_classes, static_uses
 
 
 def register(rules: Rulebook) -> None:
@@ -47,22 +30,22 @@ def check_resource_type(cx: Checker, variable: Instruction) -> None:
     storage_class = variable.operands[Variable.STORAGE_CLASS]
     if not cx.is_vulkan:
         return
-    held = data_type(cx, variable)
+    held = stored_type(cx.module, variable)
     element = held.element if held.is_array else held
     if held is NO_TYPE:
         return
     if cx.options.will_be_legalized and (element.is_array or storage_class == StorageClass.UNIFORM_CONSTANT):
         return
-    if storage_class == StorageClass.UNIFORM_CONSTANT and element.opcode not in _HANDLES:
+    if storage_class == StorageClass.UNIFORM_CONSTANT and not element.is_descriptor:
         wanted, rule = (
             "an image, sampler, acceleration structure or tensor, or an array of them",
             "UniformConstant-04655",
         )
     elif storage_class == StorageClass.PUSH_CONSTANT and not held.is_struct:
         wanted, rule = "a struct", "PushConstant-06808"
-    elif storage_class in (StorageClass.UNIFORM, StorageClass.STORAGE_BUFFER) and not element.is_struct:
+    elif is_buffer_class(storage_class) and not element.is_struct:
         wanted, rule = "a struct or an array of structs", "Uniform-06807"
-    elif storage_class == StorageClass.UNIFORM and not is_block(cx, element):
+    elif storage_class == StorageClass.UNIFORM and not is_block(cx.module, element):
         wanted, rule = "a struct that is decorated Block or BufferBlock", "Uniform-06676"
     elif storage_class in (StorageClass.PUSH_CONSTANT, StorageClass.STORAGE_BUFFER) and not cx.annotations.has(
         element.id, Decoration.BLOCK
@@ -77,7 +60,7 @@ def check_resource_type(cx: Checker, variable: Instruction) -> None:
 def check_tile_attachment(cx: Checker, variable: Instruction) -> None:
     if variable.operands[Variable.STORAGE_CLASS] != StorageClass.TILE_ATTACHMENT_QCOM:
         return
-    image, prefix = data_type(cx, variable).definition, "VUID-StandaloneSpirv-"
+    image, prefix = stored_type(cx.module, variable).definition, "VUID-StandaloneSpirv-"
     if image.opcode == op.TYPE_IMAGE and (
         image.operands[TypeImage.DIM] != Dim.DIM_2D or image.operands[TypeImage.SAMPLED] not in (1, 2)
     ):
@@ -95,14 +78,13 @@ def check_tile_attachment(cx: Checker, variable: Instruction) -> None:
 def check_bindings(cx: Checker) -> None:
     if not cx.is_vulkan and not cx.env.is_opengl:
         return
-    variables = [declaration for declaration in cx.globals if is_variable(declaration)]
-    for variable in variables:
+    for variable in cx.variables:
         missing = _missing_binding(cx, variable)
         if missing and (cx.is_vulkan or static_uses(cx, variable)):
             place = spell_classes(variable.operands[Variable.STORAGE_CLASS])
             message = f"%{variable.result_id} is in {place}, so it needs {missing}"
             cx.error("decoration", variable, message, "VUID-StandaloneSpirv-UniformConstant-06677")
-    constants = [one for one in variables if one.operands[Variable.STORAGE_CLASS] == StorageClass.PUSH_CONSTANT]
+    constants = [one for one in cx.variables if one.operands[Variable.STORAGE_CLASS] == StorageClass.PUSH_CONSTANT]
     if cx.is_vulkan and len(constants) > 1 and not cx.has_capability(Capability.PUSH_CONSTANT_BANKS_NV):
         _check_one_push_constant(cx, constants)
 
@@ -114,11 +96,11 @@ def _missing_slot(cx: Checker, variable: Instruction) -> str:
 
 
 def _missing_binding(cx: Checker, variable: Instruction) -> str:
-    is_buffer = variable.operands[Variable.STORAGE_CLASS] in (StorageClass.UNIFORM, StorageClass.STORAGE_BUFFER)
+    is_buffer = is_buffer_class(variable.operands[Variable.STORAGE_CLASS])
     if cx.is_vulkan:
         is_bound = is_buffer or variable.operands[Variable.STORAGE_CLASS] == StorageClass.UNIFORM_CONSTANT
         return _missing_slot(cx, variable) if is_bound and not is_heap(cx, variable) else ""
-    is_bound = is_buffer and is_block(cx, data_type(cx, variable))
+    is_bound = is_buffer and is_block(cx.module, stored_type(cx.module, variable))
     return "a Binding" if is_bound and not cx.annotations.has(variable.result_id, Decoration.BINDING) else ""
 
 
@@ -152,7 +134,10 @@ def check_stray_layouts(cx: Checker) -> None:
         for instruction in cx.instructions:
             storage_class, viewed = untyped_view(cx, instruction)
             if instruction.opcode == op.UNTYPED_VARIABLE_KHR:
-                storage_class, viewed = instruction.operands[Variable.STORAGE_CLASS], data_type(cx, instruction)
+                storage_class, viewed = (
+                    instruction.operands[Variable.STORAGE_CLASS],
+                    stored_type(cx.module, instruction),
+                )
             if viewed.id in marks and not _allows_layout(cx, storage_class):
                 _report_stray(cx, instruction, storage_class, marks.pop(viewed.id))
 
@@ -170,7 +155,7 @@ def _allows_layout(cx: Checker, storage_class: int) -> bool:
         return cx.has_capability(Capability.WORKGROUP_MEMORY_EXPLICIT_LAYOUT_KHR)
     if storage_class == StorageClass.UNIFORM_CONSTANT:
         return cx.has_capability(Capability.DESCRIPTOR_HEAP_EXT)
-    return storage_class not in (StorageClass.FUNCTION, StorageClass.PRIVATE) or cx.version <= SPIRV_1_4
+    return not is_local_class(storage_class) or cx.version <= SPIRV_1_4
 
 
 def _layout_marks(cx: Checker) -> dict[int, Instruction]:
@@ -194,7 +179,7 @@ def _layout_marks(cx: Checker) -> dict[int, Instruction]:
 def _own_mark(cx: Checker, declared: Type) -> Instruction | None:
     if cx.annotations.is_decorated(declared.id):
         for applied in cx.annotations.all_decorations(declared.id):
-            if applied.decoration in _LAYOUT_DECORATIONS:
+            if states_layout(applied.decoration):
                 return applied.instruction
     return None
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
+from spirvane.analysis.variables import is_block, is_buffer_class
 from spirvane.grammar import kind, op, tables
 from spirvane.grammar.enums import Capability, Decoration, ExecutionMode, FPEncoding, Scope, StorageClass
 from spirvane.grammar.lookup import spell
@@ -93,12 +94,6 @@ def _wrong_part(cx: Checker, instruction: Instruction, index: int, role: str, ex
 def _is_data_type(cx: Checker, type_id: int) -> bool:
     definition = cx.definition(type_id)
     return definition.info.is_type and definition.opcode != op.TYPE_VOID
-
-
-def _is_block(cx: Checker, declared: Type) -> bool:
-    return declared.is_struct and (
-        cx.annotations.has(declared.id, Decoration.BLOCK) or cx.annotations.has(declared.id, Decoration.BUFFER_BLOCK)
-    )
 
 
 def _check_integer_constant(cx: Checker, instruction: Instruction, index: int) -> bool:
@@ -201,7 +196,11 @@ def check_array(cx: Checker, instruction: Instruction) -> None:
     elif cx.is_vulkan and element.opcode == op.TYPE_RUNTIME_ARRAY:
         role = "in Vulkan, Element Type"
         _wrong_part(cx, instruction, TypeArray.ELEMENT_TYPE, role, "of a known size", _RUNTIME_ARRAY_RULE)
-    elif cx.is_shader and _is_block(cx, element) and cx.annotations.has(instruction.result_id, Decoration.ARRAY_STRIDE):
+    elif (
+        cx.is_shader
+        and is_block(cx.module, element)
+        and cx.annotations.has(instruction.result_id, Decoration.ARRAY_STRIDE)
+    ):
         cx.error(
             "decoration", instruction, f"an array of blocks cannot have an ArrayStride, and %{element.id} is a block"
         )
@@ -228,7 +227,7 @@ def _check_vulkan_member(cx: Checker, instruction: Instruction, struct: Type, in
         if index != struct.count - 1:
             message = f"in Vulkan only the last member may be a runtime array, but member {index} is one"
             cx.error("type", instruction, message, _RUNTIME_ARRAY_RULE)
-        elif not _is_block(cx, struct):
+        elif not is_block(cx.module, struct):
             message = "in Vulkan a struct with a runtime array must be decorated Block or BufferBlock"
             cx.error("decoration", instruction, message, _RUNTIME_ARRAY_RULE)
     inner = member.without_arrays()
@@ -260,7 +259,7 @@ def check_struct_nesting(cx: Checker) -> None:
             block = inner_blocks.get(member.without_arrays().id, block)
             if member.id in of_built_ins:
                 cx.error("built-in", instruction, f"member {index} is %{member.id}, a struct of built-ins")
-        if _is_block(cx, struct):
+        if is_block(cx.module, struct):
             if block is not NO_TYPE:
                 cx.error("decoration", instruction, f"block %{struct.id} cannot hold another block, %{block.id}")
             block = struct
@@ -334,7 +333,7 @@ def check_function_type(cx: Checker, instruction: Instruction) -> None:
 
 
 def check_buffer(cx: Checker, instruction: Instruction) -> None:
-    if instruction.operands[TypeBufferEXT.STORAGE_CLASS] not in (StorageClass.UNIFORM, StorageClass.STORAGE_BUFFER):
+    if not is_buffer_class(instruction.operands[TypeBufferEXT.STORAGE_CLASS]):
         found = spell(kind.STORAGE_CLASS, instruction.operands[TypeBufferEXT.STORAGE_CLASS])
         cx.error("storage-class", instruction, f"OpTypeBufferEXT needs Uniform or StorageBuffer, found {found}")
 

@@ -4,6 +4,17 @@ from __future__ import annotations
 
 from typing import Final
 
+from spirvane.analysis.variables import (
+    VARIABLES,
+    any_member_has,
+    is_buffer_class,
+    is_descriptor_class,
+    is_local_class,
+    is_stage_class,
+    is_storage_buffer,
+    is_variable,
+    stored_type,
+)
 from spirvane.grammar import kind, op
 from spirvane.grammar.enums import Capability, Decoration, StorageClass
 from spirvane.grammar.lookup import spell
@@ -14,21 +25,16 @@ from spirvane.validator.checker import Checker
 from spirvane.validator.rulebook import Rulebook
 from spirvane.validator.rules.pointers import (
     VARIABLE_POINTER_NEEDS,
-    VARIABLES,
-    any_member_has,
-    data_type,
     initializer,
     is_heap,
     is_laid_out,
     is_logical,
-    is_variable,
     may_vary,
     parts,
     spell_classes,
 )
 
 _LOCAL: Final = (StorageClass.FUNCTION, StorageClass.PRIVATE)
-_INTERFACE: Final = (StorageClass.INPUT, StorageClass.OUTPUT)
 _HOLD_BOOLEANS: Final = (
     *_LOCAL, StorageClass.WORKGROUP, StorageClass.CROSS_WORKGROUP, StorageClass.UNIFORM_CONSTANT,
     StorageClass.RAY_PAYLOAD_KHR, StorageClass.INCOMING_RAY_PAYLOAD_KHR, StorageClass.HIT_ATTRIBUTE_KHR,
@@ -64,20 +70,20 @@ def register(rules: Rulebook) -> None:
 def check_variable(cx: Checker, variable: Instruction) -> None:
     if not _check_form(cx, variable):
         return
-    storage_class, held = variable.operands[Variable.STORAGE_CLASS], data_type(cx, variable)
+    storage_class, held = variable.operands[Variable.STORAGE_CLASS], stored_type(cx.module, variable)
     if initializer(variable):
         _check_initializer(cx, variable, held)
     if not held.width and not cx.options.relax_logical_pointer:
         _check_held_pointers(cx, variable, held)
-    if storage_class not in (StorageClass.FUNCTION, StorageClass.PRIVATE):
+    if not is_local_class(storage_class):
         _check_shared_data(cx, variable, held)
     if cx.is_shader and cx.has_narrow_types:
         _check_narrow_numbers(cx, variable)
     if cx.is_vulkan and not held.scalar.is_scalar:
         _check_runtime_array(cx, variable, held)
-    if cx.is_vulkan and storage_class not in (StorageClass.INPUT, StorageClass.OUTPUT):
+    if cx.is_vulkan and not is_stage_class(storage_class):
         is_invariant = cx.annotations.has(variable.result_id, Decoration.INVARIANT)
-        if is_invariant or (held.is_struct and any_member_has(cx, held, Decoration.INVARIANT)):
+        if is_invariant or (held.is_struct and any_member_has(cx.module, held, Decoration.INVARIANT)):
             message = f"Invariant needs storage class Input or Output, found {spell_classes(storage_class)}"
             cx.error("decoration", variable, message, "VUID-StandaloneSpirv-Invariant-04677")
 
@@ -115,13 +121,13 @@ def _check_form(cx: Checker, variable: Instruction) -> bool:
 def _check_data_type(cx: Checker, variable: Instruction) -> None:
     storage_class, rule = variable.operands[Variable.STORAGE_CLASS], "VUID-StandaloneSpirv-OpUntypedVariableKHR-"
     if len(variable.operands) > UntypedVariableKHR.DATA_TYPE:
-        if data_type(cx, variable) is NO_TYPE:
+        if stored_type(cx.module, variable) is NO_TYPE:
             given = variable.operands[UntypedVariableKHR.DATA_TYPE]
             cx.error("id-kind", variable, f"the Data Type %{given} must be a type")
     elif cx.is_vulkan and storage_class == StorageClass.UNIFORM_CONSTANT:
         if not is_heap(cx, variable):
             cx.error("variable", variable, "only a descriptor heap may leave out its Data Type", rule + "11347")
-    elif cx.is_vulkan or storage_class in _LOCAL or storage_class == StorageClass.WORKGROUP:
+    elif cx.is_vulkan or is_local_class(storage_class) or storage_class == StorageClass.WORKGROUP:
         message = f"an untyped variable in {spell_classes(storage_class)} needs a Data Type"
         cx.error("variable", variable, message, rule + "11167")
 
@@ -130,7 +136,7 @@ def _check_initializer(cx: Checker, variable: Instruction, held: Type) -> None:
     storage_class, value = variable.operands[Variable.STORAGE_CLASS], cx.definition(initializer(variable))
     index, rule = len(variable.operands) - 1, "VUID-StandaloneSpirv-OpVariable-"
     if cx.is_vulkan:
-        is_allowed = storage_class in _LOCAL or storage_class in (StorageClass.OUTPUT, StorageClass.WORKGROUP)
+        is_allowed = is_local_class(storage_class) or storage_class in (StorageClass.OUTPUT, StorageClass.WORKGROUP)
     else:
         is_allowed = storage_class not in (
             StorageClass.INPUT, StorageClass.TASK_PAYLOAD_WORKGROUP_EXT, StorageClass.HIT_OBJECT_ATTRIBUTE_EXT,
@@ -155,7 +161,7 @@ def _check_held_pointers(cx: Checker, variable: Instruction, held: Type) -> None
     fixed = [pointer for pointer in pointers if not may_vary(cx, pointer.storage_class)]
     if fixed:
         cx.error("pointer", variable, f"a variable cannot hold {fixed[0]}: {VARIABLE_POINTER_NEEDS}")
-    elif pointers and variable.operands[Variable.STORAGE_CLASS] not in _LOCAL:
+    elif pointers and not is_local_class(variable.operands[Variable.STORAGE_CLASS]):
         found = spell_classes(variable.operands[Variable.STORAGE_CLASS])
         cx.error("pointer", variable, f"a logical pointer must be kept in Function or Private, found {found}")
 
@@ -164,7 +170,7 @@ def _check_shared_data(cx: Checker, variable: Instruction, held: Type) -> None:
     """Some types have no representation that anyone but the invocation could read."""
     storage_class = variable.operands[Variable.STORAGE_CLASS]
     if cx.contains(held, op.TYPE_BOOL) and storage_class not in _HOLD_BOOLEANS:
-        if storage_class not in _INTERFACE:
+        if not is_stage_class(storage_class):
             cx.error("variable", variable, f"a variable in {spell_classes(storage_class)} cannot hold booleans")
         elif not cx.annotations.has(variable.result_id, Decoration.BUILT_IN) and _has_own_boolean(cx, held):
             message = f"only a built-in can be a boolean in {spell_classes(storage_class)}"
@@ -182,7 +188,7 @@ def _has_own_boolean(cx: Checker, held: Type) -> bool:
     holders: set[int] = set()
     for part in parts(held):
         holds_one = part.is_bool or any(inner.id in holders for inner in [part.element, *part.members])
-        if holds_one and not any_member_has(cx, part, Decoration.BUILT_IN):
+        if holds_one and not any_member_has(cx.module, part, Decoration.BUILT_IN):
             holders.add(part.id)
     return held.id in holders
 
@@ -199,7 +205,7 @@ def _check_long_vectors(cx: Checker, variable: Instruction, held: Type) -> None:
 
 
 def _check_narrow_numbers(cx: Checker, variable: Instruction) -> None:
-    pointer, held = cx.result_type(variable), data_type(cx, variable)
+    pointer, held = cx.result_type(variable), stored_type(cx.module, variable)
     if held.width >= 32:
         return
     for _ in range(2):  # What counts for a variable that holds a pointer is where that points.
@@ -208,10 +214,8 @@ def _check_narrow_numbers(cx: Checker, variable: Instruction) -> None:
     storage_class = pointer.storage_class
     for width in (16, 8):
         if narrow_width(cx, held, width):
-            is_buffer = cx.annotations.has((held.element if held.is_array else held).id, Decoration.BUFFER_BLOCK)
-            acts_as = (
-                StorageClass.STORAGE_BUFFER if is_buffer and storage_class == StorageClass.UNIFORM else storage_class
-            )
+            is_storage = is_storage_buffer(cx.module, storage_class, held)
+            acts_as = StorageClass.STORAGE_BUFFER if is_storage else storage_class
             needed = NARROW_STORAGE.get((width, acts_as), -1)
             if not cx.has_capability(needed):
                 name = spell(kind.CAPABILITY, needed) if needed >= 0 else f"Int{width} or Float{width}"
@@ -221,16 +225,16 @@ def _check_narrow_numbers(cx: Checker, variable: Instruction) -> None:
 
 def _check_runtime_array(cx: Checker, variable: Instruction, held: Type) -> None:
     storage_class = variable.operands[Variable.STORAGE_CLASS]
-    if cx.options.will_be_legalized and storage_class in (StorageClass.FUNCTION, StorageClass.PRIVATE):
+    if cx.options.will_be_legalized and is_local_class(storage_class):
         return
     problem = ""
     if held.opcode == op.TYPE_RUNTIME_ARRAY:
         if not cx.has_capability(Capability.RUNTIME_DESCRIPTOR_ARRAY):
             problem = "a variable that is a runtime array needs capability RuntimeDescriptorArray"
-        elif storage_class not in (StorageClass.STORAGE_BUFFER, StorageClass.UNIFORM, StorageClass.UNIFORM_CONSTANT):
+        elif not is_descriptor_class(storage_class):
             problem = "a variable that is a runtime array must be in StorageBuffer, Uniform or UniformConstant"
     elif held.is_struct and held.members and held.members[-1].opcode == op.TYPE_RUNTIME_ARRAY:
-        if storage_class not in (StorageClass.STORAGE_BUFFER, StorageClass.UNIFORM):
+        if not is_buffer_class(storage_class):
             problem = "a struct that ends in a runtime array must be in StorageBuffer or Uniform"
         elif storage_class == StorageClass.STORAGE_BUFFER and not cx.annotations.has(held.id, Decoration.BLOCK):
             problem = "a struct in StorageBuffer that ends in a runtime array must be decorated Block"

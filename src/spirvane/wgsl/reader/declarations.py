@@ -7,9 +7,11 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from spirvane.analysis.variables import is_storage_buffer
+from spirvane.analysis.workgroups import is_size_constant
 from spirvane.errors import Unsupported, UsageError
 from spirvane.grammar import kind, op
-from spirvane.grammar.enums import BuiltIn, Decoration, Dim, ImageFormat, StorageClass
+from spirvane.grammar.enums import Decoration, Dim, ImageFormat, StorageClass
 from spirvane.grammar.lookup import spell
 from spirvane.grammar.operands import (
     TypeArray,
@@ -171,9 +173,9 @@ class Declarations:
             raise Unsupported("pointers or textures in memory", "", "use indices in the source")
         if space == "handle":
             raise Unsupported("uniforms outside a block", "", "put them in a uniform block")
-        if space == "uniform":
-            block = self.module.types.get(pointee_id).without_arrays().id
-            space = "storage" if self.module.annotations.has(block, Decoration.BUFFER_BLOCK) else space
+        held = self.module.types.get(pointee_id)
+        if space == "uniform" and is_storage_buffer(self.module, StorageClass.UNIFORM, held):
+            space = "storage"
         return self.program.types.pointer(space, pointee)
 
     def _array(self, instruction: Instruction) -> Type:
@@ -232,7 +234,7 @@ class Declarations:
             return program.constant(of_type, self.module.constants.default_bits(instruction))
         if opcode in (op.CONSTANT_NULL, op.UNDEF):
             return self.zero(of_type)
-        if self.module.annotations.value(result, Decoration.BUILT_IN) == BuiltIn.WORKGROUP_SIZE:
+        if is_size_constant(self.module, instruction):
             self.workgroup_size = result
         if result in self.spec_constants.fixed and self.module.type_of(result).is_scalar:
             return program.constant(of_type, self.spec_constants.bits(result))

@@ -8,9 +8,10 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from spirvane.analysis.workgroups import is_size_constant
 from spirvane.errors import Unsupported, UsageError
 from spirvane.grammar import op
-from spirvane.grammar.enums import BuiltIn, Decoration, ExecutionMode, StorageClass
+from spirvane.grammar.enums import Decoration, ExecutionMode, StorageClass
 from spirvane.grammar.operands import OpExecutionMode, SpecConstant, SpecConstantOp, TypeArray, TypePointer
 from spirvane.ir.annotations import ABSENT
 from spirvane.ir.code import TYPE_OPERAND, Instruction
@@ -122,6 +123,6 @@ def workgroup_size_ids(module: Module, constants: list[Instruction]) -> list[int
         if mode.operands[OpExecutionMode.MODE] == ExecutionMode.LOCAL_SIZE_ID:
             found += mode.operands[OpExecutionMode.PARAMETERS :]
     for constant in constants:
-        if module.annotations.value(constant.result_id, Decoration.BUILT_IN) == BuiltIn.WORKGROUP_SIZE:
+        if is_size_constant(module, constant):
             found += constant.ids()
     return found

@@ -11,6 +11,7 @@ from functools import partial
 from typing import Final
 
 from spirvane.analysis.leaves import UNCOUNTABLE, Shapes
+from spirvane.analysis.variables import is_block
 from spirvane.edit.annotations import add_name, decorate, undecorate
 from spirvane.edit.debug import erase_all
 from spirvane.edit.declarations import add_sibling, replace_in_interfaces
@@ -42,10 +43,8 @@ def split_descriptor_structs(module: Module) -> bool:
 
 def _holds_descriptors(module: Module, whole: Type) -> bool:
     """A buffer is a struct too, but one descriptor."""
-    annotations = module.annotations
-    is_buffer = annotations.has(whole.id, Decoration.BLOCK) or annotations.has(whole.id, Decoration.BUFFER_BLOCK)
-    has_layout = annotations.has(whole.id, Decoration.OFFSET, 0)
-    return whole.is_array or (whole.is_struct and not is_buffer and not has_layout)
+    has_layout = module.annotations.has(whole.id, Decoration.OFFSET, 0)
+    return whole.is_array or (whole.is_struct and not is_block(module, whole) and not has_layout)
 
 
 def _split_all(module: Module, only: int) -> bool:

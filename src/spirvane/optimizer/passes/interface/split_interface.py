@@ -9,14 +9,18 @@ from __future__ import annotations
 
 from typing import Final
 
-from spirvane.analysis.entry_points import EntryPoint, enabled_capabilities, entry_points
+from spirvane.analysis.capabilities import enabled_capabilities
+from spirvane.analysis.entry_points import EntryPoint, entry_points
+from spirvane.analysis.interface import is_per_vertex, location_count
+from spirvane.analysis.layout import scalar_bytes, states_matrix_layout
 from spirvane.analysis.leaves import Leaf, Shapes
+from spirvane.analysis.variables import is_stage_class
 from spirvane.edit.annotations import decorate, undecorate
 from spirvane.edit.debug import erase_all
 from spirvane.edit.declarations import add_sibling, replace_in_interfaces
 from spirvane.errors import Unsupported
 from spirvane.grammar import op
-from spirvane.grammar.enums import Capability, Decoration, ExecutionModel, StorageClass
+from spirvane.grammar.enums import Capability, Decoration
 from spirvane.ir.annotations import ABSENT
 from spirvane.ir.code import NO_ID, Instruction
 from spirvane.ir.module import Module
@@ -29,7 +33,6 @@ _MOST_LEAVES: Final = 4096  # No device has so many locations.
 
 # The members of a struct with one of these are placed one by one, and cannot follow on from the variable.
 _PLACEMENTS: Final = (Decoration.LOCATION, Decoration.BUILT_IN, Decoration.OFFSET, Decoration.PER_VIEW_NV)
-_OF_LAYOUT: Final = (Decoration.ROW_MAJOR, Decoration.COL_MAJOR, Decoration.MATRIX_STRIDE)
 
 
 def split_interface_variables(module: Module) -> bool:
@@ -43,8 +46,8 @@ def split_interface_variables(module: Module) -> bool:
     shapes = Shapes(module, lambda composite: not composite.is_vector)
     capabilities = enabled_capabilities(module)
     successors: dict[int, list[int]] = {}
-    for listed, is_per_vertex in arrayed.items():
-        splitter = Splitter(module, shapes, module.definition(listed), is_per_vertex)
+    for listed, is_arrayed in arrayed.items():
+        splitter = Splitter(module, shapes, module.definition(listed), is_arrayed)
         if _can_split(splitter, capabilities):
             successors[listed] = _split(splitter)
     replace_in_interfaces(module, successors)
@@ -55,7 +58,7 @@ def split_interface_variables(module: Module) -> bool:
 def _is_candidate(module: Module, variable: Instruction) -> bool:
     pointee, annotations = module.types.get(variable.type_id).element, module.annotations
     return (
-        variable.operands[0] in (StorageClass.INPUT, StorageClass.OUTPUT)
+        is_stage_class(variable.operands[0])
         and (pointee.is_array or pointee.is_matrix)  # Shortcut: _can_split asks again.
         and annotations.has(variable.result_id, Decoration.LOCATION)
         and not annotations.has(variable.result_id, Decoration.BUILT_IN)
@@ -64,7 +67,7 @@ def _is_candidate(module: Module, variable: Instruction) -> bool:
 
 
 def _is_per_vertex_in_all(module: Module, variable: int, entries: list[EntryPoint]) -> bool:
-    arraying = [entry for entry in entries if _is_per_vertex(module, variable, entry.model)]
+    arraying = [entry for entry in entries if is_per_vertex(module, module.definition(variable), entry.model)]
     if 0 < len(arraying) < len(entries):
         other = next(entry for entry in entries if entry not in arraying)
         name = module.annotations.name(variable)
@@ -75,22 +78,6 @@ def _is_per_vertex_in_all(module: Module, variable: int, entries: list[EntryPoin
             "give each stage its own variable",
         )
     return bool(arraying)
-
-
-def _is_per_vertex(module: Module, variable: int, model: int) -> bool:
-    pointer, annotations = module.type_of(variable), module.annotations
-    is_input = pointer.storage_class == StorageClass.INPUT
-    block = pointer.element.without_arrays()
-    if not pointer.element.is_array:
-        return False
-    if model in (ExecutionModel.TESSELLATION_CONTROL, ExecutionModel.TESSELLATION_EVALUATION):
-        is_patch = annotations.has(variable, Decoration.PATCH) or annotations.has(block.id, Decoration.PATCH, 0)
-        return not is_patch and (is_input or model == ExecutionModel.TESSELLATION_CONTROL)
-    if model in (ExecutionModel.MESH_EXT, ExecutionModel.MESH_NV):
-        return not is_input and not annotations.has(variable, Decoration.PER_TASK_NV)
-    if model == ExecutionModel.FRAGMENT:
-        return annotations.has(variable, Decoration.PER_VERTEX_KHR)
-    return is_input and model == ExecutionModel.GEOMETRY
 
 
 def _can_split(splitter: Splitter, capabilities: set[int]) -> bool:
@@ -119,12 +106,12 @@ def _split(splitter: Splitter) -> list[int]:
         variable = add_sibling(module, original, _pointee(splitter, leaf), initializer)
         variables.append(variable)
         for decoration, parameters in _member_decorations(module, splitter.whole, leaf):
-            if decoration not in _OF_LAYOUT and not module.annotations.has(variable, decoration):
+            if not states_matrix_layout(decoration) and not module.annotations.has(variable, decoration):
                 decorate(module, variable, decoration, parameters)
         _redecorate(module, variable, Decoration.LOCATION, location)
-        location += 2 if leaf.type.width * leaf.type.lanes > 128 else 1
+        location += location_count(leaf.type.width, leaf.type.lanes)
         if offset != ABSENT:
-            size = max(leaf.type.width // 8, 1)
+            size = scalar_bytes(leaf.type.scalar)
             offset += -offset % size
             _redecorate(module, variable, Decoration.OFFSET, offset)
             offset += size * leaf.type.lanes

@@ -15,15 +15,12 @@ from spirvane.analysis.pointers import derives_pointer, is_logical_pointer
 from spirvane.edit.builder import Builder
 from spirvane.edit.pointers import retype
 from spirvane.grammar import op
-from spirvane.grammar.enums import StorageClass
 from spirvane.ir.code import Instruction
 from spirvane.ir.module import Module
 from spirvane.ir.types import Type
 from spirvane.optimizer.legality import refuse
 
 NEVER_ASSIGNED: Final = "a resource variable that is used and never assigned"
-DESCRIPTOR_STORAGE: Final = (StorageClass.UNIFORM_CONSTANT, StorageClass.UNIFORM, StorageClass.STORAGE_BUFFER)
-LOCAL_STORAGE: Final = (StorageClass.FUNCTION, StorageClass.PRIVATE)
 _MOST_STEPS: Final = 64
 _STEPS: Final = (
     op.ACCESS_CHAIN, op.IN_BOUNDS_ACCESS_CHAIN, op.UNTYPED_ACCESS_CHAIN_KHR, op.LOAD, op.COPY_OBJECT,

@@ -13,6 +13,7 @@ from spirvane.analysis.debug import is_debug
 from spirvane.analysis.leaves import Shapes
 from spirvane.analysis.pointers import derives_pointer
 from spirvane.analysis.qualifiers import is_non_uniform
+from spirvane.analysis.variables import is_descriptor_class
 from spirvane.edit.builder import Builder
 from spirvane.edit.debug import erase_all
 from spirvane.edit.declarations import declare_before
@@ -23,7 +24,6 @@ from spirvane.grammar import op
 from spirvane.ir.code import TYPE_OPERAND, Instruction
 from spirvane.ir.module import Module
 from spirvane.ir.types import Type
-from spirvane.optimizer.passes.legalize.descriptors import DESCRIPTOR_STORAGE
 from spirvane.optimizer.passes.simplify.simplifier import simplify_uses
 
 _MOST_LOADED: Final = 4096
@@ -34,7 +34,7 @@ def flatten_descriptor_arrays(module: Module) -> bool:
     changed = False
     for variable in module.globals.instructions():
         pointer = module.types.get(variable.type_id)
-        is_descriptor = variable.opcode == op.VARIABLE and pointer.storage_class in DESCRIPTOR_STORAGE
+        is_descriptor = variable.opcode == op.VARIABLE and is_descriptor_class(pointer.storage_class)
         # Implied: no other descriptor has an element that is an array, which leaves `pointer.element.is_array`.
         if is_descriptor and pointer.element.is_array and pointer.element.element.is_array:
             changed = _Flattener(module, shapes, variable).run() or changed

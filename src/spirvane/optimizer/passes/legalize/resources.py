@@ -10,8 +10,9 @@ from __future__ import annotations
 from typing import Final
 
 from spirvane.analysis.blocks import bodies
-from spirvane.analysis.entry_points import enabled_capabilities
+from spirvane.analysis.capabilities import enabled_capabilities
 from spirvane.analysis.pointers import derives_pointer, is_logical_pointer
+from spirvane.analysis.variables import is_local_class
 from spirvane.edit.pruning import prune_blocks
 from spirvane.grammar import op
 from spirvane.grammar.enums import Capability, StorageClass
@@ -20,7 +21,7 @@ from spirvane.ir.module import Module
 from spirvane.ir.types import Type
 from spirvane.optimizer.passes.legalize.calls import inline_illegal_calls
 from spirvane.optimizer.passes.legalize.choices import Choice, make_choices
-from spirvane.optimizer.passes.legalize.descriptors import LOCAL_STORAGE, References, is_opaque, parts_of
+from spirvane.optimizer.passes.legalize.descriptors import References, is_opaque, parts_of
 from spirvane.optimizer.passes.legalize.tokens import JOINS, Tokens
 from spirvane.optimizer.passes.memory.split_locals import split_and_promote_all_but
 
@@ -69,7 +70,7 @@ def _copied_handles(module: Module, references: References, variable_pointers: l
     assembled: set[Type] = set()
     for instruction in module.globals.instructions() + [one for body in bodies(module) for one in body.code()]:
         result = module.types.get(instruction.type_id)
-        if instruction.opcode == op.VARIABLE and result.storage_class in LOCAL_STORAGE:
+        if instruction.opcode == op.VARIABLE and is_local_class(result.storage_class):
             copied.add(result.element)
         elif instruction.opcode in (op.PHI, op.SELECT):
             copied.add(result)

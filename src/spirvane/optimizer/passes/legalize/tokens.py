@@ -15,6 +15,7 @@ from spirvane.analysis.debug import is_debug
 from spirvane.analysis.leaves import Shapes
 from spirvane.analysis.pointers import derives_pointer
 from spirvane.analysis.qualifiers import is_non_uniform
+from spirvane.analysis.variables import is_descriptor_class, is_local_class
 from spirvane.edit.builder import Builder
 from spirvane.edit.cloning import clone
 from spirvane.edit.declarations import declare_before
@@ -27,8 +28,6 @@ from spirvane.ir.module import Module
 from spirvane.ir.types import Type
 from spirvane.optimizer.legality import refuse
 from spirvane.optimizer.passes.legalize.descriptors import (
-    DESCRIPTOR_STORAGE,
-    LOCAL_STORAGE,
     References,
     needs_pointer,
     parts_of,
@@ -37,7 +36,7 @@ from spirvane.optimizer.passes.legalize.descriptors import (
 
 JOINS: Final = (op.PHI, op.SELECT, op.COMPOSITE_CONSTRUCT, op.COMPOSITE_INSERT)
 _COPIES: Final = (op.COPY_OBJECT, op.COPY_LOGICAL, op.COMPOSITE_EXTRACT)
-_CHANGING: Final = (*LOCAL_STORAGE, StorageClass.WORKGROUP)
+_CHANGING: Final = (StorageClass.FUNCTION, StorageClass.PRIVATE, StorageClass.WORKGROUP)
 _MOST_INDICES: Final = 3  # With the tag, they fill a vector.
 _MOST_COPIED: Final = 4096
 _UNTRACEABLE: Final = "a copy of a resource that cannot be traced to a descriptor"
@@ -99,7 +98,7 @@ class Tokens:
         module, opcode = self.module, instruction.opcode
         result = module.types.get(instruction.type_id)
         # Implied: without `opcode == op.VARIABLE` it would be a pointer into one, which is a cell too.
-        if opcode == op.VARIABLE and result.storage_class in LOCAL_STORAGE and result.element in self._holders:
+        if opcode == op.VARIABLE and is_local_class(result.storage_class) and result.element in self._holders:
             self._cells.add(instruction.result_id)
             self._carriers[instruction] = None
             self.variables.append(instruction)
@@ -228,7 +227,7 @@ class Tokens:
         positions = {step.result_id: -position for position, step in enumerate(steps, 1)}
         key = [NO_ID if steps else value]
         for step in steps:
-            if step.opcode == op.LOAD and module.type_of(step.operands[0]).storage_class not in DESCRIPTOR_STORAGE:
+            if step.opcode == op.LOAD and not is_descriptor_class(module.type_of(step.operands[0]).storage_class):
                 raise refuse(module, user, _UNTRACEABLE)
             key += [step.opcode, step.type_id, int(is_non_uniform(module, step.result_id)), len(step.operands)]
             key += [positions.get(word, word) if step.is_id(at) else word for at, word in enumerate(step.operands)]

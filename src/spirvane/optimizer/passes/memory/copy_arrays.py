@@ -17,6 +17,7 @@ from spirvane.analysis.flow import control_flow
 from spirvane.analysis.linkage import is_linked
 from spirvane.analysis.pointers import derives_pointer, is_plain_access, is_plain_variable, part_at
 from spirvane.analysis.qualifiers import is_non_uniform
+from spirvane.analysis.variables import is_local_class
 from spirvane.edit.builder import Builder
 from spirvane.edit.debug import erase_all
 from spirvane.edit.pointers import retype_derived
@@ -170,7 +171,7 @@ class _Copy:
         root = pointer_root(module, pointer)
         if root.opcode != op.VARIABLE or root is self._variable or is_linked(module, root.result_id):
             return False
-        store = self._only_store(root) if root.operands[0] in (StorageClass.FUNCTION, StorageClass.PRIVATE) else None
+        store = self._only_store(root) if is_local_class(root.operands[0]) else None
         if store is None or store is NO_INSTRUCTION:
             return store is not None
         # The store dominates the copy and that its readers, so each time that it runs again the copy does too.

@@ -15,6 +15,7 @@ from spirvane.analysis.blocks import bodies
 from spirvane.analysis.effects import READS, WRITES, effects, is_access_chain, is_coherent, is_volatile, pointer_root
 from spirvane.analysis.pointers import is_plain_access
 from spirvane.analysis.qualifiers import is_as_precise
+from spirvane.analysis.variables import is_buffer_class
 from spirvane.edit.values import replace_value
 from spirvane.grammar import op
 from spirvane.grammar.enums import Decoration, StorageClass
@@ -83,7 +84,7 @@ class _Forwarder:
         root = pointer_root(module, pointer)
         if root.opcode != op.VARIABLE:
             return _UNKNOWN
-        if storage in (StorageClass.UNIFORM, StorageClass.STORAGE_BUFFER):
+        if is_buffer_class(storage):
             return _UNKNOWN if is_coherent(module, pointer) else _BUFFERS
         if storage == StorageClass.WORKGROUP:  # Its blocks overlap.
             is_block = module.annotations.has(module.types.get(root.type_id).element.id, Decoration.BLOCK)
@@ -122,7 +123,7 @@ class _Forwarder:
         if not (is_access_chain(one.opcode) and is_access_chain(other.opcode)) or one.operands[0] != other.operands[0]:
             return True
         base = module.type_of(one.operands[0])
-        is_buffer = base.storage_class in (StorageClass.UNIFORM, StorageClass.STORAGE_BUFFER)
+        is_buffer = is_buffer_class(base.storage_class)
         part = base.element if is_buffer and module.definition(one.operands[0]).opcode == op.VARIABLE else NO_TYPE
         for at in range(1, min(len(one.operands), len(other.operands))):
             left, right = module.constants.index(one.operands[at]), module.constants.index(other.operands[at])

@@ -9,8 +9,8 @@ from __future__ import annotations
 
 from typing import Final
 
+from spirvane.analysis.capabilities import enabled_capabilities
 from spirvane.analysis.effects import is_access_chain
-from spirvane.analysis.entry_points import enabled_capabilities
 from spirvane.analysis.pointers import derives_pointer
 from spirvane.edit.builder import Builder
 from spirvane.edit.preamble import require_capability

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from spirvane.analysis.capabilities import with_implied
 from spirvane.grammar import kind, op
 from spirvane.grammar.enums import Capability, Dim, ImageFormat, Scope, StorageClass
 from spirvane.grammar.lookup import Entry, enumeration, opcode_info
@@ -69,14 +70,14 @@ def trim_capabilities(module: Module) -> bool:
     for capability in declared:
         # It may be the only source of another that it implies, as Geometry is of Shader.
         # Shortcut: `not in kept` only spares the search.
-        if capability not in kept and (_implied({capability}) & needs.capabilities) - _implied(kept):
+        if capability not in kept and (with_implied([capability]) & needs.capabilities) - with_implied(list(kept)):
             kept.add(capability)
     orphans: set[str] = set()
     for declaration in declarations:
         if declaration.operands[0] not in kept:
             orphans.update(_entry(declaration.operands[0]).extensions)
             module.erase(declaration)
-    for capability in _implied(kept):
+    for capability in with_implied(list(kept)):
         needs.extensions.update(_entry(capability).extensions)
     for extension in module.extensions.instructions():
         if extension.opcode == op.EXTENSION and extension.string(0) in orphans - needs.extensions:
@@ -88,14 +89,6 @@ def _entry(capability: int) -> Entry:
     found = enumeration(kind.CAPABILITY).find(capability)
     assert found is not None
     return found
-
-
-def _implied(capabilities: set[int]) -> set[int]:
-    """With the capabilities themselves."""
-    found = sorted(capabilities)
-    for capability in found:
-        found += [other for other in _entry(capability).capabilities if other not in found]
-    return set(found)
 
 
 @final

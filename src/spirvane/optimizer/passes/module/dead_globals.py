@@ -9,6 +9,7 @@ from spirvane.analysis.declarations import is_continued
 from spirvane.analysis.entry_points import entry_points
 from spirvane.analysis.linkage import is_linked, is_pinned
 from spirvane.analysis.resources import asks_for_sample_shading, is_found_by_location
+from spirvane.analysis.variables import is_variable
 from spirvane.edit.debug import release
 from spirvane.edit.declarations import set_interface
 from spirvane.grammar import op
@@ -118,7 +119,7 @@ def _sweep(module: Module, options: Options, wanted: int) -> bool:
 def _sort_of(instruction: Instruction) -> int:
     if is_continued(instruction):
         return 0
-    if instruction.opcode in (op.VARIABLE, op.UNTYPED_VARIABLE_KHR):
+    if is_variable(instruction):
         return _VARIABLES
     if instruction.info.is_constant or instruction.opcode == op.UNDEF:
         return _CONSTANTS

@@ -8,7 +8,8 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from spirvane.analysis.entry_points import EntryPoint, enabled_capabilities, entry_points
+from spirvane.analysis.capabilities import has_capability
+from spirvane.analysis.entry_points import EntryPoint, entry_points
 from spirvane.analysis.invariance import invariant_values
 from spirvane.grammar import op
 from spirvane.grammar.enums import Capability, Decoration, ExecutionMode, FPFastMathMode
@@ -34,7 +35,7 @@ class FloatModes:
 
     def __init__(self, module: Module, fast_math: bool) -> None:
         self._module = module
-        is_kernel = Capability.KERNEL in enabled_capabilities(module)
+        is_kernel = has_capability(module, Capability.KERNEL)
         unstated = PLAIN | FAST if fast_math and not is_kernel else PLAIN
         entries = entry_points(module)
         self._defaults = dict.fromkeys(_WIDTHS, PLAIN | FAST if entries else unstated)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from spirvane.analysis.capabilities import enabled_capabilities
 from spirvane.grammar import op
 from spirvane.grammar.enums import Capability, Decoration
 from spirvane.ir.code import NO_ID, Instruction
@@ -65,10 +66,10 @@ class Folder:
     def __init__(self, module: Module, fast_math: bool = False) -> None:
         self.module = module
         self.floats = FloatModes(module, fast_math)
-        declared = [declaration.operands[-1] for declaration in module.capabilities.instructions()]
-        self._has_int8 = Capability.INT8 in declared
-        self._has_int16 = Capability.INT16 in declared
-        self._has_float16 = Capability.FLOAT16 in declared
+        enabled = enabled_capabilities(module)
+        self._has_int8 = Capability.INT8 in enabled
+        self._has_int16 = Capability.INT16 in enabled
+        self._has_float16 = Capability.FLOAT16 in enabled
 
     def can_compute_with(self, numeric: Type) -> bool:
         """A narrow type may be there for loads, stores and conversions alone."""

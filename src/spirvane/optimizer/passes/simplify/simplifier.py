@@ -12,6 +12,7 @@ from spirvane.analysis.blocks import bodies
 from spirvane.analysis.effects import is_removable, is_volatile
 from spirvane.analysis.flow import ControlFlow, control_flow
 from spirvane.analysis.qualifiers import is_as_precise
+from spirvane.analysis.variables import is_variable
 from spirvane.edit.values import replace_value
 from spirvane.grammar import kind, op
 from spirvane.ir.code import NO_ID, Function, Instruction
@@ -58,7 +59,7 @@ def erase_unused(module: Module, suspects: list[Instruction]) -> None:
     while suspects:
         suspect = suspects.pop()
         is_unused = suspect.in_block and not module.use_count(suspect.result_id)
-        if is_unused and suspect.opcode not in (op.VARIABLE, op.UNTYPED_VARIABLE_KHR) and is_removable(module, suspect):
+        if is_unused and not is_variable(suspect) and is_removable(module, suspect):
             suspects += [module.definition(operand) for operand in suspect.ids()]
             module.erase(suspect)
 

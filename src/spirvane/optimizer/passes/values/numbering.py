@@ -13,6 +13,7 @@ from mypy_extensions import i64
 from spirvane.analysis.blocks import bodies
 from spirvane.analysis.effects import CONVERGENT, OBSERVABLE, READS, effects
 from spirvane.analysis.flow import ControlFlow, control_flow
+from spirvane.analysis.variables import is_variable
 from spirvane.edit.values import replace_value
 from spirvane.grammar import op
 from spirvane.ir.code import Function, Instruction
@@ -65,7 +66,7 @@ def _number_function(module: Module, function: Function, is_local: bool) -> bool
 
 def _is_repeatable(module: Module, instruction: Instruction) -> bool:
     found = effects(module, instruction)
-    if found & (READS | OBSERVABLE) or instruction.opcode in (op.VARIABLE, op.UNTYPED_VARIABLE_KHR):
+    if found & (READS | OBSERVABLE) or is_variable(instruction):
         return False
     return not found & CONVERGENT or instruction.info.category in ("Derivative", "Image")
 
