@@ -29,6 +29,8 @@ COLD |= {f"validator/rules/{family}.py" for family in _COLD_RULES.split()}
 COLD |= {"validator/codes.py", "validator/explain.py", "validator/newer.py"}
 # The meanings of operations are handed their domain, so compiling them would not make its calls direct.
 COLD |= {f"semantics/{name}.py" for name in ("domain", "table", "integers", "floats", "vectors")}
+# The WGSL translator's text form and verifier are for developing it.
+COLD |= {"wgsl/text/parser.py", "wgsl/text/writer.py", "wgsl/verifier.py"}
 # These are built at -O2, and the others at -O1, which keeps the build within five minutes on two cores.
 HOTTEST = ("_core",)
 # With hidden symbols, calls inside a library are direct and can be inlined.

@@ -82,3 +82,24 @@ def test_other_front_ends(path, tmp_path):
         accepted(binary, optimize=True)
         if stage != "vertex" and "// NOT RUN: " not in path.read_text():
             check_on_wgpu(binary)
+
+
+def test_a_buffer_that_is_not_a_struct_is_refused():
+    binary = spirvane.assemble("""
+        OpCapability Shader
+        OpMemoryModel Logical GLSL450
+        OpEntryPoint GLCompute %main "main" %buffer
+        OpExecutionMode %main LocalSize 1 1 1
+        %void = OpTypeVoid
+        %signature = OpTypeFunction %void
+        %u32 = OpTypeInt 32 0
+        %pointer = OpTypePointer StorageBuffer %u32
+        %buffer = OpVariable %pointer StorageBuffer
+        %main = OpFunction %void None %signature
+        %entry = OpLabel
+        %word = OpLoad %u32 %buffer
+        OpReturn
+        OpFunctionEnd
+    """)
+    with pytest.raises(spirvane.Unsupported, match="not a struct"):
+        spirvane.to_wgsl(binary)

@@ -67,17 +67,19 @@ def to_wgsl(
     for name, value in (("dialect", dialect), ("emit", emit), ("storage_format", storage_format)):
         if value is not None and value not in CHOICES[name]:
             raise UsageError(f"{name} cannot be {value!r}; use one of: {' '.join(CHOICES[name])}")
-    if not all(0 <= number <= LAST_SLOT for number in (sampler_binding_offset, *(push_constant_slot or ()))):
-        raise UsageError(f"groups, bindings and their offsets cannot be negative or above {LAST_SLOT}")
+    for number in (sampler_binding_offset, *(push_constant_slot or ())):
+        if not 0 <= number <= LAST_SLOT:
+            raise UsageError(f"groups, bindings and their offsets cannot be negative or above {LAST_SLOT}")
     if fragment is not None and stage is not None:
         raise UsageError("a pipeline has both a vertex and a fragment stage, so no stage can be chosen")
-    entries = as_list(binding_map, object, "binding_map")
     options = Options()
     options.entry_point, options.stage, options.is_pipeline = entry_point, stage, fragment is not None
     options.optimize, options.flip_y, options.immediates = bool(optimize), bool(flip_y), bool(immediates)
     options.dialect, options.storage_format = dialect, storage_format or ""
     options.push_constant_slot = push_constant_slot and (push_constant_slot[0], push_constant_slot[1])
-    options.sampler_binding_offset, options.binding_map = sampler_binding_offset, read_binding_map(entries)
+    options.sampler_binding_offset = sampler_binding_offset
+    if binding_map != ():
+        options.binding_map = read_binding_map(as_list(binding_map, object, "binding_map"))
     with PausedCollector():
         binaries = [as_binary(binary), *([] if fragment is None else [as_binary(fragment, "fragment")])]
         return _translate(Job(Program(), options), binaries, spec or {}, emit)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from spirvane.wgsl.ir import Function, Node, Program, Region
+from spirvane.wgsl.ir import NO_FUNCTION, Function, Node, Program, Region
 from spirvane.wgsl.literals import bits_of
 from spirvane.wgsl.types import BOOL, NOTHING, POINTER, U32, VECTOR, Type, like, vector
 
@@ -101,7 +101,7 @@ class Builder:
 
     def swizzle(self, value: Node, lanes: list[int]) -> Node:
         """A scalar counts as a vector of one lane."""
-        if lanes == list(range(value.type.lanes)):
+        if len(lanes) == value.type.lanes and all(lanes[at] == at for at in range(len(lanes))):
             return value
         if value.type.kind != VECTOR:
             return self.splat(value, len(lanes))
@@ -113,7 +113,9 @@ class Builder:
 
     def resize(self, value: Node, lanes: int) -> Node:
         """Drop the last lanes, or add zeros."""
-        if lanes <= value.type.lanes:
+        if lanes == value.type.lanes:
+            return value
+        if lanes < value.type.lanes:
             return self.swizzle(value, list(range(lanes)))
         return self.join([value] + [self.program.zero(value.type.scalar)] * (lanes - value.type.lanes))
 
@@ -165,7 +167,7 @@ class Rewriter(Builder):
 
     def __init__(self, program: Program) -> None:
         super().__init__(program)
-        self.function = Function("", NOTHING)
+        self.function = NO_FUNCTION
 
     def visit(self, node: Node) -> Node | None:
         """Return None to keep the node, after whatever was built. Otherwise it goes, and its uses get the result.
@@ -180,21 +182,31 @@ class Rewriter(Builder):
 
     def rewrite(self, function: Function) -> None:
         self.function = function
+        built = Region()
+        has_replaced = False
         pending = [function.body]
         while pending:
             region = pending.pop()
             nodes = region.nodes
-            region.nodes = []
-            for node in nodes:
-                redirect(node)
-                self.region = region
+            for index, node in enumerate(nodes):
+                if has_replaced:
+                    redirect(node)
+                self.region = built
                 replacement = self.visit(node)
-                if replacement is None:
+                if replacement is not None or built.nodes:
+                    if region.nodes is nodes:  # Most regions stay as they are, so one is copied at its first change.
+                        region.nodes = nodes[:index]
+                    region.nodes += built.nodes
+                    built.nodes.clear()
+                if replacement is not None:
+                    has_replaced = True
+                    if replacement is not node:
+                        node.replacement = replacement
+                    continue
+                if region.nodes is not nodes:
                     region.nodes.append(node)
-                    if node.regions:
-                        pending += node.regions
-                elif replacement is not node:
-                    node.replacement = replacement
+                if node.regions:
+                    pending += node.regions
 
 
 def redirect(node: Node) -> None:

@@ -26,7 +26,6 @@ from spirvane.wgsl.lowerings.textures import lower_textures
 from spirvane.wgsl.lowerings.variables import localize_privates, pass_by_value, place_variables
 from spirvane.wgsl.lowerings.zeroing import zero_workgroup
 from spirvane.wgsl.options import Job
-from spirvane.wgsl.verifier import verify
 
 
 @final
@@ -34,15 +33,15 @@ class Lowering:
     def __init__(self, name: str, run: Callable[[Job], None], triggers: tuple[str, ...] = ()) -> None:
         self.name = name
         self.run = run
-        self.triggers = triggers  # If there are any, it runs only on a program that has one of these operations.
+        self.triggers = list(triggers)  # If there are any, it runs only on a program that has one of these operations.
 
 
-LOWERINGS: Final = (
+LOWERINGS: Final = [
     Lowering("specialize-parameters", specialize_parameters, ("call",)),
-    Lowering("split-resource-arrays", split_resource_arrays),
+    Lowering("split-resource-arrays", split_resource_arrays, ("var", "resource")),
     Lowering("lower-textures", lower_textures, ("resource",)),
-    Lowering("zero-workgroup", zero_workgroup),
-    Lowering("lower-memory", lower_memory),
+    Lowering("zero-workgroup", zero_workgroup, ("var",)),
+    Lowering("lower-memory", lower_memory, ("var",)),
     Lowering("merge-fallthroughs", merge_fallthroughs, ("fallthrough",)),
     Lowering("lower-loop-breaks", lower_loop_breaks, ("break_loop",)),
     Lowering("join-conditions", join_conditions, ("if",)),
@@ -56,27 +55,30 @@ LOWERINGS: Final = (
     Lowering("check-counts", check_counts),
     Lowering("limit-nesting", limit_nesting, ("if", "loop", "switch")),
     Lowering("end-loops", end_loops, ("loop",)),
-    Lowering("localize-privates", localize_privates),
+    Lowering("localize-privates", localize_privates, ("var",)),
     Lowering("pass-by-value", pass_by_value, ("call",)),
-    Lowering("place-variables", place_variables),
+    Lowering("place-variables", place_variables, ("var",)),
     Lowering("join-lanes", join_lanes, ("construct",)),
     Lowering("hide-constants", hide_constants),
-    Lowering("assign-bindings", assign_bindings),
+    Lowering("assign-bindings", assign_bindings, ("var", "resource")),
     Lowering("check-stages", check_stages),
     Lowering("flatten-chains", flatten_chains),  # Again, since a new declaration can break an `else if`.
     Lowering("lower-barriers", lower_barriers),
     Lowering("check-nesting", check_nesting),
-)
+]
 
 
 def lower(job: Job) -> None:
-    program, verifies = job.program, job.options.verify
-    if verifies:
-        verify(program, "reading", False)
+    _verify(job, "reading", False)
     for lowering in LOWERINGS:
-        if not lowering.triggers or not program.ops.isdisjoint(lowering.triggers):
+        if not lowering.triggers or job.program.has_any(lowering.triggers):
             lowering.run(job)
-            if verifies:
-                verify(program, lowering.name, False)
-    if verifies:
-        verify(program, "all lowerings", True)
+            _verify(job, lowering.name, False)
+    _verify(job, "all lowerings", True)
+
+
+def _verify(job: Job, after: str, is_lowered: bool) -> None:
+    if job.options.verify:
+        from spirvane.wgsl.verifier import verify
+
+        verify(job.program, after, is_lowered)

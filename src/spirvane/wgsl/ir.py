@@ -2,11 +2,14 @@
 
 A value is visible after its definition, in its own region and those nested in it. There are no phis:
 whatever outlives a region goes through a variable. `operations.py` lists what a node can be.
+Nothing here leads back to itself, so the cycle collector need not track it.
 """
 
 from __future__ import annotations
 
 from typing import Final, final
+
+from mypy_extensions import mypyc_attr
 
 from spirvane.wgsl.types import NOTHING, SCALAR, Type, Types
 
@@ -15,6 +18,7 @@ _NO_REGIONS: Final[list[Region]] = []
 
 
 @final
+@mypyc_attr(acyclic=True)
 class Node:
     """An instruction, and the value that it yields."""
 
@@ -24,6 +28,7 @@ class Node:
         self.arguments = arguments
         self.regions = _NO_REGIONS  # Shared, as are the attributes: assign, and do not change in place.
         self.attributes = NO_ATTRIBUTES  # SPIR-V's decorations, by name.
+        self.is_constant = False  # Whether it is among its program's constants.
         self.bits = 0  # Of a scalar constant.
         self.name = ""  # In the source.
         self.text = ""  # A swizzle's letters, a texture operation's roles, or a declaration's WGSL attributes.
@@ -34,10 +39,6 @@ class Node:
         self.last_use = 0
         self.size = 0
         self.is_inline = False
-
-    @property
-    def is_constant(self) -> bool:
-        return self.op == "constant" or self.op == "composite" or self.op == "zero"
 
     @property
     def function(self) -> Function:
@@ -78,10 +79,12 @@ class Node:
 
 
 @final
+@mypyc_attr(acyclic=True)
 class Region:
     def __init__(self) -> None:
         self.nodes: list[Node] = []
         self.cases: list[int] | None = None  # In a switch: the selector's bits, with DEFAULT among them.
+        self.is_closed = False  # Whether the reader has left it for good.
 
     @property
     def last_op(self) -> str:
@@ -106,13 +109,18 @@ class Function:
     def nodes(self) -> list[Node]:
         """A snapshot in the order of the text, which also sets each node's position."""
         found: list[Node] = []
-        pending = self.body.nodes[::-1]
+        pending = [(self.body, 0)]
         while pending:
-            node = pending.pop()
-            node.position = len(found)
-            found.append(node)
-            for index in range(len(node.regions) - 1, -1, -1):
-                pending += node.regions[index].nodes[::-1]
+            region, start = pending.pop()
+            nodes = region.nodes
+            for index in range(start, len(nodes)):
+                node = nodes[index]
+                node.position = len(found)
+                found.append(node)
+                if node.regions:
+                    pending.append((region, index + 1))
+                    pending += [(inner, 0) for inner in reversed(node.regions) if inner.nodes]
+                    break
         return found
 
     def regions(self) -> list[Region]:
@@ -140,6 +148,10 @@ class Program:
     def entry_points(self) -> list[Function]:
         return [function for function in self.functions if function.stage]
 
+    def has_any(self, ops: list[str]) -> bool:
+        """Whether one of these operations may be in use."""
+        return any(op in self.ops for op in ops)
+
     def require(self, directive: str) -> None:
         if directive not in self.directives:
             self.directives.append(directive)
@@ -152,18 +164,18 @@ class Program:
         bits &= 0xFFFFFFFF
         node = known.get(bits)
         if node is None:
-            node = known[bits] = self._add_constant("constant", scalar, [])
+            node = known[bits] = self.add_constant(Node("constant", scalar, []))
             node.bits = bits
         return node
 
     def composite(self, of_type: Type, parts: list[Node]) -> Node:
-        return self._add_constant("composite", of_type, parts)
+        return self.add_constant(Node("composite", of_type, parts))
 
     def zero(self, of_type: Type) -> Node:
-        return self.constant(of_type, 0) if of_type.kind == SCALAR else self._add_constant("zero", of_type, [])
+        return self.constant(of_type, 0) if of_type.kind == SCALAR else self.add_constant(Node("zero", of_type, []))
 
-    def _add_constant(self, op: str, of_type: Type, parts: list[Node]) -> Node:
-        node = Node(op, of_type, parts)
+    def add_constant(self, node: Node) -> Node:
+        node.is_constant = True
         self.constants.append(node)
         return node
 
@@ -180,7 +192,7 @@ class Program:
         found = dict.fromkeys(self.functions, 0)
         for number, entry in enumerate(self.entry_points()):
             found[entry] = 1 << number
-        for function in reversed(self.functions):
+        for function in reversed(self.functions if "call" in self.ops else []):
             for region in function.regions():
                 for node in region.nodes:
                     callee = node.callee
@@ -190,3 +202,4 @@ class Program:
 
 
 NO_NODE: Final = Node("nothing", NOTHING, [])
+NO_FUNCTION: Final = Function("", NOTHING)

@@ -24,6 +24,8 @@ _ACCESSES: Final = {"read": "read-only", "write": "write-only", "read_write": "r
 
 def describe_resources(resources: list[Resource], names: Mapping[Node, str]) -> list[dict[str, Any]]:
     """In the order of their places. Where stages declare one resource alike, a layout needs one entry for all."""
+    if not resources:
+        return []
     alike: dict[object, list[Resource]] = {}
     for each in sorted(resources, key=lambda resource: (resource.group, resource.binding)):
         of_type, is_writable = each.variable.type, "Writable" in each.variable.attributes
@@ -32,8 +34,11 @@ def describe_resources(resources: list[Resource], names: Mapping[Node, str]) -> 
 
 
 def _describe(alike: list[Resource], wgsl_name: str) -> dict[str, Any]:
-    visibility = sum({_VISIBILITIES[entry.stage] for each in alike for entry in each.entry_points})
-    resource = max(alike, key=_demand)
+    visibility = 0
+    for each in alike:
+        for entry in each.entry_points:
+            visibility |= _VISIBILITIES[entry.stage]
+    resource = alike[0] if len(alike) == 1 else max(alike, key=_demand)
     return {
         "name": wgsl_name,
         "kind": resource.kind,

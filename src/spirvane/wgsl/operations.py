@@ -54,12 +54,17 @@ DERIVATIVES: Final = frozenset(
         "textureSample", "textureSampleBias", "textureSampleCompare",
     )
 )  # fmt: skip
+_SHORTEST_SUBGROUP_NAME: Final = 9  # Of quadSwapX. The common operations have shorter ones.
 
 
 def is_subgroup_operation(op: str) -> bool:
-    return op.startswith("subgroup") or op.startswith("quad")  # noqa: PIE810
+    return len(op) >= _SHORTEST_SUBGROUP_NAME and op.startswith(("subgroup", "quad"))
 
 
 def is_convergent(op: str) -> bool:
     """Whether the result depends on which other invocations take part."""
     return op in DERIVATIVES or is_subgroup_operation(op)
+
+
+def has_convergent(ops: set[str]) -> bool:
+    return any(is_convergent(op) for op in ops)

@@ -40,10 +40,7 @@ class Resource:
         self.element = variable.attributes.get("Element", 0)
         self.group = -1
         self.binding = -1
-
-    @property
-    def key(self) -> str:
-        return resource_key(self.set, self.source_binding, self.element, self.kind)
+        self.key = resource_key(self.set, self.source_binding, self.element, kind)
 
 
 def resource_key(descriptor_set: int, binding: int, element: int, kind: str) -> str:

@@ -3,16 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from typing import Final
 
 from spirvane.analysis.entry_points import select_entry_points
 from spirvane.errors import Unsupported, UsageError
 from spirvane.formats.binary.loader import load_module
 from spirvane.grammar.enums import Decoration
+from spirvane.grammar.environments import DEFAULT_ENVIRONMENT, find_environment
 from spirvane.ir.annotations import ABSENT
 from spirvane.ir.module import Module
-from spirvane.validator.api import load_valid
+from spirvane.validator.driver import check_binary
+from spirvane.validator.options import Options
 from spirvane.wgsl.options import Job
 from spirvane.wgsl.reader.module import read_module
+
+# Any block layout will do, since a lowering keeps the bytes where they are.
+_ANY_LAYOUT: Final = Options({"skip_block_layout": True})
 
 
 def read_binaries(job: Job, binaries: list[bytes], spec: Mapping[int | str, float], keeps_uncalled: bool) -> None:
@@ -41,9 +47,8 @@ def read_binaries(job: Job, binaries: list[bytes], spec: Mapping[int | str, floa
 
 
 def _load(binary: bytes, optimizes: bool) -> Module:
-    """Any block layout will do, since a lowering keeps the bytes where they are."""
     if not optimizes:
-        return load_valid(binary, skip_block_layout=True)
+        return check_binary(binary, find_environment(DEFAULT_ENVIRONMENT), _ANY_LAYOUT, 0, {})
     from spirvane.optimizer.api import optimize
 
     # Unused resources stay, so that no added binding takes one of their numbers.

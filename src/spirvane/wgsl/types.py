@@ -7,6 +7,8 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from mypy_extensions import mypyc_attr
+
 VOID: Final = 0
 SCALAR: Final = 1
 VECTOR: Final = 2
@@ -19,6 +21,8 @@ TEXTURE: Final = 8
 SAMPLER: Final = 9
 COMBINED: Final = 10  # A texture with its sampler.
 
+_NO_MEMBERS: Final[list[Member]] = []
+
 
 @final
 class Member:
@@ -30,6 +34,7 @@ class Member:
 
 
 @final
+@mypyc_attr(acyclic=True)
 class Type:
     """One flat class for all kinds of type. A field that does not apply is 0 or empty."""
 
@@ -38,7 +43,7 @@ class Type:
         self.text = text  # As the IR's text form spells it.
         self.count = count  # Components, columns, elements or members; 0 for an array without a length.
         self.name = ""  # Of a struct, in the source.
-        self.members: list[Member] = []
+        self.members = _NO_MEMBERS
         self.space = ""  # Of a pointer.
         self.flavor = ""  # Of a texture: "", "depth", "multisampled", "depth_multisampled" or "storage".
         self.dimension = ""  # "2d", "cube_array"...
@@ -119,6 +124,7 @@ class Types:
 
     def __init__(self) -> None:
         self.by_text: dict[str, Type] = {}
+        self._last_pointers: dict[Type, Type] = {}  # By pointee. Every access asks for one, so spare it the text.
 
     def matrix(self, column: Type, count: int) -> Type:
         return self._intern(MATRIX, f"mat{count}x{column.count}<{column.element.text}>", column, count)
@@ -134,8 +140,10 @@ class Types:
         return self._intern(COMBINED, f"combined<{texture.text}>", texture, 0)
 
     def pointer(self, space: str, pointee: Type) -> Type:
-        pointer = self._intern(POINTER, f"ptr<{space}, {pointee.text}>", pointee, 0)
-        pointer.space = space
+        pointer = self._last_pointers.get(pointee)
+        if pointer is None or pointer.space != space:
+            pointer = self._last_pointers[pointee] = self._intern(POINTER, f"ptr<{space}, {pointee.text}>", pointee, 0)
+            pointer.space = space
         return pointer
 
     def texture(self, flavor: str, dimension: str, sampled: Type, texel_format: str = "", access: str = "") -> Type:

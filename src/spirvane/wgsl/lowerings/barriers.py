@@ -13,7 +13,7 @@ from spirvane.errors import Unsupported
 from spirvane.wgsl.builder import Rewriter
 from spirvane.wgsl.ir import Node, Region
 from spirvane.wgsl.lowerings.uniformity import BARRIER, DERIVATIVE, FENCE, SUBGROUP, Uniformity
-from spirvane.wgsl.operations import is_convergent
+from spirvane.wgsl.operations import has_convergent
 from spirvane.wgsl.options import Job, place_of
 from spirvane.wgsl.types import VECTOR
 
@@ -21,8 +21,8 @@ from spirvane.wgsl.types import VECTOR
 def lower_barriers(job: Job) -> None:
     program = job.program
     has_barriers = "barrier" in program.ops or "fence" in program.ops
-    is_straight = program.ops.isdisjoint(("if", "loop", "switch")) and "enable subgroups" not in program.directives
-    if not has_barriers and (is_straight or not any(is_convergent(op) for op in program.ops)):
+    is_straight = not program.has_any(["if", "loop", "switch"]) and "enable subgroups" not in program.directives
+    if not has_barriers and (is_straight or not has_convergent(program.ops)):
         return
     if "fence" in program.ops:
         for function in program.functions:

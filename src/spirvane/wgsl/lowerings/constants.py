@@ -122,7 +122,7 @@ class _Constants(_Hider):
                 self._phases[node] = _OVERRIDE
 
     def _phase(self, node: Node) -> int:
-        return _CONSTANT if node.is_constant else self._phases.get(node, _RUN_TIME)
+        return _CONSTANT if node.is_constant else self._phases.get(node, _RUN_TIME) if self._phases else _RUN_TIME
 
     def visit(self, node: Node) -> Node | None:
         arguments = node.arguments

@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Final
 
 from spirvane.errors import Unsupported
-from spirvane.wgsl.ir import Function
-from spirvane.wgsl.operations import DERIVATIVES, is_subgroup_operation
+from spirvane.wgsl.ir import Function, Node
+from spirvane.wgsl.operations import DERIVATIVES, has_convergent, is_subgroup_operation
 from spirvane.wgsl.options import Job, place_of
 
 _MOST_PARAMETERS: Final = 255
@@ -24,12 +24,12 @@ def check_counts(job: Job) -> None:
 
 def check_stages(job: Job) -> None:
     program = job.program
-    is_picky = any(op in DERIVATIVES or op in ("discard", "barrier") or is_subgroup_operation(op) for op in program.ops)
+    is_picky = program.has_any(["discard", "barrier"]) or has_convergent(program.ops)
     stages: dict[str, int] = {}  # Those that need a look, with a bit for each of their entry points.
     for number, entry in enumerate(program.entry_points()):
         if (
             is_picky
-            or (entry.stage == "vertex" and job.resources)
+            or (entry.stage == "vertex" and any(_is_writable(each.variable) for each in job.resources))
             or (entry.stage != "compute" and "atomic" in program.ops)
         ):
             stages[entry.stage] = stages.get(entry.stage, 0) | 1 << number
@@ -38,6 +38,10 @@ def check_stages(job: Job) -> None:
             for stage, entries in stages.items():
                 if reaching & entries:
                     _check_stage(function, stage)
+
+
+def _is_writable(variable: Node) -> bool:
+    return "Writable" in variable.attributes or "write" in variable.type.access
 
 
 def _check_stage(function: Function, stage: str) -> None:
@@ -52,5 +56,5 @@ def _check_stage(function: Function, stage: str) -> None:
             if is_subgroup_operation(op):
                 raise Unsupported("subgroup operations in a vertex shader", place_of(function), "use a compute shader")
             for argument in node.arguments:
-                if "Writable" in argument.attributes or "write" in argument.type.access:
+                if _is_writable(argument):
                     raise Unsupported("writes to memory in a vertex shader", place_of(function), "use a compute shader")

@@ -213,6 +213,8 @@ def _has_halves(root: Type) -> bool:
 
 def _extent(root: Type, extents: dict[Type, int]) -> int:
     """The offset after the last byte of a struct. `extents` has those found so far."""
+    if root.kind != STRUCT:
+        raise Unsupported("a buffer that is not a struct", "", "put its content in a block")
     for struct in [] if root in extents else structs_within(root):
         extents[struct] = 4
         for member in struct.members:

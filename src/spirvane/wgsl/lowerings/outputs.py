@@ -35,7 +35,8 @@ _ONE: Final = 0x3F800000
 
 def lower_outputs(job: Job) -> None:
     entries = job.program.entry_points()
-    if any(entry.stage != "compute" for entry in entries):
+    has_outputs = any(variable.type.space == "output" for variable in job.program.globals)
+    if any(entry.stage == "vertex" or (entry.stage == "fragment" and has_outputs) for entry in entries):
         privatizer = _Privatizer(job)
         privatizer.run()
         for entry in entries:

@@ -51,7 +51,7 @@ def structs_within(root: Type) -> list[Type]:
         if inner.kind == STRUCT and inner not in found:
             found[inner] = None
             pending += [member.type for member in inner.members]
-    return sorted(found, key=lambda struct: struct.depth)
+    return sorted(found, key=lambda struct: struct.depth) if len(found) > 1 else list(found)
 
 
 @final

@@ -21,13 +21,16 @@ def localize_privates(job: Job) -> None:
     if not owners:
         return
     shared: set[Node] = set()
+    steps: list[Node] = []
     for function in program.functions:
         for node in function.nodes():
-            if node.arguments and node.arguments[0] in owners:
+            if node.arguments and node.arguments[0].op == "var" and node.arguments[0] in owners:
                 variable = node.arguments[0]
                 if not function.stage or owners[variable] not in (None, function):
                     shared.add(variable)
                 owners[variable] = function
+            if node.op == "access" and function.stage:
+                steps.append(node)
     shared.update([variable for variable in owners if variable.arguments and variable.type.element.kind == ARRAY])
     program.globals = [node for node in program.globals if node not in owners or node in shared]
     builder = Builder(program)
@@ -39,10 +42,10 @@ def localize_privates(job: Job) -> None:
             builder.region.nodes.append(variable)
             if variable.arguments:
                 builder.store(variable, variable.arguments.pop())
+    for step in steps if prologues else []:
+        if step.type.space != step.arguments[0].type.space:
+            step.type = program.types.pointer("function", step.type.element)
     for entry, prologue in prologues.items():
-        for node in entry.nodes():
-            if node.op == "access" and node.type.space != node.arguments[0].type.space:
-                node.type = program.types.pointer("function", node.type.element)
         entry.body.nodes = prologue.nodes + entry.body.nodes
 
 
@@ -82,7 +85,7 @@ class _Values(Rewriter):
             for index, parameter in enumerate(node.callee.parameters):
                 if arguments[index].type.kind == POINTER and parameter.type.kind != POINTER:
                     arguments[index] = self.load(arguments[index])
-        elif node in self.stores:
+        elif op == "store" and node in self.stores:
             variable, value = arguments
             if not _is_temporary(variable):
                 value = self.emit("let", value.type, [value])
@@ -176,7 +179,7 @@ def _survey(extent: _Extent, usages: dict[Node, _Usage], position: int) -> int:
 def _declare(region: Region, declarations: dict[Node, list[Node]]) -> None:
     nodes, region.nodes = region.nodes, []
     for node in nodes:
-        variables = declarations.get(node)
+        variables = declarations.get(node) if declarations else None
         if variables is not None:
             region.nodes += variables
             if node.op == "store" and node.arguments[0] is variables[0]:

@@ -41,7 +41,10 @@ class Slot:
 
     @property
     def type(self) -> Type:
-        return vector(self.leaves[0].type.scalar, max(leaf.component + leaf.type.lanes for leaf in self.leaves))
+        lanes = 1
+        for leaf in self.leaves:
+            lanes = max(lanes, leaf.component + leaf.type.lanes)
+        return vector(self.leaves[0].type.scalar, lanes)
 
     @property
     def interpolation(self) -> str:
@@ -55,9 +58,8 @@ class Slot:
 
 def leaves_of(name: str, of_type: Type, attributes: dict[str, int]) -> list[Leaf]:
     """In the order of the type's parts."""
-    place = f"the variable {name!r}"
     if of_type.depth > _DEEPEST:
-        raise Unsupported("a stage input or output nested this deeply", place, "flatten it")
+        raise Unsupported("a stage input or output nested this deeply", _place(name), "flatten it")
     leaves: list[Leaf] = []
     location = -1
     pending = [Leaf(name, of_type, attributes, [])]
@@ -66,15 +68,17 @@ def leaves_of(name: str, of_type: Type, attributes: dict[str, int]) -> list[Leaf
         inner = leaf.type
         location = leaf.attributes.get("Location", location)
         if "PerVertex" in leaf.attributes:
-            raise Unsupported("inputs that are not interpolated, but given for each vertex", place, "use flat inputs")
+            raise Unsupported(
+                "inputs that are not interpolated, but given for each vertex", _place(name), "use flat inputs"
+            )
         if len(leaves) + inner.count > _MOST_LOCATIONS:
-            raise Unsupported("a stage input or output this large", place, "use a buffer")
+            raise Unsupported("a stage input or output this large", _place(name), "use a buffer")
         if leaf.builtin >= 0:
             leaves.append(leaf)
         elif inner.kind in (SCALAR, VECTOR):
             if location < 0 or inner.scalar is BOOL or leaf.component + inner.lanes > 4:
                 raise Unsupported(
-                    "a stage input or output without a valid location", place, "give it one, and a numeric type"
+                    "a stage input or output without a valid location", _place(name), "give it one, and a numeric type"
                 )
             leaf.location = location
             location += 1
@@ -82,6 +86,10 @@ def leaves_of(name: str, of_type: Type, attributes: dict[str, int]) -> list[Leaf
         else:
             pending += [_part(leaf, index) for index in range(inner.count - 1, -1, -1)]
     return leaves
+
+
+def _place(name: str) -> str:
+    return f"the variable {name!r}"
 
 
 def _part(whole: Leaf, index: int) -> Leaf:

@@ -109,21 +109,21 @@ class Expressions:
         return f"!{self.operand(node, _UNARY)}"
 
     def reference(self, pointer: Node) -> str:
+        if pointer.op != "access":
+            return "*" + self.declared[pointer] if pointer.op == "param" else self.declared[pointer]
         steps = []
         while pointer.op == "access":
             base = pointer.arguments[0]
             steps.append(self._step(base.type.element, pointer.arguments[1]))
             pointer = base
         name = self.declared[pointer]
-        if not steps:
-            return f"*{name}" if pointer.op == "param" else name
         steps.append(f"(*{name})" if pointer.op == "param" else name)
         steps.reverse()
         return "".join(steps)
 
     def _step(self, whole: Type, index: Node) -> str:
         if whole.kind == STRUCT:
-            return f".{self.members(whole)[index.bits]}"
+            return "." + self.members(whole)[index.bits]
         if index.op != "constant":
             return f"[{self.value(index)}]"
         return _LANES[index.bits] if whole.kind == VECTOR else f"[{index.bits}]"

@@ -8,8 +8,8 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from spirvane.wgsl.ir import Function, Node, Program
-from spirvane.wgsl.operations import EFFECTS, ORDERS, PURE, READS, WRITES, is_convergent
+from spirvane.wgsl.ir import NO_NODE, Function, Node, Program
+from spirvane.wgsl.operations import EFFECTS, ORDERS, PURE, READS, WRITES, has_convergent, is_convergent
 from spirvane.wgsl.types import BOOL, POINTER
 
 _LARGEST_EXPRESSION: Final = 24  # In operations. It keeps lines short, and nesting far below any parser's limit.
@@ -18,10 +18,10 @@ _NEVER: Final = 1 << 40
 
 def plan_expressions(program: Program) -> None:
     """Set each node's `uses`, `last_use` and `is_inline`. A node that is not needed is inline, with no uses."""
-    planner = _Planner()
+    planner = _Planner(has_convergent(program.ops))
     for function in program.functions:
         planner.plan(function)
-    for node in program.globals + program.constants[::-1]:
+    for node in program.globals + [constant for constant in reversed(program.constants) if constant.arguments]:
         if node.uses or not node.is_constant:
             for argument in node.arguments:
                 argument.uses += 1
@@ -39,7 +39,8 @@ def forget_plan(program: Program) -> None:
 
 @final
 class _Planner:
-    def __init__(self) -> None:
+    def __init__(self, any_convergent: bool) -> None:
+        self._any_convergent = any_convergent
         self._writers: set[Function] = set()  # Those with effects beyond their own variables.
         self._convergent: set[Function] = set()
         self._guarded: set[Node] = set()  # On the right of && or ||, where they might not be evaluated.
@@ -56,7 +57,7 @@ class _Planner:
             _measure(node)
         self._next_write = {}
         self._next_shared_write = self._next_unknown_write = self._next_loop = self._next_order = _NEVER
-        follower = Node("", function.result, [])
+        follower = NO_NODE
         for node in nodes:
             self._place(function, node, follower)
             follower = follower if node.op == "access" else node
@@ -84,7 +85,9 @@ class _Planner:
     def _place(self, function: Function, node: Node, follower: Node) -> None:
         effect = self._effect(node)
         callee = node.callee
-        is_delicate = is_convergent(node.op) if callee is None else callee in self._convergent
+        is_delicate = self._any_convergent and (
+            is_convergent(node.op) if callee is None else callee in self._convergent
+        )
         if is_delicate:
             self._convergent.add(function)
         if effect > READS:
@@ -98,7 +101,7 @@ class _Planner:
             argument.last_use = max(argument.last_use, node.last_use if is_moved else node.position)
             if is_moved:
                 argument.uses += node.uses - 1
-                if node in self._guarded:
+                if self._guarded and node in self._guarded:
                     self._guarded.add(argument)
         if node.type is BOOL and (node.op == "and" or node.op == "or"):
             self._guarded.add(node.arguments[1])

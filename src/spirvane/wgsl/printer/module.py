@@ -42,7 +42,7 @@ class Printer(Statements):
         directives = self._program.directives + (["enable f16"] if self.needs_f16 else [])
         if self._dialect == "naga":
             directives = [directive for directive in directives if directive != "enable subgroups"]
-        return "\n".join([f"{directive};" for directive in sorted(directives, reverse=True)])
+        return "\n".join([f"{directive};" for directive in sorted(directives)][::-1])
 
     def _struct(self, struct: Type) -> str:
         names = self.members(struct)
@@ -86,12 +86,14 @@ class Printer(Statements):
         return "\n".join(self.lines)
 
     def _workgroup_size(self, sizes: list[Node]) -> str:
+        if not sizes:
+            return ""
         is_mixed = len({size.type for size in sizes if size.op != "constant"}) > 1
         texts = [str(size.bits) if size.op == "constant" else self.value(size) for size in sizes]
         texts = [f"u32({text})" if is_mixed and sizes[at].type is not U32 else text for at, text in enumerate(texts)]
         while len(texts) > 1 and texts[-1] == "1":
             texts.pop()
-        return f" @workgroup_size({', '.join(texts)})" if texts else ""
+        return f" @workgroup_size({', '.join(texts)})"
 
 
 def _needs_name(constant: Node) -> bool:

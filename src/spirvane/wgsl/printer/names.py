@@ -40,6 +40,9 @@ _PREDECLARED_FAMILIES: Final = re.compile(
     r"|texture(Sample|Gather)(Compare)?(Level|Bias|Grad)?|texture(Load|Store|Dimensions|Num(Layers|Levels|Samples))"
     r"|(atomic|subgroup|quad)([A-Z][a-z]*)+|workgroupUniformLoad"
 )
+# Each of those begins or ends like one of these, which is quicker to ask.
+_FAMILY_STARTS: Final = frozenset("vec mat dpd fwi unp pac tex sto wor spv ato sub qua".split())  # noqa: SIM905
+_FAMILY_ENDS: Final = ("int", "norm", "float")
 
 
 def spell_numeric(of_type: Type) -> str:
@@ -52,7 +55,7 @@ def spell_numeric(of_type: Type) -> str:
 
 
 def _legal(name: str, fallback: str) -> str:
-    if not (name.isascii() and name.isidentifier()):
+    if name and not (name.isascii() and name.isidentifier()):
         name = _ILLEGAL.sub("_", name).strip("_")
     if name.startswith("__") or name == "_":
         name = name.lstrip("_")
@@ -107,4 +110,7 @@ class Names:
     def _is_reserved(self, name: str) -> bool:
         if name in _KEYWORDS:
             return True
-        return self._is_module and (name in _PREDECLARED or _PREDECLARED_FAMILIES.fullmatch(name) is not None)
+        if not self._is_module or name in _PREDECLARED:
+            return self._is_module
+        is_similar = name[:3] in _FAMILY_STARTS or name.endswith(_FAMILY_ENDS)
+        return is_similar and _PREDECLARED_FAMILIES.fullmatch(name) is not None

@@ -71,7 +71,7 @@ class ControlReader:
             elif frame.label == NO_ID:
                 if frame.continuing is not None and frame.region.last_op == "continue":
                     frame.region.nodes.pop()
-                reader.closed.add(self._frames.pop().region)
+                self._frames.pop().region.is_closed = True
             else:
                 self._advance(frame)
         for switch in self._switches:

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from spirvane.analysis.calls import CallGraph
 from spirvane.analysis.variables import is_storage_buffer
 from spirvane.analysis.workgroups import is_size_constant
 from spirvane.errors import Unsupported, UsageError
@@ -14,6 +15,7 @@ from spirvane.grammar import kind, op
 from spirvane.grammar.enums import Decoration, Dim, ImageFormat, StorageClass
 from spirvane.grammar.lookup import spell
 from spirvane.grammar.operands import (
+    FunctionCall,
     TypeArray,
     TypeFloat,
     TypeForwardPointer,
@@ -47,11 +49,11 @@ class Declarations:
         self.module = module
         self.job = job
         self.program = job.program
-        self.values: dict[int, Node] = {}
+        self.values: list[Node | None] = [None] * module.bound  # By id.
         self.variables: dict[int, Node] = {}  # They move to `values` when they are first mentioned.
         self.late_initializers: set[Instruction] = set()  # Variables whose first value is computed.
         self.workgroup_size = 0  # The constant that is that built-in.
-        self._types: dict[int, Type] = {}
+        self._types: list[Type | None] = [None] * module.bound
         self._refusals: dict[int, Unsupported] = {}
         self._overrides = {
             node.attributes["SpecId"]: node for node in job.program.globals if "SpecId" in node.attributes
@@ -59,9 +61,20 @@ class Declarations:
         self._builtins: dict[int, Node] = {}
         self.instructions = module.globals.instructions()
         self.spec_constants = SpecConstants(module, job, self.instructions)
+        self.calls = _find_calls(module)
+        self._call_graph: CallGraph | None = None
+
+    def call_graph(self) -> CallGraph:
+        """Most modules need none, and none needs the use lists for it."""
+        if self._call_graph is None:
+            by_callee: dict[int, list[Instruction]] = {function.id: [] for function in self.module.functions()}
+            for call in self.calls:
+                by_callee[call.operands[FunctionCall.FUNCTION]].append(call)
+            self._call_graph = CallGraph(self.module, [call for calls in by_callee.values() for call in calls])
+        return self._call_graph
 
     def type(self, type_id: int) -> Type:
-        found = self._types.get(type_id)
+        found = self._types[type_id]
         if found is None:
             raise self.refusal(type_id)
         return found
@@ -77,10 +90,16 @@ class Declarations:
 
     def mention(self, result_id: int) -> Node | None:
         """None for a constant that is computed from overrides, which each function does for itself."""
-        found = self.values.get(result_id)
-        if found is None and result_id in self.variables:
-            found = self.values[result_id] = self.variables[result_id]
+        found = self._known(result_id)
+        if found is None:
+            found = self.values[result_id] = self.variables.get(result_id)
         return found
+
+    def _known(self, result_id: int) -> Node | None:
+        """Numbers are translated when they are first needed, since many never are."""
+        if self.values[result_id] is None and self.module.definition(result_id).opcode == op.CONSTANT:
+            self.declare(self.module.definition(result_id))
+        return self.values[result_id]
 
     def builtin(self, number: int, of_type: Type, name: str) -> Node:
         """An input that the translation needs, whether or not the module has it too."""
@@ -96,9 +115,7 @@ class Declarations:
             elif instruction.opcode == op.VARIABLE:
                 self.variables[result] = self._variable(instruction)
             elif instruction.info.is_constant or instruction.opcode == op.UNDEF:
-                constant = self._constant(instruction)
-                if constant is not None:
-                    self.values[result] = constant
+                self.values[result] = self._constant(instruction)
             elif instruction.opcode == op.TYPE_FORWARD_POINTER:
                 result = instruction.operands[TypeForwardPointer.POINTER_TYPE]
                 raise _unknown_storage(instruction.operands[TypeForwardPointer.STORAGE_CLASS])
@@ -248,7 +265,7 @@ class Declarations:
         check_constructible(of_type)
         parts = []
         for part_id in instruction.operands:
-            part = self.values.get(part_id)
+            part = self._known(part_id)
             if part is None or not part.is_constant:
                 return None
             parts.append(part)
@@ -297,12 +314,16 @@ class Declarations:
             if len(instruction.operands) > Variable.INITIALIZER:
                 variable.annotate("Zeroed", 1)
             if pointee.opcode == op.TYPE_ARRAY and not of_type.element.count:
-                variable.arguments = [self.values[pointee.definition.operands[TypeArray.LENGTH]]]
+                length_id = pointee.definition.operands[TypeArray.LENGTH]
+                length = self._known(length_id)
+                if length is None:
+                    raise self.refusal(length_id)
+                variable.arguments = [length]
         elif storage_class == StorageClass.PRIVATE:
             check_constructible(of_type.element)
         has_initializer = len(instruction.operands) > Variable.INITIALIZER
         if has_initializer and storage_class in (StorageClass.PRIVATE, StorageClass.OUTPUT):
-            initial = self.values.get(instruction.operands[Variable.INITIALIZER])
+            initial = self._known(instruction.operands[Variable.INITIALIZER])
             if initial is not None and initial.is_constant:
                 variable.arguments = [initial]
             else:
@@ -310,6 +331,18 @@ class Declarations:
         if self.module.annotations.value(result, Decoration.BUILT_IN) != ABSENT and not variable.name:
             variable.name = spell(kind.BUILT_IN, variable.attributes["BuiltIn"])
         return variable
+
+
+def _find_calls(module: Module) -> list[Instruction]:
+    calls = []
+    for function in module.functions():
+        for block in function.blocks():
+            instruction = block.first
+            while instruction is not None:
+                if instruction.opcode == op.FUNCTION_CALL:
+                    calls.append(instruction)
+                instruction = instruction.next
+    return calls
 
 
 def check_constructible(of_type: Type) -> None:

@@ -39,37 +39,44 @@ def read_module(job: Job, module: Module, entries: list[EntryPoint], keeps_uncal
             raise Unsupported(f"the {entry.stage} stage", f"entry point {entry.name!r}", advice)
     declarations = _read_declarations(job, module)
     roots = [module.function(entry.function_id) for entry in entries]
-    calls = CallGraph(module)
-    if calls.reaching_recursion().intersection(calls.functions if keeps_uncalled else roots):
-        raise Unsupported("recursion", "", "rewrite it as a loop")
     functions: dict[int, Function] = {}
-    called = {callee for function in calls.functions for callee in calls.callees(function)}
-    uncalled_roots = set(roots) - called
-    for source in calls.bottom_up(calls.functions if keeps_uncalled else roots):
-        if source not in uncalled_roots:
-            functions[source.id] = _read_function(declarations, calls, functions, source, None)
-    made = [_read_function(declarations, calls, functions, roots[index], entry) for index, entry in enumerate(entries)]
-    for function, entry in zip(made, entries, strict=True):
-        for variable_id in entry.interface():
+    if declarations.calls or keeps_uncalled:
+        for source in _helpers(declarations.call_graph(), roots, keeps_uncalled):
+            functions[source.id] = _read_function(declarations, functions, source, None)
+    made = [_read_function(declarations, functions, roots[index], entry) for index, entry in enumerate(entries)]
+    for index, function in enumerate(made):
+        for variable_id in entries[index].interface():
             variable = declarations.variables.get(variable_id)
             # The next stage may read an output that is never written, but an unread input only gets in the way.
             is_varying = variable is not None and variable.type.space == "output" and function.stage == "vertex"
-            variable = declarations.mention(variable_id) if is_varying else declarations.values.get(variable_id)
+            variable = declarations.mention(variable_id) if is_varying else declarations.values[variable_id]
             if variable is not None and (variable.op == "input" or variable.type.space == "output"):
                 function.interface.append(variable)
     for variable_id, declared in declarations.variables.items():
-        if variable_id in declarations.values:
+        if declarations.values[variable_id] is not None:
             job.program.globals.append(declared)
             job.program.ops.add(declared.op)
+
+
+def _helpers(calls: CallGraph, roots: list[SpirvFunction], keeps_uncalled: bool) -> list[SpirvFunction]:
+    """What must be read as a plain function, with callees first."""
+    wanted = calls.functions if keeps_uncalled else roots
+    recursive = calls.reaching_recursion()
+    if any(function in recursive for function in wanted):
+        raise Unsupported("recursion", "", "rewrite it as a loop")
+    called = {callee for function in calls.functions for callee in calls.callees(function)}
+    uncalled_roots = {root for root in roots if root not in called}
+    return [function for function in calls.bottom_up(wanted) if function not in uncalled_roots]
 
 
 def _read_declarations(job: Job, module: Module) -> Declarations:
     declarations = Declarations(module, job)
     sizes = declarations.spec_constants.sizes
     for instruction in declarations.instructions:
-        declarations.declare(instruction)
+        if instruction.opcode != op.CONSTANT:
+            declarations.declare(instruction)
         result = instruction.result_id
-        if instruction.opcode == op.SPEC_CONSTANT_OP and result in sizes and result not in declarations.values:
+        if instruction.opcode == op.SPEC_CONSTANT_OP and result in sizes and declarations.values[result] is None:
             reader = InstructionReader(declarations, {})
             value = reader.value(result)
             job.program.globals += reader.prologue.nodes
@@ -81,7 +88,6 @@ def _read_declarations(job: Job, module: Module) -> Declarations:
 
 def _read_function(
     declarations: Declarations,
-    calls: CallGraph,
     functions: dict[int, Function],
     source: SpirvFunction,
     entry: EntryPoint | None,
@@ -104,7 +110,7 @@ def _read_function(
             reader.define(parameter.result_id, node)
         if entry is not None:
             _begin_entry_point(reader, function, entry)
-            _initialize_variables(reader, calls, entry)
+            _initialize_variables(reader, entry)
         ControlReader(reader, source, function).read()
     except Unsupported as refusal:
         place = ", ".join([part for part in (refusal.place, place_of(function)) if part])
@@ -134,10 +140,10 @@ def _begin_entry_point(reader: InstructionReader, function: Function, entry: Ent
             raise Unsupported("a compute shader without a workgroup size", "", "state one in the source")
 
 
-def _initialize_variables(reader: InstructionReader, calls: CallGraph, entry: EntryPoint) -> None:
+def _initialize_variables(reader: InstructionReader, entry: EntryPoint) -> None:
     declarations, module = reader.declarations, reader.module
     if declarations.late_initializers:
-        used = variables_used(module, calls, module.function(entry.function_id))
+        used = variables_used(module, declarations.call_graph(), module.function(entry.function_id))
         for variable in dict.fromkeys(used + [module.definition(listed) for listed in entry.interface()]):
             if variable in declarations.late_initializers:
                 reader.store(reader.value(variable.result_id), reader.value(variable.operands[Variable.INITIALIZER]))

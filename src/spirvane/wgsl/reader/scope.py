@@ -8,6 +8,8 @@ from __future__ import annotations
 
 from typing import final
 
+from mypy_extensions import mypyc_attr
+
 from spirvane.errors import Unsupported
 from spirvane.grammar import op
 from spirvane.ir.code import Instruction
@@ -19,6 +21,7 @@ from spirvane.wgsl.types import I32, NOTHING, U32, Type, like
 
 
 @final
+@mypyc_attr(acyclic=True)
 class _Definition:
     def __init__(self, node: Node, region: Region) -> None:
         self.node = node
@@ -35,7 +38,6 @@ class Scope(Builder):
         self.job = declarations.job
         self.functions = functions
         self.prologue = Region()  # Variables, and constants that are computed from overrides.
-        self.closed: set[Region] = set()
         self.phis: dict[int, Node] = {}
         self._definitions: dict[int, _Definition] = {}
         self._escaped: list[_Definition] = []
@@ -61,6 +63,9 @@ class Scope(Builder):
         return self.declarations.type(instruction.type_id) if instruction.type_id else NOTHING
 
     def value(self, result_id: int) -> Node:
+        declared = self.declarations.values[result_id]
+        if declared is not None:
+            return declared
         definition = self._definitions.get(result_id)
         if definition is None:
             node = self.declarations.mention(result_id)
@@ -71,7 +76,7 @@ class Scope(Builder):
                 return self.load(self.phis[result_id])
             return self._compute(result_id, self.prologue)
         node = definition.node
-        if definition.region not in self.closed or node.is_constant:
+        if not definition.region.is_closed or node.is_constant:
             return node
         if node.type.space or node.type.is_handle:
             return self._compute(result_id, self.region)
@@ -119,7 +124,8 @@ class Scope(Builder):
                 nodes.append(node)
                 nodes += by_place.get(index + 1, [])
             region.nodes = nodes
-        body.nodes = self.prologue.nodes + body.nodes
+        if self.prologue.nodes:
+            body.nodes = self.prologue.nodes + body.nodes
 
     def _compute(self, result_id: int, region: Region) -> Node:
         """Read a definition into a region, after those that it needs."""
@@ -141,7 +147,7 @@ class Scope(Builder):
         definition = self._definitions.get(result_id)
         if definition is None:
             return result_id not in self.phis and self.declarations.mention(result_id) is None
-        return definition.region in self.closed and bool(definition.node.type.space or definition.node.type.is_handle)
+        return definition.region.is_closed and bool(definition.node.type.space or definition.node.type.is_handle)
 
 
 def _cast(of_type: Type, letter: str, result: Type, first: Type) -> Type:

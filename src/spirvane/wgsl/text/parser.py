@@ -146,8 +146,10 @@ class _Parser:
     def _place(self, node: Node) -> None:
         program = self.program
         program.ops.add(node.op)
-        if not self._regions:
-            (program.constants if node.is_constant else program.globals).append(node)
+        if not self._regions and node.op in ("constant", "composite", "zero"):
+            program.add_constant(node)
+        elif not self._regions:
+            program.globals.append(node)
         elif node.op == "interface":
             program.functions[-1].interface = node.arguments
         elif node.op == "workgroup_size":
