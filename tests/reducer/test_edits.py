@@ -7,6 +7,7 @@ import pytest
 import spirvane
 from spirvane.analysis.blocks import bodies
 from spirvane.analysis.qualifiers import is_non_uniform
+from spirvane.edit.values import replace_use
 from spirvane.grammar import op
 from spirvane.reducer import control, functions, values
 from support.fragments import module_of
@@ -27,6 +28,11 @@ def bypass(module):
     values.bypass(module, module.find_all(op.COPY_OBJECT))
 
 
+def redirect_one_use(module):
+    [store] = module.find_all(op.STORE)
+    replace_use(module, store, 1, module.find_all(op.NOT)[0].result_id)
+
+
 def forward(module):
     values.forward_stores(module, values.find_reloads(module, bodies(module)))
 
@@ -43,6 +49,7 @@ def inline(module):
     ("reduction", "text"),
     [
         (bypass, "%marked = OpCopyObject %uint %source"),
+        (redirect_one_use, "%marked = OpCopyObject %uint %source\nOpStore %out %marked"),
         (forward, "OpStore %out %source\n%marked = OpLoad %uint %out"),
         (join, "OpBranch %x1\n%x1 = OpLabel\nOpBranch %x2\n%x2 = OpLabel\n%marked = OpPhi %uint %source %x1"),
         (
@@ -56,7 +63,7 @@ def inline(module):
             + CALLEE.format("%given = OpFunctionParameter %uint\n%start = OpLabel\nOpReturnValue %given"),
         ),
     ],
-    ids=["chain", "reload", "phi", "parameter", "result"],
+    ids=["chain", "one use", "reload", "phi", "parameter", "result"],
 )
 def test_a_value_that_stands_for_a_non_uniform_one_is_marked(reduction, text):
     module = spirvane.load(module_of(MARKED + text))

@@ -19,7 +19,7 @@ def debug_number(module: Module, instruction: Instruction) -> int:
 
 
 def is_debug(module: Module, instruction: Instruction) -> bool:
-    return debug_number(module, instruction) != NOT_DEBUG
+    return module.extended_set(instruction).is_debug_info
 
 
 def real_users(module: Module, used: int) -> list[Instruction]:

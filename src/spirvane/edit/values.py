@@ -23,7 +23,8 @@ def stand_for(module: Module, old: Instruction, new: int) -> None:
 
 def replace_use(module: Module, user: Instruction, index: int, new: int) -> None:
     """Likewise for one operand."""
-    inherit(module, module.definition(user.operands[index]), new)
+    if is_non_uniform(module, user.operands[index]):
+        mark_non_uniform(module, module.definition(new))
     module.set_operand(user, index, new)
 
 

@@ -4,17 +4,15 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from spirvane.analysis.debug import debug_number
 from spirvane.analysis.flow import control_flow
 from spirvane.edit.blocks import add_phi, copy_blocks, split_block
-from spirvane.edit.builder import Builder
 from spirvane.edit.functions import add_function
 from spirvane.fuzzer.chooser import Chooser, require
 from spirvane.fuzzer.code import Code
 from spirvane.fuzzer.context import Context
 from spirvane.grammar import op
 from spirvane.grammar.extended import ShaderDebugInfo
-from spirvane.ir.code import Block, Function, Instruction
+from spirvane.ir.code import NO_ID, Block, Function, Instruction
 from spirvane.ir.types import Type
 
 _DEEPEST: Final = 980  # Constructs may nest 1,023 deep, and inlining adds several levels at once.
@@ -53,7 +51,7 @@ def is_straddled(cx: Context, place: Instruction) -> bool:
         earlier = earlier.previous
     later: Instruction | None = place if block.previous_block is None else None
     while later is not None:
-        if debug_number(module, later) == ShaderDebugInfo.DEBUG_FUNCTION_DEFINITION:
+        if module.extended_set(later).is_debug_info and later.operands[1] == ShaderDebugInfo.DEBUG_FUNCTION_DEFINITION:
             return True
         later = later.next
     return False
@@ -66,7 +64,7 @@ def cutting_place(chooser: Chooser) -> Instruction:
 
 
 def end_block(cx: Context, block: Block, opcode: int, operands: list[int]) -> Instruction:
-    return cx.track(Builder(cx.module, block).statement(opcode, operands))
+    return cx.track(cx.module.append(block, cx.module.create(opcode, NO_ID, operands)))
 
 
 def cut(cx: Context, place: Instruction) -> Block:
