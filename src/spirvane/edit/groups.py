@@ -1,10 +1,16 @@
-"""Replace decoration groups with decorations of their targets."""
+"""Replace decoration groups with decorations of their targets.
+
+Validators let a group carry a decoration to a target on which it means nothing, such as RowMajor to a matrix type.
+Put there directly it would be an error, so it is left out.
+"""
 
 from __future__ import annotations
 
 from typing import Final
 
+from spirvane.analysis.targets import NOT_ON_MEMBERS, wanted_target
 from spirvane.grammar import op
+from spirvane.grammar.operands import Decorate
 from spirvane.ir.annotations import WHOLE
 from spirvane.ir.code import NO_ID, Instruction
 from spirvane.ir.module import Module
@@ -36,7 +42,16 @@ def _spread(module: Module, application: Instruction, decoration: Instruction) -
         opcode, step = _FOR_MEMBERS[decoration.opcode], 2
     for at in range(1, len(operands), step):
         place = operands[at : at + step]
+        if not _suits(module, decoration, place):
+            continue
         # Through groups a target may get one decoration twice, which it may not directly.
         present = module.annotations.decorations(place[0], place[1] if step == 2 else WHOLE)
         if not any(applied.source.operands == place + decoration.operands[1:] for applied in present):
             module.insert_before(application, module.create(opcode, NO_ID, place + decoration.operands[1:]))
+
+
+def _suits(module: Module, decoration: Instruction, place: list[int]) -> bool:
+    """`place` is an id, or a struct and the index of a member."""
+    if len(place) == 2:
+        return decoration.operands[Decorate.DECORATION] not in NOT_ON_MEMBERS
+    return not wanted_target(module, decoration, module.definition(place[0]))

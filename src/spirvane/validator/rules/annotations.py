@@ -4,61 +4,15 @@ from __future__ import annotations
 
 from typing import Final
 
-from spirvane.analysis.variables import VARIABLES
+from spirvane.analysis.targets import FOR_WORKGROUP_SIZE, NOT_ON_MEMBERS, wanted_target
 from spirvane.grammar import kind, op
-from spirvane.grammar.enums import BuiltIn, Decoration, FPFastMathMode, StorageClass
+from spirvane.grammar.enums import Decoration, FPFastMathMode, StorageClass
 from spirvane.grammar.lookup import spell
 from spirvane.grammar.operands import Decorate, GroupDecorate, GroupMemberDecorate, MemberDecorate
 from spirvane.ir.code import Instruction
 from spirvane.validator.checker import Checker
 from spirvane.validator.rulebook import Rulebook
 from spirvane.validator.rules.pointers import spell_classes
-
-_MEMORY_OBJECTS: Final = (*VARIABLES, op.FUNCTION_PARAMETER, op.RAW_ACCESS_CHAIN_NV, op.BUFFER_POINTER_EXT)
-_MEMORY_OBJECT: Final = "a variable or a pointer parameter"
-
-# Decorations, the opcodes of what they may decorate, and those in words.
-_TARGET_ROWS: Final[list[tuple[tuple[int, ...], tuple[int, ...], str]]] = [
-    (
-        (Decoration.SPEC_ID,),
-        (op.SPEC_CONSTANT, op.SPEC_CONSTANT_TRUE, op.SPEC_CONSTANT_FALSE, op.SPEC_CONSTANT_DATA_KHR),
-        "a scalar specialization constant",
-    ),
-    (
-        (
-            Decoration.BLOCK, Decoration.BUFFER_BLOCK, Decoration.GLSL_SHARED, Decoration.GLSL_PACKED,
-            Decoration.C_PACKED,
-        ),
-        (op.TYPE_STRUCT,),
-        "a struct type",
-    ),
-    (
-        (Decoration.ARRAY_STRIDE,),
-        (op.TYPE_ARRAY, op.TYPE_RUNTIME_ARRAY, op.TYPE_POINTER, op.TYPE_UNTYPED_POINTER_KHR),
-        "an array or pointer type",
-    ),
-    ((Decoration.ARRAY_STRIDE_ID_EXT,), (op.TYPE_ARRAY, op.TYPE_RUNTIME_ARRAY), "an array type"),
-    (
-        (
-            Decoration.NO_PERSPECTIVE, Decoration.FLAT, Decoration.PATCH, Decoration.CENTROID, Decoration.SAMPLE,
-            Decoration.RESTRICT, Decoration.ALIASED, Decoration.VOLATILE, Decoration.COHERENT, Decoration.NON_WRITABLE,
-            Decoration.NON_READABLE, Decoration.XFB_BUFFER, Decoration.XFB_STRIDE, Decoration.COMPONENT,
-            Decoration.STREAM, Decoration.RESTRICT_POINTER, Decoration.ALIASED_POINTER, Decoration.PER_PRIMITIVE_EXT,
-        ),
-        _MEMORY_OBJECTS,
-        _MEMORY_OBJECT,
-    ),
-    (
-        (
-            Decoration.INVARIANT, Decoration.CONSTANT, Decoration.LOCATION, Decoration.INDEX, Decoration.BINDING,
-            Decoration.DESCRIPTOR_SET, Decoration.INPUT_ATTACHMENT_INDEX, Decoration.BUILT_IN,
-        ),
-        VARIABLES,
-        "a variable",
-    ),
-    ((Decoration.ROW_MAJOR, Decoration.COL_MAJOR, Decoration.MATRIX_STRIDE), (), "a member of a struct"),
-]  # fmt: skip
-_TARGETS: Final = {decoration: row for row in _TARGET_ROWS for decoration in row[0]}
 
 # Vulkan ties these decorations to storage classes.
 _CLASS_ROWS: Final[list[tuple[tuple[int, ...], tuple[int, ...], str]]] = [
@@ -95,19 +49,6 @@ _CLASS_ROWS: Final[list[tuple[tuple[int, ...], tuple[int, ...], str]]] = [
 ]  # fmt: skip
 _CLASSES: Final = {decoration: row for row in _CLASS_ROWS for decoration in row[0]}
 
-_NOT_ON_MEMBERS: Final = frozenset(
-    (
-        Decoration.SPEC_ID, Decoration.BLOCK, Decoration.BUFFER_BLOCK, Decoration.ARRAY_STRIDE, Decoration.GLSL_SHARED,
-        Decoration.GLSL_PACKED, Decoration.C_PACKED, Decoration.ALIASED, Decoration.CONSTANT, Decoration.UNIFORM,
-        Decoration.UNIFORM_ID, Decoration.SATURATED_CONVERSION, Decoration.INDEX, Decoration.BINDING,
-        Decoration.DESCRIPTOR_SET, Decoration.FUNC_PARAM_ATTR, Decoration.FP_ROUNDING_MODE,
-        Decoration.FP_FAST_MATH_MODE, Decoration.LINKAGE_ATTRIBUTES, Decoration.NO_CONTRACTION,
-        Decoration.INPUT_ATTACHMENT_INDEX, Decoration.ALIGNMENT, Decoration.MAX_BYTE_OFFSET, Decoration.ALIGNMENT_ID,
-        Decoration.MAX_BYTE_OFFSET_ID, Decoration.NO_SIGNED_WRAP, Decoration.NO_UNSIGNED_WRAP, Decoration.NON_UNIFORM,
-        Decoration.RESTRICT_POINTER, Decoration.ALIASED_POINTER, Decoration.COUNTER_BUFFER,
-        Decoration.ARRAY_STRIDE_ID_EXT,
-    )
-)  # fmt: skip
 
 _GROUP_USERS: Final = (op.GROUP_DECORATE, op.GROUP_MEMBER_DECORATE)
 
@@ -130,7 +71,11 @@ def check_decorate(cx: Checker, instruction: Instruction) -> None:
         _refuse(cx, instruction, decoration, "is not allowed in Vulkan", "VUID-StandaloneSpirv-GLSLShared-04669")
     elif decoration == Decoration.FP_FAST_MATH_MODE:
         _check_fast_math(cx, instruction)
-    if target.opcode != op.DECORATION_GROUP and _check_target(cx, instruction, target) and cx.is_vulkan:
+    if target.opcode == op.DECORATION_GROUP:
+        return
+    if wanted := wanted_target(cx.module, instruction, target):
+        _refuse_target(cx, instruction, target, wanted)
+    elif cx.is_vulkan:
         _check_storage_class(cx, instruction, target)
 
 
@@ -138,7 +83,7 @@ def check_member_decorate(cx: Checker, instruction: Instruction) -> None:
     decoration = instruction.operands[MemberDecorate.DECORATION]
     if not _check_member(cx, instruction, MemberDecorate.STRUCTURE_TYPE):
         return
-    if decoration in _NOT_ON_MEMBERS:
+    if decoration in NOT_ON_MEMBERS:
         _refuse(cx, instruction, decoration, "cannot decorate a member of a struct")
     elif (decoration == Decoration.OFFSET_ID_EXT) != (instruction.opcode == op.MEMBER_DECORATE_ID_EXT):
         wanted = "OpMemberDecorateIdEXT" if decoration == Decoration.OFFSET_ID_EXT else "OpMemberDecorate"
@@ -203,21 +148,10 @@ def _check_fast_math(cx: Checker, instruction: Instruction) -> None:
         cx.error("float-controls", instruction, "AllowTransform needs both AllowContract and AllowReassoc")
 
 
-def _check_target(cx: Checker, instruction: Instruction, target: Instruction) -> bool:
-    decoration = instruction.operands[Decorate.DECORATION]
-    if decoration not in _TARGETS:
-        return True
-    _, opcodes, wanted = _TARGETS[decoration]
-    fits = target.opcode in opcodes and (wanted != _MEMORY_OBJECT or cx.result_type(target).is_pointer)
-    vuid = ""
-    is_size = decoration == Decoration.BUILT_IN and instruction.operands[Decorate.PARAMETERS] == BuiltIn.WORKGROUP_SIZE
-    if is_size and cx.is_shader:
-        fits, wanted = target.info.is_constant, "a constant, when it is WorkgroupSize"
-        vuid = "VUID-WorkgroupSize-WorkgroupSize-04426"
-    if not fits:
-        problem = f"must decorate {wanted}, but %{target.result_id} is {target.info.name}"
-        _refuse(cx, instruction, decoration, problem, vuid)
-    return fits
+def _refuse_target(cx: Checker, instruction: Instruction, target: Instruction, wanted: str) -> None:
+    problem = f"must decorate {wanted}, but %{target.result_id} is {target.info.name}"
+    vuid = "VUID-WorkgroupSize-WorkgroupSize-04426" if wanted == FOR_WORKGROUP_SIZE else ""
+    _refuse(cx, instruction, instruction.operands[Decorate.DECORATION], problem, vuid)
 
 
 def _check_storage_class(cx: Checker, instruction: Instruction, target: Instruction) -> None:
