@@ -8,11 +8,14 @@ import ast
 import inspect
 import sys
 import tempfile
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
 import spirvane.validator
-from spirvane.errors import Diagnostic
+from spirvane.errors import Diagnostic, SpirvError
+from spirvane.validator.api import loaded
+from spirvane.validator.explain import locate
 from spirvane.validator.faults import Fault
 from support.validator_cases import all_cases
 
@@ -69,6 +72,12 @@ def record_calls(record, reached):
     record.__init__ = recording
 
 
+def load_trusted(case, folder):
+    """As a job does that skips validation, and then refuses an instruction."""
+    with suppress(SpirvError), loaded(case.assemble(folder)[1], True, target_env=case.target_env) as module:
+        locate(module, module.instructions()[0])
+
+
 def main():
     files = sorted(Path(spirvane.validator.__file__).parent.rglob("*.py"))
     sites = find_sites({str(path): path.read_text(encoding="utf-8") for path in files})
@@ -78,6 +87,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         for case in all_cases():
             case.validate(Path(folder))
+            load_trusted(case, Path(folder))
     missed = sorted(sites.keys() - reached)
     for site in missed:
         print(f"{site[0]}:{sites[site].lineno}: no case reaches {ast.unparse(sites[site])}")

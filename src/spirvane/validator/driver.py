@@ -73,9 +73,9 @@ def load_walkable(binary: bytes, env: Environment, options: Options) -> Module |
         return None
     cx = Checker(module, stream.instructions, env, options)
     check_ids(cx)
-    if not cx.faults:
+    if _only_lacks(cx):
         _Run(cx, _FLOW_RULES).apply_rules()
-    if not cx.faults:
+    if _only_lacks(cx):
         return module
     module.release()
     return None
@@ -105,9 +105,14 @@ def _lay_out(stream: Stream, faults: list[Fault]) -> Module | None:
         return None
 
 
+def _only_lacks(cx: Checker) -> bool:
+    """Whether nothing is wrong so far but a missing capability, extension or version."""
+    return all(fault.code in LACKS for fault in cx.faults)
+
+
 def _find_faults(cx: Checker) -> list[Fault]:
     check_ids(cx)
-    if all(fault.code in LACKS for fault in cx.faults):
+    if _only_lacks(cx):
         _Run(cx, _RULES).apply_rules()
     return cx.faults
 
