@@ -92,3 +92,17 @@ def test_returns_are_not_merged_past_the_limit_on_nesting():
     lines[1024] = "OpReturn\n%never = OpLabel"
     result = spirvane.optimize(module_of("\n".join(lines)), ["--merge-return"], target_env="vulkan1.1")
     assert spirvane.validate(result, target_env="vulkan1.1") == []
+
+
+def test_a_constant_that_is_continued_is_refused_and_not_folded_in_part():
+    binary = module_of("""OpCapability LongCompositesINTEL
+        OpExtension "SPV_INTEL_long_composites"
+        %one = OpConstant %uint 1
+        %row = OpConstantComposite %arr2_uint %one
+        OpConstantCompositeContinuedINTEL %one
+        %last = OpCompositeExtract %uint %row 1
+        OpStore %out %last""")
+    assert spirvane.validate(binary) == []
+    for job in (spirvane.optimize, spirvane.run):
+        with pytest.raises(spirvane.Unsupported, match="continued"):
+            job(binary)

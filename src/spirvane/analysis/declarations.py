@@ -32,3 +32,21 @@ def types_that_hosts_see(module: Module) -> set[int]:
             seen.add(whole.id)
             pending += [whole.element, *whole.members]
     return seen
+
+
+def is_long_constant(module: Module, declaration: Instruction) -> bool:
+    """Whether it is a struct or array whose constituents, or the members of whose type, are continued."""
+    composite = module.types.get(declaration.type_id)
+    return (
+        declaration.opcode in (op.CONSTANT_COMPOSITE, op.SPEC_CONSTANT_COMPOSITE)
+        and (composite.is_struct or composite.is_array)
+        and (is_continued(declaration) or is_continued(composite.definition))
+    )
+
+
+def with_continuations(declaration: Instruction) -> list[Instruction]:
+    """The declaration, and the instructions that hold the rest of its operands."""
+    pieces = [declaration]
+    while (following := pieces[-1].next) is not None and is_continued(pieces[-1]):
+        pieces.append(following)
+    return pieces

@@ -5,9 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from spirvane.analysis.capabilities import has_capability
+from spirvane.analysis.declarations import is_long_constant
 from spirvane.arguments import as_binary
 from spirvane.collector import PausedCollector
-from spirvane.errors import Diagnostic, InvalidModule, SpirvError, UsageError
+from spirvane.errors import Diagnostic, InvalidModule, SpirvError, Unsupported, UsageError
+from spirvane.grammar.enums import Capability
 from spirvane.grammar.environments import DEFAULT_ENVIRONMENT, find_environment
 from spirvane.ir.module import Module
 from spirvane.validator.driver import check_binary, load_walkable
@@ -37,7 +40,7 @@ def load_valid(
 ) -> Module:
     """Read and check a module in one go. Takes what `validate` takes, and raises InvalidModule with what it finds."""
     with PausedCollector():
-        return _load(binary, target_env, max_errors, options)
+        return _workable(_load(binary, target_env, max_errors, options))
 
 
 @contextmanager
@@ -52,7 +55,7 @@ def loaded(
     try:
         module = load_walkable(binary, find_environment(target_env), Options(options)) if is_trusted else None
         module = _load(binary, target_env, max_errors, options) if module is None else module
-        yield module
+        yield _workable(module)
     except Exception as error:
         is_suspect = is_trusted and not isinstance(error, SpirvError)
         if is_suspect and (faults := validate(binary, target_env=target_env, max_errors=max_errors, **options)):
@@ -61,6 +64,15 @@ def loaded(
     finally:
         if module is not None:
             module.release()
+
+
+def _workable(module: Module) -> Module:
+    """Every job takes a constant to have an operand for each part that it knows its type to have."""
+    for constant in module.globals.instructions() if has_capability(module, Capability.LONG_COMPOSITES_INTEL) else []:
+        if is_long_constant(module, constant) and len(constant.operands) != module.types.get(constant.type_id).count:
+            place = f"%{module.annotations.name(constant.result_id) or constant.result_id}"
+            raise Unsupported("working on a constant that is continued in a further instruction", place)
+    return module
 
 
 def _load(binary: bytes, target_env: str, max_errors: int, options: dict[str, object]) -> Module:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import Final
 
+from spirvane.analysis.declarations import is_long_constant, with_continuations
 from spirvane.grammar import op
-from spirvane.grammar.enums import Decoration, StorageClass
+from spirvane.grammar.enums import Capability, Decoration, StorageClass
 from spirvane.grammar.environments import SPIRV_1_4
 from spirvane.grammar.lookup import opcode_info
 from spirvane.grammar.operands import (
@@ -46,6 +47,11 @@ _FOR_KERNELS: Final = frozenset(
     )
 )  # fmt: skip
 
+_CONTINUED: Final = {
+    op.TYPE_STRUCT_CONTINUED_INTEL: op.TYPE_STRUCT,
+    op.CONSTANT_COMPOSITE_CONTINUED_INTEL: op.CONSTANT_COMPOSITE,
+    op.SPEC_CONSTANT_COMPOSITE_CONTINUED_INTEL: op.SPEC_CONSTANT_COMPOSITE,
+}
 _COOPERATIVE_MATRICES: Final = (op.TYPE_COOPERATIVE_MATRIX_KHR, op.TYPE_COOPERATIVE_MATRIX_NV)
 _NULLABLE_LEAVES: Final = (
     op.TYPE_BOOL, op.TYPE_INT, op.TYPE_FLOAT, op.TYPE_EVENT, op.TYPE_DEVICE_EVENT, op.TYPE_RESERVE_ID, op.TYPE_QUEUE,
@@ -77,11 +83,15 @@ def check_number(cx: Checker, instruction: Instruction) -> None:
     check_literal(cx, instruction, cx.result_type(instruction), instruction.operands[-1])
 
 
+def _may_specialize(composite: Instruction) -> bool:
+    return composite.info.is_spec_constant or composite.opcode == op.SPEC_CONSTANT_COMPOSITE_CONTINUED_INTEL
+
+
 def _check_constituent(cx: Checker, instruction: Instruction, index: int, wanted: Type) -> bool:
     part = cx.definition(instruction.operands[index])
     if not part.info.is_constant and part.opcode not in (op.UNDEF, op.POISON_KHR):
         problem = f"must be a constant or undefined, found {part.info.name}"
-    elif part.info.is_spec_constant and not instruction.info.is_spec_constant:
+    elif part.info.is_spec_constant and not _may_specialize(instruction):
         problem = "cannot be a specialization constant"
     elif wanted is not NO_TYPE and part.type_id != wanted.id:
         problem = f"must be {wanted}, found {cx.result_type(part)}"
@@ -111,6 +121,26 @@ def _check_tensor_slices(cx: Checker, instruction: Instruction, tensor: Type, in
             return
 
 
+def _check_long(cx: Checker, instruction: Instruction, composite: Type) -> None:
+    """Its constituents, or the members of its struct, go on in further instructions."""
+    places = [(piece, index) for piece in with_continuations(instruction) for index in range(len(piece.operands))]
+    members = [member for piece in with_continuations(composite.definition) for member in piece.operands]
+    count = len(members) if composite.is_struct else composite.count or len(places)
+    if len(places) != count:
+        cx.error("constant", instruction, f"{composite} needs {count} constituent(s), found {len(places)}")
+        return
+    for rank, (piece, index) in enumerate(places):
+        wanted = cx.types.get(members[rank]) if composite.is_struct else composite.element
+        if not _check_constituent(cx, piece, index, wanted):
+            return
+
+
+def check_continuation(cx: Checker, instruction: Instruction) -> None:
+    start, previous = _CONTINUED[instruction.opcode], instruction.previous
+    if previous is None or previous.opcode not in (start, instruction.opcode):
+        cx.error("layout", instruction, f"{instruction.info.name} must follow {opcode_info(start).name}")
+
+
 def check_composite(cx: Checker, instruction: Instruction) -> None:
     composite = cx.result_type(instruction)
     is_replicated = instruction.opcode in (
@@ -129,7 +159,9 @@ def check_composite(cx: Checker, instruction: Instruction) -> None:
         return
 
     given = len(instruction.operands)
-    if is_count_known and given != count and not is_replicated:
+    if cx.has_capability(Capability.LONG_COMPOSITES_INTEL) and is_long_constant(cx.module, instruction):
+        _check_long(cx, instruction, composite)
+    elif is_count_known and given != count and not is_replicated:
         cx.error("constant", instruction, f"{composite} needs {count} constituent(s), found {given}")
     elif len(shape) > 1 and not is_replicated:
         _check_tensor_slices(cx, instruction, composite, shape[1:])
@@ -229,6 +261,7 @@ def register(rules: Rulebook) -> None:
     rules.on((op.CONSTANT, op.SPEC_CONSTANT), check_number)
     rules.on((op.CONSTANT_COMPOSITE, op.SPEC_CONSTANT_COMPOSITE), check_composite)
     rules.on((op.CONSTANT_COMPOSITE_REPLICATE_EXT, op.SPEC_CONSTANT_COMPOSITE_REPLICATE_EXT), check_composite)
+    rules.on(list(_CONTINUED), check_continuation)
     rules.on((op.CONSTANT_SAMPLER,), check_sampler)
     rules.on((op.CONSTANT_NULL,), check_null)
     rules.on((op.SPEC_CONSTANT_OP,), check_operation)
