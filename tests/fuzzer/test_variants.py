@@ -71,6 +71,8 @@ def test_records_that_are_shuffled_and_damaged_still_give_a_variant(seed):
 
 def test_the_generator_gives_the_same_numbers_everywhere():
     assert [Random(seed).word() for seed in (0, 1, -1, 1 << 64)] == [2669067594, 2810273132, 3062600633, 157561319]
+    generator = Random(0)
+    assert [generator.word() for _ in range(1000)][-1] == 846428787
 
 
 def test_a_seed_gives_the_same_bytes_in_another_process_and_in_threads():

@@ -10,6 +10,7 @@ from spirvane.edit.functions import add_function
 from spirvane.fuzzer.chooser import Chooser, require
 from spirvane.fuzzer.code import Code
 from spirvane.fuzzer.context import Context
+from spirvane.fuzzer.dominance import may_be_under
 from spirvane.grammar import op
 from spirvane.grammar.extended import ShaderDebugInfo
 from spirvane.ir.code import NO_ID, Block, Function, Instruction
@@ -160,6 +161,8 @@ class CountedLoop:
 def is_in_continue(cx: Context, block: Block) -> bool:
     """Whether the block is in a continue construct, which only its back edge may leave."""
     if not cx.is_shader:
+        return False
+    if not block.is_loop_header and not may_be_under(cx.module, block, cx.facts.unreachable, op.LOOP_MERGE):
         return False
     construct = control_flow(cx.module, block.function).constructs().innermost(block)
     loop = construct.loop

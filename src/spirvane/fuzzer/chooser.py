@@ -68,21 +68,23 @@ class Chooser:
     def filler(self, key: str, place: Instruction, plain: Type) -> int:
         """Any defined value of the type. It may declare a constant, so it counts as an edit."""
         found = self._recall_instruction(key)
-        if self.random is not None and not self._fills(found, place, plain) and self.random.chance(60):
+        fits = self._fills(found, place, plain) and self.cx.is_available(found, place)
+        if not fits and self.random is not None and self.random.chance(60):
             module = self.module
             candidates = [one for one in self.cx.nearby(place) if self._fills(module.definition(one), place, plain)]
-            found = self._draw_among(candidates)
-        if self._fills(found, place, plain):
+            found, fits = self._draw_among(candidates), len(candidates) > 0
+        if fits:
             return self._noted(key, found).result_id
         return sample_constant(self.module, plain, self.number(key, SAMPLES))
 
     def _fills(self, found: Instruction, place: Instruction, plain: Type) -> bool:
+        """Whether it would do, if it is available."""
         cx = self.cx
         if found.type_id != plain.id or not found.is_placed or not cx.sort_of(found.result_id):
             return False
         if found in cx.made:  # A record can name only what was there before it.
             return False
-        return (cx.is_defined(found.result_id) or cx.is_dead(place)) and cx.is_available(found, place)
+        return cx.is_defined(found.result_id) or cx.is_dead(place)
 
     # These decline if there is nothing to choose.
 
@@ -180,20 +182,23 @@ class Chooser:
 
     def _recall(self, key: str) -> Choice:
         """The next choice under the key, or ''."""
-        given = self.given.get(key)
+        given = self.given.get(key) if self.given else None
         if given is None:
             return ""
         done = len(self.fields.get(key, []))
         return given[done] if done < len(given) else ""
 
     def _recall_instruction(self, key: str) -> Instruction:
+        if not self.given:
+            return NO_INSTRUCTION
         name = self._recall(key)
         found = self._names.get(name, NO_INSTRUCTION) if isinstance(name, str) else NO_INSTRUCTION
         return found if found.is_placed else NO_INSTRUCTION
 
     def _draw(self, opcodes: tuple[int, ...]) -> Instruction:
         found = NO_INSTRUCTION if self.random is None else self.cx.draw(self.random, opcodes)
-        require(found is not NO_INSTRUCTION)
+        if found is NO_INSTRUCTION:
+            raise Declined
         return found
 
     def _draw_among(self, candidates: list[int]) -> Instruction:

@@ -9,6 +9,7 @@ from spirvane.analysis.entry_points import entry_points
 from spirvane.analysis.flow import control_flow
 from spirvane.edit.declarations import new_variable
 from spirvane.edit.functions import add_local
+from spirvane.fuzzer.dominance import immediate_dominator
 from spirvane.fuzzer.donors import Donors
 from spirvane.fuzzer.facts import INVERTIBLE, Equation, Facts
 from spirvane.fuzzer.randomness import Random
@@ -20,6 +21,7 @@ from spirvane.ir.code import NO_ID, NO_INSTRUCTION, Block, Function, Instruction
 from spirvane.ir.module import Module
 from spirvane.ir.types import Type
 
+_NONE: Final[list[Instruction]] = []
 _NEARBY: Final = 24  # Instructions to look back over for a value.
 _MOST_GLOBALS: Final = 60000  # The limit is 65,535, as it is for the words of an OpEntryPoint.
 _HARMLESS_DECORATIONS: Final = (Decoration.RELAXED_PRECISION, Decoration.NO_CONTRACTION, Decoration.SPEC_ID)
@@ -31,11 +33,23 @@ _ALWAYS_SET: Final = (
     BuiltIn.GLOBAL_INVOCATION_ID, BuiltIn.LOCAL_INVOCATION_ID, BuiltIn.LOCAL_INVOCATION_INDEX, BuiltIn.WORKGROUP_ID,
     BuiltIn.NUM_WORKGROUPS, BuiltIn.FRAG_COORD, BuiltIn.VERTEX_INDEX, BuiltIn.INSTANCE_INDEX,
 )  # fmt: skip
+_RESULT_NAMES: Final = [""] * 8192  # Records are mostly names, so those of the usual numbers are made once.
+_OFFSET_NAMES: Final = [""] * 8192
 
 
 def name_of(instruction: Instruction) -> str:
     """One without a result goes by its offset in the original binary; `Context.track` numbers new ones."""
-    return f"%{instruction.result_id}" if instruction.result_id else f"@{instruction.offset}"
+    if instruction.result_id:
+        return _name("%", instruction.result_id, _RESULT_NAMES)
+    return _name("@", instruction.offset, _OFFSET_NAMES)
+
+
+def _name(sign: str, number: int, known: list[str]) -> str:
+    if not 0 <= number < len(known):
+        return sign + str(number)
+    if not known[number]:
+        known[number] = sign + str(number)
+    return known[number]
 
 
 @final
@@ -115,13 +129,13 @@ class Context:
 
     def with_opcode(self, opcode: int) -> list[Instruction]:
         """Some may have been erased or rewritten since."""
-        return self._by_opcode.get(opcode, [])
+        return self._by_opcode.get(opcode, _NONE)
 
     def draw(self, random: Random, opcodes: tuple[int, ...]) -> Instruction:
         """With no opcodes, any code. Older code is likelier, which keeps chains of dependent records short."""
         pool = self._code
         if opcodes:
-            pool = []
+            pool = _NONE
             total = 0
             for opcode in opcodes:
                 found = self._by_opcode.get(opcode)
@@ -198,7 +212,7 @@ class Context:
         instruction = place.previous
         for _ in range(_NEARBY):
             if instruction is None:
-                dominator = control_flow(self.module, block.function).dominators().parent(block)
+                dominator = immediate_dominator(self.module, block, self.facts.unreachable, self.is_shader)
                 if dominator is None:
                     break
                 block = dominator

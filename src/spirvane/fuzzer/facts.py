@@ -41,6 +41,7 @@ class Facts:
         # The original's selections and logic. It decides by their operands, so those may be branched on.
         self.decided: set[int] = set()
         self.equations: dict[int, Equation] = {}  # By result. They outlast changes to its instruction.
+        self._inherited = [self.dead, self.unreachable, self.irrelevant, self.scratch, self.decided]
         self._synonyms: dict[int, list[int]] = {}
 
     def synonyms(self, value: int) -> list[int]:
@@ -65,6 +66,6 @@ class Facts:
         self.decided.discard(value)
 
     def inherit(self, original: int, copy: int) -> None:
-        for known in (self.dead, self.unreachable, self.irrelevant, self.scratch, self.decided):
+        for known in self._inherited:
             if original in known:
                 known.add(copy)

@@ -23,6 +23,7 @@ _MOST_PER_SWEEP: Final = 30  # In a sweep over the module, unless it was asked f
 _PATIENCE: Final = 4  # Attempts in a row that do not apply before a pass gives up its turn.
 _NAMED_PATIENCE: Final = 8  # For each instruction, so that a pass that was asked for finds even a lone site.
 _IDLE_ROUNDS: Final = 3
+_NOTHING_GIVEN: Final[Fields] = {}
 
 
 @final
@@ -54,8 +55,11 @@ class Pass:
         kind = KINDS[self.name]
         wanted, failures = turn.random.between(1, _MOST_PER_TURN), 0
         while wanted and failures < turn.patience:
-            if turn.attempt(kind, {}):
+            draws = turn.random.draws
+            if turn.attempt(kind, _NOTHING_GIVEN):
                 wanted, failures = wanted - 1, 0
+            elif turn.random.draws == draws:  # Chance had no part in it, so another attempt would end the same way.
+                return
             else:
                 failures += 1
 

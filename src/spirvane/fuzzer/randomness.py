@@ -4,11 +4,9 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from mypy_extensions import i64
+
 _MASK: Final = 0xFFFFFFFF
-
-
-def _rotate(word: int, count: int) -> int:
-    return (word << count | word >> (32 - count)) & _MASK
 
 
 def _mix(word: int) -> int:
@@ -25,21 +23,24 @@ class Random:
         for shift in range(0, seed.bit_length() + 1, 32):
             for lane in range(4):
                 state[lane] = _mix(state[lane] + state[lane - 1] + (abs(seed) >> shift & _MASK) & _MASK)
-        self._first = state[0] | 1  # The state must not be all zeros.
-        self._second = state[1]
-        self._third = state[2]
-        self._fourth = state[3]
+        self._first: i64 = state[0] | 1  # The state must not be all zeros.
+        self._second: i64 = state[1]
+        self._third: i64 = state[2]
+        self._fourth: i64 = state[3]
+        self.draws = 0
 
     def word(self) -> int:
-        result = _rotate(self._second * 5 & _MASK, 7) * 9 & _MASK
-        shifted = self._second << 9 & _MASK
-        self._third ^= self._first
-        self._fourth ^= self._second
-        self._second ^= self._third
-        self._first ^= self._fourth
-        self._third ^= shifted
-        self._fourth = _rotate(self._fourth, 11)
-        return result
+        """In machine integers, since compiled code multiplies any others above 2**31 as big ones. None passes 2**44."""
+        second = self._second
+        scaled = second * 5 & _MASK
+        third = self._third ^ self._first
+        fourth = self._fourth ^ second
+        self._first ^= fourth
+        self._second = second ^ third
+        self._third = third ^ (second << 9 & _MASK)
+        self._fourth = (fourth << 11 | fourth >> 21) & _MASK
+        self.draws += 1
+        return (scaled << 7 | scaled >> 25) * 9 & _MASK
 
     def below(self, limit: int) -> int:
         return self.word() % limit

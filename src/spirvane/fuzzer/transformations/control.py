@@ -86,12 +86,12 @@ def invert_branch(chooser: Chooser) -> None:
 
 def branch_as_switch(chooser: Chooser) -> None:
     module, header = chooser.module, _two_way_header(chooser)
-    flow = control_flow(module, header.function)
-    around = flow.constructs().innermost(header).breakable
-    require(around is None or around.kind != SWITCH)  # Its breaks would now leave the wrong switch.
     condition, if_true, if_false = header.terminator.operands[:3]
     merge = header.body_end.operands[0]
     require(all(label == merge or _has_one_way_in(chooser, module.block(label)) for label in [if_true, if_false]))
+    flow = control_flow(module, header.function)
+    around = flow.constructs().innermost(header).breakable
+    require(around is None or around.kind != SWITCH)  # Its breaks would now leave the wrong switch.
     require(all(child.id in (if_true, if_false, merge) for child in flow.structural_dominators().children(header)))
     literal = chooser.number("case", 100) + 1
     selector = chooser.code(header.body_end).select(condition, module.constants.uint(literal), module.constants.uint(0))

@@ -10,6 +10,7 @@ from spirvane.analysis.flow import control_flow
 from spirvane.analysis.variables import is_local_class
 from spirvane.fuzzer.blocks import CountedLoop, cut, cutting_place, is_in_continue, new_block, open_selection
 from spirvane.fuzzer.chooser import Chooser, Declined, require
+from spirvane.fuzzer.dominance import may_be_under
 from spirvane.fuzzer.kinds import NOT_WGSL, SHADER, Coded, Kind
 from spirvane.grammar import op
 from spirvane.grammar.enums import ExecutionModel, MemorySemantics, Scope, StorageClass
@@ -60,6 +61,8 @@ def add_dead_switch(chooser: Chooser) -> None:
 def _enclosing(chooser: Chooser, place: Instruction, wanted: int) -> Construct:
     """The innermost construct of a kind, if a branch from the place may leave for its merge block."""
     block = place.block
+    opening = op.LOOP_MERGE if wanted == LOOP else op.SWITCH if wanted == SWITCH else op.SELECTION_MERGE
+    require(not chooser.cx.is_shader or may_be_under(chooser.module, block, chooser.facts.unreachable, opening))
     construct: Construct | None = control_flow(chooser.module, block.function).constructs().innermost(block)
     while construct is not None and construct.kind not in (FUNCTION_BODY, CONTINUE):
         if construct.header is not block:  # The place comes before a construct that its own block starts.

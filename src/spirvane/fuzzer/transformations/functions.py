@@ -155,8 +155,10 @@ def merge_returns(chooser: Chooser) -> None:
     function = chooser.site("return", (op.RETURN, op.RETURN_VALUE)).block.function
     result, start = module.type_of(function.id), function.entry.body_start
     require(can_cut(cx, start) and (result.is_void or cx.classes.of(result) != 0))
+    returns = [one for one in _returns(function) if cx.is_code(one)]
+    require(len(returns) > 1)  # Before the analysis too, which is slow.
     constructs = control_flow(module, function).constructs()
-    returns = [one for one in _returns(function) if cx.is_code(one) and constructs.innermost(one.block).loop is None]
+    returns = [one for one in returns if constructs.innermost(one.block).loop is None]
     require(len(returns) > 1)
     entry = cut(cx, start)
     header = new_block(cx, entry, start.block)
