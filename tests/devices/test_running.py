@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 import spirvane
-from spirvane.devices import isolation
+from spirvane.devices import bindings, isolation
+from spirvane.wgsl.lowerings.bindings import KINDS
 from support import devices
 from support.running import compute, glsl
 
@@ -46,6 +47,10 @@ def test_a_result_has_the_inputs_that_were_made_up():
 def test_wrong_keywords(keywords, message):
     with pytest.raises(spirvane.UsageError, match=message):
         spirvane.run(compute("data[0] = 1;"), seed=0, **keywords)
+
+
+def test_wgpu_serves_every_kind_of_binding():
+    assert bindings._SERVERS.keys() == set(KINDS)
 
 
 def check(binary, device, tolerance=2e-2, **given):
@@ -159,6 +164,20 @@ def test_a_border_and_an_array_of_samplers_on_vulkan():
     check(binary, "vulkan", 6e-2, samplers=samplers)
     with pytest.raises(spirvane.Unsupported, match="clamp_to_border"):
         spirvane.run(binary, seed=0, samplers=samplers, device="webgpu")
+
+
+def test_only_wgsl_runs_as_a_vertex_shader():
+    binary = glsl("layout(location = 0) in vec4 at; void main() { gl_Position = at * gl_VertexIndex; }", "vert")
+    assert check(binary, "webgpu", 0.0, vertices=300).outputs["Position"].shape == (300, 4)
+    with pytest.raises(spirvane.Unsupported, match="vertex shader"):
+        spirvane.run(binary, seed=0, device="vulkan")
+
+
+@BOTH
+def test_a_depth_that_early_tests_ignore_is_not_given(device):
+    text = spirvane.disassemble(glsl("void main() { gl_FragDepth = 0.25; }", "frag"))
+    early = text.replace("DepthReplacing", "DepthReplacing\nOpExecutionMode %main EarlyFragmentTests")
+    assert "FragDepth" not in check(spirvane.assemble(early, target_env="vulkan1.1"), device).outputs
 
 
 def test_push_constants_in_spirv_on_wgpu():
