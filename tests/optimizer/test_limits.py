@@ -3,6 +3,7 @@
 import pytest
 
 import spirvane
+from spirvane.analysis.layout import Layouts
 from spirvane.analysis.loops import TALLEST_NEST
 from spirvane.grammar import op
 from support.fragments import module_of
@@ -106,3 +107,11 @@ def test_a_constant_that_is_continued_is_refused_and_not_folded_in_part():
     for job in (spirvane.optimize, spirvane.run):
         with pytest.raises(spirvane.Unsupported, match="continued"):
             job(binary)
+
+
+def test_the_size_of_nested_arrays_stops_growing():
+    arrays = "".join(f"%a{depth + 1} = OpTypeArray %a{depth} %many\n" for depth in range(100))
+    module = spirvane.load(module_of(f"%many = OpConstant %uint 0xFFFFFFFF\n%a0 = OpTypeFloat 64\n{arrays}"))
+    last = [each for each in module.globals.instructions() if each.opcode == op.TYPE_ARRAY][-1]
+    layout = Layouts(module).of(module.types.get(last.result_id))
+    assert 1 << 64 < min(layout.size, layout.scalars) <= max(layout.size, layout.scalars) < 1 << 200

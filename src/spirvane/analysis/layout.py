@@ -26,6 +26,7 @@ IN_LOCATIONS: Final = 4  # Packed, as a stage's input or output. An array of unk
 _POINTER_BYTES: Final = 8
 _BOOL_BYTES: Final = 4
 _NO_OFFSET: Final = 0xFFFFFFFF
+_LARGEST: Final = 1 << 128  # Sizes stop here, or those of nested arrays would take quadratic time and memory.
 
 _Key = tuple[int, int, bool]  # A type's id, and the stride and order of any matrices in it.
 
@@ -233,10 +234,10 @@ class Layouts:
             layout.stride = 0  # Its scalars share their location.
             layout.size = layout.reserved = location_count(whole.width, whole.count)
         elif layout.count or self._measure == IN_LOCATIONS:
-            last = max(layout.count - 1, 0) * layout.stride
+            last = min(max(layout.count - 1, 0) * layout.stride, _LARGEST)
             layout.size = last + element.size
             layout.reserved = last + (layout.stride if whole.is_matrix and not is_row_major else element.reserved)
-        layout.scalars = layout.count * element.scalars
+        layout.scalars = min(layout.count * element.scalars, _LARGEST)
 
 
 def _key_of(field: Field) -> _Key:

@@ -66,8 +66,9 @@ class _Places:
             held = held.element
         if held.is_struct and any_member_has(cx.module, held, Decoration.BUILT_IN):
             return
+        is_patch = is_per_patch(cx.module, variable)
         if cx.annotations.has(target, Decoration.LOCATION):
-            self._place(variable, held, target, WHOLE)
+            self._place(variable, held, target, WHOLE, is_patch)
         elif not cx.annotations.has(held.id, Decoration.BLOCK):
             self._refuse(
                 variable, f"%{target} needs a Location", "Location-04917" if held.is_struct else "Location-04916"
@@ -75,7 +76,7 @@ class _Places:
         else:
             for index, member in enumerate(held.members):
                 if cx.annotations.has(held.id, Decoration.LOCATION, index):
-                    self._place(variable, member, held.id, index)
+                    self._place(variable, member, held.id, index, is_patch)
                 else:
                     self._refuse(
                         variable, f"%{target} has no Location, so its member {index} needs one", "Location-04919"
@@ -101,7 +102,7 @@ class _Places:
             return True
         return False
 
-    def _place(self, variable: Instruction, held: Type, target: int, member: int) -> None:
+    def _place(self, variable: Instruction, held: Type, target: int, member: int, is_patch: bool) -> None:
         annotations = self._cx.annotations
         location = annotations.value(target, Decoration.LOCATION, member)
         component = max(annotations.value(target, Decoration.COMPONENT, member), 0)
@@ -115,9 +116,6 @@ class _Places:
         words = 4 * span if leaf.is_matrix or leaf.is_struct else component_count(leaf.width, leaf.lanes)
         is_output = variable.operands[Variable.STORAGE_CLASS] == StorageClass.OUTPUT
         # Inputs, outputs, patches, each blend index and each stream count their locations separately.
-        is_patch = annotations.has(variable.result_id, Decoration.PATCH)
-        if leaf.is_struct or member != WHOLE:
-            is_patch = is_per_patch(self._cx.module, variable)
         space = int(is_output) | 2 * is_patch
         space |= 4 * (annotations.value(variable.result_id, Decoration.INDEX) == 1)
         if (
