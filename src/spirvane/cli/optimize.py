@@ -8,8 +8,8 @@ from spirvane.cli import flags
 from spirvane.cli.batch import Batch, Task
 from spirvane.errors import UsageError
 from spirvane.files import write_file
-from spirvane.formats.api import read_source
 from spirvane.formats.binary.reader import read_stream
+from spirvane.formats.source import read_source
 from spirvane.grammar import op
 from spirvane.optimizer.api import optimize
 from spirvane.optimizer.plan import CONFIG_FLAG, SWITCHES, VALIDATOR_SWITCHES, Plan, takes_next_word

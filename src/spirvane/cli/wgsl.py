@@ -15,7 +15,7 @@ from spirvane.cli.outputs import Output
 from spirvane.documents import parse_record
 from spirvane.errors import InvalidModule, Unsupported, UsageError
 from spirvane.files import decode_text, read_file, write_file
-from spirvane.formats.api import Source, read_source
+from spirvane.formats.source import Source, read_source
 from spirvane.validator.api import load_valid
 from spirvane.wgsl.api import CHOICES, WgslOutput, to_wgsl
 from spirvane.wgsl.layouts import read_binding_map

@@ -11,8 +11,11 @@ from spirvane.errors import UsageError
 from spirvane.formats.binary.loader import build_module, load_module
 from spirvane.formats.binary.reader import read_stream
 from spirvane.formats.binary.writer import write_module
-from spirvane.formats.source import Source as Source
-from spirvane.formats.source import read_source as read_source
+from spirvane.formats.source import Source, read_source
+from spirvane.formats.text.assembler import Assembler
+from spirvane.formats.text.disassembler import Disassembler, Style
+from spirvane.formats.text.names import FriendlyNames
+from spirvane.formats.text.recognition import stated_version
 from spirvane.grammar.environments import DEFAULT_ENVIRONMENT, find_environment, format_version
 from spirvane.ir.module import Module
 
@@ -31,9 +34,6 @@ def assemble(text: str, *, target_env: str | None = _USUAL_ENVIRONMENT, preserve
     that comment states another version, there is a warning. With `preserve_numeric_ids`, %12 gets the id 12.
     Raises InvalidModule, with the line and column.
     """
-    from spirvane.formats.text.assembler import Assembler
-    from spirvane.formats.text.recognition import stated_version
-
     text = as_text(text, "the assembly")
     version = stated_version(text) if target_env is None else find_environment(target_env).spirv_version
     if target_env is _USUAL_ENVIRONMENT and (stated := stated_version(text)) != version:
@@ -59,8 +59,6 @@ def disassemble(
 
     Instructions that cannot be read are printed as OpUnknown. Raises InvalidModule only if there is no header.
     """
-    from spirvane.formats.text.disassembler import Disassembler, Style
-
     style = Style(raw_id, header, indent, nested_indent, reorder_blocks, offsets, comment, color)
     with PausedCollector():
         return Disassembler(as_binary(binary), style).text()
@@ -83,7 +81,6 @@ def dump(module: Module) -> bytes:
 def cfg(binary: bytes) -> str:
     """The control flow graph of each function for Graphviz, with merge edges dashed and continue edges dotted."""
     from spirvane.formats.text.graph import draw_functions
-    from spirvane.formats.text.names import FriendlyNames
 
     with PausedCollector():
         stream = read_stream(as_binary(binary))

@@ -10,7 +10,6 @@ from typing import Any
 from spirvane.arguments import as_binary
 from spirvane.collector import PausedCollector
 from spirvane.errors import Diagnostic, InvalidModule, UsageError
-from spirvane.formats.api import disassemble
 from spirvane.formats.binary.writer import write_module
 from spirvane.grammar.environments import DEFAULT_ENVIRONMENT
 from spirvane.ir.module import DEFAULT_MAX_BOUND, Module
@@ -98,6 +97,8 @@ def _run_verified(driver: Driver, plan: Plan, binary: bytes) -> None:
 
 
 def _print(moment: str, driver: Driver) -> None:
+    from spirvane.formats.api import disassemble
+
     print(f"; The module {moment}\n{disassemble(driver.binary())}", file=sys.stderr)
 
 

@@ -8,11 +8,13 @@ from __future__ import annotations
 from typing import Final, NamedTuple, final
 
 from librt.strings import StringWriter
+from mypy_extensions import i64
 
 from spirvane.errors import Diagnostic
 from spirvane.formats.binary.loader import GLOBALS_SECTION, section_of
 from spirvane.formats.binary.reader import HEADER_WORDS, Stream
 from spirvane.formats.text.names import FriendlyNames
+from spirvane.formats.text.numbers import numeral
 from spirvane.formats.text.outline import nest, split_blocks
 from spirvane.formats.text.printer import BLUE, GREY, InstructionPrinter
 from spirvane.grammar import op, tables
@@ -55,7 +57,7 @@ class Disassembler:
         self._read()
 
         self._style = style
-        self._margin = _OPCODE_COLUMN if style.indent else 0
+        self._margin: i64 = _OPCODE_COLUMN if style.indent else 0
         self._has_comments = style.comment or style.offsets or bool(self.faults)
         # An id among unread words is a bare number, so the other ids must keep their numbers too.
         names = FriendlyNames([] if style.raw_id or self.faults else self._stream.instructions)
@@ -84,32 +86,29 @@ class Disassembler:
         return self._text.getvalue()
 
     def _read(self) -> None:
-        offset = HEADER_WORDS
+        offset: i64 = HEADER_WORDS
         while offset < self._stream.length:
-            count = self._stream.word(offset) >> 16
             try:
-                self._stream.read_instruction(offset)
+                offset = self._stream.read_instruction(offset)
             except Malformed as fault:
                 self.faults.append(Diagnostic(fault.args[0], fault.args[1], offset=offset))
                 self._unread[offset] = fault.args[1]
                 stand_in = Instruction(opcode_info(op.NOP), NO_ID, NO_ID, [], b"")
-                stand_in.offset = offset
+                stand_in.offset = int(offset)
                 self._stream.instructions.append(stand_in)
-            offset += max(count, 1)
+                offset += max(self._stream.word(offset) >> 16, 1)
 
     def _write_header(self) -> None:
         stream = self._stream
-        tool = tables.GENERATORS.get(stream.generator >> 16, f"Unknown({stream.generator >> 16})")
-        lines = [
-            "SPIR-V",
-            f"Version: {format_version(stream.version)}",
-            f"Generator: {tool}; {stream.generator & 0xFFFF}",
-            f"Bound: {stream.bound}",
-            f"Schema: {stream.schema}",
-        ]
+        tool = tables.GENERATORS.get(stream.generator >> 16) or f"Unknown({stream.generator >> 16})"
+        header = (
+            f"; SPIR-V\n; Version: {format_version(stream.version)}\n"
+            f"; Generator: {tool}; {numeral(stream.generator & 0xFFFF)}\n"
+            f"; Bound: {numeral(stream.bound)}\n; Schema: {numeral(stream.schema)}\n"
+        )
         if self.faults:
-            lines.append("Some words could not be read. Assemble this with --preserve-numeric-ids.")
-        self._text.write(self._printer.paint("".join([f"; {line}\n" for line in lines]), GREY))
+            header += "; Some words could not be read. Assemble this with --preserve-numeric-ids.\n"
+        self._text.write(self._printer.paint(header, GREY))
 
     def _write_blocks(self, instructions: list[Instruction]) -> None:
         blocks = split_blocks(instructions)
@@ -122,7 +121,7 @@ class Disassembler:
                 inset = indent if instruction.opcode == op.LABEL else indent + 2
                 self._write_line(instruction, inset if self._style.nested_indent else 0)
 
-    def _write_line(self, instruction: Instruction, inset: int) -> None:
+    def _write_line(self, instruction: Instruction, inset: i64) -> None:
         if self._has_comments and self._style.comment:
             self._write_heading(instruction)
         self._write_instruction(self._text, self._printer, instruction, inset)
@@ -131,12 +130,14 @@ class Disassembler:
         self._text.append(ord("\n"))
 
     def _write_instruction(
-        self, text: StringWriter, printer: InstructionPrinter, instruction: Instruction, inset: int
+        self, text: StringWriter, printer: InstructionPrinter, instruction: Instruction, inset: i64
     ) -> None:
         margin = self._margin
         if instruction.result_id:
             name = printer.names.name(instruction.result_id)
-            text.write(_SPACES[max(0, margin - len(name) - 4)])
+            padding = margin - len(name) - 4
+            if padding > 0:
+                text.write(_SPACES[padding])
             printer.write_id(text, name, BLUE)
             text.write(" = ")
         else:
@@ -167,7 +168,7 @@ class Disassembler:
             self._headings.add(heading)
             self._text.write(f"\n{_SPACES[self._margin]}; {heading}\n")
 
-    def _write_comment(self, instruction: Instruction, inset: int) -> None:
+    def _write_comment(self, instruction: Instruction, inset: i64) -> None:
         """Comments on neighbouring lines start in the same column."""
         remarks = [f"{4 * instruction.offset:#010x}"] if self._style.offsets else []
         if instruction.offset in self._unread:

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from spirvane.formats.text.numbers import NumberType, join_words, number_type
+from mypy_extensions import i64
+
+from spirvane.formats.text.numbers import NumberType, join_words, number_type, numeral
 from spirvane.grammar import kind, op
 from spirvane.grammar.enums import Decoration, FPEncoding
 from spirvane.grammar.lookup import spell
@@ -49,40 +51,41 @@ class FriendlyNames:
     """Distinct, and legal in assembly. With no instructions, every id is named by its number."""
 
     def __init__(self, instructions: list[Instruction]) -> None:
-        self._names: list[str] = []  # By id; empty for one that has none yet.
+        self._names = [""] * (len(instructions) + 16)  # By id; empty for one that has none yet.
         self._next_suffix: dict[str, int] = {}  # Has every name that is taken.
         # Only then can an id's own number be taken.
-        self._has_numeric_names = any(_gives_numeric_name(instruction) for instruction in instructions)
+        self._has_numeric_names = _gives_numeric_names(instructions)
         self._number_types: dict[int, NumberType] = {}
         for instruction in instructions:
             self._take(instruction)
 
-    def name(self, named: int) -> str:
+    def name(self, named: i64) -> str:
         """Without the %."""
         name = self._names[named] if named < len(self._names) else ""
-        return name if len(name) else str(named)
+        return name if len(name) else numeral(named)
 
     def override(self, names: dict[int, str]) -> None:
         """Use the names of the text that the module was assembled from."""
         for named, name in names.items():
             self._set(named, name)
 
-    def _is_named(self, named: int) -> bool:
+    def _is_named(self, named: i64) -> bool:
         return named < len(self._names) and len(self._names[named]) > 0
 
     def _take(self, instruction: Instruction) -> None:
-        opcode, operands, result_id = instruction.opcode, instruction.operands, instruction.result_id
+        opcode, operands = instruction.opcode, instruction.operands
+        result_id: i64 = instruction.result_id
         if result_id:
             if opcode in (op.TYPE_INT, op.TYPE_FLOAT):
                 self._number_types[result_id] = number_type(opcode, operands)
             if not self._is_named(result_id):
                 name = self._derive(instruction) if instruction.info.is_type or instruction.info.is_constant else ""
                 if 0 < len(name) <= _LONGEST_DERIVED:
-                    self._claim(result_id, _legal(name))
+                    self._claim(result_id, _legal(name) if opcode == op.TYPE_OPAQUE else name)
                 elif self._has_numeric_names:
                     self._claim(result_id, str(result_id))
                 else:
-                    self._set(result_id, str(result_id))
+                    self._set(result_id, numeral(result_id))
         elif opcode == op.NAME and not self._is_named(operands[Name.TARGET]):
             self._claim(operands[Name.TARGET], _legal(instruction.string(Name.NAME)))
         elif (
@@ -98,7 +101,9 @@ class FriendlyNames:
         opcode, operands = instruction.opcode, instruction.operands
         if opcode == op.CONSTANT and instruction.type_id in self._number_types:
             literal = self._number_types[instruction.type_id].format(join_words(operands, 0, len(operands)))
-            return f"{self.name(instruction.type_id)}_{literal.replace('-', 'n')}"
+            if not _is_legal(literal):
+                literal = _legal(literal.replace("-", "n"))
+            return f"{self.name(instruction.type_id)}_{literal}"
         if opcode == op.TYPE_INT:
             width = operands[TypeInt.WIDTH]
             name = _INTEGERS.get(width) or (f"i{width}" if operands[TypeInt.SIGNEDNESS] else str(width))
@@ -108,13 +113,13 @@ class FriendlyNames:
             has_encoding = len(operands) > TypeFloat.FLOATING_POINT_ENCODING
             return _ENCODINGS.get(operands[TypeFloat.FLOATING_POINT_ENCODING], by_width) if has_encoding else by_width
         if opcode == op.TYPE_STRUCT:
-            return f"_struct_{instruction.result_id}"
+            return f"_struct_{numeral(instruction.result_id)}"
         if opcode == op.TYPE_POINTER:
             pointee = operands[TypePointer.TYPE]
             return f"_ptr_{self._operand(instruction, TypePointer.STORAGE_CLASS)}_{self.name(pointee)}"
         if opcode in (op.TYPE_VECTOR, op.TYPE_MATRIX):
             count, part = operands[TypeVector.COMPONENT_COUNT], operands[TypeVector.COMPONENT_TYPE]
-            return f"{'v' if opcode == op.TYPE_VECTOR else 'mat'}{count}{self.name(part)}"
+            return f"{'v' if opcode == op.TYPE_VECTOR else 'mat'}{numeral(count)}{self.name(part)}"
         if opcode == op.TYPE_ARRAY:
             return f"_arr_{self.name(operands[TypeArray.ELEMENT_TYPE])}_{self.name(operands[TypeArray.LENGTH])}"
         if opcode in _PREFIXES:
@@ -138,26 +143,30 @@ class FriendlyNames:
         self._next_suffix[name] = 0
         self._set(named, name)
 
-    def _set(self, named: int, name: str) -> None:
+    def _set(self, named: i64, name: str) -> None:
         if named >= len(self._names):
-            self._names.extend([""] * (named + 256 - len(self._names)))
+            self._names.extend([""] * (named + 64 - len(self._names)))
         self._names[named] = name
 
 
-def _gives_numeric_name(instruction: Instruction) -> bool:
-    return instruction.opcode == op.NAME and ord("0") <= instruction.operands[Name.NAME] & 0xFF <= ord("9")
+def _gives_numeric_names(instructions: list[Instruction]) -> bool:
+    for instruction in instructions:
+        if instruction.opcode == op.NAME and ord("0") <= instruction.operands[Name.NAME] & 0xFF <= ord("9"):
+            return True
+    return False
 
 
 def _legal(name: str) -> str:
-    if len(name) and is_legal_name(name, 0):
+    if len(name) and _is_legal(name):
         return name
     return name.encode("utf-8", "surrogateescape").translate(_LEGAL_BYTES).decode() or "_"
 
 
-def is_legal_name(text: str, start: int) -> bool:
-    """Whether it has only letters, digits and _ from `start` on."""
-    for index in range(start, len(text)):
-        code = ord(text[index])
-        if not (ord("0") <= code <= ord("9") or ord("a") <= code | 0x20 <= ord("z") or code == ord("_")):
+def _is_legal(name: str) -> bool:
+    legal = _LEGAL_BYTES
+    end: i64 = len(name)
+    for index in range(end):
+        code: i64 = ord(name[index])
+        if code > 0x7F or legal[code] != code:
             return False
     return True

@@ -8,6 +8,7 @@ import struct
 from typing import Final, final
 
 from librt.strings import read_f32_le
+from mypy_extensions import i64
 
 from spirvane.grammar import op
 from spirvane.grammar.enums import FPEncoding
@@ -15,8 +16,8 @@ from spirvane.grammar.operands import TypeFloat, TypeInt
 from spirvane.ir.constants import to_signed
 
 _INTEGER: Final = r"([+-]?)(?:0[xX]([0-9a-fA-F]+)|(0[0-7]*)|([1-9][0-9]{0,999}))"
-_DECIMAL_FLOAT: Final = r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
 _HEX_FLOAT: Final = r"([+-]?)0[xX]([0-9a-fA-F]*)(?:\.([0-9a-fA-F]*))?[pP]([+-]?[0-9]{1,12})"
+_NUMERALS: Final = [""] * 4096  # Each is made when it is first needed.
 
 
 class NumberType:
@@ -31,12 +32,14 @@ class NumberType:
         """From all the bits of the literal's words. Empty if no literal would give those back."""
         if self.width > 64:
             return f"0x{words:0{8 * self.word_count}x}"
+        if words < 0x80 and self.width >= 8:
+            return numeral(words)
         value = to_signed(words, 32 * self.word_count) if self.is_signed else words
         return str(value) if self._holds(value) else ""
 
     def parse(self, text: str) -> int:
         """All the bits of the literal's words: a negative integer's sign fills the last."""
-        value = _short_decimal(text)
+        value: int = _short_decimal(text)
         if value < 0:
             value = self._parse_integer(text)
         if not self._holds(value):
@@ -55,6 +58,8 @@ class NumberType:
         return to_signed(value, self.width) if is_bit_pattern else value
 
     def _holds(self, value: int) -> bool:
+        if self.width >= 32 and 0 <= value <= 0x7FFFFFFF:
+            return True
         if self.is_signed:
             return (value if value >= 0 else ~value).bit_length() < self.width
         return value >= 0 and value.bit_length() <= self.width
@@ -82,7 +87,9 @@ class FloatType(NumberType):
         if self.width < 32 or magnitude >= self._overflow or 0 < magnitude < 1 << self._fraction_bits:
             return ("-" if words & self._sign else "") + self._format_hex(magnitude)
         if self.width == 32:
-            return format(read_f32_le(words.to_bytes(4, "little"), 0), ".9g")
+            value = read_f32_le(words.to_bytes(4, "little"), 0)
+            is_whole = words == magnitude and value < 1e9 and value == float(int(value))
+            return numeral(int(value)) if is_whole else format(value, ".9g")
         return format(struct.unpack("<d", words.to_bytes(8, "little"))[0], ".17g")
 
     def _format_hex(self, magnitude: int) -> str:
@@ -100,7 +107,7 @@ class FloatType(NumberType):
 
     def parse(self, text: str) -> int:
         sign = self._sign if text.startswith("-") else 0
-        if _short_decimal(text) >= 0 or re.fullmatch(_DECIMAL_FLOAT, text):
+        if _is_decimal_float(text):
             magnitude = self._parse_decimal(text.lstrip("+-"))
             if magnitude >= self._overflow:
                 raise ValueError(f"a number within the range of a {self.width}-bit float")
@@ -131,17 +138,36 @@ class FloatType(NumberType):
         return ((biased - 1) << self._fraction_bits) + (significand << shift if shift >= 0 else significand >> -shift)
 
 
-def _short_decimal(text: str) -> int:
+def numeral(number: i64) -> str:
+    """The same as `str`, for a number that is not negative."""
+    if number >= len(_NUMERALS):
+        return str(number)
+    found = _NUMERALS[number]
+    if not len(found):
+        found = _NUMERALS[number] = str(number)
+    return found
+
+
+def _short_decimal(text: str) -> i64:
     """The value of up to nine decimal digits, or -1 for any other text."""
-    if not 0 < len(text) < 10 or (len(text) > 1 and ord(text[0]) == ord("0")):
-        return -1
-    value = 0
-    for index in range(len(text)):
-        digit = ord(text[index]) - ord("0")
-        if not 0 <= digit <= 9:
+    end: i64 = len(text)
+    value: i64 = 0
+    for index in range(end):
+        code: i64 = ord(text[index])
+        if not ord("0") <= code <= ord("9") or (index and not 0 < value < 100_000_000):
             return -1
-        value = 10 * value + digit
-    return value
+        value = 10 * value + code - ord("0")
+    return value if end else -1
+
+
+def _is_decimal_float(text: str) -> bool:
+    if text.strip("0123456789.+-eE"):  # Python takes more: inf, nan, 1_0 and the digits of other scripts.
+        return False
+    try:
+        float(text)
+    except ValueError:
+        return False
+    return True
 
 
 def _nearest_single(text: str) -> int:

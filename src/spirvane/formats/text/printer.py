@@ -5,9 +5,10 @@ from __future__ import annotations
 from typing import Final, final
 
 from librt.strings import StringWriter
+from mypy_extensions import i64
 
 from spirvane.formats.text.names import FriendlyNames
-from spirvane.formats.text.numbers import SINGLE, join_words, number_type
+from spirvane.formats.text.numbers import SINGLE, join_words, number_type, numeral
 from spirvane.grammar import kind
 from spirvane.grammar.lookup import enumeration, opcode_info
 from spirvane.grammar.operands import ExtInst
@@ -53,29 +54,42 @@ class InstructionPrinter:
         """All but the result."""
         text.write(instruction.info.name)
         if instruction.type_id:
-            text.append(_SPACE)
-            self.write_id(text, self.names.name(instruction.type_id), YELLOW)
+            self._write_use(text, instruction.type_id)
         self.write_operands(text, instruction, 0)
 
-    def write_operands(self, text: StringWriter, instruction: Instruction, start: int) -> None:
+    def write_operands(self, text: StringWriter, instruction: Instruction, start: i64) -> None:
         """Each with a space before it."""
         operands, kinds = instruction.operands, instruction.kinds
         for index in range(start, len(operands)):
-            operand_kind = kinds[index]
-            if operand_kind == kind.CONTINUATION:
-                continue
-            text.append(_SPACE)
+            operand_kind: i64 = kinds[index]
             if operand_kind <= kind.LAST_ID:
-                self.write_id(text, self.names.name(operands[index]), YELLOW)
-            elif operand_kind >= kind.FIRST_ENUMERATION:
-                text.write(enumeration(operand_kind).spell(operands[index]))
-            elif operand_kind == kind.LITERAL_STRING:
-                escaped = instruction.string(index).replace("\\", "\\\\").replace('"', '\\"')
-                text.append(ord('"'))
-                text.write(self.paint(printable_lines(escaped), GREEN) if self._colour else escaped)
-                text.append(ord('"'))
-            else:
-                text.write(self.paint(self._literal(instruction, index), RED))
+                self._write_use(text, operands[index])
+            elif operand_kind != kind.CONTINUATION:
+                text.append(_SPACE)
+                if operand_kind >= kind.FIRST_ENUMERATION:
+                    text.write(enumeration(operand_kind).spell(operands[index]))
+                elif operand_kind == kind.LITERAL_STRING:
+                    self._write_string(text, instruction, index)
+                elif operand_kind == kind.LITERAL_INTEGER and not self._colour:
+                    text.write(numeral(operands[index]))
+                else:
+                    text.write(self.paint(self._literal(instruction, index), RED))
+
+    def _write_use(self, text: StringWriter, used: i64) -> None:
+        text.append(_SPACE)
+        if self._colour:
+            self.write_id(text, self.names.name(used), YELLOW)
+        else:
+            text.append(ord("%"))
+            text.write(self.names.name(used))
+
+    def _write_string(self, text: StringWriter, instruction: Instruction, index: i64) -> None:
+        text.append(ord('"'))
+        string = instruction.string(index)
+        if string.find("\\") >= 0 or string.find('"') >= 0:
+            string = string.replace("\\", "\\\\").replace('"', '\\"')
+        text.write(self.paint(printable_lines(string), GREEN) if self._colour else string)
+        text.append(ord('"'))
 
     def _literal(self, instruction: Instruction, index: int) -> str:
         operands, operand_kind = instruction.operands, instruction.kinds[index]
@@ -92,7 +106,7 @@ class InstructionPrinter:
             return str(word) if extended is None or imported.name in _SETS_BY_NUMBER else extended.name
         if operand_kind == kind.LITERAL_SPEC_CONSTANT_OP_INTEGER:
             return opcode_info(word).name.removeprefix("Op")
-        return SINGLE.format(word) if operand_kind == kind.LITERAL_FLOAT else str(word)
+        return SINGLE.format(word) if operand_kind == kind.LITERAL_FLOAT else numeral(word)
 
 
 _SETS_BY_NUMBER: Final = ("NonSemantic.DebugPrintf", "NonSemantic.DebugBreak")

@@ -14,6 +14,7 @@ _HEX_PREFIX: Final = r"(?:0?[xX])?"
 _HEX_MAGIC: Final = (
     rf"(?i)[\s,]*{_HEX_PREFIX}(?:0?{tables.MAGIC:x}|0?3[\s,]+{_HEX_PREFIX}0?2|0?7[\s,]+{_HEX_PREFIX}23)\b"
 )
+_USUAL_HEADERS: Final = {f"; SPIR-V\n; Version: 1.{minor}\n": parse_version(f"1.{minor}") for minor in range(7)}
 _STARTS_AS_ASSEMBLY: Final = r"\s*(?:[;%!]|Op[A-Z])"
 _OTHER_LANGUAGES: Final = {
     r"(?m)^[ \t]*#[ \t]*version\b": "GLSL; compile it first, with `glslang -V` for example",
@@ -25,6 +26,9 @@ _OTHER_LANGUAGES: Final = {
 
 def stated_version(text: str) -> int:
     """The version in the header comment that `dis` writes, or else the newest."""
+    usual = _USUAL_HEADERS.get(text[:24])
+    if usual is not None:
+        return usual
     comments = re.match(r"\ufeff?(?:\s*+;[^\r\n]*+)*+", text)
     top = text[: max(comments.end() if comments else 0, 1000)].removeprefix("\ufeff")
     match = re.search(r"(?m)^[ \t]*;[ \t]*Version:[ \t]*(1\.[0-6])[ \t]*$", "\n".join(top.splitlines()))
