@@ -52,6 +52,11 @@ def test_as_writes_what_spirv_as_writes(flags):
         ("%x = OpReturn", "1:1", "has no result"),
         ("%x OpTypeVoid", "1:1", "with no ' = ' after it"),
         ("%x =", "1:5", "the end of the text"),
+        ("!5 = OpTypeVoid", "1:1", "expected an id"),
+        ("OpBranch %a-b", "1:10", "made of letters, digits and _, found '%a-b'"),
+        ('OpName %a \xa0"é"\nOpBranch %é', "2:10", "found '%é'"),
+        ("OpNop\nOpBranch\n     ", "2:1", "lacks its operand"),
+        ('OpSourceExtension "a\\\\\\"', "1:19", "no closing quote"),
         ("OpBranch label", "1:10", "expected an id"),
         ('OpSourceExtension "open\nOpNop', "1:19", "no closing quote"),
         ("%c = OpConstant %t 1", "1:20", "declared earlier"),
@@ -73,6 +78,17 @@ def test_immediates_stand_for_any_word():
     text = '%a = OpVariable !7 9 "x"\n OpCapability !99999\n OpNop\n !0x00020011 1\n OpUnknown(9999, 2) %a'
     expected = [0x5003B, 7, 1, 9, ord("x"), 0x20011, 99999, 0x10000, 0x20011, 1, 0x2270F, 1]
     assert spirvane.assemble(text)[20:] == pack(expected)
+
+
+@pytest.mark.parametrize("pattern", ["%{}", "%same_start_{}", "%same_start_{}_same_end", "%same_start_{:09}_same_end"])
+def test_names_that_are_nearly_alike_are_different_ids(pattern):
+    text = "".join(f"OpBranch {pattern.format(number)}\n" for number in range(300))
+    assert spirvane.assemble(2 * text)[20:] == pack(2 * [word for id in range(1, 301) for word in (0x200F9, id)])
+
+
+def test_one_word_can_name_enumerants_of_two_kinds():
+    text = 'OpCapability Geometry\nOpEntryPoint Geometry %a ""\nOpCapability Geometry'
+    assert spirvane.assemble(text)[20:] == pack([0x20011, 2, 0x4000F, 3, 1, 0, 0x20011, 2])
 
 
 @given(st.text(st.characters(exclude_characters="\0", exclude_categories=["Cs"])))

@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 import spirvane
-from spirvane.formats.api import read_source
+from spirvane.formats.source import read_source
 from spirvane.grammar import kind
 from spirvane.grammar.lookup import enumeration
 from support.fragments import arranged

@@ -3,7 +3,6 @@
 import sys
 from functools import partial
 
-from spirvane.cli import flags
 from spirvane.cli.batch import Batch, Outcome, Task
 from spirvane.collector import PausedCollector
 from spirvane.errors import Diagnostic
@@ -16,6 +15,10 @@ from spirvane.validator.options import LIMITS, SWITCHES, Options
 
 
 def main(arguments: list[str]) -> int:
+    if not any(argument.startswith("-") for argument in arguments):  # A parser takes longer than a small module.
+        return _check(arguments, {})
+    from spirvane.cli import flags
+
     parser = flags.new_parser("val")
     flags.add_inputs(parser)
     flags.add_target_env(parser)
@@ -33,15 +36,26 @@ def main(arguments: list[str]) -> int:
     options = parser.parse_intermixed_args(arguments)
 
     rules: dict[str, object] = {name: getattr(options, name) for name in [*SWITCHES, *LIMITS]}
-    batch = Batch(options.inputs)
-    outcomes = batch.outcomes(partial(_validate, options.target_env, rules, options.max_errors), options.jobs)
-    if options.format == "text":
+    return _check(options.inputs, rules, options.target_env, options.max_errors, options.jobs, options.format)
+
+
+def _check(
+    inputs: list[str],
+    rules: dict[str, object],
+    target_env: str | None = None,
+    max_errors: int = 0,
+    jobs: int = 1,
+    style: str = "text",
+) -> int:
+    batch = Batch(inputs)
+    outcomes = batch.outcomes(partial(_validate, target_env, rules, max_errors), jobs)
+    if style == "text":
         return batch.summarize(sum(not _print(batch, outcome) for outcome in outcomes), "are valid")
 
     from spirvane.cli.reports import write_report
 
     finished = list(outcomes)
-    write_file("-", write_report(options.format, finished))
+    write_file("-", write_report(style, finished))
     return batch.summarize(sum(outcome.error is not None for outcome in finished), "are valid")
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from importlib import import_module
 from typing import Final, final
 
 from spirvane.errors import InvalidModule
@@ -16,35 +15,13 @@ from spirvane.ir.code import Instruction
 from spirvane.ir.module import Module
 from spirvane.validator.availability import LACKS
 from spirvane.validator.checker import Checker
+from spirvane.validator.families import ALL_RULES, FLOW_RULES, Rules
 from spirvane.validator.faults import Fault
 from spirvane.validator.ids import check_ids
 from spirvane.validator.layout import check_header, check_layout
 from spirvane.validator.newer import unknown_extensions
 from spirvane.validator.options import Options
-from spirvane.validator.rulebook import Rulebook
 
-# The files under rules/.
-FAMILIES: Final = (
-    # The structure of a module.
-    "preamble modes float_controls types constants small_types functions branches control_flow limits miscellaneous",
-    # Operations.
-    "arithmetic bitwise logical conversions composites derivatives atomics barriers groups primitives pipes",
-    "image_types images sampled_images rays cooperative tensors graphs extended",
-    # Memory and interfaces.
-    "annotations decorations variables resources block_layout storage_classes built_ins interfaces locations",
-    "memory access_chains cooperative_memory logical_pointers mesh",
-)
-
-
-def _collect_rules(families: str) -> Rulebook:
-    rules = Rulebook()
-    for family in families.split():
-        import_module(f"spirvane.validator.rules.{family}").register(rules)
-    return rules
-
-
-_RULES: Final = _collect_rules(" ".join(FAMILIES))
-_FLOW_RULES: Final = _collect_rules("branches control_flow")
 _HARMLESS: Final = (*LACKS, "limit")  # What has these faults is still well formed.
 
 
@@ -74,7 +51,7 @@ def load_walkable(binary: bytes, env: Environment, options: Options) -> Module |
     cx = Checker(module, stream.instructions, env, options)
     check_ids(cx)
     if _only_lacks(cx):
-        _Run(cx, _FLOW_RULES).apply_rules()
+        _Run(cx, FLOW_RULES).apply_rules()
     if _only_lacks(cx):
         return module
     module.release()
@@ -113,13 +90,13 @@ def _only_lacks(cx: Checker) -> bool:
 def _find_faults(cx: Checker) -> list[Fault]:
     check_ids(cx)
     if _only_lacks(cx):
-        _Run(cx, _RULES).apply_rules()
+        _Run(cx, ALL_RULES).apply_rules()
     return cx.faults
 
 
 @final
 class _Run:
-    def __init__(self, cx: Checker, rules: Rulebook) -> None:
+    def __init__(self, cx: Checker, rules: Rules) -> None:
         self._cx = cx
         self._rules = rules
         self._doubtful: set[int] = set()  # The ids whose users would only repeat a fault.

@@ -16,9 +16,7 @@ answer any question about any id, but look at an opcode before indexing that ins
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from typing import Final, final
-
-from mypy_extensions import i64
+from typing import final
 
 from spirvane.ir.code import Instruction
 from spirvane.validator.checker import Checker
@@ -46,14 +44,11 @@ class _Function(Rule):
             function(cx, instruction)
 
 
-_NO_RULES: Final[list[Rule]] = []
-
-
 @final
 class Rulebook:
     def __init__(self) -> None:
         self.module_rules: list[ModuleRule] = []
-        self._by_opcode: list[list[Rule]] = []
+        self._by_opcode: dict[int, list[Rule]] = {}
 
     def on(self, opcodes: Iterable[int], rule: InstructionRule | Rule) -> None:
         """Run a rule on each instruction with one of these opcodes.
@@ -63,8 +58,7 @@ class Rulebook:
         """
         added = rule if isinstance(rule, Rule) else _Function(rule, False)
         for opcode in opcodes:
-            self._by_opcode += [_NO_RULES] * (opcode + 1 - len(self._by_opcode))
-            self._by_opcode[opcode] = [*self._by_opcode[opcode], added]
+            self._by_opcode.setdefault(opcode, []).append(added)
 
     def on_globals(self, opcodes: Iterable[int], rule: InstructionRule) -> None:
         """Likewise, but only outside functions."""
@@ -74,5 +68,5 @@ class Rulebook:
         """Run a rule once, after those on instructions, unless a type has a fault."""
         self.module_rules.append(rule)
 
-    def for_opcode(self, opcode: i64) -> list[Rule]:
-        return self._by_opcode[opcode] if opcode < len(self._by_opcode) else _NO_RULES
+    def for_opcode(self, opcode: int) -> list[Rule]:
+        return self._by_opcode.get(opcode, [])

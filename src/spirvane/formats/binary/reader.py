@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from array import array
 from typing import Any, Final, final
 
 from librt.strings import read_u32_le
@@ -43,6 +42,8 @@ def _little_endian(binary: bytes) -> bytes:
         raise _refusal("truncated", f"the module ends inside a word, after {len(binary)} bytes", len(binary) // 4)
     if binary.startswith(_LITTLE_MAGIC):
         return binary
+    from array import array
+
     words = array("I", binary)
     words.byteswap()
     return words.tobytes()

@@ -139,7 +139,9 @@ class Disassembler:
             if padding > 0:
                 text.write(_SPACES[padding])
             printer.write_id(text, name, BLUE)
-            text.write(" = ")
+            text.append(ord(" "))  # Three of these take less time than one `write`.
+            text.append(ord("="))
+            text.append(ord(" "))
         else:
             text.write(_SPACES[margin])
         if inset:

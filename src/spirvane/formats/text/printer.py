@@ -14,6 +14,7 @@ from spirvane.grammar.lookup import enumeration, opcode_info
 from spirvane.grammar.operands import ExtInst
 from spirvane.ir.code import Instruction
 from spirvane.ir.definitions import Definitions
+from spirvane.ir.strings import string_end
 from spirvane.terminal import printable_lines
 
 RED: Final = "\x1b[31m"
@@ -85,10 +86,19 @@ class InstructionPrinter:
 
     def _write_string(self, text: StringWriter, instruction: Instruction, index: i64) -> None:
         text.append(ord('"'))
-        string = instruction.string(index)
-        if string.find("\\") >= 0 or string.find('"') >= 0:
-            string = string.replace("\\", "\\\\").replace('"', '\\"')
-        text.write(self.paint(printable_lines(string), GREEN) if self._colour else string)
+        words = instruction.operands
+        end: i64 = string_end(words, index)
+        if self._colour or not _is_ascii(words, index, end):
+            escaped = instruction.string(index).replace("\\", "\\\\").replace('"', '\\"')
+            text.write(self.paint(printable_lines(escaped), GREEN) if self._colour else escaped)
+        else:
+            for at in range(index, end):
+                word: i64 = words[at]
+                while word & 0xFF:
+                    if word & 0xFF == ord('"') or word & 0xFF == ord("\\"):
+                        text.append(ord("\\"))
+                    text.append(int(word & 0xFF))
+                    word >>= 8
         text.append(ord('"'))
 
     def _literal(self, instruction: Instruction, index: int) -> str:
@@ -107,6 +117,13 @@ class InstructionPrinter:
         if operand_kind == kind.LITERAL_SPEC_CONSTANT_OP_INTEGER:
             return opcode_info(word).name.removeprefix("Op")
         return SINGLE.format(word) if operand_kind == kind.LITERAL_FLOAT else numeral(word)
+
+
+def _is_ascii(words: list[int], start: i64, end: i64) -> bool:
+    for at in range(start, end):
+        if words[at] & 0x80808080:
+            return False
+    return True
 
 
 _SETS_BY_NUMBER: Final = ("NonSemantic.DebugPrintf", "NonSemantic.DebugBreak")

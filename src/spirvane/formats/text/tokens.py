@@ -9,8 +9,8 @@ import re
 import struct
 from typing import Final, final
 
-from librt.strings import BytesWriter, read_i64_le, write_u32_le
-from mypy_extensions import i64
+from librt.strings import BytesWriter, read_i64_le, read_u32_le, write_u32_le
+from mypy_extensions import i64, mypyc_attr
 
 from spirvane.errors import Diagnostic, InvalidModule
 from spirvane.formats.text.numbers import NumberType
@@ -35,6 +35,7 @@ _WIDEST_EXCERPT: Final = 160
 
 
 @final
+@mypyc_attr(acyclic=True)
 class Token:
     def __init__(self, form: i64, start: i64, length: i64, key: i64) -> None:
         self.form = form
@@ -75,20 +76,26 @@ class Tokens:
         at: i64 = 0
         end: i64 = len(self._text)
         while at < end:
-            while data[at] == 0x20:
-                at += 1
             start = at
+            while (int(read_u32_le(data, at)) + 0x44444444) & 0x80808080 == 0x80808080:  # Four that come after ";".
+                at += 4
             while is_in_word[data[at]]:
                 at += 1
             if at > start:
                 items.append(self._word(start, at - start))
+                write_u32_le(starts, int(start))
+            if data[at] == ord(" "):
+                at += 1
             elif data[at] == ord('"'):
-                at = self._closing_quote(start) + 1
+                start, at = at, self._closing_quote(at) + 1
                 items.append(Token(STRING, start, at - start, 0))
+                write_u32_le(starts, int(start))
             else:
                 at = self._find("\n", at) + 1 if data[at] == ord(";") else at + 1
-                continue
-            write_u32_le(starts, int(start))
+                while read_u32_le(data, at) == 0x20202020:
+                    at += 4
+                while data[at] == ord(" "):
+                    at += 1
 
     def _word(self, start: i64, length: i64) -> Token:
         data, table = self._data, self._table

@@ -10,6 +10,7 @@ from spirvane.grammar.lookup import InstructionSet
 from spirvane.grammar.operands import DebugLine, DebugSource, DebugSourceContinued, ExtInst, String
 from spirvane.ir.code import Instruction
 from spirvane.validator.checker import Checker
+from spirvane.validator.rulebook import Rulebook
 from spirvane.validator.rules.debug_info import number_at
 
 # The operand Source of each instruction that follows it with a Line and a Column.
@@ -88,3 +89,7 @@ def check_debug_positions(cx: Checker) -> None:
             at = _SOURCE_INDEX[operands[ExtInst.INSTRUCTION]]
             line, column = number_at(cx, instruction, at + 1), number_at(cx, instruction, at + 2)
             _check_position(cx, instruction, sources.get(operands[at], []), line, column)
+
+
+def register(rules: Rulebook) -> None:
+    rules.on_module(check_debug_positions)

@@ -14,7 +14,6 @@ from spirvane.validator.faults import quoted
 from spirvane.validator.rulebook import Rulebook
 from spirvane.validator.rules.clspv_reflection import NEWEST_CLSPV_VERSION, check_clspv_reflection
 from spirvane.validator.rules.debug_info import check_debug_operands, check_debug_placement
-from spirvane.validator.rules.debug_positions import check_debug_positions
 from spirvane.validator.rules.glsl_std import GLSL_STD
 from spirvane.validator.rules.opencl_std import OPENCL_STD
 
@@ -79,4 +78,3 @@ def register(rules: Rulebook) -> None:
     rules.on([op.EXT_INST_IMPORT], _check_import)
     rules.on([op.EXT_INST], _check_extended)
     rules.on([op.EXT_INST_WITH_FORWARD_REFS_KHR], _check_forward_references)
-    rules.on_module(check_debug_positions)
