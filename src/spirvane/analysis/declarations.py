@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from spirvane.analysis.variables import is_local_class
 from spirvane.grammar import op
+from spirvane.grammar.operands import TypePointer
 from spirvane.ir.code import Instruction
 from spirvane.ir.module import Module
 
@@ -23,8 +24,9 @@ def types_that_hosts_see(module: Module) -> set[int]:
     pending = []
     for declaration in module.globals.instructions():
         is_shared = declaration.opcode in (op.TYPE_POINTER, op.UNTYPED_VARIABLE_KHR)
-        if is_shared and not is_local_class(declaration.operands[0]):
-            pending += [module.types.get(held) for held in declaration.operands[1:2]]
+        if is_shared and not is_local_class(declaration.operands[TypePointer.STORAGE_CLASS]):
+            held = declaration.operands[TypePointer.TYPE :]  # An untyped variable may have none.
+            pending += [module.types.get(type_id) for type_id in held[:1]]
     seen: set[int] = set()
     while pending:
         whole = pending.pop()

@@ -5,6 +5,7 @@ from __future__ import annotations
 from spirvane.edit.cloning import clone
 from spirvane.grammar import kind, op
 from spirvane.grammar.lookup import enumeration
+from spirvane.grammar.operands import Decorate
 from spirvane.ir.annotations import WHOLE
 from spirvane.ir.code import NO_ID
 from spirvane.ir.module import Module
@@ -32,7 +33,8 @@ def undecorate(module: Module, target: int, decoration: int, member: int = WHOLE
 def copy_decorations(module: Module, source: int, target: int) -> None:
     """Those of the id itself, not of its members."""
     for applied in module.annotations.decorations(source):
-        module.append(module.decorations, clone(applied.instruction, {applied.instruction.operands[0]: target}))
+        decorated = applied.instruction.operands[Decorate.TARGET]
+        module.append(module.decorations, clone(applied.instruction, {decorated: target}))
 
 
 def add_name(module: Module, target: int, name: str) -> None:

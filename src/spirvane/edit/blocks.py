@@ -8,6 +8,7 @@ from spirvane.edit.builder import Builder
 from spirvane.edit.cloning import clone
 from spirvane.edit.values import replace_value
 from spirvane.grammar import op
+from spirvane.grammar.operands import Phi
 from spirvane.ir.code import Block, Instruction
 from spirvane.ir.module import Module
 
@@ -125,7 +126,7 @@ def join_blocks(module: Module, block: Block, successor: Block) -> None:
     loop_merge = block.merge
     module.erase(block.terminator)
     for phi in successor.phis():
-        replace_value(module, phi, phi.operands[0])
+        replace_value(module, phi, phi.operands[Phi.VARIABLE])
     absorb_block(module, block, successor)
     if loop_merge is not None:
         module.insert_before(block.terminator, loop_merge)

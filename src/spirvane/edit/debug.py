@@ -11,15 +11,21 @@ from spirvane.analysis.debug import NOT_DEBUG, debug_number
 from spirvane.edit.builder import Builder
 from spirvane.grammar import op
 from spirvane.grammar.extended import ShaderDebugInfo as Debug
+from spirvane.grammar.operands import (
+    DebugDeclare,
+    DebugExpression,
+    DebugInlinedAt,
+    DebugLine,
+    DebugOperation,
+    DebugScope,
+    ExtInst,
+    Line,
+    Name,
+)
 from spirvane.ir.code import NO_ID, NO_INSTRUCTION, NO_LOCATION, Instruction, Location
 from spirvane.ir.module import Module
 
 _DEREF: Final = 0
-
-# The operands of DebugDeclare and DebugValue. Indexes follow.
-_LOCAL: Final = 2
-_SUBJECT: Final = 3
-_EXPRESSION: Final = 4
 
 
 def erase_all(module: Module, instructions: list[Instruction]) -> None:
@@ -50,14 +56,14 @@ def release(module: Module, gone: Instruction) -> None:
 def unname_markers(module: Module) -> None:
     """A scope or line is written only while some code has it, so a name could outlive it."""
     for name in module.names.instructions():
-        if module.definition(name.operands[0]).parent is module.markers:
+        if module.definition(name.operands[Name.TARGET]).parent is module.markers:
             module.erase(name)
 
 
 def _nothing(module: Module, user: Instruction) -> int:
     """A DebugInfoNone. Right after its type it precedes all users, and is found again at once."""
     void = module.definition(user.type_id)
-    operands = [user.operands[0], Debug.DEBUG_INFO_NONE]
+    operands = [user.operands[ExtInst.SET], Debug.DEBUG_INFO_NONE]
     following = void.next
     # Implied: the user comes after its type, so `following is not None`.
     if following is not None and (following.opcode, following.operands) == (op.EXT_INST, operands):
@@ -66,7 +72,7 @@ def _nothing(module: Module, user: Instruction) -> int:
 
 
 def _create(module: Module, like: Instruction, number: int, operands: list[int]) -> Instruction:
-    return module.create(op.EXT_INST, like.type_id, [like.operands[0], number, *operands])
+    return module.create(op.EXT_INST, like.type_id, [like.operands[ExtInst.SET], number, *operands])
 
 
 def _declare(module: Module, like: Instruction, number: int, operands: list[int]) -> int:
@@ -88,12 +94,12 @@ class Declaration:
     def __init__(self, instruction: Instruction, expression: int) -> None:
         self.instruction = instruction
         self.expression = expression  # For its value, as opposed to its address.
-        self.indices = instruction.operands[_EXPRESSION + 1 :]
+        self.indices = instruction.operands[DebugDeclare.INDEXES :]
 
     def describe(self, module: Module, anchor: Instruction, value: int) -> None:
         """Say that from `anchor` on, the source variable has this value."""
         declared = self.instruction
-        operands = [declared.operands[_LOCAL], value, self.expression, *self.indices]
+        operands = [declared.operands[DebugDeclare.LOCAL_VARIABLE], value, self.expression, *self.indices]
         note = _create(module, declared, Debug.DEBUG_VALUE, operands)
         here, scope = anchor.location or NO_LOCATION, (declared.location or NO_LOCATION).scope
         note.location = here if here.scope is scope else Location(here.line, here.debug_line, scope)
@@ -102,12 +108,13 @@ class Declaration:
     def declare_part(self, module: Module, index: int, variable: int) -> None:
         """Say that one member of it now lives in a variable of its own."""
         declared = self.instruction
-        number, expression = declared.operands[1], declared.operands[_EXPRESSION]
+        number, expression = declared.operands[ExtInst.INSTRUCTION], declared.operands[DebugDeclare.EXPRESSION]
         if number == Debug.DEBUG_DECLARE and not _takes_ids(module, declared):  # There it has no indexes.
             dereference = _declare(module, declared, Debug.DEBUG_OPERATION, [_DEREF])
-            operations = [dereference, *module.definition(expression).operands[2:]]
+            operations = [dereference, *module.definition(expression).operands[DebugExpression.OPERANDS :]]
             number, expression = Debug.DEBUG_VALUE, _declare(module, declared, Debug.DEBUG_EXPRESSION, operations)
-        operands = [declared.operands[_LOCAL], variable, expression, *self.indices, module.constants.uint(index)]
+        local = declared.operands[DebugDeclare.LOCAL_VARIABLE]
+        operands = [local, variable, expression, *self.indices, module.constants.uint(index)]
         Builder.before(module, declared).place(_create(module, declared, number, operands))
 
 
@@ -117,8 +124,8 @@ def declarations(module: Module, variable: int) -> list[Declaration]:
         number = debug_number(module, user)
         if number not in (Debug.DEBUG_DECLARE, Debug.DEBUG_VALUE) or module.extended_set(user).name == "DebugInfo":
             continue
-        expression = user.operands[_EXPRESSION]
-        operations = module.definition(expression).operands[2:]
+        expression = user.operands[DebugDeclare.EXPRESSION]
+        operations = module.definition(expression).operands[DebugExpression.OPERANDS :]
         if number == Debug.DEBUG_DECLARE:
             found.append(Declaration(user, expression))
         elif operations and _is_dereference(module, module.definition(operations[0])):
@@ -127,16 +134,17 @@ def declarations(module: Module, variable: int) -> list[Declaration]:
 
 
 def _is_dereference(module: Module, operation: Instruction) -> bool:
-    code = operation.operands[2]
+    code = operation.operands[DebugOperation.OP_CODE]
     return (module.constants.bits(code) if _takes_ids(module, operation) else code) == _DEREF
 
 
 def repair_declare(module: Module, declare: Instruction) -> None:
     """A DebugDeclare must name a variable or a parameter, which an inlined call's argument need not be."""
-    subject = module.definition(declare.operands[_SUBJECT])
+    subject = module.definition(declare.operands[DebugDeclare.VARIABLE])
     if subject.opcode not in (op.VARIABLE, op.FUNCTION_PARAMETER):
         if not module.types.get(subject.type_id).is_pointer and module.extended_set(declare).name != "DebugInfo":
-            Declaration(declare, declare.operands[_EXPRESSION]).describe(module, declare, subject.result_id)
+            expression = declare.operands[DebugDeclare.EXPRESSION]
+            Declaration(declare, expression).describe(module, declare, subject.result_id)
         module.erase(declare)
 
 
@@ -173,8 +181,9 @@ class InlinedScopes:
 
     def _scope(self, marker: Instruction) -> Instruction:
         if marker not in self._scopes:
-            site = self._site(marker.operands[3] if len(marker.operands) > 3 else NO_ID)
-            inlined = _create(self._module, marker, Debug.DEBUG_SCOPE, [marker.operands[2], site])
+            is_inlined = len(marker.operands) > DebugScope.INLINED_AT
+            site = self._site(marker.operands[DebugScope.INLINED_AT] if is_inlined else NO_ID)
+            inlined = _create(self._module, marker, Debug.DEBUG_SCOPE, [marker.operands[DebugScope.SCOPE], site])
             self._scopes[marker] = self._module.append(self._module.markers, inlined)
         return self._scopes[marker]
 
@@ -182,22 +191,27 @@ class InlinedScopes:
         """A copy of a chain of DebugInlinedAt that ends with this call."""
         module, scope = self._module, self._call.scope
         if not self._sites:
-            self._sites[NO_ID] = _declare(module, scope, Debug.DEBUG_INLINED_AT, [self._line(), *scope.operands[2:]])
+            place = [self._line(), *scope.operands[DebugScope.SCOPE :]]
+            self._sites[NO_ID] = _declare(module, scope, Debug.DEBUG_INLINED_AT, place)
         chain = []
         site = innermost
         while site not in self._sites and debug_number(module, module.definition(site)) == Debug.DEBUG_INLINED_AT:
             self._sites[site] = NO_ID
             chain.append(module.definition(site))
-            site = chain[-1].operands[4] if len(chain[-1].operands) > 4 else NO_ID
+            operands = chain[-1].operands
+            site = operands[DebugInlinedAt.INLINED] if len(operands) > DebugInlinedAt.INLINED else NO_ID
         outer = self._sites.get(site) or self._sites[NO_ID]
         for link in reversed(chain):
-            outer = _declare(module, link, Debug.DEBUG_INLINED_AT, [*link.operands[2:4], outer])
+            line_and_scope = link.operands[DebugInlinedAt.LINE : DebugInlinedAt.INLINED]
+            outer = _declare(module, link, Debug.DEBUG_INLINED_AT, [*line_and_scope, outer])
             self._sites[link.result_id] = outer
         return outer
 
     def _line(self) -> int:
         call = self._call
-        line = call.line.operands[1] if call.line.is_placed else 0
+        line = call.line.operands[Line.LINE] if call.line.is_placed else 0
         if not _takes_ids(self._module, call.scope):
             return line
-        return call.debug_line.operands[3] if call.debug_line.is_placed else self._module.constants.uint(line)
+        if call.debug_line.is_placed:
+            return call.debug_line.operands[DebugLine.LINE_START]
+        return self._module.constants.uint(line)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from spirvane.analysis.entry_points import EntryPoint, entry_points
 from spirvane.edit.annotations import copy_annotations
 from spirvane.grammar import op
+from spirvane.grammar.operands import Variable
 from spirvane.ir.code import NO_ID, Instruction
 from spirvane.ir.module import Module
 from spirvane.ir.types import Type
@@ -36,7 +37,7 @@ def new_variable(module: Module, storage_class: int, pointee: Type, initializer:
 
 def add_sibling(module: Module, original: Instruction, pointee: Type, initializer: int = NO_ID) -> int:
     """A global variable with the storage class, names and decorations of another."""
-    variable = new_variable(module, original.operands[0], pointee, initializer)
+    variable = new_variable(module, original.operands[Variable.STORAGE_CLASS], pointee, initializer)
     variable.location = original.location
     module.append(module.globals, variable)
     copy_annotations(module, original.result_id, variable.result_id)

@@ -10,6 +10,7 @@ from typing import Final
 from spirvane.analysis.declarations import is_continued, types_that_hosts_see
 from spirvane.edit.values import replace_value
 from spirvane.grammar import op
+from spirvane.grammar.operands import CopyLogical, Decorate, TypeForwardPointer
 from spirvane.ir.code import NO_ID, Instruction, InstructionList
 from spirvane.ir.module import Module
 
@@ -39,13 +40,14 @@ def merge_declarations(module: Module, candidates: list[Instruction], names: Nam
         return False
     has_aggregates = any(module.types.get(copy).is_struct or module.types.get(copy).is_array for copy in copies)
     for announcement in _announcements(module):
-        module.set_operand(announcement, 0, originals.get(announcement.operands[0], announcement.operands[0]))
+        pointer = announcement.operands[TypeForwardPointer.POINTER_TYPE]
+        module.set_operand(announcement, TypeForwardPointer.POINTER_TYPE, originals.get(pointer, pointer))
     for copy in copies:
         replace_value(module, module.definition(copy), originals[copy])
     _drop_needless_announcements(module)
     if has_aggregates:
         for conversion in module.find_all(op.COPY_LOGICAL):  # Which may only convert between different types.
-            if conversion.type_id == module.definition(conversion.operands[0]).type_id:
+            if conversion.type_id == module.definition(conversion.operands[CopyLogical.OPERAND]).type_id:
                 module.rewrite(conversion, op.COPY_OBJECT, conversion.operands)
     return True
 
@@ -70,7 +72,7 @@ def find_originals(module: Module, candidates: list[Instruction], names: Names) 
     Types may be cyclic. So all forward pointers start as equal, and each round tells apart those whose
     pointees the last round told apart. A module without forward pointers takes one round.
     """
-    announced = {announcement.operands[0] for announcement in _announcements(module)}
+    announced = {announcement.operands[TypeForwardPointer.POINTER_TYPE] for announcement in _announcements(module)}
     pointers = [candidate.result_id for candidate in candidates if candidate.result_id in announced]
     originals = dict.fromkeys(pointers, NO_ID)
     for _ in range(_MOST_ROUNDS):
@@ -92,7 +94,7 @@ def _sweep(module: Module, candidates: list[Instruction], names: Names, original
         key: object = (originals.get(candidate.type_id, candidate.type_id), _words(candidate, 0, originals))
         if target in names or annotations.is_decorated(target):
             decorations = annotations.decorations(target) + annotations.member_decorations(target)
-            stated = frozenset([_words(applied.instruction, 1, originals) for applied in decorations])
+            stated = frozenset([_words(applied.instruction, Decorate.TARGET + 1, originals) for applied in decorations])
             key = (key, stated, names.get(target))
         originals[target] = first.setdefault(key, target)
     return originals
@@ -114,7 +116,7 @@ def _drop_needless_announcements(module: Module) -> None:
     known = set()
     for declaration in module.globals.instructions():
         is_announcement = declaration.opcode == op.TYPE_FORWARD_POINTER
-        declared = declaration.operands[0] if is_announcement else declaration.result_id
+        declared = declaration.operands[TypeForwardPointer.POINTER_TYPE] if is_announcement else declaration.result_id
         if is_announcement and declared in known:
             module.erase(declaration)
         known.add(declared)

@@ -10,7 +10,7 @@ from typing import Final
 
 from spirvane.analysis.targets import NOT_ON_MEMBERS, wanted_target
 from spirvane.grammar import op
-from spirvane.grammar.operands import Decorate
+from spirvane.grammar.operands import Decorate, GroupDecorate
 from spirvane.ir.annotations import WHOLE
 from spirvane.ir.code import NO_ID, Instruction
 from spirvane.ir.module import Module
@@ -40,14 +40,15 @@ def _spread(module: Module, application: Instruction, decoration: Instruction) -
         opcode, step = decoration.opcode, 1
     else:
         opcode, step = _FOR_MEMBERS[decoration.opcode], 2
-    for at in range(1, len(operands), step):
+    for at in range(GroupDecorate.TARGETS, len(operands), step):
         place = operands[at : at + step]
         if not _suits(module, decoration, place):
             continue
         # Through groups a target may get one decoration twice, which it may not directly.
         present = module.annotations.decorations(place[0], place[1] if step == 2 else WHOLE)
-        if not any(applied.source.operands == place + decoration.operands[1:] for applied in present):
-            module.insert_before(application, module.create(opcode, NO_ID, place + decoration.operands[1:]))
+        spread = place + decoration.operands[Decorate.DECORATION :]
+        if not any(applied.source.operands == spread for applied in present):
+            module.insert_before(application, module.create(opcode, NO_ID, spread))
 
 
 def _suits(module: Module, decoration: Instruction, place: list[int]) -> bool:

@@ -8,6 +8,7 @@ from spirvane.analysis.pointers import is_handle
 from spirvane.edit.blocks import add_block_before, add_branch, funnel, split_block
 from spirvane.edit.values import replace_use
 from spirvane.grammar import op
+from spirvane.grammar.operands import LoopMerge
 from spirvane.ir.code import Block
 from spirvane.ir.module import Module
 
@@ -18,10 +19,10 @@ def split_loop_header(module: Module, header: Block) -> list[Block]:
     added = [split_block(module, header.body_start)]
     module.append(header, merge)
     add_branch(module, header, added[0])
-    if merge.operands[1] == header.id:
+    if merge.operands[LoopMerge.CONTINUE_TARGET] == header.id:
         added.append(split_block(module, added[0].terminator))
         add_branch(module, added[0], added[1])
-        module.set_operand(merge, 1, added[1].id)
+        module.set_operand(merge, LoopMerge.CONTINUE_TARGET, added[1].id)
     return added
 
 
@@ -31,7 +32,7 @@ def close_loop(module: Module, loop: Loop) -> bool:
     for use in uses:
         if is_handle(module.type_of(use.user.operands[use.index])) and not is_debug(module, use.user):
             return False
-    old_merge = module.block(loop.merge.operands[0])
+    old_merge = module.block(loop.merge.operands[LoopMerge.MERGE_BLOCK])
     gate = add_block_before(module, old_merge)
     phis: dict[int, int] = {}
     for use in uses:
@@ -44,5 +45,5 @@ def close_loop(module: Module, loop: Loop) -> bool:
             phis[value] = module.append(gate, module.create(op.PHI, module.type_of(value).id, operands)).result_id
         replace_use(module, use.user, use.index, phis[value])
     funnel(module, loop.exits, gate, old_merge)
-    module.set_operand(loop.merge, 0, gate.id)
+    module.set_operand(loop.merge, LoopMerge.MERGE_BLOCK, gate.id)
     return True

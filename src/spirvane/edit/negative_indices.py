@@ -8,14 +8,16 @@ from __future__ import annotations
 from spirvane.edit.builder import Builder
 from spirvane.grammar import op
 from spirvane.grammar.enums import AddressingModel, StorageClass
+from spirvane.grammar.operands import OpMemoryModel
 from spirvane.ir.code import Instruction
 from spirvane.ir.module import Module
 
 
 def hide_negative_indices(module: Module) -> None:
     model = module.memory_model.first
+    physical = (AddressingModel.PHYSICAL32, AddressingModel.PHYSICAL64)
     # Implied: no valid module's `model is None`.
-    if model is None or model.operands[0] in (AddressingModel.PHYSICAL32, AddressingModel.PHYSICAL64):
+    if model is None or model.operands[OpMemoryModel.ADDRESSING_MODEL] in physical:
         return
     for constant in module.globals.instructions():
         index = module.types.get(constant.type_id)

@@ -11,6 +11,7 @@ from spirvane.analysis.qualifiers import is_non_uniform
 from spirvane.analysis.variables import is_variable
 from spirvane.edit.annotations import decorate
 from spirvane.grammar.enums import Decoration, StorageClass
+from spirvane.grammar.operands import Decorate
 from spirvane.ir.code import Instruction
 from spirvane.ir.module import Module
 from spirvane.ir.types import Type
@@ -27,7 +28,7 @@ def mark_non_uniform(module: Module, value: Instruction) -> bool:
 
 def spread_non_uniform(module: Module) -> None:
     """Mark each resource, and pointer into one, that is made from something marked. Needs no decoration groups."""
-    targets = dict.fromkeys([annotation.operands[0] for annotation in module.decorations.instructions()])
+    targets = dict.fromkeys([annotation.operands[Decorate.TARGET] for annotation in module.decorations.instructions()])
     pending = [target for target in targets if is_non_uniform(module, target)]
     for value in pending:
         for user in module.users(value):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from spirvane.analysis.pointers import derives_pointer, part_at
 from spirvane.edit.builder import Builder
 from spirvane.grammar import op
+from spirvane.grammar.operands import AccessChain
 from spirvane.ir.code import TYPE_OPERAND, Instruction
 from spirvane.ir.module import Module
 from spirvane.ir.types import Type
@@ -20,8 +21,8 @@ def expand_copy(module: Module, copy: Instruction, pointee: Type) -> list[Instru
 
 def retype(module: Module, derived: Instruction) -> bool:
     """Give a chain or copy the storage class of its base, and the type that its indices lead to."""
-    base, old = module.type_of(derived.operands[0]), module.types.get(derived.type_id)
-    pointee = part_at(module, base.element, derived.operands[1:])
+    base, old = module.type_of(derived.operands[AccessChain.BASE]), module.types.get(derived.type_id)
+    pointee = part_at(module, base.element, derived.operands[AccessChain.INDEXES :])
     is_copy = derived.opcode == op.COPY_OBJECT
     is_right = old is base if is_copy else old.storage_class == base.storage_class and old.element is pointee
     if is_right:

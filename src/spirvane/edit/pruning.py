@@ -9,6 +9,7 @@ from spirvane.edit.builder import Builder
 from spirvane.edit.debug import erase_all
 from spirvane.edit.values import replace_value
 from spirvane.grammar import op
+from spirvane.grammar.operands import LoopMerge, SelectionMerge
 from spirvane.ir.code import NO_ID, Block, Function, Instruction
 from spirvane.ir.module import Module
 
@@ -25,9 +26,9 @@ def prune_blocks(module: Module, function: Function) -> bool:
     for block in flow.blocks:
         merge = block.merge
         if merge is not None and needed[block.number]:
-            stubs.setdefault(module.block(merge.operands[0]), [])
+            stubs.setdefault(module.block(merge.operands[SelectionMerge.MERGE_BLOCK]), [])
             if merge.opcode == op.LOOP_MERGE:
-                stubs[module.block(merge.operands[1])] = [block.id]
+                stubs[module.block(merge.operands[LoopMerge.CONTINUE_TARGET])] = [block.id]
     dead = [
         block for block in flow.blocks if not needed[block.number] and not _is_stub(module, block, stubs.get(block))
     ]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from spirvane.analysis.debug import debug_number
 from spirvane.analysis.flow import control_flow
 from spirvane.edit.blocks import add_phi, copy_blocks, split_block
 from spirvane.edit.functions import add_function
@@ -13,6 +14,7 @@ from spirvane.fuzzer.context import Context
 from spirvane.fuzzer.dominance import may_be_under
 from spirvane.grammar import op
 from spirvane.grammar.extended import ShaderDebugInfo
+from spirvane.grammar.operands import Branch, LoopMerge, Phi
 from spirvane.ir.code import NO_ID, Block, Function, Instruction
 from spirvane.ir.types import Type
 
@@ -52,7 +54,7 @@ def is_straddled(cx: Context, place: Instruction) -> bool:
         earlier = earlier.previous
     later: Instruction | None = place if block.previous_block is None else None
     while later is not None:
-        if module.extended_set(later).is_debug_info and later.operands[1] == ShaderDebugInfo.DEBUG_FUNCTION_DEFINITION:
+        if debug_number(module, later) == ShaderDebugInfo.DEBUG_FUNCTION_DEFINITION:
             return True
         later = later.next
     return False
@@ -139,7 +141,7 @@ class CountedLoop:
         self._header = empty_block(cx, self._before)
         self._latch = new_block(cx, self._header, self._header)
         self.body = new_block(cx, self._header, self._latch)
-        module.set_operand(self._before.terminator, 0, self._header.id)
+        module.set_operand(self._before.terminator, Branch.TARGET_LABEL, self._header.id)
         branch = end_block(cx, self._header, op.BRANCH, [self.body.id])
         self.counter = self.carry(module.constants.uint(0))
         test = Code(cx, branch)
@@ -155,7 +157,9 @@ class CountedLoop:
         return new_phi(self._cx, self._header, self._cx.module.type_of(initial), incoming)
 
     def update(self, carried: int, following: int) -> None:
-        self._cx.module.set_operand(self._cx.module.definition(carried), 2, following)
+        self._cx.module.set_operand(
+            self._cx.module.definition(carried), Phi.VARIABLE + 2, following
+        )  # Its second pair.
 
 
 def is_in_continue(cx: Context, block: Block) -> bool:
@@ -173,7 +177,7 @@ def is_in_continue(cx: Context, block: Block) -> bool:
 
 def can_empty_header(header: Block) -> bool:
     """Whether a loop header's branch could stand in a block of its own, without a merge instruction."""
-    exits, targets = header.body_end.operands[:2], header.terminator.targets()
+    exits, targets = header.body_end.operands[: LoopMerge.LOOP_CONTROL], header.terminator.targets()
     if exits[1] == header.id:
         return header.id in targets
     return len(targets) == 1 or targets[0] in exits or targets[1] in exits
@@ -185,8 +189,8 @@ def empty_header(cx: Context, header: Block) -> Block:
     start = header.terminator if header.body_start is merge else header.body_start
     cut(cx, start)
     module.insert_before(header.terminator, merge)
-    if merge.operands[1] == header.id:
-        module.set_operand(merge, 1, start.block.id)
+    if merge.operands[LoopMerge.CONTINUE_TARGET] == header.id:
+        module.set_operand(merge, LoopMerge.CONTINUE_TARGET, start.block.id)
     return start.block
 
 

@@ -17,6 +17,7 @@ from spirvane.fuzzer.type_classes import TypeClasses
 from spirvane.grammar import op
 from spirvane.grammar.enums import BuiltIn, Capability, Decoration, FunctionControl, StorageClass
 from spirvane.grammar.environments import SPIRV_1_4
+from spirvane.grammar.operands import Load, OpFunction
 from spirvane.ir.code import NO_ID, NO_INSTRUCTION, Block, Function, Instruction, is_block_prefix
 from spirvane.ir.module import Module
 from spirvane.ir.types import Type
@@ -81,7 +82,7 @@ class Context:
 
     def _survey(self, function: Function) -> None:
         self.index(function.definition)
-        if function.definition.operands[0] & (FunctionControl.PURE | FunctionControl.CONST):
+        if function.definition.operands[OpFunction.FUNCTION_CONTROL] & (FunctionControl.PURE | FunctionControl.CONST):
             self._has_pure_function = True
         flow = control_flow(self.module, function)
         for block in flow.blocks:
@@ -199,7 +200,7 @@ class Context:
             return all(module.constants.bits(part) >= 0 for part in definition.operands)
         if definition.opcode != op.LOAD:
             return definition.opcode == op.CONSTANT_NULL or module.constants.default_bits(definition) >= 0
-        pointer = definition.operands[0]
+        pointer = definition.operands[Load.POINTER]
         if module.type_of(pointer).storage_class == StorageClass.INPUT:
             built_in = module.annotations.value(pointer_root(module, pointer).result_id, Decoration.BUILT_IN)
             return built_in in _ALWAYS_SET and not self.stays_uniform
@@ -220,7 +221,7 @@ class Context:
             if instruction.type_id:
                 found.append(instruction.result_id)
             if instruction.opcode in (op.LOAD, op.STORE):
-                found.append(instruction.operands[0])
+                found.append(instruction.operands[Load.POINTER])
             instruction = instruction.previous
         return found
 

@@ -11,6 +11,7 @@ from spirvane.analysis.variables import is_buffer_class
 from spirvane.fuzzer.context import Context
 from spirvane.grammar import op
 from spirvane.grammar.enums import Dim, StorageClass
+from spirvane.grammar.operands import AccessChain, ImageRead, TypeImage
 from spirvane.ir.code import Instruction
 from spirvane.ir.module import Module
 
@@ -52,14 +53,17 @@ def is_replaceable(cx: Context, user: Instruction, index: int, classes: int) -> 
         return _is_free_index(cx.module, user, index)
     if user.opcode == op.FUNCTION_CALL or is_computation(cx.module, user):
         return True
-    if user.opcode == op.IMAGE_READ and cx.module.type_of(user.operands[0]).definition.operands[1] == Dim.SUBPASS_DATA:
+    if (
+        user.opcode == op.IMAGE_READ
+        and cx.module.type_of(user.operands[ImageRead.IMAGE]).definition.operands[TypeImage.DIM] == Dim.SUBPASS_DATA
+    ):
         return False  # Its coordinate must be a constant.
     return _ONE_FREE_OPERAND.get(user.opcode, -1) == index
 
 
 def _is_free_index(module: Module, chain: Instruction, index: int) -> bool:
     """Members are chosen by constants, and choosing among descriptors or interface variables has its own rules."""
-    base = module.type_of(chain.operands[0])
+    base = module.type_of(chain.operands[AccessChain.BASE])
     is_local = base.storage_class in (StorageClass.FUNCTION, StorageClass.PRIVATE, StorageClass.WORKGROUP)
     is_buffer = is_buffer_class(base.storage_class)
     part = base.element

@@ -9,6 +9,7 @@ from spirvane.fuzzer.blocks import can_cut, cut
 from spirvane.fuzzer.chooser import Chooser, require
 from spirvane.fuzzer.context import Context
 from spirvane.grammar import op
+from spirvane.grammar.operands import Branch, LoopMerge, SelectionMerge
 from spirvane.ir.code import NO_INSTRUCTION, Block, Instruction
 from spirvane.ir.uses import Use
 
@@ -21,15 +22,15 @@ def next_at_level(cx: Context, instruction: Instruction) -> Instruction:
     """The place that follows, stepping over whole constructs. NO_INSTRUCTION if this level ends."""
     module = cx.module
     if instruction.opcode == op.BRANCH:
-        block = module.block(instruction.operands[0])
+        block = module.block(instruction.operands[Branch.TARGET_LABEL])
         merge = block.merge
         if merge is not None and merge.opcode == op.LOOP_MERGE:
-            block = module.block(merge.operands[0])
+            block = module.block(merge.operands[LoopMerge.MERGE_BLOCK])
         elif len(entrances(module, block)) > 1:
             return NO_INSTRUCTION
         return block.body_start
     if instruction.opcode == op.SELECTION_MERGE:
-        return module.block(instruction.operands[0]).body_start
+        return module.block(instruction.operands[SelectionMerge.MERGE_BLOCK]).body_start
     following = instruction.next
     return NO_INSTRUCTION if following is None else following
 

@@ -11,6 +11,7 @@ from spirvane.fuzzer.transformer import Transformer
 from spirvane.fuzzer.type_classes import FLOAT_VECTOR
 from spirvane.grammar import op
 from spirvane.grammar.enums import Decoration, ExecutionModel, StorageClass
+from spirvane.grammar.operands import OpEntryPoint, OpExecutionMode
 from spirvane.ir.annotations import ABSENT
 from spirvane.semantics.values import float_bits
 
@@ -39,8 +40,8 @@ def force_red(transformer: Transformer) -> None:
         color = module.type_of(variable).element
         lanes = [module.constants.scalar(color.element, float_bits(lane, color.width)) for lane in [1.0, 0.0, 0.0, 1.0]]
         Code(cx, leaving).store(variable, module.constants.composite(color, lanes))
-    module.set_operand(entry.instruction, 1, function.id)
+    module.set_operand(entry.instruction, OpEntryPoint.ENTRY_POINT, function.id)
     for mode in entry.modes:
-        module.set_operand(mode, 0, function.id)
+        module.set_operand(mode, OpExecutionMode.ENTRY_POINT, function.id)
     guard = transformer.refer_to(diamond.header.terminator)
     transformer.attempt(KINDS["bool-from-uniform"], {"user": [guard], "operand": [0]}, Random(0))

@@ -21,6 +21,7 @@ from spirvane.fuzzer.code import Code
 from spirvane.fuzzer.kinds import Kind
 from spirvane.grammar import op
 from spirvane.grammar.lookup import opcode_info
+from spirvane.grammar.operands import ExtInst
 from spirvane.ir.types import Type
 from spirvane.semantics.expressions import GLSL, operation_named, parse_expression
 from spirvane.semantics.values import float_bits
@@ -166,9 +167,9 @@ class Rewrite(Kind):
         cx, module = chooser.cx, chooser.module
         root = chooser.site("instruction", self._opcodes)
         is_glsl = module.extended_set(root).is_glsl
-        forms = self._parsed.get(GLSL + root.operands[1] if is_glsl else root.opcode, [])
+        forms = self._parsed.get(GLSL + root.operands[ExtInst.INSTRUCTION] if is_glsl else root.opcode, [])
         require(len(forms) > 0 and cx.sort_of(root.result_id) != 0)
-        operands = root.operands[2:] if is_glsl else root.operands.copy()
+        operands = root.operands[ExtInst.OPERANDS :] if is_glsl else root.operands.copy()
         model = module.type_of(operands[int(root.opcode == op.SELECT)])
         result = module.types.get(root.type_id)
         require(cx.classes.of(model) & self._classes != 0 and (not self.flags & ONLY_32 or model.width == 32))

@@ -27,6 +27,23 @@ from spirvane.fuzzer.context import Context
 from spirvane.grammar import op
 from spirvane.grammar.enums import StorageClass
 from spirvane.grammar.extended import Glsl
+from spirvane.grammar.operands import (
+    AccessChain,
+    Branch,
+    BranchConditional,
+    ConvertFToS,
+    ExtInst,
+    FunctionCall,
+    Load,
+    ReturnValue,
+    ShiftLeftLogical,
+    Store,
+    Switch,
+    UDiv,
+    Variable,
+    VectorExtractDynamic,
+    VectorShuffle,
+)
 from spirvane.ir.code import NO_ID, NO_INSTRUCTION, Block, Function, Instruction
 from spirvane.ir.module import Module
 from spirvane.ir.types import IEEE, NO_TYPE, Type
@@ -84,13 +101,13 @@ def can_transplant(donor: Module) -> bool:
             return False
         total = 0
         for instruction in function.code():
-            if instruction.opcode == op.BRANCH_CONDITIONAL and instruction.operands[1] == instruction.operands[2]:
+            if instruction.opcode == op.BRANCH_CONDITIONAL and len(set(instruction.targets())) == 1:
                 return False
-            if instruction.opcode == op.SWITCH and donor.type_of(instruction.operands[0]).width != 32:
+            if instruction.opcode == op.SWITCH and donor.type_of(instruction.operands[Switch.SELECTOR]).width != 32:
                 return False
             if instruction.opcode == op.LOOP_MERGE and not flow.is_reachable(instruction.block):
                 return False
-            total += work[instruction.operands[0]] if instruction.opcode == op.FUNCTION_CALL else 1
+            total += work[instruction.operands[FunctionCall.FUNCTION]] if instruction.opcode == op.FUNCTION_CALL else 1
         work[function.id] = total * (LOOP_TRIPS + 1 if loops else 1)
     return work[calls.functions[-1].id] <= _MOST_WORK
 
@@ -234,14 +251,15 @@ class Transplant:
         if opcode in (op.SELECTION_MERGE, op.LOOP_MERGE):
             code.statement(opcode, [*[ids[label] for label in instruction.ids()], 0])
         elif instruction.targets():
-            operands = instruction.operands[:3] if opcode == op.BRANCH_CONDITIONAL else instruction.operands.copy()
+            end = BranchConditional.BRANCH_WEIGHTS if opcode == op.BRANCH_CONDITIONAL else len(instruction.operands)
+            operands = instruction.operands[:end]
             for at, word in enumerate(operands):
                 if instruction.is_id(at):
                     operands[at] = self._value(word)
             self._cx.rewrite(code.anchor, opcode, operands)
         elif is_reachable:
-            has_value = opcode == op.RETURN_VALUE and self._is_plain(instruction.operands[0])
-            self._return(code.anchor, self._value(instruction.operands[0]) if has_value else NO_ID)
+            has_value = opcode == op.RETURN_VALUE and self._is_plain(instruction.operands[ReturnValue.VALUE])
+            self._return(code.anchor, self._value(instruction.operands[ReturnValue.VALUE]) if has_value else NO_ID)
 
     def _return(self, terminator: Instruction, value: int) -> None:
         result = self._module.type_of(terminator.block.function.id)
@@ -260,7 +278,7 @@ class Transplant:
             leave = empty_block(cx, check)
             for block in [check, leave]:
                 end_block(cx, block, op.BRANCH, [rest.id])
-            self._module.set_operand(header.terminator, 0, check.id)
+            self._module.set_operand(header.terminator, Branch.TARGET_LABEL, check.id)
             self._return(leave.terminator, NO_ID)
             code = Code(cx, check.terminator)
             trips = code.load(counter)
@@ -289,26 +307,30 @@ class Transplant:
             return NO_ID
         values = [self._value(argument) for argument in arguments]
         if is_glsl:
-            number, count = _STAND_INS.get(instruction.operands[1], (instruction.operands[1], len(values)))
+            original = instruction.operands[ExtInst.INSTRUCTION]
+            number, count = _STAND_INS.get(original, (original, len(values)))
             return code.glsl(number, result, values[:count]) if number in _TOTAL_GLSL else NO_ID
         return self._compute(code, opcode, result, values + instruction.operands[len(values) :])
 
     def _compute(self, code: Code, opcode: int, result: Type, operands: list[int]) -> int:
         module = self._module
         if opcode == op.SELECT:
-            return code.select(operands[0], operands[1], operands[2]) if can_select(module, result) else operands[1]
+            condition, if_true, if_false = operands
+            return code.select(condition, if_true, if_false) if can_select(module, result) else if_true
         if opcode in (op.CONVERT_F_TO_S, op.CONVERT_F_TO_U, op.COPY_LOGICAL):
-            return code.cast(operands[0], result)
+            return code.cast(operands[ConvertFToS.FLOAT_VALUE], result)
         if opcode in _DIVISIONS:  # From 1 to 255. Signed remainders are defined only for positive operands.
-            operands[1] = self._with(code, op.BITWISE_OR, self._with(code, op.BITWISE_AND, operands[1], 255), 1)
+            low_byte = self._with(code, op.BITWISE_AND, operands[UDiv.OPERAND_2], 255)
+            operands[UDiv.OPERAND_2] = self._with(code, op.BITWISE_OR, low_byte, 1)
             if opcode in (op.S_REM, op.S_MOD):
-                operands[0] = self._with(code, op.BITWISE_AND, operands[0], 0x7FFFFFFF)
+                operands[UDiv.OPERAND_1] = self._with(code, op.BITWISE_AND, operands[UDiv.OPERAND_1], 0x7FFFFFFF)
         elif opcode in _SHIFTS:
-            operands[1] = self._with(code, op.BITWISE_AND, operands[1], 31)
+            operands[ShiftLeftLogical.SHIFT] = self._with(code, op.BITWISE_AND, operands[ShiftLeftLogical.SHIFT], 31)
         elif opcode in (op.VECTOR_EXTRACT_DYNAMIC, op.VECTOR_INSERT_DYNAMIC):
-            operands[-1] = self._index(code, operands[-1], module.type_of(operands[0]).count)
+            operands[-1] = self._index(code, operands[-1], module.type_of(operands[VectorExtractDynamic.VECTOR]).count)
         elif opcode == op.VECTOR_SHUFFLE:
-            operands[2:] = [0 if lane == 0xFFFFFFFF else lane for lane in operands[2:]]
+            lanes = operands[VectorShuffle.COMPONENTS :]
+            operands[VectorShuffle.COMPONENTS :] = [0 if lane == 0xFFFFFFFF else lane for lane in lanes]
         elif opcode not in _TOTAL:
             return NO_ID
         return code.value(opcode, result, operands)
@@ -327,29 +349,32 @@ class Transplant:
             pointee = self._type(self._donor.type_of(instruction.result_id).element)
             if pointee is NO_TYPE:
                 return NO_ID
-            is_set = len(operands) > 1
-            initializer = self._value(operands[1]) if is_set else self._module.constants.zero(pointee)
+            is_set = len(operands) > Variable.INITIALIZER
+            initializer = (
+                self._value(operands[Variable.INITIALIZER]) if is_set else self._module.constants.zero(pointee)
+            )
             return self._cx.add_local(code.anchor.block.function, pointee, initializer)
-        base = self._pointer(operands[0]) if opcode in (op.LOAD, op.STORE) or is_access_chain(opcode) else NO_ID
-        if not base or not all(self._is_plain(one) for one in operands[1 : 2 if opcode == op.STORE else 1]):
+        has_base = opcode in (op.LOAD, op.STORE) or is_access_chain(opcode)
+        base = self._pointer(operands[Load.POINTER]) if has_base else NO_ID
+        if not base or (opcode == op.STORE and not self._is_plain(operands[Store.OBJECT])):
             return NO_ID
         if opcode == op.LOAD:
             return code.load(base)
         if opcode == op.STORE:
-            return code.store(base, self._value(operands[1])).result_id
-        if not all(self._is_plain(index) for index in operands[1:]):
+            return code.store(base, self._value(operands[Store.OBJECT])).result_id
+        if not all(self._is_plain(index) for index in operands[AccessChain.INDEXES :]):
             return NO_ID
         part, indices = self._module.type_of(base).element, []
-        for index in operands[1:]:
+        for index in operands[AccessChain.INDEXES :]:
             indices.append(self._index(code, self._value(index), part.count))
             part = part.child(self._module.constants.bits(indices[-1]))
         return code.chain(base, indices)
 
     def _copy_call(self, call: Instruction, code: Code) -> int:
         module, arguments = self._module, []
-        callee = self._ids[call.operands[0]]
-        for at in self._passed[call.operands[0]]:
-            given = call.operands[at + 1]
+        callee = self._ids[call.operands[FunctionCall.FUNCTION]]
+        for at in self._passed[call.operands[FunctionCall.FUNCTION]]:
+            given = call.operands[FunctionCall.ARGUMENTS + at]
             argument = self._value(given) if self._is_plain(given) else self._pointer(given)
             if not argument or is_access_chain(module.definition(argument).opcode):
                 return NO_ID

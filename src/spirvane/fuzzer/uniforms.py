@@ -11,6 +11,7 @@ from spirvane.errors import SpirvError
 from spirvane.fuzzer.type_classes import FLOAT, INT, TypeClasses
 from spirvane.grammar import op
 from spirvane.grammar.enums import Decoration, StorageClass
+from spirvane.grammar.operands import Variable
 from spirvane.ir.code import Instruction
 from spirvane.ir.module import Module
 from spirvane.ir.types import Type
@@ -53,7 +54,7 @@ class KnownUniforms:
         self._disputed: set[tuple[int, ...]] = set()
         self._variables: dict[tuple[int, int], list[Instruction]] = {}
         for variable in module.globals.instructions():
-            if variable.opcode == op.VARIABLE and variable.operands[0] == StorageClass.UNIFORM:
+            if variable.opcode == op.VARIABLE and variable.operands[Variable.STORAGE_CLASS] == StorageClass.UNIFORM:
                 descriptor_set = module.annotations.value(variable.result_id, Decoration.DESCRIPTOR_SET)
                 binding = module.annotations.value(variable.result_id, Decoration.BINDING)
                 self._variables.setdefault((descriptor_set, binding), []).append(variable)

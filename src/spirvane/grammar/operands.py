@@ -23,6 +23,10 @@ class AccessChain:
     INDEXES: Final = 1
 
 
+class Any:
+    VECTOR: Final = 0
+
+
 class ArrayLength:
     STRUCTURE: Final = 0
     ARRAY_MEMBER: Final = 1
@@ -142,6 +146,10 @@ class ControlBarrier:
     EXECUTION: Final = 0
     MEMORY: Final = 1
     SEMANTICS: Final = 2
+
+
+class ConvertFToS:
+    FLOAT_VALUE: Final = 0
 
 
 class ConvertPtrToU:
@@ -285,11 +293,34 @@ class CopyObject:
     OPERAND: Final = 0
 
 
+class DebugDeclare:
+    SET: Final = 0
+    INSTRUCTION: Final = 1
+    LOCAL_VARIABLE: Final = 2
+    VARIABLE: Final = 3
+    EXPRESSION: Final = 4
+    INDEXES: Final = 5
+
+
+class DebugExpression:
+    SET: Final = 0
+    INSTRUCTION: Final = 1
+    OPERANDS: Final = 2
+
+
 class DebugFunctionDefinition:
     SET: Final = 0
     INSTRUCTION: Final = 1
     FUNCTION: Final = 2
     DEFINITION: Final = 3
+
+
+class DebugInlinedAt:
+    SET: Final = 0
+    INSTRUCTION: Final = 1
+    LINE: Final = 2
+    SCOPE: Final = 3
+    INLINED: Final = 4
 
 
 class DebugLine:
@@ -313,6 +344,20 @@ class DebugLocalVariable:
     PARENT: Final = 7
     FLAGS: Final = 8
     ARG_NUMBER: Final = 9
+
+
+class DebugOperation:
+    SET: Final = 0
+    INSTRUCTION: Final = 1
+    OP_CODE: Final = 2
+    OPERANDS: Final = 3
+
+
+class DebugScope:
+    SET: Final = 0
+    INSTRUCTION: Final = 1
+    SCOPE: Final = 2
+    INLINED_AT: Final = 3
 
 
 class DebugSource:
@@ -569,6 +614,13 @@ class ImageRead:
     PARAMETERS: Final = 3
 
 
+class ImageSampleImplicitLod:
+    SAMPLED_IMAGE: Final = 0
+    COORDINATE: Final = 1
+    IMAGE_OPERANDS: Final = 2
+    PARAMETERS: Final = 3
+
+
 class ImageSampleWeightedQCOM:
     TEXTURE: Final = 0
     COORDINATES: Final = 1
@@ -620,6 +672,11 @@ class Load:
     PARAMETERS: Final = 2
 
 
+class LogicalAnd:
+    OPERAND_1: Final = 0
+    OPERAND_2: Final = 1
+
+
 class LoopMerge:
     MERGE_BLOCK: Final = 0
     CONTINUE_TARGET: Final = 1
@@ -648,6 +705,10 @@ class MemoryBarrier:
 class Name:
     TARGET: Final = 0
     NAME: Final = 1
+
+
+class OpCapability:
+    CAPABILITY: Final = 0
 
 
 class OpEntryPoint:
@@ -728,6 +789,10 @@ class OpenClVstoren:
     P: Final = 4
 
 
+class Phi:
+    VARIABLE: Final = 0
+
+
 class PtrEqual:
     OPERAND_1: Final = 0
     OPERAND_2: Final = 1
@@ -784,6 +849,11 @@ class Select:
 class SelectionMerge:
     MERGE_BLOCK: Final = 0
     SELECTION_CONTROL: Final = 1
+
+
+class ShiftLeftLogical:
+    BASE: Final = 0
+    SHIFT: Final = 1
 
 
 class SpecConstant:
@@ -952,6 +1022,11 @@ class UntypedVariableKHR:
 class Variable:
     STORAGE_CLASS: Final = 0
     INITIALIZER: Final = 1
+
+
+class VectorExtractDynamic:
+    VECTOR: Final = 0
+    INDEX: Final = 1
 
 
 class VectorShuffle:

@@ -6,6 +6,7 @@ from spirvane.analysis.blocks import entrances, predecessors
 from spirvane.analysis.flow import control_flow
 from spirvane.edit.blocks import branch_to, forget_edges, join_blocks
 from spirvane.grammar import op
+from spirvane.grammar.operands import LoopMerge, SelectionMerge, Switch
 from spirvane.ir.code import Block, Function, Instruction
 from spirvane.ir.module import Module
 from spirvane.reducer.values import discard
@@ -56,14 +57,14 @@ def flatten(module: Module, chosen: list[Block]) -> None:
             merge = order[at].merge
             end = at + 1
             if merge is not None and order[at] in headers:
-                end = max(place[merge.operands[0]], end)
+                end = max(place[merge.operands[SelectionMerge.MERGE_BLOCK]], end)
                 _flatten_construct(module, merge, order[at:end])
             at = end
         _prune(module, function)
 
 
 def _flatten_construct(module: Module, merge: Instruction, blocks: list[Block]) -> None:
-    header, after = blocks[0], module.block(merge.operands[0])
+    header, after = blocks[0], module.block(merge.operands[SelectionMerge.MERGE_BLOCK])
     for block in [*blocks, after]:
         for phi in block.phis():
             discard(module, phi)
@@ -103,9 +104,9 @@ def remove_cases(module: Module, chosen: list[tuple[Block, int]]) -> None:
     blocks = list(dict.fromkeys(block for block, _ in chosen))
     for block in blocks:
         switch = block.terminator
-        size = (len(switch.operands) - 2) // len(switch.cases())
-        kept = [word for at, word in enumerate(switch.operands[2:]) if (block, at // size) not in going]
-        module.set_operands(switch, switch.operands[:2] + kept)
+        size = (len(switch.operands) - Switch.TARGETS) // len(switch.cases())
+        kept = [word for at, word in enumerate(switch.operands[Switch.TARGETS :]) if (block, at // size) not in going]
+        module.set_operands(switch, switch.operands[: Switch.TARGETS] + kept)
         forget_edges(module, block, set(switch.targets()))
     for function in _functions_of(blocks):
         _prune(module, function)
@@ -122,7 +123,7 @@ def run_once(module: Module, chosen: list[Block]) -> None:
     }
     for header in chosen:
         merge = header.body_end
-        after = module.block(merge.operands[0])
+        after = module.block(merge.operands[LoopMerge.MERGE_BLOCK])
         for source in predecessors(module, header):
             if dominators[header.function].dominates(header, source):
                 _branch(module, source, after)

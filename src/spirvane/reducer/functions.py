@@ -6,6 +6,7 @@ from spirvane.analysis.blocks import bodies, returning_blocks
 from spirvane.analysis.calls import calls_to
 from spirvane.edit.functions import make_return, update_signature
 from spirvane.edit.inlining import inline_call
+from spirvane.grammar.operands import FunctionCall
 from spirvane.ir.code import TYPE_OPERAND, Function, Instruction
 from spirvane.ir.module import Module
 from spirvane.reducer.values import discard, do_without
@@ -32,7 +33,8 @@ def remove_parameters(module: Module, chosen: list[Instruction]) -> None:
         parameters = function.parameters()
         if not going.isdisjoint(parameters):
             for call in calls_to(module, function):
-                kept = [value for value, one in zip(call.operands[1:], parameters, strict=True) if one not in going]
+                arguments = call.operands[FunctionCall.ARGUMENTS :]
+                kept = [value for value, one in zip(arguments, parameters, strict=True) if one not in going]
                 module.set_operands(call, [function.id, *kept])
             for parameter in parameters:
                 if parameter in going:

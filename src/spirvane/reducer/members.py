@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from spirvane.grammar import op
+from spirvane.grammar.operands import MemberDecorate
 from spirvane.ir.code import Instruction
 from spirvane.ir.module import Module
 
@@ -61,10 +62,11 @@ def remove_members(module: Module, chosen: list[Member]) -> None:
     for struct in structs:
         for note in module.annotations.about(struct):
             if note.info.name.startswith("OpMember"):
-                if (struct, note.operands[1]) in going:
+                if (struct, note.operands[MemberDecorate.MEMBER]) in going:
                     module.erase(note)
                 else:
-                    module.set_operand(note, 1, renumbered[struct, note.operands[1]])
+                    old_index = note.operands[MemberDecorate.MEMBER]
+                    module.set_operand(note, MemberDecorate.MEMBER, renumbered[struct, old_index])
         builders = [user for user in module.users(struct) if user.opcode in _BUILDERS]
         for listing in [*builders, module.definition(struct)]:
             module.set_operands(

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from spirvane.edit.values import replace_value, stand_for
 from spirvane.grammar import kind, op
+from spirvane.grammar.operands import Load, OpEntryPoint, OpExecutionMode, Store, TypeForwardPointer
 from spirvane.ir.code import NO_ID, Function, Instruction
 from spirvane.ir.module import Module
 from spirvane.ir.types import Type
@@ -105,15 +106,15 @@ def find_reloads(module: Module, functions: list[Function]) -> list[tuple[Instru
         stores: dict[int, Instruction] = {}
         for instruction in block.instructions():
             if instruction.opcode == op.STORE:
-                stores[instruction.operands[0]] = instruction
-            elif instruction.opcode == op.LOAD and instruction.operands[0] in stores:
-                found.append((instruction, stores[instruction.operands[0]]))
+                stores[instruction.operands[Store.POINTER]] = instruction
+            elif instruction.opcode == op.LOAD and instruction.operands[Load.POINTER] in stores:
+                found.append((instruction, stores[instruction.operands[Load.POINTER]]))
     return found
 
 
 def forward_stores(module: Module, chosen: list[tuple[Instruction, Instruction]]) -> None:
     for load, store in chosen:
-        replace_value(module, load, store.operands[1])
+        replace_value(module, load, store.operands[Store.OBJECT])
 
 
 def _may_be_null(module: Module, constant: Instruction) -> bool:
@@ -148,7 +149,8 @@ def remove_unused(module: Module, chosen: list[Instruction]) -> None:
         kept = [word for at, word in enumerate(entry.operands) if not (entry.is_id(at) and word in gone)]
         module.set_operands(entry, kept)
     for announcement in module.globals.instructions():
-        if announcement.opcode == op.TYPE_FORWARD_POINTER and announcement.operands[0] in gone:
+        is_announcement = announcement.opcode == op.TYPE_FORWARD_POINTER
+        if is_announcement and announcement.operands[TypeForwardPointer.POINTER_TYPE] in gone:
             module.erase(announcement)
     for instruction in reversed(going):
         if instruction.opcode == op.FUNCTION:
@@ -179,5 +181,6 @@ def find_entry_points(module: Module) -> list[Instruction]:
 
 def remove_entry_points(module: Module, chosen: list[Instruction]) -> None:
     erase(module, chosen)
-    entered = {entry.operands[1] for entry in module.entry_points.instructions()}
-    erase(module, [mode for mode in module.execution_modes.instructions() if mode.operands[0] not in entered])
+    entered = {entry.operands[OpEntryPoint.ENTRY_POINT] for entry in module.entry_points.instructions()}
+    modes = module.execution_modes.instructions()
+    erase(module, [mode for mode in modes if mode.operands[OpExecutionMode.ENTRY_POINT] not in entered])

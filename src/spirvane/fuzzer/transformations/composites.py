@@ -9,6 +9,7 @@ from spirvane.fuzzer.code import Code
 from spirvane.fuzzer.kinds import ROUNDS, Coded, Kind
 from spirvane.fuzzer.type_classes import FLOAT, sample_constant
 from spirvane.grammar import op
+from spirvane.grammar.operands import Any, CompositeExtract, VectorExtractDynamic, VectorShuffle
 from spirvane.ir.code import Instruction
 
 _LANEWISE: Final = (
@@ -116,7 +117,7 @@ def vectorize_operation(chooser: Chooser) -> None:
 def expand_any_all(chooser: Chooser) -> None:
     root = _plain_site(chooser, (op.ANY, op.ALL))
     code = chooser.code(root)
-    lanes = code.parts(root.operands[0])
+    lanes = code.parts(root.operands[Any.VECTOR])
     total = lanes[0]
     for lane in lanes[1:]:
         total = code.like(op.LOGICAL_OR if root.opcode == op.ANY else op.LOGICAL_AND, [total, lane])
@@ -126,9 +127,12 @@ def expand_any_all(chooser: Chooser) -> None:
 def shuffle_as_extracts(chooser: Chooser) -> None:
     root = _plain_site(chooser, (op.VECTOR_SHUFFLE,))
     require(_NO_LANE not in root.operands)
-    code, first, second = chooser.code(root), root.operands[0], root.operands[1]
+    code = chooser.code(root)
+    first = root.operands[VectorShuffle.VECTOR_1]
+    second = root.operands[VectorShuffle.VECTOR_2]
     count = chooser.module.type_of(first).count
-    parts = [code.part(first, at) if at < count else code.part(second, at - count) for at in root.operands[2:]]
+    lanes = root.operands[VectorShuffle.COMPONENTS :]
+    parts = [code.part(first, at) if at < count else code.part(second, at - count) for at in lanes]
     chooser.cx.rewrite(root, op.COMPOSITE_CONSTRUCT, parts)
 
 
@@ -153,24 +157,24 @@ def insert_as_construct(chooser: Chooser) -> None:
 
 def extract_dynamically(chooser: Chooser) -> None:
     root = _plain_site(chooser, (op.COMPOSITE_EXTRACT,))
-    require(chooser.module.type_of(root.operands[0]).is_vector)
-    chooser.cx.rewrite(
-        root, op.VECTOR_EXTRACT_DYNAMIC, [root.operands[0], chooser.module.constants.uint(root.operands[1])]
-    )
+    require(chooser.module.type_of(root.operands[CompositeExtract.COMPOSITE]).is_vector)
+    vector, lane = root.operands
+    chooser.cx.rewrite(root, op.VECTOR_EXTRACT_DYNAMIC, [vector, chooser.module.constants.uint(lane)])
 
 
 def extract_through_memory(chooser: Chooser) -> None:
     root = _plain_site(chooser, (op.COMPOSITE_EXTRACT,))
-    code, composite = chooser.code(root), root.operands[0]
+    code, composite = chooser.code(root), root.operands[CompositeExtract.COMPOSITE]
     variable = chooser.cx.add_local(root.block.function, chooser.module.type_of(composite))
     code.store(variable, composite)
-    code.redefine(code.load(code.chain(variable, [chooser.module.constants.uint(at) for at in root.operands[1:]])))
+    path = [chooser.module.constants.uint(at) for at in root.operands[CompositeExtract.INDEXES :]]
+    code.redefine(code.load(code.chain(variable, path)))
 
 
 def dynamic_extract_as_selects(chooser: Chooser) -> None:
     root = _plain_site(chooser, (op.VECTOR_EXTRACT_DYNAMIC,))
-    code, module, index = chooser.code(root), chooser.module, root.operands[1]
-    lanes = code.parts(root.operands[0])
+    code, module, index = chooser.code(root), chooser.module, root.operands[VectorExtractDynamic.INDEX]
+    lanes = code.parts(root.operands[VectorExtractDynamic.VECTOR])
     chosen = lanes[0]
     for at in range(1, len(lanes)):
         is_this = code.test(op.I_EQUAL, [index, module.constants.scalar(module.type_of(index), at)])

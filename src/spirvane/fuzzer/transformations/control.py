@@ -17,6 +17,7 @@ from spirvane.fuzzer.kinds import DIVERGES, NOT_WGSL, SHADER, Coded, Kind
 from spirvane.fuzzer.operands import is_computation
 from spirvane.fuzzer.type_classes import BOOL
 from spirvane.grammar import op
+from spirvane.grammar.operands import Branch, BranchConditional, Load, LogicalAnd, Select, SelectionMerge, Store, Switch
 from spirvane.ir.code import Block, Instruction
 
 _LONGEST_ARM: Final = 24
@@ -31,7 +32,7 @@ def _has_one_way_in(chooser: Chooser, block: Block) -> bool:
 def _two_way_header(chooser: Chooser) -> Block:
     header = chooser.site("merge", (op.SELECTION_MERGE,)).block
     branch = header.terminator
-    require(branch.opcode == op.BRANCH_CONDITIONAL and branch.operands[1] != branch.operands[2])
+    require(branch.opcode == op.BRANCH_CONDITIONAL and len(set(branch.targets())) == 2)
     return header
 
 
@@ -41,7 +42,7 @@ def split_block(chooser: Chooser) -> None:
 
 def merge_blocks(chooser: Chooser) -> None:
     branch = chooser.site("branch", (op.BRANCH,))
-    block, successor = branch.block, chooser.module.block(branch.operands[0])
+    block, successor = branch.block, chooser.module.block(branch.operands[Branch.TARGET_LABEL])
     require(block.merge is None and _has_one_way_in(chooser, successor) and not successor.phis())
     chooser.facts.inherit(successor.id, block.id)
     join_blocks(chooser.module, block, successor)
@@ -63,7 +64,7 @@ def move_block(chooser: Chooser) -> None:
 
 def split_edge(chooser: Chooser) -> None:
     module, header = chooser.module, _two_way_header(chooser)
-    target = module.block(header.terminator.operands[1 + chooser.number("side", 2)])
+    target = module.block(header.terminator.operands[BranchConditional.TRUE_LABEL + chooser.number("side", 2)])
     between = new_block(chooser.cx, header, target)
     retarget(module, header.terminator, target, between)
     for use in module.uses(header.id):
@@ -80,14 +81,16 @@ def empty_loop_header(chooser: Chooser) -> None:
 def invert_branch(chooser: Chooser) -> None:
     branch = chooser.site("branch", (op.BRANCH_CONDITIONAL,))
     operands = branch.operands
-    negation = chooser.code(branch.block.body_end).like(op.LOGICAL_NOT, [operands[0]])
-    chooser.module.set_operands(branch, [negation, operands[2], operands[1], *operands[3:][::-1]])
+    negation = chooser.code(branch.block.body_end).like(op.LOGICAL_NOT, [operands[BranchConditional.CONDITION]])
+    if_true, if_false = branch.targets()
+    weights = operands[BranchConditional.BRANCH_WEIGHTS :]
+    chooser.module.set_operands(branch, [negation, if_false, if_true, *weights[::-1]])
 
 
 def branch_as_switch(chooser: Chooser) -> None:
     module, header = chooser.module, _two_way_header(chooser)
     condition, if_true, if_false = header.terminator.operands[:3]
-    merge = header.body_end.operands[0]
+    merge = header.body_end.operands[SelectionMerge.MERGE_BLOCK]
     require(all(label == merge or _has_one_way_in(chooser, module.block(label)) for label in [if_true, if_false]))
     flow = control_flow(module, header.function)
     around = flow.constructs().innermost(header).breakable
@@ -100,7 +103,8 @@ def branch_as_switch(chooser: Chooser) -> None:
 
 def _switch(chooser: Chooser) -> Instruction:
     switch = chooser.site("switch", (op.SWITCH,))
-    require(chooser.module.type_of(switch.operands[0]).width == 32 and len(switch.operands) < 2 * _MOST_CASES)
+    selector = switch.operands[Switch.SELECTOR]
+    require(chooser.module.type_of(selector).width == 32 and len(switch.operands) < 2 * _MOST_CASES)
     return switch
 
 
@@ -108,7 +112,7 @@ def _require_no_fallthrough(chooser: Chooser, switch: Instruction) -> None:
     """The order of cases matters only where one falls into another."""
     merge = switch.block.merge
     for label in switch.targets():
-        is_merge = merge is not None and label == merge.operands[0]
+        is_merge = merge is not None and label == merge.operands[SelectionMerge.MERGE_BLOCK]
         require(is_merge or len(predecessors(chooser.module, chooser.module.block(label))) == 1)
 
 
@@ -117,7 +121,7 @@ def permute_cases(chooser: Chooser) -> None:
     cases = switch.cases()
     require(len(cases) > 1)
     _require_no_fallthrough(chooser, switch)
-    operands = switch.operands[:2]
+    operands = switch.operands[: Switch.TARGETS]
     for at in chooser.permutation("order", len(cases)):
         operands += [cases[at][0], cases[at][1]]
     chooser.module.set_operands(switch, operands)
@@ -127,43 +131,45 @@ def add_case_for_default(chooser: Chooser) -> None:
     switch = _switch(chooser)
     _require_no_fallthrough(chooser, switch)
     literal = chooser.number("case", 24)
-    require(literal not in switch.operands[2::2])
-    chooser.module.set_operands(switch, [*switch.operands, literal, switch.operands[1]])
+    require(literal not in switch.operands[Switch.TARGETS :: 2])
+    chooser.module.set_operands(switch, [*switch.operands, literal, switch.operands[Switch.DEFAULT]])
 
 
 def renumber_cases(chooser: Chooser) -> None:
     switch = _switch(chooser)
     module, operands = chooser.module, switch.operands.copy()
-    require(chooser.cx.sort_of(operands[0]) != 0)
+    require(chooser.cx.sort_of(operands[Switch.SELECTOR]) != 0)
     offset = chooser.number("offset", 1 << 32)
-    amount = module.constants.scalar(module.type_of(operands[0]), offset)
-    operands[0] = chooser.code(switch.block.body_end).like(op.I_ADD, [operands[0], amount])
-    for at in range(2, len(operands), 2):
+    amount = module.constants.scalar(module.type_of(operands[Switch.SELECTOR]), offset)
+    operands[Switch.SELECTOR] = chooser.code(switch.block.body_end).like(op.I_ADD, [operands[Switch.SELECTOR], amount])
+    for at in range(Switch.TARGETS, len(operands), 2):
         operands[at] = operands[at] + offset & 0xFFFFFFFF
     module.set_operands(switch, operands)
 
 
 def _branch_on(chooser: Chooser, root: Instruction, if_true: int, if_false: int) -> None:
-    chooser.cx.rewrite(root, op.PHI, Diamond(chooser.cx, root, root.operands[0]).incoming(if_true, if_false))
+    condition = root.operands[Select.CONDITION]
+    chooser.cx.rewrite(root, op.PHI, Diamond(chooser.cx, root, condition).incoming(if_true, if_false))
 
 
 def _decision(chooser: Chooser, opcodes: tuple[int, ...]) -> Instruction:
     """To branch on an undefined value is worse than to compute with one."""
     cx, root = chooser.cx, chooser.site("instruction", opcodes)
-    require(cx.sort_of(root.result_id) != 0 and cx.sort_of(root.operands[0]) == BOOL)
-    require(root.result_id in chooser.facts.decided or cx.is_defined(root.operands[0]) or cx.is_dead(root))
+    require(cx.sort_of(root.result_id) != 0 and cx.sort_of(root.operands[Select.CONDITION]) == BOOL)
+    condition = root.operands[Select.CONDITION]
+    require(root.result_id in chooser.facts.decided or cx.is_defined(condition) or cx.is_dead(root))
     require(can_cut(cx, root))
     return root
 
 
 def select_as_branch(chooser: Chooser) -> None:
     root = _decision(chooser, (op.SELECT,))
-    _branch_on(chooser, root, root.operands[1], root.operands[2])
+    _branch_on(chooser, root, root.operands[Select.OBJECT_1], root.operands[Select.OBJECT_2])
 
 
 def short_circuit_logic(chooser: Chooser) -> None:
     root = _decision(chooser, (op.LOGICAL_AND, op.LOGICAL_OR))
-    is_or, second = root.opcode == op.LOGICAL_OR, root.operands[1]
+    is_or, second = root.opcode == op.LOGICAL_OR, root.operands[LogicalAnd.OPERAND_2]
     settled = chooser.module.constants.boolean(is_or)
     _branch_on(chooser, root, settled if is_or else second, second if is_or else settled)
 
@@ -172,7 +178,7 @@ def _can_flatten(chooser: Chooser, instruction: Instruction) -> bool:
     module = chooser.module
     if instruction.opcode not in (op.LOAD, op.STORE):
         return is_computation(module, instruction) and is_speculatable(module, instruction)
-    variable = module.definition(instruction.operands[0])
+    variable = module.definition(instruction.operands[Load.POINTER])
     pointer = module.types.get(variable.type_id)
     return (
         variable.opcode == op.VARIABLE
@@ -187,8 +193,9 @@ def _can_flatten(chooser: Chooser, instruction: Instruction) -> bool:
 def flatten_branch(chooser: Chooser) -> None:
     """Both arms run. A store in one that should not have run writes back what was there."""
     cx, module, header = chooser.cx, chooser.module, _two_way_header(chooser)
-    condition, merge = header.terminator.operands[0], module.block(header.body_end.operands[0])
-    sides = [module.block(label) for label in header.terminator.operands[1:3]]
+    condition = header.terminator.operands[BranchConditional.CONDITION]
+    merge = module.block(header.body_end.operands[SelectionMerge.MERGE_BLOCK])
+    sides = [module.block(label) for label in header.terminator.targets()]
     arms = [side for side in sides if side is not merge]
     require(len(predecessors(module, merge)) == 2 and not merge.is_loop_header)
     for arm in arms:
@@ -203,9 +210,9 @@ def flatten_branch(chooser: Chooser) -> None:
     for arm in arms:
         for instruction in arm.instructions()[:-1]:
             if instruction.opcode == op.STORE:
-                new, old = instruction.operands[1], code.load(instruction.operands[0])
+                new, old = instruction.operands[Store.OBJECT], code.load(instruction.operands[Store.POINTER])
                 kept = code.select(condition, new, old) if arm is sides[0] else code.select(condition, old, new)
-                module.set_operand(instruction, 1, kept)
+                module.set_operand(instruction, Store.OBJECT, kept)
             chooser.facts.forget(instruction.result_id)
             module.insert_before(anchor, instruction)
     for phi in phis:

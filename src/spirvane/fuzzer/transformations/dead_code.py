@@ -15,6 +15,7 @@ from spirvane.fuzzer.kinds import NOT_WGSL, SHADER, Coded, Kind
 from spirvane.grammar import op
 from spirvane.grammar.enums import ExecutionModel, MemorySemantics, Scope, StorageClass
 from spirvane.grammar.environments import SPIRV_1_6
+from spirvane.grammar.operands import Branch, Store
 from spirvane.ir.code import Block, Instruction
 
 _MOST_BYPASSED: Final = 8  # Blocks whose values are checked before a new edge goes around them.
@@ -105,7 +106,7 @@ def _add_dead_edge(chooser: Chooser, wanted: int, is_continue: bool) -> None:
         cx.rewrite(source.terminator, op.BRANCH_CONDITIONAL, _guard(chooser, target, place.block))
     else:
         source = _dead_block(chooser, place)
-        module.set_operand(source.terminator, 0, target.id)
+        module.set_operand(source.terminator, Branch.TARGET_LABEL, target.id)
     for phi in target.phis():
         module.add_incoming(phi, module.constants.zero(module.types.get(phi.type_id)), source.id)
 
@@ -163,7 +164,7 @@ def _is_writable(chooser: Chooser, pointer: int) -> bool:
     module = chooser.module
     given = module.type_of(pointer)
     if given.storage_class in _WRITABLE:
-        stores = [use for use in module.uses(pointer) if use.user.opcode == op.STORE and use.index == 0]
+        stores = [use for use in module.uses(pointer) if use.user.opcode == op.STORE and use.index == Store.POINTER]
         return len(stores) > 0 and len(stores[0].user.operands) == 2 and chooser.cx.classes.of(given.element) != 0
     return is_local_class(given.storage_class) and chooser.cx.classes.of(given.element) != 0
 

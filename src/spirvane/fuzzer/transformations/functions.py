@@ -30,6 +30,7 @@ from spirvane.fuzzer.regions import MOST_BLOCKS, MOST_INSTRUCTIONS, Region
 from spirvane.fuzzer.transformations.constants import scalar_type
 from spirvane.grammar import op
 from spirvane.grammar.enums import StorageClass
+from spirvane.grammar.operands import Branch, FunctionCall, ReturnValue, Variable
 from spirvane.ir.code import TYPE_OPERAND, Block, Function, Instruction
 from spirvane.ir.types import Type
 
@@ -71,7 +72,7 @@ def outline_region(chooser: Chooser) -> None:
     uses = [region.uses_outside(value) for value in outputs]
 
     before, blocks, after = region.isolate()
-    module.set_operand(before.terminator, 0, after.id)
+    module.set_operand(before.terminator, Branch.TARGET_LABEL, after.id)
     result = module.types.struct(types) if len(types) > 1 else types[0] if types else module.types.void()
     function = new_function(cx, result, [module.type_of(value) for value in inputs], caller)
     leaving = _move_blocks(chooser, blocks, function).terminator
@@ -89,7 +90,7 @@ def outline_region(chooser: Chooser) -> None:
 
 
 def _copyable_callee(chooser: Chooser, call: Instruction) -> Function:
-    cx, callee = chooser.cx, chooser.module.function(call.operands[0])
+    cx, callee = chooser.cx, chooser.module.function(call.operands[FunctionCall.FUNCTION])
     require(not callee.is_declaration and callee is not call.block.function and callee.block_limit < 4 * MOST_BLOCKS)
     require(len(callee.blocks()) <= MOST_BLOCKS and len(callee.code()) <= MOST_INSTRUCTIONS)
     require(cx.is_ordinary(callee.id) and all(cx.is_ordinary(one.result_id) for one in callee.parameters()))
@@ -118,12 +119,12 @@ def inline_call(chooser: Chooser) -> None:
     renamed = pass_arguments(module, call)
     before = cut(cx, call)
     entry = duplicate_blocks(cx, blocks, before, renamed)[0]
-    module.set_operand(before.terminator, 0, entry.id)
+    module.set_operand(before.terminator, Branch.TARGET_LABEL, entry.id)
     code = chooser.code(entry.body_start)
     for variable in [one for one in entry.instructions() if one.opcode == op.VARIABLE]:
         module.insert_after(caller.entry.label, variable)
-        if len(variable.operands) > 1:  # In a loop it must be set again each time.
-            code.store(variable.result_id, variable.operands[1])
+        if len(variable.operands) > Variable.INITIALIZER:  # In a loop it must be set again each time.
+            code.store(variable.result_id, variable.operands[Variable.INITIALIZER])
     leaving = module.block(renamed[returns[0].block.id]).terminator
     result = leaving.operands.copy()
     cx.rewrite(leaving, op.BRANCH, [call.block.id])
@@ -146,7 +147,7 @@ def clone_callee(chooser: Chooser) -> None:
     placeholder = twin.entry
     duplicate_blocks(cx, callee.blocks(), placeholder, renamed)
     module.erase_block(placeholder)
-    module.set_operand(call, 0, twin.id)
+    module.set_operand(call, FunctionCall.FUNCTION, twin.id)
 
 
 def merge_returns(chooser: Chooser) -> None:
@@ -162,7 +163,7 @@ def merge_returns(chooser: Chooser) -> None:
     require(len(returns) > 1)
     entry = cut(cx, start)
     header = new_block(cx, entry, start.block)
-    module.set_operand(entry.terminator, 0, header.id)
+    module.set_operand(entry.terminator, Branch.TARGET_LABEL, header.id)
     latch = new_block(cx, function.blocks()[-1], header)
     chooser.facts.unreachable.add(latch.id)
     merge = empty_block(cx, latch)
@@ -197,7 +198,7 @@ def move_function(chooser: Chooser) -> None:
 def _internal_function(chooser: Chooser) -> tuple[Function, list[Instruction]]:
     """A function that nothing but calls refers to, and those calls."""
     cx, module = chooser.cx, chooser.module
-    function = module.function(chooser.site("call", (op.FUNCTION_CALL,)).operands[0])
+    function = module.function(chooser.site("call", (op.FUNCTION_CALL,)).operands[FunctionCall.FUNCTION])
     require(not function.is_declaration and module.use_count(function.id) <= _MOST_CALLS)
     calls = calls_to(module, function)
     require(len(calls) == module.use_count(function.id) and all(cx.is_code(call) for call in calls))
@@ -254,7 +255,7 @@ def bundle_parameters(chooser: Chooser) -> None:
     require(len(bundled) > 0 and chooser.cx.classes.is_light(types))
     struct = module.types.struct(types)
     for call in calls:
-        arguments = {parameters[at]: value for at, value in enumerate(call.operands[1:])}
+        arguments = {parameters[at]: value for at, value in enumerate(call.operands[FunctionCall.ARGUMENTS :])}
         bundle = chooser.code(call).construct(struct, [arguments.pop(parameter) for parameter in bundled])
         module.set_operands(call, [function.id, *arguments.values(), bundle])
     whole = _append_parameter(chooser, function, struct)
@@ -301,13 +302,13 @@ def return_by_pointer(chooser: Chooser) -> None:
     require(all(cx.is_code(leaving) for leaving in returns) and not module.annotations.is_decorated(function.id))
     pointer = _append_parameter(chooser, function, module.types.pointer(StorageClass.FUNCTION, result))
     for leaving in returns:
-        chooser.code(leaving).store(pointer, leaving.operands[0])
+        chooser.code(leaving).store(pointer, leaving.operands[ReturnValue.VALUE])
         cx.rewrite(leaving, op.RETURN, [])
     module.set_operand(function.definition, TYPE_OPERAND, module.types.void().id)
     update_signature(chooser.module, function)
     for call in calls:
         variable = cx.add_local(call.block.function, result)
-        chooser.code(call).call(function.id, [*call.operands[1:], variable])
+        chooser.code(call).call(function.id, [*call.operands[FunctionCall.ARGUMENTS :], variable])
         cx.rewrite(call, op.LOAD, [variable])
 
 

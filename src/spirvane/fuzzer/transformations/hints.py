@@ -11,6 +11,7 @@ from spirvane.fuzzer.type_classes import FLOATS, INTS
 from spirvane.grammar import op
 from spirvane.grammar.enums import Capability, Decoration, ExecutionModel, LoopControl, MemorySemantics, Scope
 from spirvane.grammar.environments import SPIRV_1_4
+from spirvane.grammar.operands import BranchConditional, LoopMerge, OpFunction, SelectionMerge
 from spirvane.ir.code import Instruction
 
 # Each kind of control starts with two bits that exclude each other: Inline, Flatten or Unroll, and its opposite.
@@ -27,28 +28,29 @@ def _set_control(chooser: Chooser, instruction: Instruction, index: int) -> None
 
 
 def set_function_control(chooser: Chooser) -> None:
-    _set_control(chooser, chooser.function().definition, 0)
+    _set_control(chooser, chooser.function().definition, OpFunction.FUNCTION_CONTROL)
 
 
 def set_selection_control(chooser: Chooser) -> None:
-    _set_control(chooser, chooser.site("merge", (op.SELECTION_MERGE,)), 1)
+    _set_control(chooser, chooser.site("merge", (op.SELECTION_MERGE,)), SelectionMerge.SELECTION_CONTROL)
 
 
 def set_loop_control(chooser: Chooser) -> None:
-    _set_control(chooser, chooser.site("merge", (op.LOOP_MERGE,)), 2)
+    _set_control(chooser, chooser.site("merge", (op.LOOP_MERGE,)), LoopMerge.LOOP_CONTROL)
 
 
 def set_loop_counts(chooser: Chooser) -> None:
     require(chooser.module.version >= SPIRV_1_4)
     merge = chooser.site("merge", (op.LOOP_MERGE,))
-    require(merge.operands[2] <= _DO_OR_DO_NOT)
+    require(merge.operands[LoopMerge.LOOP_CONTROL] <= _DO_OR_DO_NOT)
     control = LoopControl.PEEL_COUNT if chooser.flag("peel") else LoopControl.PARTIAL_COUNT
-    chooser.module.set_operands(merge, [*merge.operands[:2], control, chooser.number("count", 4) + 1])
+    labels = merge.operands[: LoopMerge.LOOP_CONTROL]
+    chooser.module.set_operands(merge, [*labels, control, chooser.number("count", 4) + 1])
 
 
 def set_branch_weights(chooser: Chooser) -> None:
     branch = chooser.site("branch", (op.BRANCH_CONDITIONAL,))
-    require(len(branch.operands) == 3)
+    require(len(branch.operands) == BranchConditional.BRANCH_WEIGHTS)
     chooser.module.set_operands(branch, [*branch.operands, *[1 << chooser.number("weight", 16) for _ in range(2)]])
 
 

@@ -13,6 +13,7 @@ from spirvane.fuzzer.transformations.constants import scalar_type
 from spirvane.fuzzer.type_classes import PLAIN
 from spirvane.grammar import op
 from spirvane.grammar.enums import StorageClass
+from spirvane.grammar.operands import FunctionCall, Store
 from spirvane.ir.code import Function, Instruction
 from spirvane.ir.types import Type
 
@@ -111,9 +112,10 @@ def add_irrelevant_loop(chooser: Chooser) -> None:
 def _is_irrelevant(chooser: Chooser, operand: Operand) -> bool:
     user, facts = operand.user, chooser.facts
     if user.opcode == op.STORE:
-        return pointer_root(chooser.module, user.operands[0]).result_id in facts.scratch
+        return pointer_root(chooser.module, user.operands[Store.POINTER]).result_id in facts.scratch
     if user.opcode == op.FUNCTION_CALL:
-        return chooser.module.function(user.operands[0]).parameters()[operand.index - 1].result_id in facts.irrelevant
+        callee = chooser.module.function(user.operands[FunctionCall.FUNCTION])
+        return callee.parameters()[operand.index - FunctionCall.ARGUMENTS].result_id in facts.irrelevant
     return user.result_id in facts.irrelevant and user.opcode in _TOTAL
 
 
@@ -154,7 +156,7 @@ def add_dead_call(chooser: Chooser) -> None:
     """To call only what the function calls already rules out recursion, and code meant for other stages."""
     call, place = chooser.site("call", (op.FUNCTION_CALL,)), chooser.place(dead=True)
     require(call.block.function is place.block.function)
-    callee = chooser.module.function(call.operands[0])
+    callee = chooser.module.function(call.operands[FunctionCall.FUNCTION])
     chooser.code(place).call(callee.id, any_arguments(chooser, place, callee))
 
 

@@ -11,6 +11,7 @@ from spirvane.fuzzer.chooser import Chooser, require
 from spirvane.fuzzer.kinds import NOT_WGSL, SHADER, Coded, Kind
 from spirvane.grammar import op
 from spirvane.grammar.enums import MemoryAccess, StorageClass
+from spirvane.grammar.operands import AccessChain, Load, Store, Variable
 from spirvane.ir.code import TYPE_OPERAND, Instruction
 from spirvane.ir.types import Type
 
@@ -37,26 +38,27 @@ def _access(chooser: Chooser, opcodes: tuple[int, ...], only_own: bool = False) 
     access = chooser.site("access", opcodes)
     is_load = access.opcode == op.LOAD
     require(len(access.operands) == (1 if is_load else 2))
-    value = access.result_id if is_load else access.operands[1]
+    value = access.result_id if is_load else access.operands[Store.OBJECT]
     require(chooser.cx.sort_of(value) != 0)
-    require(_require_ordinary(chooser, access.operands[0], only_own) is chooser.module.type_of(value))
+    require(_require_ordinary(chooser, access.operands[Load.POINTER], only_own) is chooser.module.type_of(value))
     return access
 
 
 def _chain(chooser: Chooser) -> Instruction:
     chain = chooser.site("chain", _CHAINS)
     _require_ordinary(chooser, chain.result_id, False)
-    _require_ordinary(chooser, chain.operands[0], False)
+    _require_ordinary(chooser, chain.operands[AccessChain.BASE], False)
     return chain
 
 
 def _pointee(chooser: Chooser, access: Instruction) -> Type:
-    return chooser.module.type_of(access.operands[0]).element
+    return chooser.module.type_of(access.operands[Load.POINTER]).element
 
 
 def _constant_path(chooser: Chooser, chain: Instruction) -> list[int]:
     """Declines unless the indices are constants within bounds."""
-    part, path = _pointee(chooser, chain), [chooser.module.constants.bits(index) for index in chain.operands[1:]]
+    part = _pointee(chooser, chain)
+    path = [chooser.module.constants.bits(index) for index in chain.operands[AccessChain.INDEXES :]]
     for index in path:
         require(0 <= index < part.count)
         part = part.child(index)
@@ -66,15 +68,15 @@ def _constant_path(chooser: Chooser, chain: Instruction) -> list[int]:
 def load_by_copy(chooser: Chooser) -> None:
     load = _access(chooser, (op.LOAD,))
     variable = chooser.cx.add_local(load.block.function, _pointee(chooser, load))
-    chooser.code(load).statement(op.COPY_MEMORY, [variable, load.operands[0]])
-    chooser.module.set_operand(load, 0, variable)
+    chooser.code(load).statement(op.COPY_MEMORY, [variable, load.operands[Load.POINTER]])
+    chooser.module.set_operand(load, Load.POINTER, variable)
 
 
 def store_by_copy(chooser: Chooser) -> None:
     store = _access(chooser, (op.STORE,))
     variable = chooser.cx.add_local(store.block.function, _pointee(chooser, store))
-    chooser.code(store).store(variable, store.operands[1])
-    chooser.cx.rewrite(store, op.COPY_MEMORY, [store.operands[0], variable])
+    chooser.code(store).store(variable, store.operands[Store.OBJECT])
+    chooser.cx.rewrite(store, op.COPY_MEMORY, [store.operands[Store.POINTER], variable])
 
 
 def expand_copy_memory(chooser: Chooser) -> None:
@@ -90,7 +92,7 @@ def split_load(chooser: Chooser) -> None:
     code, count = chooser.code(load), _pointee(chooser, load).count
     require(0 < count <= _MOST_PARTS)
     chooser.cx.rewrite(
-        load, op.COMPOSITE_CONSTRUCT, [code.load(code.member(load.operands[0], at)) for at in range(count)]
+        load, op.COMPOSITE_CONSTRUCT, [code.load(code.member(load.operands[Load.POINTER], at)) for at in range(count)]
     )
 
 
@@ -106,10 +108,10 @@ def split_store(chooser: Chooser) -> None:
 
 
 def _whole_and_path(chooser: Chooser, access: Instruction) -> tuple[int, list[int]]:
-    chain = chooser.module.definition(access.operands[0])
-    require(is_access_chain(chain.opcode) and len(chain.operands) > 1)
-    require(chooser.cx.classes.of(_require_ordinary(chooser, chain.operands[0], True)) != 0)
-    return chain.operands[0], _constant_path(chooser, chain)
+    chain = chooser.module.definition(access.operands[Load.POINTER])
+    require(is_access_chain(chain.opcode) and len(chain.operands) > AccessChain.INDEXES)
+    require(chooser.cx.classes.of(_require_ordinary(chooser, chain.operands[AccessChain.BASE], True)) != 0)
+    return chain.operands[AccessChain.BASE], _constant_path(chooser, chain)
 
 
 def widen_load(chooser: Chooser) -> None:
@@ -123,28 +125,31 @@ def widen_store(chooser: Chooser) -> None:
     whole, path = _whole_and_path(chooser, store)
     code = chooser.code(store)
     updated = code.value(
-        op.COMPOSITE_INSERT, chooser.module.type_of(whole).element, [store.operands[1], code.load(whole), *path]
+        op.COMPOSITE_INSERT,
+        chooser.module.type_of(whole).element,
+        [store.operands[Store.OBJECT], code.load(whole), *path],
     )
     chooser.module.set_operands(store, [whole, updated])
 
 
 def add_overwritten_store(chooser: Chooser) -> None:
     store = _access(chooser, (op.STORE,), True)
-    chooser.code(store).store(store.operands[0], chooser.filler("value", store, _pointee(chooser, store)))
+    chooser.code(store).store(store.operands[Store.POINTER], chooser.filler("value", store, _pointee(chooser, store)))
 
 
 def store_loaded_value_back(chooser: Chooser) -> None:
     load = _access(chooser, (op.LOAD,), True)
-    require(chooser.module.definition(load.operands[0]).opcode == op.VARIABLE and chooser.cx.may_touch_memory())
+    pointer = load.operands[Load.POINTER]
+    require(chooser.module.definition(pointer).opcode == op.VARIABLE and chooser.cx.may_touch_memory())
     require(load.result_id not in chooser.facts.irrelevant)
     assert load.next is not None
-    chooser.code(load.next).store(load.operands[0], load.result_id)
+    chooser.code(load.next).store(load.operands[Load.POINTER], load.result_id)
 
 
 def copy_pointer(chooser: Chooser) -> None:
     access = _access(chooser, (op.LOAD, op.STORE), True)
     opcode = op.COPY_OBJECT if chooser.flag("copy") else op.ACCESS_CHAIN
-    chooser.module.set_operand(access, 0, chooser.code(access).like(opcode, [access.operands[0]]))
+    chooser.module.set_operand(access, Load.POINTER, chooser.code(access).like(opcode, [access.operands[Load.POINTER]]))
 
 
 def set_memory_access(chooser: Chooser) -> None:
@@ -155,17 +160,17 @@ def set_memory_access(chooser: Chooser) -> None:
 
 def split_access_chain(chooser: Chooser) -> None:
     chain = _chain(chooser)
-    require(len(chain.operands) > 2)
+    require(len(chain.operands) > AccessChain.INDEXES + 1)
     middle = chooser.number("first", len(chain.operands) - 2) + 2
-    first = chooser.code(chain).chain(chain.operands[0], chain.operands[1:middle])
+    first = chooser.code(chain).chain(chain.operands[AccessChain.BASE], chain.operands[AccessChain.INDEXES : middle])
     chooser.module.set_operands(chain, [first, *chain.operands[middle:]])
 
 
 def join_access_chains(chooser: Chooser) -> None:
     chain = _chain(chooser)
-    base = chooser.module.definition(chain.operands[0])
+    base = chooser.module.definition(chain.operands[AccessChain.BASE])
     require(is_access_chain(base.opcode) and len(base.operands) + len(chain.operands) < _MOST_PARTS)
-    chooser.cx.rewrite(chain, op.ACCESS_CHAIN, base.operands + chain.operands[1:])
+    chooser.cx.rewrite(chain, op.ACCESS_CHAIN, base.operands + chain.operands[AccessChain.INDEXES :])
 
 
 def toggle_in_bounds(chooser: Chooser) -> None:
@@ -190,7 +195,8 @@ def _derived_pointers(chooser: Chooser, variable: Instruction) -> list[Instructi
     for pointer in pointers:
         require(chooser.module.use_count(pointer.result_id) + len(pointers) < _MOST_USES)
         for use in chooser.module.uses(pointer.result_id):
-            is_access = use.user.opcode == op.COPY_MEMORY or (use.user.opcode in (op.LOAD, op.STORE) and use.index == 0)
+            is_through = use.user.opcode in (op.LOAD, op.STORE) and use.index == Load.POINTER
+            is_access = is_through or use.user.opcode == op.COPY_MEMORY
             require(chooser.cx.is_code(use.user) and (is_access or is_access_chain(use.user.opcode)))
             if not is_access:
                 pointers.append(use.user)
@@ -235,7 +241,7 @@ def add_initializer(chooser: Chooser) -> None:
 
 def initializer_as_store(chooser: Chooser) -> None:
     variable = _local(chooser, True)
-    chooser.code(variable.block.body_start).store(variable.result_id, variable.operands[1])
+    chooser.code(variable.block.body_start).store(variable.result_id, variable.operands[Variable.INITIALIZER])
     chooser.module.set_operands(variable, [StorageClass.FUNCTION])
 
 

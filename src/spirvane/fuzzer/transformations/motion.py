@@ -15,6 +15,7 @@ from spirvane.fuzzer.operands import is_computation
 from spirvane.fuzzer.regions import Region
 from spirvane.grammar import op
 from spirvane.grammar.enums import StorageClass
+from spirvane.grammar.operands import Branch, Load, Variable
 from spirvane.ir.code import NO_INSTRUCTION, Instruction
 
 _MOST_USES: Final = 32
@@ -24,8 +25,9 @@ def _local_root(chooser: Chooser, access: Instruction) -> Instruction:
     """The local variable that a plain load or store touches, or NO_INSTRUCTION."""
     if (access.opcode, len(access.operands)) not in ((op.LOAD, 1), (op.STORE, 2)):
         return NO_INSTRUCTION
-    root = effects.pointer_root(chooser.module, access.operands[0])
-    return root if root.opcode == op.VARIABLE and root.operands[0] == StorageClass.FUNCTION else NO_INSTRUCTION
+    root = effects.pointer_root(chooser.module, access.operands[Load.POINTER])
+    is_local = root.opcode == op.VARIABLE and root.operands[Variable.STORAGE_CLASS] == StorageClass.FUNCTION
+    return root if is_local else NO_INSTRUCTION
 
 
 def swap_instructions(chooser: Chooser) -> None:
@@ -111,9 +113,9 @@ def wrap_in_loop(chooser: Chooser) -> None:
     cx, module = chooser.cx, chooser.module
     before, blocks, after = Region(chooser).isolate()
     header = new_block(cx, before, blocks[0])
-    module.set_operand(before.terminator, 0, header.id)
+    module.set_operand(before.terminator, Branch.TARGET_LABEL, header.id)
     latch = empty_block(cx, blocks[-1])
-    module.set_operand(blocks[-1].terminator, 0, latch.id)
+    module.set_operand(blocks[-1].terminator, Branch.TARGET_LABEL, latch.id)
     end_block(cx, latch, op.BRANCH_CONDITIONAL, [module.constants.boolean(False), header.id, after.id])
     chooser.code(header.terminator).statement(op.LOOP_MERGE, [after.id, latch.id, 0])
 
