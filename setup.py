@@ -5,6 +5,7 @@ import shlex
 import shutil
 import sys
 import sysconfig
+import tempfile
 from pathlib import Path
 
 from setuptools import setup
@@ -57,17 +58,34 @@ def extensions() -> list:
         return []
     if not any(command.startswith(("bdist", "build", "install")) for command in sys.argv):
         return []  # Only metadata is wanted, and generating C is slow.
-    from mypyc.build import mypycify
-
-    groups = [(sources(entries), f"spirvane._{name}") for name, entries in GROUPS.items() if sources(entries)]
-    files = [file for group, _ in groups for file in group]
-    # Missing imports are the optional and run-time packages, which only interpreted modules use.
-    flags = ["--config-file=", "--ignore-missing-imports", "--follow-imports=silent"]
-    compiled = mypycify([*flags, *files], separate=groups, opt_level="2", debug_level="0")
-    for extension in compiled:
-        level = [] if any(name in extension.name for name in HOTTEST) or sys.platform == "win32" else ["-O1"]
-        extension.extra_compile_args = [*extension.extra_compile_args, *C_FLAGS, *level]
+    groups = [(sources(entries), f"spirvane._{name}") for name, entries in GROUPS.items()]
+    compiled = translate(groups)
+    for extension in compiled if sys.platform != "win32" else []:
+        is_library = extension.name.endswith("__mypyc")  # The others only stand for one of its modules.
+        level = "-O2" if is_library and any(name in extension.name for name in HOTTEST) else "-O1"
+        hints = ["-include", "compiler_hints.h"] if is_library else []
+        extension.extra_compile_args = [*extension.extra_compile_args, *C_FLAGS, *hints, level]
     return compiled
+
+
+def translate(groups: list[tuple[list[str], str]]) -> list:
+    """mypyc expects groups to be rebuilt one by one, and so assumes nothing about subclasses or unset attributes.
+
+    We always translate all of them, with no cache, so it may.
+    """
+    from mypyc import build
+
+    class WholeProgram(build.CompilerOptions):
+        def __init__(self, **options: object) -> None:
+            super().__init__(**options)
+            self.global_opts = True
+
+    build.CompilerOptions = WholeProgram
+    files = [file for group, _ in groups for file in group]
+    with tempfile.TemporaryDirectory() as cache:
+        # Missing imports are the optional and run-time packages, which only interpreted modules use.
+        flags = ["--config-file=", "--ignore-missing-imports", "--follow-imports=silent", f"--cache-dir={cache}"]
+        return build.mypycify([*flags, *files], separate=groups, opt_level="2", debug_level="0")
 
 
 if __name__ == "__main__":
