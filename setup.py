@@ -20,7 +20,10 @@ GROUPS = {
     "fuzzer": ["fuzzer"],
 }
 # Modules that stay interpreted, because they take long to compile and little time to run.
-COLD: set[str] = {"optimizer/verification.py"}
+COLD = {"optimizer/verification.py", "optimizer/legality.py"}
+# Passes that no recipe for speed or size runs, and that look at little of a module.
+COLD |= {"optimizer/passes/legalize", "optimizer/passes/interface", "optimizer/passes/memory/robust_access.py"}
+COLD |= {"optimizer/passes/module/capabilities.py", "optimizer/passes/module/specialize.py", "edit/leaves.py"}
 # Families of rules that are only tables, or that few modules need.
 _COLD_RULES = """
     arithmetic bitwise logical glsl_std opencl_std pipes primitives barriers groups clspv_reflection
@@ -42,7 +45,7 @@ def sources(entries: list[str]) -> list[str]:
     """Files named api.py stay interpreted, so that public functions keep their signatures and docstrings."""
     paths = [Path("src/spirvane", entry) for entry in entries]
     files = [file for path in paths for file in ([path] if path.is_file() else sorted(path.rglob("*.py")))]
-    hot = [file for file in files if file.relative_to("src/spirvane").as_posix() not in COLD]
+    hot = [file for file in files if not any(file.is_relative_to(Path("src/spirvane", one)) for one in COLD)]
     return [file.as_posix() for file in hot if file.name not in ("__init__.py", "api.py")]
 
 

@@ -54,7 +54,7 @@ class Module(Declarer):
         self.annotations = Annotations()
         self._use_lists = UseLists()
         self._unlisted: list[Instruction] | None = None  # Those that were read, until their uses are first needed.
-        self._interned: dict[tuple[int, ...], Instruction] | None = None
+        self._interned: dict[object, Instruction] | None = None
         self.types = Types(self, definitions)
         self.constants = Constants(self, definitions, self.types)
 
@@ -402,7 +402,7 @@ class Module(Declarer):
             if self._interned.get(key) is instruction:
                 del self._interned[key]
 
-    def _offer(self, interned: dict[tuple[int, ...], Instruction], instruction: Instruction) -> None:
+    def _offer(self, interned: dict[object, Instruction], instruction: Instruction) -> None:
         if self._is_shareable(instruction):
             key = _key(instruction.opcode, instruction.type_id, instruction.operands)
             if not self._is_shareable(interned.get(key, NO_INSTRUCTION)):
@@ -417,7 +417,9 @@ class Module(Declarer):
         return not (may_repeat and self.annotations.is_decorated(instruction.result_id))
 
 
-def _key(opcode: int, type_id: int, operands: list[int]) -> tuple[int, ...]:
+def _key(opcode: int, type_id: int, operands: list[int]) -> object:
+    if opcode == op.CONSTANT and len(operands) == 1:  # Most are, and a number is a quicker key.
+        return type_id << 32 | operands[0]
     return (opcode, type_id, *operands)
 
 

@@ -16,7 +16,8 @@ from spirvane.ir.module import DEFAULT_MAX_BOUND, Module
 from spirvane.optimizer.driver import Driver, time_table
 from spirvane.optimizer.legality import require_legal
 from spirvane.optimizer.options import Options
-from spirvane.optimizer.plan import Plan, Step
+from spirvane.optimizer.plan import Plan
+from spirvane.optimizer.steps import Step
 from spirvane.validator.api import loaded, validate
 from spirvane.validator.options import WILL_BE_LEGALIZED
 

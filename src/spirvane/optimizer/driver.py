@@ -1,4 +1,4 @@
-"""Run the steps of a plan. Only the driver times, prints and validates between passes.
+"""Run the steps of a plan. Only the driver times, prints and validates between passes, and skips what has not changed.
 
 It also keeps what no pass should have to think of: NonUniform, handles in their blocks, and a budget for growth.
 """
@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable
-from functools import cache
 from typing import Final, final
 
 from spirvane.analysis.qualifiers import may_have_non_uniform
@@ -16,17 +15,19 @@ from spirvane.edit.handles import localize_handles
 from spirvane.edit.negative_indices import hide_negative_indices
 from spirvane.edit.non_uniform import spread_non_uniform
 from spirvane.formats.binary.writer import write_module
+from spirvane.ir.code import Function
 from spirvane.ir.module import Module
 from spirvane.optimizer.options import Options
 from spirvane.optimizer.passes.module.decorations import flatten_decorations
 from spirvane.optimizer.passes.module.ids import compact_ids
-from spirvane.optimizer.plan import Plan, Step, make_step
+from spirvane.optimizer.plan import Plan
 from spirvane.optimizer.recipes import Recipe
+from spirvane.optimizer.steps import Step
+from spirvane.optimizer.table import BRANCHING, WHOLE_MODULE
 
 Watcher = Callable[[Step], None]
 _GREATEST_GROWTH: Final = 16  # As a multiple of the input's instructions.
 _ROOM_ON_DEMAND: Final = 1 << 16  # What any module may grow to, where the user asked for more than speed or size.
-_recipe_step: Final = cache(make_step)
 
 
 @final
@@ -45,7 +46,8 @@ class Driver:
         self.before_step: list[Watcher] = []
         self.after_change: list[Watcher] = []
         self.timings: dict[str, Timing] | None = None
-        self._settled: set[str] = set()  # The passes that have found nothing to do in the module as it is now.
+        self._settled: set[Step] = set()  # The steps that have found nothing to do in the module as it is now.
+        self._idle: dict[Step, dict[Function, int]] = {}  # Where each found nothing, with the count of edits then.
         self._crowded_bound = module.max_bound // 2
         self._greatest_size = _GREATEST_GROWTH * module.size
         self._has_non_uniform = may_have_non_uniform(module)
@@ -86,15 +88,15 @@ class Driver:
     def _run_recipe(self, recipe: Recipe) -> None:
         for stage in recipe.stages:
             for _ in range(stage.rounds):
-                if not self._run_flags(stage.probes):
+                if not self._run_steps(stage.probes):
                     break
-                self._run_flags(stage.body)
+                self._run_steps(stage.body)
 
-    def _run_flags(self, flags: list[str]) -> bool:
+    def _run_steps(self, steps: list[Step]) -> bool:
         changed = False
-        for flag in flags:
-            # Shortcut: a pass in `_settled` would find nothing again.
-            if flag not in self._settled and self._run_step(_recipe_step(flag)):
+        for step in steps:
+            # Shortcut: a step in `_settled` would find nothing again.
+            if step not in self._settled and self._run_step(step):
                 changed = True
         return changed
 
@@ -108,12 +110,10 @@ class Driver:
         self._reclaim_ids()
         for watcher in self.before_step:
             watcher(step)
-        if self.timings is None:
-            changed = step.run(self.module, self.options)
-        else:
+        start = 0.0 if self.timings is None else time.process_time()
+        changed = self._run_on_module(step) if step.scope == WHOLE_MODULE else self._run_on_functions(step)
+        if self.timings is not None:
             timing = self.timings.setdefault(step.name, Timing())
-            start = time.process_time()
-            changed = step.run(self.module, self.options)
             timing.seconds += time.process_time() - start
             timing.runs += 1
             timing.changes += int(changed)
@@ -124,8 +124,25 @@ class Driver:
             for watcher in self.after_change:
                 watcher(step)
         else:
-            self._settled.add(step.name)
+            self._settled.add(step)
         return changed
+
+    def _run_on_module(self, step: Step) -> bool:
+        changed = step.run(self.module, [], self.options)
+        if changed:
+            self._idle.clear()  # A declaration may have changed under a function that did not.
+        return changed
+
+    def _run_on_functions(self, step: Step) -> bool:
+        """Only on those that have changed since the step last found nothing in them."""
+        idle = self._idle.setdefault(step, {})
+        functions = []
+        for function in self.module.functions():
+            is_in_scope = function.first_block is not (function.last_block if step.scope == BRANCHING else None)
+            if is_in_scope and idle.get(function) != function.edit_count:
+                idle[function] = function.edit_count  # If the step edits it, that is out of date at once.
+                functions.append(function)
+        return bool(functions) and step.run(self.module, functions, self.options)
 
 
 def time_table(timings: dict[str, Timing]) -> str:

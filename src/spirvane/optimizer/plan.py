@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from importlib import import_module
+from collections.abc import Iterable
 from typing import Any, Final, final
 
 from spirvane.errors import UsageError
 from spirvane.files import decode_text, read_file
-from spirvane.ir.module import Module
-from spirvane.optimizer.options import Options, whole_number
+from spirvane.optimizer.options import whole_number
 from spirvane.optimizer.recipes import RECIPES, Recipe
-from spirvane.optimizer.table import LACKED, PASS_OF_FLAG, Pass
+from spirvane.optimizer.steps import PassStep, Step, UserPass, UserStep, parse_value
+from spirvane.optimizer.table import LACKED, PASS_OF_FLAG
 from spirvane.validator import options as validator_options
 
-UserPass = Callable[[Module], object]
 CONFIG_FLAG: Final = "-Oconfig"
 
 # Each is also a keyword of `optimize`, with underscores.
@@ -33,24 +31,6 @@ VALIDATOR_SWITCHES: Final = ["--" + name.replace("_", "-") for name in validator
 
 
 @final
-class Step:
-    """One pass, ready to run."""
-
-    def __init__(self, name: str, function: Callable[..., object], row: Pass | None, values: list[object]) -> None:
-        self.name = name
-        self.is_users = row is None
-        self.keeps_behavior = row is None or row.keeps_behavior
-        self._function = function
-        self._takes_options = row is not None and row.takes_options
-        self._values = values
-
-    def run(self, module: Module, options: Options) -> bool:
-        if self._takes_options:
-            return bool(self._function(module, options, *self._values))
-        return bool(self._function(module, *self._values)) or self.is_users
-
-
-@final
 class Plan:
     def __init__(self, passes: Iterable[str | UserPass]) -> None:
         self.items: list[Step | Recipe] = []
@@ -62,7 +42,7 @@ class Plan:
         while words:
             word = words.pop()
             if not isinstance(word, str):
-                self.items.append(Step(getattr(word, "__name__", repr(word)), word, None, []))
+                self.items.append(UserStep(word))
             elif takes_next_word(word) and words and isinstance(words[-1], str):
                 self._add_flag(f"{word}={words.pop()}", config)
             else:
@@ -79,9 +59,9 @@ class Plan:
         elif flag == "--target-env":
             self.settings["target_env"] = text
         elif flag == "--max-id-bound":
-            self.settings["max_id_bound"] = _parse(flag, whole_number, text)
+            self.settings["max_id_bound"] = parse_value(flag, whole_number, text)
         elif flag != CONFIG_FLAG:
-            self.items.append(make_step(word))
+            self.items.append(_make_step(word))
         elif config or not text:
             raise UsageError(f"{config} must not use {flag} itself" if config else f"write {flag}=FILE")
         else:
@@ -95,20 +75,12 @@ def takes_next_word(flag: str) -> bool:
     return row.value is not None and row.value.default is None
 
 
-def make_step(word: str) -> Step:
+def _make_step(word: str) -> Step:
     flag, equals, text = word.partition("=")
     row = PASS_OF_FLAG.get(flag)
     if row is None:
         raise UsageError(_explain_unknown(flag))
-    value = row.value
-    if value is None:
-        if equals:
-            raise UsageError(f"{flag} takes no value, found {text!r}")
-        return Step(word, _find(row.function), row, [])
-    given = text if equals else value.default
-    if given is None:
-        raise UsageError(f"{flag} needs a value: {flag}={value.placeholder}")
-    return Step(word, _find(row.function), row, [_parse(flag, _find(value.parser), given)])
+    return PassStep(row, text if equals else None, flag)
 
 
 def _explain_unknown(flag: str) -> str:
@@ -119,20 +91,6 @@ def _explain_unknown(flag: str) -> str:
     guesses = get_close_matches(flag, [*RECIPES, *SWITCHES, *VALIDATOR_SWITCHES, *PASS_OF_FLAG], 1, 0.85)
     advice = f"did you mean {guesses[0]}?" if guesses else "`spirvane opt --help` lists those that it has"
     return f"the optimizer has no flag {flag}; {advice}"
-
-
-def _find(name: str) -> Callable[..., object]:
-    file, _, function = name.rpartition(".")
-    package = "spirvane.optimizer.passes" if "." in file else "spirvane.optimizer"
-    found: Callable[..., object] = getattr(import_module(f"{package}.{file}"), function)
-    return found
-
-
-def _parse(flag: str, parser: Callable[..., object], text: str) -> object:
-    try:
-        return parser(text)
-    except ValueError as error:
-        raise UsageError(f"{flag} cannot take {text!r}: {error}") from None
 
 
 def _read_config(path: str) -> list[str | UserPass]:

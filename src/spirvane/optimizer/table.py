@@ -2,21 +2,31 @@
 
 A pass is a function that takes a valid module, leaves it valid, and returns whether it changed it:
 
-    def name(module) -> bool
-    def name(module, options) -> bool            with `options=True` in its row
-    def name(module, [options,] value) -> bool   with a `Value`, whose parser raises ValueError on bad text
+    def name(module, [functions,] [options,] [value]) -> bool
+
+It gets `functions` if its row has a scope, `options` with `options=True`, and `value` with a `Value`.
 """
 
 from __future__ import annotations
 
 from typing import Final, final
 
+# What a pass works on. One that changes each function on its own is given only those in which it may find something.
+WHOLE_MODULE: Final = 0
+BODIES: Final = 1
+BRANCHING: Final = 2  # The bodies of more than one block.
+
+PASSES: Final[list[Pass]] = []  # In the order of their rows.
+
 
 @final
 class Value:
-    """What follows a flag, after `=`. One without a default may also be the next word."""
+    """What follows a flag, after `=`. One without a default may also be the next word.
 
-    def __init__(self, placeholder: str, parser: str, default: str | None = None) -> None:
+    The parser raises ValueError on bad text.
+    """
+
+    def __init__(self, placeholder: str, parser: str, default: object = None) -> None:
         self.placeholder = placeholder
         self.parser = parser
         self.default = default
@@ -32,6 +42,7 @@ class Pass:
         function: str,
         summary: str,
         *,
+        scope: int = WHOLE_MODULE,
         options: bool = False,
         value: Value | None = None,
         keeps_behavior: bool = True,
@@ -39,168 +50,233 @@ class Pass:
         self.flags = flags.split()
         self.function = function
         self.summary = summary
+        self.scope = scope
         self.takes_options = options
         self.value = value
         self.keeps_behavior = keeps_behavior  # False if the same inputs no longer mean the same.
+        PASSES.append(self)
 
 
 # fmt: off
-PASSES: Final[list[Pass]] = [
-    # Calls and control flow
-    Pass("--inline-entry-points-exhaustive", "control.inline.inline_all",
-         "Inline every call that can be inlined"),
-    Pass("--inline-entry-points-opaque", "control.inline.inline_opaque",
-         "Inline the functions that take or return images, samplers and the like"),
-    Pass("--inline", "control.inline.inline_within",
-         "Inline each function whose extra copies come to at most GROWTH instructions (default 50000)",
-         value=Value("GROWTH", "options.whole_number", "50000")),
-    Pass("--merge-return", "control.merge_returns.merge_returns",
-         "Give each function one return, at its end"),
-    Pass("--wrap-opkill", "control.wrap_kill.wrap_kills",
-         "Move OpKill into a function of its own where it would stop inlining"),
-    Pass("--loop-unroll", "control.unroll.unroll_loops",
-         "Fully unroll loops with a known trip count that are marked Unroll, or that get no bigger"),
-    Pass("--loop-unroll-short", "control.unroll.unroll_short_loops",
-         "Fully unroll only the loops that get no bigger"),
-    Pass("--loop-unroll-partial", "control.unroll.unroll_partially",
-         "Repeat the body of each loop marked Unroll FACTOR times",
-         value=Value("FACTOR", "control.unroll.parse_factor")),
-    Pass("--eliminate-dead-branches", "control.dead_branches.remove_dead_branches",
-         "Fold branches on constants, and remove the blocks and constructs that this leaves idle"),
-    Pass("--merge-blocks", "control.merge_blocks.merge_blocks",
-         "Join each block with its only successor"),
-    Pass("--cfg-cleanup", "control.merge_blocks.clean_flow",
-         "Remove unreachable and empty blocks, and join the rest where possible"),
+# Calls and control flow
+INLINE_ALL: Final = Pass(
+    "--inline-entry-points-exhaustive", "control.inline.inline_all",
+    "Inline every call that can be inlined")
+INLINE_OPAQUE: Final = Pass(
+    "--inline-entry-points-opaque", "control.inline.inline_opaque",
+    "Inline the functions that take or return images, samplers and the like")
+INLINE_WITHIN: Final = Pass(
+    "--inline", "control.inline.inline_within",
+    "Inline each function whose extra copies come to at most GROWTH instructions (default 50000)",
+    value=Value("GROWTH", "options.whole_number", 50000))
+MERGE_RETURNS: Final = Pass(
+    "--merge-return", "control.merge_returns.merge_returns",
+    "Give each function one return, at its end", scope=BRANCHING)
+WRAP_KILLS: Final = Pass(
+    "--wrap-opkill", "control.wrap_kill.wrap_kills",
+    "Move OpKill into a function of its own where it would stop inlining")
+UNROLL_LOOPS: Final = Pass(
+    "--loop-unroll", "control.unroll.unroll_loops",
+    "Fully unroll loops with a known trip count that are marked Unroll, or that get no bigger", scope=BRANCHING)
+UNROLL_SHORT_LOOPS: Final = Pass(
+    "--loop-unroll-short", "control.unroll.unroll_short_loops",
+    "Fully unroll only the loops that get no bigger", scope=BRANCHING)
+UNROLL_PARTIALLY: Final = Pass(
+    "--loop-unroll-partial", "control.unroll.unroll_partially",
+    "Repeat the body of each loop marked Unroll FACTOR times", scope=BRANCHING,
+    value=Value("FACTOR", "control.unroll.parse_factor"))
+REMOVE_DEAD_BRANCHES: Final = Pass(
+    "--eliminate-dead-branches", "control.dead_branches.remove_dead_branches",
+    "Fold branches on constants, and remove the blocks and constructs that this leaves idle", scope=BRANCHING)
+MERGE_BLOCKS: Final = Pass(
+    "--merge-blocks", "control.merge_blocks.merge_blocks",
+    "Join each block with its only successor", scope=BRANCHING)
+CLEAN_FLOW: Final = Pass(
+    "--cfg-cleanup", "control.merge_blocks.clean_flow",
+    "Remove unreachable and empty blocks, and join the rest where possible", scope=BRANCHING)
 
-    # Memory
-    Pass("--private-to-local", "memory.private_to_local.localize_privates",
-         "Make Private variables local, where no value lasts from one call to the next"),
-    Pass("--scalar-replacement", "memory.split_locals.split_locals",
-         "Split local structs and arrays of up to N members (default 100; 0 for any number)",
-         value=Value("N", "options.whole_number", "100")),
-    Pass("--ssa-rewrite --eliminate-local-multi-store --eliminate-local-single-store --convert-local-access-chains",
-         "memory.promote.promote_locals",
-         "Turn local variables into values and phis, and their access chains into inserts and extracts"),
-    Pass("--promote-locals", "memory.split_locals.split_and_promote",
-         "Split the local structs and arrays that gain by it, and then turn locals into values"),
-    Pass("--eliminate-local-single-block", "memory.forward_stores.forward_stores",
-         "Within each block, reuse stored and loaded values and remove overwritten stores"),
-    Pass("--copy-propagate-arrays", "memory.copy_arrays.propagate_copies",
-         "Read from the original where a local array or struct is only a copy of it"),
-    Pass("--combine-access-chains", "memory.chains.combine_chains",
-         "Make one access chain of a chain of them"),
-    Pass("--reduce-load-size", "memory.chains.narrow_loads",
-         "Load only the members used, where those are less than SHARE of a uniform or input (default 0.9)",
-         value=Value("SHARE", "memory.chains.parse_share", "0.9")),
-    Pass("--fix-storage-class", "legalize.storage_classes.fix_storage_classes",
-         "Give each pointer the storage class and layout of what it derives from"),
+# Memory
+LOCALIZE_PRIVATES: Final = Pass(
+    "--private-to-local", "memory.private_to_local.localize_privates",
+    "Make Private variables local, where no value lasts from one call to the next")
+SPLIT_LOCALS: Final = Pass(
+    "--scalar-replacement", "memory.split_locals.split_locals",
+    "Split local structs and arrays of up to N members (default 100; 0 for any number)", scope=BODIES,
+    value=Value("N", "options.whole_number", 100))
+PROMOTE_LOCALS: Final = Pass(
+    "--ssa-rewrite --eliminate-local-multi-store --eliminate-local-single-store --convert-local-access-chains",
+    "memory.promote.promote_locals",
+    "Turn local variables into values and phis, and their access chains into inserts and extracts", scope=BODIES)
+SPLIT_AND_PROMOTE: Final = Pass(
+    "--promote-locals", "memory.split_locals.split_and_promote",
+    "Split the local structs and arrays that gain by it, and then turn locals into values", scope=BODIES)
+FORWARD_STORES: Final = Pass(
+    "--eliminate-local-single-block", "memory.forward_stores.forward_stores",
+    "Within each block, reuse stored and loaded values and remove overwritten stores", scope=BODIES)
+PROPAGATE_COPIES: Final = Pass(
+    "--copy-propagate-arrays", "memory.copy_arrays.propagate_copies",
+    "Read from the original where a local array or struct is only a copy of it")
+COMBINE_CHAINS: Final = Pass(
+    "--combine-access-chains", "memory.chains.combine_chains",
+    "Make one access chain of a chain of them", scope=BODIES)
+NARROW_LOADS: Final = Pass(
+    "--reduce-load-size", "memory.chains.narrow_loads",
+    "Load only the members used, where those are less than SHARE of a uniform or input (default 0.9)", scope=BODIES,
+    value=Value("SHARE", "memory.chains.parse_share", 0.9))
+FIX_STORAGE_CLASSES: Final = Pass(
+    "--fix-storage-class", "legalize.storage_classes.fix_storage_classes",
+    "Give each pointer the storage class and layout of what it derives from")
 
-    # Legalization
-    Pass("--resolve-resources", "legalize.resources.resolve_resources",
-         "Use the descriptor itself wherever a copy of a resource is used, with a switch if it may be one of several"),
-    Pass("--fix-resource-operands", "legalize.operands.fix_resource_operands",
-         "Load descriptors one at a time, declare what NonUniform indices need, and refuse undefined resources"),
-    Pass("--legalize-multidim-array", "legalize.flatten_arrays.flatten_descriptor_arrays",
-         "Give arrays of arrays of descriptors one dimension", keeps_behavior=False),
-    Pass("--legalize-descriptor-structs", "interface.split_descriptors.legalize_descriptor_structs",
-         "Split structs of descriptors, and arrays of those, unless a binding would then be taken twice",
-         options=True, keeps_behavior=False),
-    Pass("--interpolate-fixup", "legalize.interpolation.fix_interpolants",
-         "Give interpolation functions a pointer to the input in place of its value"),
-    Pass("--place-interlocks", "legalize.interlocks.place_interlocks",
-         "Make one critical section of a fragment shader's interlocks, outside all control flow"),
-    Pass("--fix-constant-offsets", "legalize.forms.fix_constant_offsets",
-         "Turn the image operand Offset into ConstOffset, or mark the loops that keep it from being constant Unroll"),
-    Pass("--fix-opextinst-opcodes", "legalize.forms.fix_extended_opcodes",
-         "Use OpExtInstWithForwardRefsKHR for exactly the extended instructions that refer forward"),
-    Pass("--remove-dont-inline", "legalize.calls.remove_dont_inline",
-         "Take DontInline off every function"),
+# Legalization
+RESOLVE_RESOURCES: Final = Pass(
+    "--resolve-resources", "legalize.resources.resolve_resources",
+    "Use the descriptor itself wherever a copy of a resource is used, with a switch if it may be one of several")
+FIX_RESOURCE_OPERANDS: Final = Pass(
+    "--fix-resource-operands", "legalize.operands.fix_resource_operands",
+    "Load descriptors one at a time, declare what NonUniform indices need, and refuse undefined resources")
+FLATTEN_DESCRIPTOR_ARRAYS: Final = Pass(
+    "--legalize-multidim-array", "legalize.flatten_arrays.flatten_descriptor_arrays",
+    "Give arrays of arrays of descriptors one dimension", keeps_behavior=False)
+LEGALIZE_DESCRIPTOR_STRUCTS: Final = Pass(
+    "--legalize-descriptor-structs", "interface.split_descriptors.legalize_descriptor_structs",
+    "Split structs of descriptors, and arrays of those, unless a binding would then be taken twice", options=True,
+    keeps_behavior=False)
+FIX_INTERPOLANTS: Final = Pass(
+    "--interpolate-fixup", "legalize.interpolation.fix_interpolants",
+    "Give interpolation functions a pointer to the input in place of its value")
+PLACE_INTERLOCKS: Final = Pass(
+    "--place-interlocks", "legalize.interlocks.place_interlocks",
+    "Make one critical section of a fragment shader's interlocks, outside all control flow")
+FIX_CONSTANT_OFFSETS: Final = Pass(
+    "--fix-constant-offsets", "legalize.forms.fix_constant_offsets",
+    "Turn the image operand Offset into ConstOffset, or mark the loops that keep it from being constant Unroll")
+FIX_EXTENDED_OPCODES: Final = Pass(
+    "--fix-opextinst-opcodes", "legalize.forms.fix_extended_opcodes",
+    "Use OpExtInstWithForwardRefsKHR for exactly the extended instructions that refer forward")
+REMOVE_DONT_INLINE: Final = Pass(
+    "--remove-dont-inline", "legalize.calls.remove_dont_inline",
+    "Take DontInline off every function")
 
-    # Dead code
-    Pass("--eliminate-dead-functions", "module.dead_globals.remove_dead_functions",
-         "Remove functions that no entry point or export reaches"),
-    Pass("--eliminate-dead-code", "values.dead_code.remove_dead_code",
-         "Remove values, stores, selections and loops that nothing observable depends on"),
-    Pass("--eliminate-dead-code-aggressive", "values.dead_code.remove_all_that_is_dead",
-         "Remove dead code, and then unused functions, variables, constants and types", options=True),
-    Pass("--eliminate-dead-globals", "module.dead_globals.remove_dead_globals",
-         "Remove unused functions, variables, constants and types", options=True),
-    Pass("--eliminate-dead-variables", "module.dead_globals.remove_dead_variables",
-         "Remove unused variables at module scope", options=True),
-    Pass("--eliminate-dead-const", "module.dead_globals.remove_dead_constants",
-         "Remove unused constants", options=True),
+# Dead code
+REMOVE_DEAD_FUNCTIONS: Final = Pass(
+    "--eliminate-dead-functions", "module.dead_globals.remove_dead_functions",
+    "Remove functions that no entry point or export reaches")
+REMOVE_DEAD_CODE: Final = Pass(
+    "--eliminate-dead-code", "values.dead_code.remove_dead_code",
+    "Remove values, stores, selections and loops that nothing observable depends on")
+REMOVE_ALL_THAT_IS_DEAD: Final = Pass(
+    "--eliminate-dead-code-aggressive", "values.dead_code.remove_all_that_is_dead",
+    "Remove dead code, and then unused functions, variables, constants and types", options=True)
+REMOVE_DEAD_GLOBALS: Final = Pass(
+    "--eliminate-dead-globals", "module.dead_globals.remove_dead_globals",
+    "Remove unused functions, variables, constants and types", options=True)
+REMOVE_DEAD_VARIABLES: Final = Pass(
+    "--eliminate-dead-variables", "module.dead_globals.remove_dead_variables",
+    "Remove unused variables at module scope", options=True)
+REMOVE_DEAD_CONSTANTS: Final = Pass(
+    "--eliminate-dead-const", "module.dead_globals.remove_dead_constants",
+    "Remove unused constants", options=True)
 
-    # Values
-    Pass("--simplify-instructions --eliminate-insert-extract", "simplify.simplifier.simplify",
-         "Fold constants, apply algebraic identities, and see through composites, copies and phis", options=True),
-    Pass("--redundancy-elimination", "values.numbering.number_values",
-         "Reuse a value that was already computed on every path here"),
-    Pass("--local-redundancy-elimination", "values.numbering.number_values_locally",
-         "Reuse a value that was already computed in the same block"),
-    Pass("--ccp", "values.propagation.propagate_constants",
-         "Propagate constants through branches and round loops"),
-    Pass("--vector-dce --eliminate-dead-inserts", "values.dead_lanes.remove_dead_lanes",
-         "Stop filling the parts of vectors and composites that nothing reads"),
-    Pass("--if-conversion", "control.if_conversion.convert_ifs",
-         "Replace phis, and branches with short arms, with selects"),
-    Pass("--loop-invariant-code-motion", "values.motion.hoist_invariants",
-         "Move what is the same in every iteration out of its loop"),
-    Pass("--code-sink", "values.motion.sink_code",
-         "Move computations into the branches that use them"),
-    Pass("--strength-reduction", "values.strength.reduce_strength",
-         "Multiply and divide by powers of two with shifts and masks"),
+# Values
+SIMPLIFY: Final = Pass(
+    "--simplify-instructions --eliminate-insert-extract", "simplify.simplifier.simplify",
+    "Fold constants, apply algebraic identities, and see through composites, copies and phis", scope=BODIES,
+    options=True)
+NUMBER_VALUES: Final = Pass(
+    "--redundancy-elimination", "values.numbering.number_values",
+    "Reuse a value that was already computed on every path here", scope=BODIES)
+NUMBER_VALUES_LOCALLY: Final = Pass(
+    "--local-redundancy-elimination", "values.numbering.number_values_locally",
+    "Reuse a value that was already computed in the same block", scope=BODIES)
+PROPAGATE_CONSTANTS: Final = Pass(
+    "--ccp", "values.propagation.propagate_constants",
+    "Propagate constants through branches and round loops", scope=BODIES)
+REMOVE_DEAD_LANES: Final = Pass(
+    "--vector-dce --eliminate-dead-inserts", "values.dead_lanes.remove_dead_lanes",
+    "Stop filling the parts of vectors and composites that nothing reads", scope=BODIES)
+CONVERT_IFS: Final = Pass(
+    "--if-conversion", "control.if_conversion.convert_ifs",
+    "Replace phis, and branches with short arms, with selects", scope=BRANCHING)
+HOIST_INVARIANTS: Final = Pass(
+    "--loop-invariant-code-motion", "values.motion.hoist_invariants",
+    "Move what is the same in every iteration out of its loop", scope=BRANCHING)
+SINK_CODE: Final = Pass(
+    "--code-sink", "values.motion.sink_code",
+    "Move computations into the branches that use them", scope=BRANCHING)
+REDUCE_STRENGTH: Final = Pass(
+    "--strength-reduction", "values.strength.reduce_strength",
+    "Multiply and divide by powers of two with shifts and masks", scope=BODIES)
 
-    # Specialization constants
-    Pass("--set-spec-const-default-value", "module.specialize.set_defaults",
-         "Change the defaults of specialization constants",
-         value=Value('"ID:VALUE ..."', "module.specialize.parse_defaults"), keeps_behavior=False),
-    Pass("--freeze-spec-const", "module.specialize.freeze_constants",
-         "Make specialization constants ordinary ones, with their default values", options=True),
-    Pass("--fold-spec-const-op-composite", "module.specialize.fold_specialized",
-         "Fold the specialization constant operations and composites whose operands are fixed", options=True),
+# Specialization constants
+SET_DEFAULTS: Final = Pass(
+    "--set-spec-const-default-value", "module.specialize.set_defaults",
+    "Change the defaults of specialization constants",
+    value=Value('"ID:VALUE ..."', "module.specialize.parse_defaults"), keeps_behavior=False)
+FREEZE_CONSTANTS: Final = Pass(
+    "--freeze-spec-const", "module.specialize.freeze_constants",
+    "Make specialization constants ordinary ones, with their default values", options=True)
+FOLD_SPECIALIZED: Final = Pass(
+    "--fold-spec-const-op-composite", "module.specialize.fold_specialized",
+    "Fold the specialization constant operations and composites whose operands are fixed", options=True)
 
-    # Interfaces and descriptors
-    Pass("--interface-variable-scalar-replacement", "interface.split_interface.split_interface_variables",
-         "Split Input and Output arrays and matrices into scalars and vectors"),
-    Pass("--remove-unused-interface-variables", "interface.interfaces.remove_unused_interface_variables",
-         "Take the variables that an entry point does not use off its interface", options=True),
-    Pass("--eliminate-dead-input-components", "interface.interfaces.remove_dead_input_components",
-         "Shorten the input arrays of vertex shaders to what is read"),
-    Pass("--descriptor-scalar-replacement", "interface.split_descriptors.split_descriptors",
-         "Split arrays and structs of descriptors into variables with bindings of their own", keeps_behavior=False),
-    Pass("--descriptor-array-scalar-replacement", "interface.split_descriptors.split_descriptor_arrays",
-         "Split only arrays of descriptors", keeps_behavior=False),
-    Pass("--descriptor-composite-scalar-replacement", "interface.split_descriptors.split_descriptor_structs",
-         "Split only structs of descriptors", keeps_behavior=False),
-    Pass("--split-combined-image-sampler", "interface.split_samplers.split_combined_samplers",
-         "Replace each combined image and sampler with an image and a sampler at the same binding",
-         keeps_behavior=False),
-    Pass("--resolve-binding-conflicts", "interface.bindings.resolve_binding_conflicts",
-         "Move samplers off the bindings of images, and later bindings along", keeps_behavior=False),
-    Pass("--switch-descriptorset", "interface.bindings.switch_descriptor_set",
-         "Move everything in one descriptor set to another",
-         value=Value("FROM:TO", "interface.bindings.parse_set_pair"), keeps_behavior=False),
-    Pass("--graphics-robust-access", "memory.robust_access.clamp_accesses",
-         "Clamp every index to the bounds of what it indexes"),
+# Interfaces and descriptors
+SPLIT_INTERFACE_VARIABLES: Final = Pass(
+    "--interface-variable-scalar-replacement", "interface.split_interface.split_interface_variables",
+    "Split Input and Output arrays and matrices into scalars and vectors")
+REMOVE_UNUSED_INTERFACE_VARIABLES: Final = Pass(
+    "--remove-unused-interface-variables", "interface.interfaces.remove_unused_interface_variables",
+    "Take the variables that an entry point does not use off its interface", options=True)
+REMOVE_DEAD_INPUT_COMPONENTS: Final = Pass(
+    "--eliminate-dead-input-components", "interface.interfaces.remove_dead_input_components",
+    "Shorten the input arrays of vertex shaders to what is read")
+SPLIT_DESCRIPTORS: Final = Pass(
+    "--descriptor-scalar-replacement", "interface.split_descriptors.split_descriptors",
+    "Split arrays and structs of descriptors into variables with bindings of their own", keeps_behavior=False)
+SPLIT_DESCRIPTOR_ARRAYS: Final = Pass(
+    "--descriptor-array-scalar-replacement", "interface.split_descriptors.split_descriptor_arrays",
+    "Split only arrays of descriptors", keeps_behavior=False)
+SPLIT_DESCRIPTOR_STRUCTS: Final = Pass(
+    "--descriptor-composite-scalar-replacement", "interface.split_descriptors.split_descriptor_structs",
+    "Split only structs of descriptors", keeps_behavior=False)
+SPLIT_COMBINED_SAMPLERS: Final = Pass(
+    "--split-combined-image-sampler", "interface.split_samplers.split_combined_samplers",
+    "Replace each combined image and sampler with an image and a sampler at the same binding", keeps_behavior=False)
+RESOLVE_BINDING_CONFLICTS: Final = Pass(
+    "--resolve-binding-conflicts", "interface.bindings.resolve_binding_conflicts",
+    "Move samplers off the bindings of images, and later bindings along", keeps_behavior=False)
+SWITCH_DESCRIPTOR_SET: Final = Pass(
+    "--switch-descriptorset", "interface.bindings.switch_descriptor_set",
+    "Move everything in one descriptor set to another", value=Value("FROM:TO", "interface.bindings.parse_set_pair"),
+    keeps_behavior=False)
+CLAMP_ACCESSES: Final = Pass(
+    "--graphics-robust-access", "memory.robust_access.clamp_accesses",
+    "Clamp every index to the bounds of what it indexes")
 
-    # The module as a whole
-    Pass("--strip-debug", "module.strip.strip_debug",
-         "Remove names, source text, line numbers and debug information"),
-    Pass("--strip-nonsemantic --strip-reflect", "module.strip.strip_non_semantic",
-         "Remove non-semantic instructions and HLSL's reflection decorations"),
-    Pass("--flatten-decorations", "module.decorations.flatten_decorations",
-         "Replace decoration groups with plain decorations, as is done before any other pass"),
-    Pass("--unify-const", "module.duplicates.unify_constants",
-         "Merge equal constants"),
-    Pass("--remove-duplicates", "module.duplicates.remove_duplicates",
-         "Merge equal types, decorations, capabilities, extensions and imports"),
-    Pass("--trim-capabilities", "module.capabilities.trim_capabilities",
-         "Remove capabilities and extensions that nothing needs"),
-    Pass("--compact-ids", "module.ids.compact_ids",
-         "Number ids from 1 without gaps"),
-    Pass("--canonicalize-ids", "module.ids.canonicalize_ids",
-         "Number ids by what they stand for, so that a set of modules compresses well"),
-]
+# The module as a whole
+STRIP_DEBUG: Final = Pass(
+    "--strip-debug", "module.strip.strip_debug",
+    "Remove names, source text, line numbers and debug information")
+STRIP_NON_SEMANTIC: Final = Pass(
+    "--strip-nonsemantic --strip-reflect", "module.strip.strip_non_semantic",
+    "Remove non-semantic instructions and HLSL's reflection decorations")
+FLATTEN_DECORATIONS: Final = Pass(
+    "--flatten-decorations", "module.decorations.flatten_decorations",
+    "Replace decoration groups with plain decorations, as is done before any other pass")
+UNIFY_CONSTANTS: Final = Pass(
+    "--unify-const", "module.duplicates.unify_constants",
+    "Merge equal constants")
+REMOVE_DUPLICATES: Final = Pass(
+    "--remove-duplicates", "module.duplicates.remove_duplicates",
+    "Merge equal types, decorations, capabilities, extensions and imports")
+TRIM_CAPABILITIES: Final = Pass(
+    "--trim-capabilities", "module.capabilities.trim_capabilities",
+    "Remove capabilities and extensions that nothing needs")
+COMPACT_IDS: Final = Pass(
+    "--compact-ids", "module.ids.compact_ids",
+    "Number ids from 1 without gaps")
+CANONICALIZE_IDS: Final = Pass(
+    "--canonicalize-ids", "module.ids.canonicalize_ids",
+    "Number ids by what they stand for, so that a set of modules compresses well")
 
 # The flags of spirv-opt that have no pass here.
 LACKED: Final = [

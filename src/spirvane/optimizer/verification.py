@@ -8,7 +8,7 @@ from spirvane.errors import Diagnostic, InvalidModule, Unsupported
 from spirvane.interpreter.api import equiv
 from spirvane.optimizer.driver import Driver
 from spirvane.optimizer.passes.simplify.floats import states_liberties
-from spirvane.optimizer.plan import Step
+from spirvane.optimizer.steps import Step
 
 _FAST_MATH_TOLERANCE: Final = 1e-3  # Regrouped float arithmetic rounds differently.
 

@@ -10,7 +10,7 @@ from __future__ import annotations
 
 from typing import final
 
-from spirvane.analysis.blocks import branching_bodies, is_structured, needed_blocks, target_for
+from spirvane.analysis.blocks import is_structured, needed_blocks, target_for
 from spirvane.analysis.constructs import CONTINUE, LOOP, SELECTION, Construct
 from spirvane.analysis.flow import control_flow
 from spirvane.edit.blocks import branch_to
@@ -22,9 +22,8 @@ from spirvane.ir.constants import NOT_CONSTANT
 from spirvane.ir.module import Module
 
 
-def remove_dead_branches(module: Module) -> bool:
-    functions = branching_bodies(module)
-    structured = bool(functions) and is_structured(module)
+def remove_dead_branches(module: Module, functions: list[Function]) -> bool:
+    structured = is_structured(module)
     changes = [remove_dead_branches_of(module, function, structured) for function in functions]
     return any(changes)
 

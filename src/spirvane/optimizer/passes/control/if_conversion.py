@@ -18,16 +18,16 @@ from spirvane.grammar import op
 from spirvane.grammar.enums import SelectionControl
 from spirvane.grammar.environments import SPIRV_1_4
 from spirvane.grammar.extended import ShaderDebugInfo
-from spirvane.ir.code import NO_ID, Block, Instruction
+from spirvane.ir.code import NO_ID, Block, Function, Instruction
 from spirvane.ir.module import Module
 
 _LONGEST_ARM: Final = 8  # In instructions, which will now run whichever way the branch would have gone.
 _LONGEST_FLATTENED_ARM: Final = 256
 
 
-def convert_ifs(module: Module) -> bool:
+def convert_ifs(module: Module, functions: list[Function]) -> bool:
     changed = False
-    for function in branching_bodies(module):
+    for function in functions:
         flow = control_flow(module, function)
         for header in reversed(flow.order()):  # Inner first. What is erased has been visited.
             merge = header.merge

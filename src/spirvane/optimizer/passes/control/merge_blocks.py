@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from spirvane.analysis.blocks import branching_bodies, is_structured
+from spirvane.analysis.blocks import is_structured
 from spirvane.analysis.effects import depends_on_lanes, is_convergent
 from spirvane.analysis.flow import control_flow
 from spirvane.edit.blocks import join_blocks, rename_predecessor, retarget
@@ -25,16 +25,15 @@ _REUNION: Final = 8  # A merge block where invocations may arrive by one edge, a
 _EXIT: Final = _MERGE | _CONTINUE
 
 
-def merge_blocks(module: Module) -> bool:
-    changes = [_merge_blocks_of(module, function) for function in branching_bodies(module)]
+def merge_blocks(module: Module, functions: list[Function]) -> bool:
+    changes = [_merge_blocks_of(module, function) for function in functions]
     return any(changes)
 
 
-def clean_flow(module: Module) -> bool:
+def clean_flow(module: Module, functions: list[Function]) -> bool:
     """Also remove unreachable and empty blocks."""
     changed = False
-    functions = branching_bodies(module)
-    structured = bool(functions) and is_structured(module)  # Shortcut: `bool(functions)`.
+    structured = is_structured(module)
     for function in functions:
         if _merge_blocks_of(module, function):
             changed = True

@@ -14,7 +14,6 @@ from typing import final
 
 from spirvane.analysis.blocks import (
     MAX_NESTING,
-    branching_bodies,
     has_early_return,
     is_structured,
     place_of_use,
@@ -38,10 +37,10 @@ from spirvane.ir.module import Module
 from spirvane.optimizer.passes.memory.promote import promote_variables
 
 
-def merge_returns(module: Module) -> bool:
+def merge_returns(module: Module, functions: list[Function]) -> bool:
     changed = False
     structured = is_structured(module)
-    for function in branching_bodies(module):
+    for function in functions:
         if has_early_return(module, function, structured):
             pruned = prune_blocks(module, function)
             if merge_returns_of(module, function, structured) or pruned:

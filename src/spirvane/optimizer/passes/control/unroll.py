@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from spirvane.analysis.blocks import branching_bodies, is_structured
+from spirvane.analysis.blocks import is_structured
 from spirvane.analysis.constructs import Construct
 from spirvane.analysis.debug import is_debug
 from spirvane.analysis.loops import TALLEST_NEST, Loop, find_loops
@@ -31,17 +31,17 @@ _SHORT: Final = 0  # In place of a factor: unroll fully, if the result is no big
 _MARKED: Final = 1  # Likewise, and also if the loop is marked Unroll.
 
 
-def unroll_loops(module: Module) -> bool:
-    return _unroll(module, _MARKED)
+def unroll_loops(module: Module, functions: list[Function]) -> bool:
+    return _unroll(module, functions, _MARKED)
 
 
-def unroll_short_loops(module: Module) -> bool:
-    return _unroll(module, _SHORT)
+def unroll_short_loops(module: Module, functions: list[Function]) -> bool:
+    return _unroll(module, functions, _SHORT)
 
 
-def unroll_partially(module: Module, factor: int) -> bool:
+def unroll_partially(module: Module, functions: list[Function], factor: int) -> bool:
     """The loops marked Unroll, whether or not their trip count is known."""
-    return _unroll(module, factor)
+    return _unroll(module, functions, factor)
 
 
 def parse_factor(text: str) -> int:
@@ -50,10 +50,9 @@ def parse_factor(text: str) -> int:
     return int(text)
 
 
-def _unroll(module: Module, factor: int) -> bool:
+def _unroll(module: Module, functions: list[Function], factor: int) -> bool:
     changed = False
-    functions = branching_bodies(module)
-    for function in functions if functions and is_structured(module) else []:
+    for function in functions if is_structured(module) else []:
         if prune_blocks(module, function):
             changed = True
         for _ in range(TALLEST_NEST):

@@ -48,7 +48,7 @@ def inline_illegal_calls(module: Module) -> bool:
     if changed:
         inline_all(module)
         fix_storage_classes(module)
-        split_and_promote(module)
+        split_and_promote(module, bodies(module))
     return changed
 
 

@@ -4,23 +4,22 @@ from __future__ import annotations
 
 from typing import Final
 
-from spirvane.analysis.blocks import bodies
 from spirvane.analysis.effects import is_access_chain, is_read_only, is_volatile
 from spirvane.analysis.pointers import is_only_picked_from
 from spirvane.edit.builder import Builder
 from spirvane.edit.values import inherit, replace_value
 from spirvane.grammar import op
 from spirvane.grammar.enums import Decoration, StorageClass
-from spirvane.ir.code import NO_ID, Instruction
+from spirvane.ir.code import NO_ID, Function, Instruction
 from spirvane.ir.module import Module
 
 _MOST_INDICES: Final = 255
 
 
-def combine_chains(module: Module) -> bool:
+def combine_chains(module: Module, functions: list[Function]) -> bool:
     """%p = OpAccessChain %v %i; %q = OpAccessChain %p %j    =>    %q = OpAccessChain %v %i %j"""
     changed = False
-    for function in bodies(module):
+    for function in functions:
         for instruction in function.code():
             if _is_any_chain(instruction.opcode) and _combine(module, instruction):
                 changed = True
@@ -84,10 +83,10 @@ def _advance(module: Module, base: Instruction, outer: Instruction, element: int
     return Builder.before(module, outer).value(op.I_ADD, counter, [last, element])
 
 
-def narrow_loads(module: Module, share: float) -> bool:
+def narrow_loads(module: Module, functions: list[Function], share: float) -> bool:
     """Load only the members that are extracted, if they are less than `share` of a read-only struct or array."""
     changed = False
-    for function in bodies(module):
+    for function in functions:
         for load in function.code():
             if load.opcode == op.LOAD and _is_wasteful(module, load, share):
                 builder = Builder.before(module, load)

@@ -11,7 +11,6 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from spirvane.analysis.blocks import bodies
 from spirvane.analysis.effects import READS, WRITES, effects, is_access_chain, is_coherent, is_volatile, pointer_root
 from spirvane.analysis.pointers import is_plain_access
 from spirvane.analysis.qualifiers import is_as_precise
@@ -19,7 +18,7 @@ from spirvane.analysis.variables import is_buffer_class
 from spirvane.edit.values import replace_value
 from spirvane.grammar import op
 from spirvane.grammar.enums import Decoration, StorageClass
-from spirvane.ir.code import NO_ID, Block, Instruction
+from spirvane.ir.code import NO_ID, Block, Function, Instruction
 from spirvane.ir.module import Module
 from spirvane.ir.types import NO_TYPE
 
@@ -30,9 +29,9 @@ _READ_ONLY: Final = -3
 _MOST_FACTS: Final = 16  # About one region. Each access looks at them all.
 
 
-def forward_stores(module: Module) -> bool:
+def forward_stores(module: Module, functions: list[Function]) -> bool:
     forwarder = _Forwarder(module)
-    for function in bodies(module):
+    for function in functions:
         for block in function.blocks():
             forwarder.visit(block)
     return forwarder.changed

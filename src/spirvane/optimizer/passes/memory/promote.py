@@ -13,7 +13,6 @@ from __future__ import annotations
 from bisect import bisect_right
 from typing import Final, final
 
-from spirvane.analysis.blocks import bodies
 from spirvane.analysis.debug import is_debug
 from spirvane.analysis.flow import control_flow
 from spirvane.analysis.pointers import derives_pointer, is_handle, is_plain_access, is_plain_variable
@@ -33,9 +32,9 @@ from spirvane.ir.types import Type
 _FOREVER: Final = 1 << 40
 
 
-def promote_locals(module: Module) -> bool:
+def promote_locals(module: Module, functions: list[Function]) -> bool:
     changed = False
-    for function in bodies(module):
+    for function in functions:
         if promote_variables(module, function, function.variables()):
             changed = True
     return changed

@@ -10,7 +10,6 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from spirvane.analysis.blocks import bodies
 from spirvane.analysis.debug import is_debug, real_users
 from spirvane.analysis.effects import is_access_chain
 from spirvane.analysis.pointers import derives_pointer, is_only_picked_from, is_plain_access, is_plain_variable
@@ -33,15 +32,15 @@ _GROWTH_PER_PICK: Final = 16
 _FEW_EDITS: Final = 8
 
 
-def split_locals(module: Module, limit: int) -> bool:
+def split_locals(module: Module, functions: list[Function], limit: int) -> bool:
     """Leave alone what has more than `limit` members, unless that is 0."""
-    changes = [_split_variables(module, function.variables(), limit, False) for function in bodies(module)]
+    changes = [_split_variables(module, function.variables(), limit, False) for function in functions]
     return any(changes)
 
 
-def split_and_promote(module: Module) -> bool:
+def split_and_promote(module: Module, functions: list[Function]) -> bool:
     changed = False
-    for function in bodies(module):
+    for function in functions:
         if split_and_promote_all_but(module, function, set()):
             changed = True
     return changed

@@ -26,8 +26,6 @@ PLAIN: Final = 1 << 24  # Results round to nearest, and denormals need not be fl
 FINITE: Final = NO_NAN | NO_INF
 FAST: Final = FINITE | NO_SIGNED_ZERO | RECIPROCAL | REASSOCIATE | TRANSFORM
 
-_WIDTHS: Final = (16, 32, 64)
-
 
 @final
 class FloatModes:
@@ -35,18 +33,13 @@ class FloatModes:
 
     def __init__(self, module: Module, fast_math: bool) -> None:
         self._module = module
-        is_kernel = has_capability(module, Capability.KERNEL)
-        unstated = PLAIN | FAST if fast_math and not is_kernel else PLAIN
-        entries = entry_points(module)
-        self._defaults = dict.fromkeys(_WIDTHS, PLAIN | FAST if entries else unstated)
-        for entry in entries:
-            for width in _WIDTHS:
-                self._defaults[width] &= _allowed_by(module, entry, width, unstated)
+        self._fast_math = fast_math
+        self._defaults: list[int] = []  # By width in bytes. Most modules never need them.
         self._invariant: set[Instruction] | None = None
         self._first_unseen = module.bound
 
     def allows(self, instruction: Instruction, width: int, liberties: int) -> bool:
-        allowed = self._defaults.get(width, 0)
+        allowed = self._default(width) if width in (16, 32, 64) else 0
         for applied in self._module.annotations.decorations(instruction.result_id):
             if applied.decoration == Decoration.NO_CONTRACTION:
                 return False
@@ -54,6 +47,16 @@ class FloatModes:
                 allowed = allowed & PLAIN | _from_mask(applied.value)
         needed = liberties | PLAIN
         return allowed & needed == needed and (needed == PLAIN or not self._is_invariant(instruction))
+
+    def may_allow(self, instruction: Instruction) -> bool:
+        """False if it is sure to allow nothing but what is exact."""
+        anywhere = self._default(16) | self._default(32) | self._default(64)
+        return anywhere & FAST != 0 or self._module.annotations.has(instruction.result_id, Decoration.FP_FAST_MATH_MODE)
+
+    def _default(self, width: int) -> int:
+        if not self._defaults:
+            self._defaults = _defaults_of(self._module, self._fast_math)
+        return self._defaults[width >> 3]
 
     def _is_invariant(self, instruction: Instruction) -> bool:
         if self._invariant is None:
@@ -66,6 +69,16 @@ def states_liberties(module: Module) -> bool:
         annotation.opcode == op.DECORATE and annotation.operands[1] == Decoration.FP_FAST_MATH_MODE
         for annotation in module.decorations.instructions()
     )
+
+
+def _defaults_of(module: Module, fast_math: bool) -> list[int]:
+    unstated = PLAIN | FAST if fast_math and not has_capability(module, Capability.KERNEL) else PLAIN
+    entries = entry_points(module)
+    defaults = [PLAIN | FAST if entries else unstated] * 9
+    for entry in entries:
+        for width in (16, 32, 64):
+            defaults[width >> 3] &= _allowed_by(module, entry, width, unstated)
+    return defaults
 
 
 def _from_mask(mask: int) -> int:

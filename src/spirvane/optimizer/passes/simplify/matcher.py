@@ -107,6 +107,8 @@ class Matcher:
         for case in cases:
             # Shortcut: the operands would not match.
             if case.first in (ANY_VALUE, first) and case.second in (ANY_VALUE, second):
+                if case.assumes and not self.folder.floats.may_allow(instruction):  # Shortcut: as the match would find.
+                    continue
                 for slot in range(len(self._bound)):
                     self._bound[slot] = NO_ID
                 if self._matches_operands(case, case.pattern, instruction) and self._is_applicable(case, instruction):
@@ -136,7 +138,7 @@ class Matcher:
         module = self.module
         if node.key == LITERAL:
             scalar = module.type_of(value).scalar
-            return scalar.is_bool == node.word.isalpha() and splat_bits(module, value) == node.bits(scalar)
+            return scalar.is_bool == node.is_boolean and splat_bits(module, value) == node.bits(scalar)
         if node.key in (ANY_VALUE, ANY_CONSTANT):
             if self._bound[node.slot] == NO_ID and (node.key == ANY_VALUE or module.constants.is_fixed(value)):
                 self._bound[node.slot] = value

@@ -47,11 +47,13 @@ class Node:
         # How many instructions it stands for.
         self.cost: int = 0 if self.is_constant or key < 0 else 1 + sum([operand.cost for operand in operands])
         self._number = float(_WORDS.get(word, word)) if key == LITERAL and word != WIDTH else 0.0
+        self._single = float_bits(self._number, 32)
+        self.is_boolean = word in _WORDS
 
     def bits(self, scalar: Type) -> int:
         """Of a literal, as a scalar of the given type."""
         if scalar.is_float:
-            return float_bits(self._number, scalar.width)
+            return self._single if scalar.width == 32 else float_bits(self._number, scalar.width)
         return int(self._number) & ((1 << max(scalar.width, 1)) - 1)
 
     def variants(self) -> list[Node]:

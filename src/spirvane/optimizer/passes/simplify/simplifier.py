@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from spirvane.analysis.blocks import bodies
 from spirvane.analysis.effects import is_removable, is_volatile
 from spirvane.analysis.flow import ControlFlow, control_flow
 from spirvane.analysis.qualifiers import is_as_precise
@@ -30,10 +29,10 @@ from spirvane.semantics.values import float_bits
 _MOST_REWRITES: Final = 16  # Of one instruction in a row.
 
 
-def simplify(module: Module, options: Options) -> bool:
+def simplify(module: Module, functions: list[Function], options: Options) -> bool:
     folder = Folder(module, options.fast_math)
     changed = False
-    for function in bodies(module):
+    for function in functions:
         if _Simplifier(folder, function).sweep():
             changed = True
     return changed

@@ -24,10 +24,10 @@ _MOST_PARTS: Final = 60
 _BUILDERS: Final = (op.COMPOSITE_INSERT, op.COMPOSITE_CONSTRUCT, op.VECTOR_SHUFFLE)
 
 
-def remove_dead_lanes(module: Module) -> bool:
+def remove_dead_lanes(module: Module, functions: list[Function]) -> bool:
     live = [0] * module.bound
     changed = False
-    for function in module.functions():
+    for function in functions:
         if _remove_from(module, function, live):
             changed = True
     return changed

@@ -7,20 +7,19 @@ from __future__ import annotations
 
 from typing import Final
 
-from spirvane.analysis.blocks import branching_bodies
 from spirvane.analysis.constructs import Construct
 from spirvane.analysis.effects import OBSERVABLE, PARTIAL, READS, WRITES, effects, is_pure
 from spirvane.analysis.flow import ControlFlow, control_flow
 from spirvane.grammar import op
-from spirvane.ir.code import Block, Instruction
+from spirvane.ir.code import Block, Function, Instruction
 from spirvane.ir.module import Module
 
 _LONGEST_CLIMB: Final = 64  # Up the loop nest or the dominator tree. Going any way would be quadratic.
 
 
-def hoist_invariants(module: Module) -> bool:
+def hoist_invariants(module: Module, functions: list[Function]) -> bool:
     changed = False
-    for function in branching_bodies(module):
+    for function in functions:
         has_loop = any(block.is_loop_header for block in function.blocks())
         if has_loop and _hoist_in(module, control_flow(module, function)):  # Shortcut: `has_loop` saves the analysis.
             changed = True
@@ -99,9 +98,9 @@ def _certain_code(module: Module, flow: ControlFlow) -> set[Instruction]:
     return certain
 
 
-def sink_code(module: Module) -> bool:
+def sink_code(module: Module, functions: list[Function]) -> bool:
     changed = False
-    for function in branching_bodies(module):
+    for function in functions:
         flow = control_flow(module, function)
         for block in reversed(flow.order()):  # Users first, so that their operands can follow them.
             for instruction in reversed(block.instructions()):

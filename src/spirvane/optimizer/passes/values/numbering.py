@@ -10,7 +10,6 @@ from typing import Final
 
 from mypy_extensions import i64
 
-from spirvane.analysis.blocks import bodies
 from spirvane.analysis.effects import CONVERGENT, OBSERVABLE, READS, effects
 from spirvane.analysis.flow import ControlFlow, control_flow
 from spirvane.analysis.variables import is_variable
@@ -23,18 +22,18 @@ from spirvane.optimizer.passes.simplify.patterns import COMMUTATIVE
 _DIGEST_MASK: Final = (1 << 40) - 1
 
 
-def number_values(module: Module) -> bool:
-    return _number_all(module, False)
+def number_values(module: Module, functions: list[Function]) -> bool:
+    return _number_all(module, functions, False)
 
 
-def number_values_locally(module: Module) -> bool:
+def number_values_locally(module: Module, functions: list[Function]) -> bool:
     """Within each block."""
-    return _number_all(module, True)
+    return _number_all(module, functions, True)
 
 
-def _number_all(module: Module, is_local: bool) -> bool:
+def _number_all(module: Module, functions: list[Function], is_local: bool) -> bool:
     changed = False
-    for function in bodies(module):
+    for function in functions:
         if _number_function(module, function, is_local):
             changed = True
     return changed

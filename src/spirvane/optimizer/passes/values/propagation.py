@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from spirvane.analysis.blocks import bodies, target_for
+from spirvane.analysis.blocks import target_for
 from spirvane.analysis.effects import is_pure
 from spirvane.edit.values import replace_value
 from spirvane.grammar import op
@@ -22,11 +22,11 @@ _UNSEEN: Final = NO_ID
 _VARYING: Final = -1
 
 
-def propagate_constants(module: Module) -> bool:
+def propagate_constants(module: Module, functions: list[Function]) -> bool:
     folder, first_new = Folder(module), module.bound
     known = [_UNSEEN] * module.bound
     changed = False
-    for function in bodies(module):
+    for function in functions:
         if _Propagator(folder, known).run(function):
             changed = True
     declaration = module.globals.last

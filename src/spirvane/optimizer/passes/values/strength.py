@@ -7,16 +7,16 @@ from typing import Final
 from spirvane.edit.annotations import undecorate
 from spirvane.grammar import op
 from spirvane.grammar.enums import Decoration
-from spirvane.ir.code import Instruction
+from spirvane.ir.code import Function, Instruction
 from spirvane.ir.module import Module
 from spirvane.optimizer.passes.simplify.folding import splat_bits
 
 _SIDES: Final = {op.I_MUL: 2, op.U_DIV: 1, op.U_MOD: 1}  # On how many the power of two may be.
 
 
-def reduce_strength(module: Module) -> bool:
+def reduce_strength(module: Module, functions: list[Function]) -> bool:
     changed = False
-    for function in module.functions():
+    for function in functions:
         for instruction in function.code():
             for side in range(_SIDES.get(instruction.opcode, 0)):
                 if _reduce(module, instruction, 1 - side):
