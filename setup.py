@@ -76,19 +76,21 @@ def translate(groups: list[tuple[list[str], str]]) -> list:
 
     We always translate all of them, with no cache, so it may.
     """
+    from mypy.fscache import FileSystemCache
     from mypyc import build
+    from mypyc.options import CompilerOptions
 
-    class WholeProgram(build.CompilerOptions):
-        def __init__(self, **options: object) -> None:
-            super().__init__(**options)
-            self.global_opts = True
-
-    build.CompilerOptions = WholeProgram
-    files = [file for group, _ in groups for file in group]
+    options, files = CompilerOptions(separate=True), FileSystemCache()
+    options.global_opts = True
     with tempfile.TemporaryDirectory() as cache:
         # Missing imports are the optional and run-time packages, which only interpreted modules use.
-        flags = ["--config-file=", "--ignore-missing-imports", "--follow-imports=silent", f"--cache-dir={cache}"]
-        return build.mypycify([*flags, *files], separate=groups, opt_level="2", debug_level="0")
+        arguments = ["--config-file=", "--ignore-missing-imports", "--follow-imports=silent", f"--cache-dir={cache}"]
+        arguments += [file for group, _ in groups for file in group]
+        chosen, modules, checking = build.get_mypy_config(arguments, None, options, files)
+        libraries = build.construct_groups(chosen, groups, True, None)
+        code, _, needed = build.generate_c(modules, checking, libraries, files, options)
+        translated = (code, [(each.path, each.include_dirs, each.internal) for each in needed])
+        return build.mypycify(arguments, separate=groups, debug_level="0", skip_cgen_input=translated)
 
 
 if __name__ == "__main__":
