@@ -14,8 +14,8 @@ from setuptools import setup
 # Calls inside a group can be inlined, which is why the validator shares one with the IR.
 GROUPS = {
     "core": ["collector.py", "grammar/lookup.py", "grammar/environments.py", "ir", "formats", "analysis", "validator"],
-    "semantics": ["semantics", "interpreter/scalar/memory.py", "interpreter/scalar/monitor.py"],
-    "optimizer": ["edit", "optimizer"],
+    "semantics": ["semantics", "edit", "interpreter/scalar/memory.py", "interpreter/scalar/monitor.py"],
+    "optimizer": ["optimizer"],
     "wgsl": ["wgsl"],
     "fuzzer": ["fuzzer"],
 }
@@ -23,7 +23,7 @@ GROUPS = {
 COLD = {"optimizer/verification.py", "optimizer/legality.py"}
 # Passes that no recipe for speed or size runs, and that look at little of a module.
 COLD |= {"optimizer/passes/legalize", "optimizer/passes/interface", "optimizer/passes/memory/robust_access.py"}
-COLD |= {"optimizer/passes/module/capabilities.py", "optimizer/passes/module/specialize.py", "edit/leaves.py"}
+COLD |= {"optimizer/passes/module/capabilities.py", "optimizer/passes/module/specialize.py"}
 # Families of rules that are only tables, or that few modules need.
 _COLD_RULES = """
     arithmetic bitwise logical glsl_std opencl_std pipes primitives barriers groups clspv_reflection

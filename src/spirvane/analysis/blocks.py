@@ -24,10 +24,6 @@ def bodies(module: Module) -> list[Function]:
     return [function for function in module.functions() if not function.is_declaration]
 
 
-def branching_bodies(module: Module) -> list[Function]:
-    return [function for function in module.functions() if function.first_block is not function.last_block]
-
-
 def predecessors(module: Module, block: Block) -> list[Block]:
     """From the use lists, so always current, unlike an analysis. Each block comes once."""
     return [user.block for user in module.users(block.id) if user.info.is_terminator]

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from spirvane.analysis.blocks import branching_bodies, entrances
+from spirvane.analysis.blocks import entrances
 from spirvane.analysis.debug import debug_number
 from spirvane.analysis.effects import is_speculatable
 from spirvane.analysis.flow import ControlFlow, control_flow
