@@ -1,6 +1,6 @@
 /* What GCC and Clang cannot guess about mypyc's run-time functions. setup.py puts this before the generated C.
  *
- * Two fifths of that C is for errors and for huge integers. Marked cold, it is compiled for size, and laid out apart from
+ * Much of that C is for errors and for huge integers. Marked cold, it is compiled for size, and laid out apart from
  * the code that runs. The hints change no behaviour. */
 
 #include <stddef.h>
@@ -23,3 +23,9 @@ inline struct _object *CPyList_GetItem(struct _object *, size_t);
 inline struct _object *CPyList_GetItemInt64(struct _object *, int64_t);
 
 #undef COLD
+
+#ifdef __clang__
+#define UNOPTIMIZED __attribute__((optnone))
+#else
+#define UNOPTIMIZED __attribute__((optimize("O0")))
+#endif

@@ -1,6 +1,7 @@
 """Compile the hot packages with mypyc, unless SPIRVANE_PURE=1 or there is no C compiler."""
 
 import os
+import re
 import shlex
 import shutil
 import sys
@@ -30,6 +31,7 @@ _COLD_RULES = """
     cooperative cooperative_memory graphs tensors rays
 """
 COLD |= {f"validator/rules/{family}.py" for family in _COLD_RULES.split()}
+COLD |= {"formats/text/graph.py", "formats/text/outline.py", "formats/text/recognition.py", "analysis/invariance.py"}
 COLD |= {"validator/codes.py", "validator/explain.py", "validator/newer.py"}
 # The meanings of operations are handed their domain, so compiling them would not make its calls direct.
 COLD |= {f"semantics/{name}.py" for name in ("domain", "table", "integers", "floats", "vectors")}
@@ -39,6 +41,9 @@ COLD |= {"wgsl/text/parser.py", "wgsl/text/writer.py", "wgsl/verifier.py"}
 HOTTEST = ("_core",)
 # With hidden symbols, calls inside a library are direct and can be inlined.
 C_FLAGS = {"linux": ["-fvisibility=hidden", "-fno-plt"], "darwin": ["-fvisibility=hidden"]}.get(sys.platform, [])
+# The top levels of modules are a fifth of the C, and the slowest to optimize.
+RUNS_ONCE = re.compile(r"^(?=char CPyDef_\w+_top_level__\(void\) \{)", re.MULTILINE)
+MARKED = "#ifdef UNOPTIMIZED\nUNOPTIMIZED\n#endif\n"
 
 
 def sources(entries: list[str]) -> list[str]:
@@ -89,6 +94,7 @@ def translate(groups: list[tuple[list[str], str]]) -> list:
         chosen, modules, checking = build.get_mypy_config(arguments, None, options, files)
         libraries = build.construct_groups(chosen, groups, True, None)
         code, _, needed = build.generate_c(modules, checking, libraries, files, options)
+        code = [[(name, RUNS_ONCE.sub(MARKED, text)) for name, text in library] for library in code]
         translated = (code, [(each.path, each.include_dirs, each.internal) for each in needed])
         return build.mypycify(arguments, separate=groups, debug_level="0", skip_cgen_input=translated)
 
