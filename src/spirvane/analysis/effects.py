@@ -9,7 +9,7 @@ from spirvane.grammar import op
 from spirvane.grammar.enums import BuiltIn, Decoration, MemoryAccess, StorageClass
 from spirvane.grammar.enums import ImageOperands as Image
 from spirvane.grammar.extended import Glsl, OpenCl
-from spirvane.grammar.lookup import Opcode
+from spirvane.grammar.lookup import Opcode, opcode_table
 from spirvane.grammar.operands import AccessChain, CopyMemory, ExtInst, ImageRead, Load, UDiv
 from spirvane.ir.code import Instruction
 from spirvane.ir.module import Module
@@ -81,7 +81,10 @@ _ROWS: Final = (
     # These call a function, or spread over several instructions.
     (ANYTHING, (op.COOPERATIVE_MATRIX_REDUCE_NV, op.COMPOSITE_CONSTRUCT_CONTINUED_INTEL)),
 )  # fmt: skip
-_BY_OPCODE: Final = {opcode: found for found, opcodes in _ROWS for opcode in opcodes}
+_UNLISTED: Final = 0xFF
+_BY_OPCODE: Final = opcode_table(
+    {wanted: [one for found, row in _ROWS if found == wanted for one in row] for wanted, _ in _ROWS}, _UNLISTED
+)
 
 
 def effects(module: Module, instruction: Instruction) -> int:
@@ -91,8 +94,8 @@ def effects(module: Module, instruction: Instruction) -> int:
         return _load_effects(module, instruction)
     if opcode in (op.EXT_INST, op.EXT_INST_WITH_FORWARD_REFS_KHR):
         return _extended_effects(module, instruction)
-    found = _BY_OPCODE.get(opcode)
-    if found is None:
+    found = _BY_OPCODE[opcode]
+    if found == _UNLISTED:
         found = _default_effects(instruction.info)
         return _computing_effects(module, instruction) if found == PURE else found
     if opcode in (op.U_DIV, op.S_DIV, op.U_MOD, op.S_REM, op.S_MOD):
@@ -256,6 +259,8 @@ def _is_in_bounds(module: Module, pointer: int) -> bool:
 def _is_qualified(module: Module, pointer: int, decoration: int) -> bool:
     """Whether the variable has the decoration, or a member on the way to the pointee or inside it."""
     annotations = module.annotations
+    if not annotations.may_have(decoration):  # Shortcut: the search would find none.
+        return False
     source = module.definition(pointer)
     pointer_type = module.types.get(source.type_id)
     has_members = not is_local_class(pointer_type.storage_class)

@@ -103,6 +103,10 @@ class ControlFlow:
             self._dominators = self._tree(self._successors)
         return self._dominators
 
+    def preorder(self) -> list[Block]:
+        """Of the dominator tree."""
+        return self.blocks if len(self.blocks) == 1 else self.dominators().preorder()
+
     def frontier(self, block: Block) -> list[Block]:
         """The dominance frontier: the blocks where paths through this one first meet paths that avoid it."""
         if not self._frontiers:

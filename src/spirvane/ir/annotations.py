@@ -41,6 +41,7 @@ class Applied:
         return operands[self._start] if self._start < len(operands) else 0
 
 
+_LAST_BIT: Final = 61
 _NO_NAMES: Final[list[Instruction]] = []
 _UNDECORATED: Final[list[Applied]] = []
 
@@ -63,6 +64,7 @@ _NO_NOTES: Final = _Notes()
 class Annotations:
     def __init__(self) -> None:
         self._notes: list[_Notes] = []
+        self._seen: i64 = 0  # A bit for each decoration that was ever added. The rare ones share the last.
         self._new_names: list[Instruction] = []  # Indexed when a name is first asked for.
 
     def name(self, target: int, member: int = WHOLE) -> str:
@@ -91,10 +93,15 @@ class Annotations:
         """Whether the id or any member of it has a decoration."""
         return len(self._whole(target).decorations) > 0 or len(self.member_decorations(target)) > 0
 
+    def may_have(self, decoration: i64) -> bool:
+        """False if nothing in the module has it."""
+        return self._seen >> min(decoration, _LAST_BIT) & 1 != 0
+
     def find(self, target: i64, decoration: int, member: int = WHOLE) -> Applied | None:
-        for applied in self._find(target, member).decorations:
-            if applied.decoration == decoration:
-                return applied
+        if self.may_have(decoration):
+            for applied in self._find(target, member).decorations:
+                if applied.decoration == decoration:
+                    return applied
         return None
 
     def has(self, target: i64, decoration: int, member: int = WHOLE) -> bool:
@@ -122,6 +129,12 @@ class Annotations:
                         found.append(applied.source)
         return found
 
+    def take(self, target: i64) -> list[Instruction]:
+        """Forget a target that is going, and return what `about` would have."""
+        found = self.about(target)
+        self._notes[target] = _NO_NOTES
+        return found
+
     def add(self, instruction: Instruction) -> None:
         if instruction.opcode in (op.NAME, op.MEMBER_NAME):
             self._new_names.append(instruction)
@@ -145,6 +158,7 @@ class Annotations:
                 notes.decorations = [applied for applied in notes.decorations if applied.source is not instruction]
 
     def _apply(self, target: i64, applied: Applied) -> None:
+        self._seen |= 1 << min(applied.decoration, _LAST_BIT)
         notes = self._create(target, applied.member)
         if notes.decorations:
             notes.decorations.append(applied)

@@ -377,8 +377,15 @@ class Module(Declarer):
             if instruction.info.is_type:
                 self.types.remove(instruction)
             if self.annotations.is_annotated(instruction.result_id):
-                for annotation in self.annotations.about(instruction.result_id):
-                    self.erase(annotation)
+                for annotation in self.annotations.take(instruction.result_id):
+                    self._discard(annotation)
+
+    def _discard(self, annotation: Instruction) -> None:
+        assert annotation.parent is not None
+        annotation.parent.unlink(annotation)
+        self.size -= 1
+        self._use_lists.remove_all(annotation)
+        self._use_lists.release(annotation)
 
     def _index(self, instruction: Instruction) -> None:
         self._uses.add_all(instruction)

@@ -69,9 +69,9 @@ def _run(
         module.max_bound = rules.get("max_id_bound", DEFAULT_MAX_BOUND)
         driver = Driver(module, options)
         if print_all:
-            driver.before_step.append(lambda step: _print(f"before {step.name}", driver))
-        if validate_after_all or not skip_validation:
-            driver.after_change.append(partial(_validate, driver, validate_after_all, rules))
+            driver.before_step.append(_print_before)
+        if validate_after_all or (plan.has_user_passes and not skip_validation):
+            driver.after_change.append(partial(_validate, validate_after_all, rules))
         if time_report:
             driver.timings = {}
         if verify:
@@ -97,13 +97,17 @@ def _run_verified(driver: Driver, plan: Plan, binary: bytes) -> None:
     verifier.check()
 
 
+def _print_before(driver: Driver, step: Step) -> None:
+    _print(f"before {step.name}", driver)
+
+
 def _print(moment: str, driver: Driver) -> None:
     from spirvane.formats.api import disassemble
 
     print(f"; The module {moment}\n{disassemble(driver.binary())}", file=sys.stderr)
 
 
-def _validate(driver: Driver, after_all: bool, rules: dict[str, Any], step: Step) -> None:
+def _validate(after_all: bool, rules: dict[str, Any], driver: Driver, step: Step) -> None:
     """A user's own pass is always checked, because the passes after it rely on a valid module."""
     if after_all or step.is_users:
         faults = validate(driver.binary(), **rules)

@@ -25,7 +25,9 @@ from spirvane.optimizer.recipes import Recipe
 from spirvane.optimizer.steps import Step
 from spirvane.optimizer.table import BRANCHING, WHOLE_MODULE
 
-Watcher = Callable[[Step], None]
+Watcher = Callable[
+    ["Driver", Step], None
+]  # Holding the driver would make a cycle, and leave the module to the collector.
 _GREATEST_GROWTH: Final = 16  # As a multiple of the input's instructions.
 _ROOM_ON_DEMAND: Final = 1 << 16  # What any module may grow to, where the user asked for more than speed or size.
 
@@ -109,7 +111,7 @@ class Driver:
     def _run_step(self, step: Step) -> bool:
         self._reclaim_ids()
         for watcher in self.before_step:
-            watcher(step)
+            watcher(self, step)
         start = 0.0 if self.timings is None else time.process_time()
         changed = self._run_on_module(step) if step.scope == WHOLE_MODULE else self._run_on_functions(step)
         if self.timings is not None:
@@ -122,7 +124,7 @@ class Driver:
             if self._has_non_uniform:
                 spread_non_uniform(self.module)
             for watcher in self.after_change:
-                watcher(step)
+                watcher(self, step)
         else:
             self._settled.add(step)
         return changed

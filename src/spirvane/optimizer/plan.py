@@ -35,6 +35,7 @@ class Plan:
     def __init__(self, passes: Iterable[str | UserPass]) -> None:
         self.items: list[Step | Recipe] = []
         self.settings: dict[str, Any] = {}
+        self.has_user_passes = False
         self._add_all(list(passes), "")
 
     def _add_all(self, words: list[str | UserPass], config: str) -> None:
@@ -43,6 +44,7 @@ class Plan:
             word = words.pop()
             if not isinstance(word, str):
                 self.items.append(UserStep(word))
+                self.has_user_passes = True
             elif takes_next_word(word) and words and isinstance(words[-1], str):
                 self._add_flag(f"{word}={words.pop()}", config)
             else:

@@ -18,14 +18,13 @@ class Verifier:
     """A pass that changes the interface on purpose is not compared. The stretches before and after it are."""
 
     def __init__(self, driver: Driver, binary: bytes) -> None:
-        self._driver = driver
         is_exact = not (driver.options.fast_math or states_liberties(driver.module))
         self._tolerance = 0.0 if is_exact else _FAST_MATH_TOLERANCE
         self._start = binary
         self._since: list[tuple[str, bytes]] = []
 
-    def record(self, step: Step) -> None:
-        binary = self._driver.binary()
+    def record(self, driver: Driver, step: Step) -> None:
+        binary = driver.binary()
         if step.keeps_behavior:
             self._since.append((step.name, binary))
         else:

@@ -44,7 +44,7 @@ def _number_function(module: Module, function: Function, is_local: bool) -> bool
     flow = control_flow(module, function)
     leaders: dict[int, Instruction] = {}
     changed = False
-    for block in flow.dominators().preorder():
+    for block in flow.preorder():
         for instruction in block.instructions():
             if not instruction.result_id or not _is_repeatable(module, instruction):
                 continue
@@ -86,7 +86,7 @@ def _digest(module: Module, instruction: Instruction) -> int:
     digest: i64 = instruction.opcode + (instruction.type_id << 13)
     if instruction.opcode == op.PHI:
         digest += instruction.block.number << 8
-    if instruction.opcode in COMMUTATIVE and operands[0] > operands[1]:
+    if len(operands) == 2 and operands[0] > operands[1] and instruction.opcode in COMMUTATIVE:  # Shortcut: `len`.
         operands = [operands[1], operands[0]]
     for word in operands:
         digest = (digest * 1000003 + word) & _DIGEST_MASK
