@@ -40,6 +40,7 @@ def main(arguments: list[str]) -> int:
     names = "entry_point stage optimize dialect flip_y immediates sampler_binding_offset storage_format emit".split()  # noqa: SIM905
     settings = {name: getattr(options, name) for name in names}
     settings |= {"fragment": fragment, "spec": dict(options.spec), "push_constant_slot": options.push_constants}
+    settings["allow"] = options.allow
     if options.binding_map:
         settings["binding_map"] = _read_bindings(options.binding_map)
     check = None
@@ -93,6 +94,8 @@ def _parser() -> argparse.ArgumentParser:
     add("--binding-map", metavar="FILE", help="put resources where such a file says")
     text = "the texel format of storage images that state none"
     add("--storage-format", choices=CHOICES["storage_format"], metavar="FORMAT", help=text)
+    text = "accept the difference from Vulkan that a refusal names; may be repeated"
+    add("--allow", action="append", default=[], choices=CHOICES["allow"], metavar="CODE", help=text)
     add("--verify", action="store_true", help="run the WGSL on wgpu and the module on the CPU, and fail if they differ")
     add(
         "--inputs", dest="inputs_file", metavar="FILE", help="for --verify: inputs as for `run`; the rest are generated"

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from spirvane.arguments import as_binary, as_list
 from spirvane.collector import PausedCollector
 from spirvane.errors import UsageError
+from spirvane.wgsl.differences import DIFFERENCES
 from spirvane.wgsl.driver import lower
 from spirvane.wgsl.ir import Program
 from spirvane.wgsl.layouts import describe_resources, read_binding_map
@@ -19,6 +20,7 @@ from spirvane.wgsl.requirements import find_requirements
 from spirvane.wgsl.translation import read_binaries
 
 CHOICES = {
+    "allow": tuple(sorted(DIFFERENCES)),
     "dialect": ("standard", "naga"),
     "emit": ("wgsl", "ir", "lowered"),
     "storage_format": tuple(sorted({*TEXEL_FORMATS, "bgra8unorm"} - {"unknown"})),
@@ -54,17 +56,20 @@ def to_wgsl(
     sampler_binding_offset: int = 0,
     binding_map: Iterable[Mapping[str, Any]] = (),
     storage_format: str | None = None,
+    allow: Iterable[str] = (),
     emit: str = "wgsl",
 ) -> WgslOutput:
     """Translate a module's entry points, or those with the name and stage given.
 
     With `fragment`, `binary` holds a vertex shader and the two become one pipeline. `spec` fixes specialization
-    constants, by id or name. `binding_map` has the form of a result's `bindings`. The other options are the flags
-    of `spirvane wgsl`.
+    constants, by id or name. `binding_map` has the form of a result's `bindings`. `allow` has the codes of the
+    differences from Vulkan that you accept. The other options are the flags of `spirvane wgsl`.
 
     Raises InvalidModule for an invalid module, and Unsupported for one that WGSL cannot express.
     """
-    for name, value in (("dialect", dialect), ("emit", emit), ("storage_format", storage_format)):
+    allowed = [] if allow == () else as_list(allow, str, "allow")
+    chosen = [("dialect", dialect), ("emit", emit), ("storage_format", storage_format)]
+    for name, value in chosen + [("allow", code) for code in allowed]:
         if value is not None and value not in CHOICES[name]:
             raise UsageError(f"{name} cannot be {value!r}; use one of: {' '.join(CHOICES[name])}")
     for number in (sampler_binding_offset, *(push_constant_slot or ())):
@@ -77,7 +82,7 @@ def to_wgsl(
     options.optimize, options.flip_y, options.immediates = bool(optimize), bool(flip_y), bool(immediates)
     options.dialect, options.storage_format = dialect, storage_format or ""
     options.push_constant_slot = push_constant_slot and (push_constant_slot[0], push_constant_slot[1])
-    options.sampler_binding_offset = sampler_binding_offset
+    options.sampler_binding_offset, options.allow = sampler_binding_offset, allowed
     if binding_map != ():
         options.binding_map = read_binding_map(as_list(binding_map, object, "binding_map"))
     with PausedCollector():

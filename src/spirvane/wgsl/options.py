@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import final
 
+from spirvane.errors import Unsupported
+from spirvane.wgsl.differences import DIFFERENCES
 from spirvane.wgsl.ir import Function, Node, Program
 
 
@@ -23,6 +25,7 @@ class Options:
         self.spec: dict[int, float] = {}
         self.storage_format = ""
         self.binding_map: dict[str, tuple[int, int]] = {}  # By `Resource.key`.
+        self.allow: list[str] = []  # Codes of `DIFFERENCES`.
         self.is_pipeline = False
         self.verify = False  # Run the verifier after each lowering.
 
@@ -61,6 +64,14 @@ class Job:
 
     def warn(self, message: str) -> None:
         self.warnings[message] = None
+
+    def differ(self, code: str, place: str, advice: str = "") -> None:
+        """Refuse what cannot be exact, or warn of it if the user allows it. `advice` is a way to be exact."""
+        feature, outcome = DIFFERENCES[code]
+        if code not in self.options.allow:
+            way_out = f"pass --allow {code} to accept that {outcome}"
+            raise Unsupported(feature, place, f"{advice}, or {way_out}" if advice else way_out)
+        self.warn(f"{feature} ({place}): {outcome}" if place else f"{feature}: {outcome}")
 
 
 def place_of(function: Function) -> str:

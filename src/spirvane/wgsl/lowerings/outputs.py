@@ -26,7 +26,6 @@ _BUILTINS: Final = {
 }
 _DROPPED: Final = {
     BuiltIn.POINT_SIZE: "points are one pixel wide",
-    BuiltIn.CULL_DISTANCE: "it culls nothing",
     BuiltIn.PRIMITIVE_SHADING_RATE_KHR: "each pixel is shaded",
 }
 _MOST_CLIP_DISTANCES: Final = 8
@@ -140,6 +139,9 @@ class _Returns(Rewriter):
     def _add_builtin(self, leaf: Leaf, is_written: bool) -> None:
         number, entry = leaf.builtin, self._entry
         if not is_written and number != BuiltIn.POSITION:
+            return
+        if number == BuiltIn.CULL_DISTANCE:
+            self._job.differ("cull-distance", place_of(entry))
             return
         if number in _DROPPED:
             self._job.warn(f"WebGPU has no {spell(kind.BUILT_IN, number)}, so {_DROPPED[number]}")
