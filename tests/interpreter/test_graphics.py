@@ -147,12 +147,11 @@ def test_outputs_may_share_a_location():
     assert spirvane.run(binary, values={"position": [1, 2, 3, 4]}).outputs[3].tolist() == [[2, 4, 3, None]]
 
 
-def test_a_depth_texture_goes_through_parameters_but_not_to_a_device():
+def test_a_depth_texture_goes_through_parameters():
     binary = stored_shader("reports/tint_texture_parameter.frag")
     inputs = spirvane.Inputs(size=(1, 1), values={"depthMap": [[0.0, 1.0], [0.0, 0.0]], "probe": [1, 0, 0.5]})
     assert spirvane.run(binary, inputs)["colour"].tolist() == [[[0.5] * 4]]
-    with pytest.raises(spirvane.Unsupported, match="depth comparisons"):
-        on_lavapipe(binary, inputs)
+    assert on_lavapipe(binary, inputs)["colour"].tolist() == [[[0.5] * 4]]
 
 
 def test_wide_integers_for_an_image_must_fit():
