@@ -130,6 +130,10 @@ class Constant:
     VALUE: Final = 0
 
 
+class ConstantComposite:
+    CONSTITUENTS: Final = 0
+
+
 class ConstantCompositeReplicateEXT:
     VALUE: Final = 0
 
@@ -467,6 +471,10 @@ class ExtInstImport:
     NAME: Final = 0
 
 
+class Extension:
+    NAME: Final = 0
+
+
 class FConvert:
     FLOAT_VALUE: Final = 0
 
@@ -578,6 +586,11 @@ class GroupNonUniformRotateKHR:
     CLUSTER_SIZE: Final = 3
 
 
+class IAdd:
+    OPERAND_1: Final = 0
+    OPERAND_2: Final = 1
+
+
 class ImageGather:
     SAMPLED_IMAGE: Final = 0
     COORDINATE: Final = 1
@@ -675,6 +688,10 @@ class Load:
 class LogicalAnd:
     OPERAND_1: Final = 0
     OPERAND_2: Final = 1
+
+
+class LogicalNot:
+    OPERAND: Final = 0
 
 
 class LoopMerge:
@@ -1027,6 +1044,12 @@ class Variable:
 class VectorExtractDynamic:
     VECTOR: Final = 0
     INDEX: Final = 1
+
+
+class VectorInsertDynamic:
+    VECTOR: Final = 0
+    COMPONENT: Final = 1
+    INDEX: Final = 2
 
 
 class VectorShuffle:

@@ -12,7 +12,7 @@ from mypy_extensions import i64
 from spirvane.errors import Unsupported
 from spirvane.grammar import op
 from spirvane.grammar.lookup import NO_SET, InstructionSet, opcode_info
-from spirvane.grammar.operands import BranchConditional, ExtInst
+from spirvane.grammar.operands import BranchConditional, Constant, ExtInst
 from spirvane.ir.annotations import Annotations
 from spirvane.ir.code import NO_ID, NO_INSTRUCTION, TYPE_OPERAND, Block, Function, Instruction, InstructionList
 from spirvane.ir.constants import Constants
@@ -426,7 +426,7 @@ class Module(Declarer):
 
 def _key(opcode: int, type_id: int, operands: list[int]) -> object:
     if opcode == op.CONSTANT and len(operands) == 1:  # Most are, and a number is a quicker key.
-        return type_id << 32 | operands[0]
+        return type_id << 32 | operands[Constant.VALUE]
     return (opcode, type_id, *operands)
 
 

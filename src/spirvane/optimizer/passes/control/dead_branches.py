@@ -17,6 +17,7 @@ from spirvane.edit.blocks import branch_to
 from spirvane.edit.builder import Builder
 from spirvane.edit.pruning import prune_blocks, remove_trivial_phis, sort_blocks
 from spirvane.grammar import op
+from spirvane.grammar.operands import Branch, BranchConditional, SelectionMerge, Switch
 from spirvane.ir.code import NO_ID, Block, Function, Instruction
 from spirvane.ir.constants import NOT_CONSTANT
 from spirvane.ir.module import Module
@@ -50,13 +51,14 @@ def _taken_target(module: Module, terminator: Instruction) -> int:
     if terminator.opcode not in (op.BRANCH_CONDITIONAL, op.SWITCH):
         return NO_ID
     operands = terminator.operands
-    bits = module.constants.bits(operands[0])
+    bits = module.constants.bits(operands[BranchConditional.CONDITION])
     if bits != NOT_CONSTANT:
         return target_for(module, terminator, bits)
-    for at in range(2, len(operands)):
-        if operands[at] != operands[1] and terminator.is_id(at):
+    first = operands[BranchConditional.TRUE_LABEL]  # Or a switch's default.
+    for at in range(BranchConditional.TRUE_LABEL + 1, len(operands)):
+        if operands[at] != first and terminator.is_id(at):
             return NO_ID
-    return operands[1]
+    return first
 
 
 @final
@@ -82,7 +84,7 @@ class _Folder:
             if self._structured and not self._may_fold(block, taken):
                 continue
             merge = block.merge
-            is_bare = terminator.opcode == op.SWITCH and len(terminator.operands) == 2
+            is_bare = terminator.opcode == op.SWITCH and len(terminator.operands) == Switch.TARGETS
             self.phis += branch_to(self._module, block, taken)
             # Implied: nothing looks up a loop's header, which fails `merge.opcode`.
             if merge is not None and merge.opcode == op.SELECTION_MERGE and self._structured:
@@ -97,7 +99,8 @@ class _Folder:
             if target.id != taken and target.is_loop_header and flow.structural_dominators().dominates(target, block):
                 self._last_laps[target.id] = block  # A loop keeps its back edge for as long as it is one.
                 return False
-            if block.terminator.opcode == op.SWITCH and target.id != block.body_end.operands[0]:
+            is_switch = block.terminator.opcode == op.SWITCH
+            if is_switch and target.id != block.body_end.operands[SelectionMerge.MERGE_BLOCK]:
                 for source in flow.predecessors(target):
                     falls_through = source is not block and not flow.structural_dominators().dominates(target, source)
                     if falls_through and source.terminator.opcode != op.BRANCH:
@@ -117,7 +120,8 @@ class _Folder:
             if construct.kind == LOOP:
                 self._dissolve_loop(construct)
             elif header in self._folded and not self._dissolve(construct):
-                module.rewrite(header.terminator, op.SWITCH, [module.constants.uint(0), header.terminator.operands[0]])
+                target = header.terminator.operands[Branch.TARGET_LABEL]
+                module.rewrite(header.terminator, op.SWITCH, [module.constants.uint(0), target])
 
     def _dissolve_loop(self, loop: Construct) -> None:
         module, header = self._module, loop.header
@@ -148,7 +152,7 @@ class _Folder:
                 return False
         module.erase(header.body_end)
         if inner is not construct:
-            module.set_operand(inner.header.body_end, 0, construct.merge_id)
+            module.set_operand(inner.header.body_end, SelectionMerge.MERGE_BLOCK, construct.merge_id)
         elif exits and exits[0] is not latch and exits[0].terminator.opcode != op.BRANCH:
             Builder.before(module, exits[0].terminator).statement(op.SELECTION_MERGE, [construct.merge_id, 0])
         else:
@@ -162,7 +166,11 @@ class _Folder:
         # Implied: `inner.parent is None` for no construct inside another.
         if inner.kind != SELECTION or inner.parent is None or self._surviving(inner.parent) is not outer:
             return False
-        if merge is None or merge.operands[0] != inner.merge_id or inner.header.terminator.opcode == op.SWITCH:
+        if (
+            merge is None
+            or merge.operands[SelectionMerge.MERGE_BLOCK] != inner.merge_id
+            or inner.header.terminator.opcode == op.SWITCH
+        ):
             return False
         sources = self._sources(self._module.block(inner.merge_id))
         return len(sources) < 2 and all(one is inner.header or one.terminator.opcode == op.BRANCH for one in sources)

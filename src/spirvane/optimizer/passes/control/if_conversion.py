@@ -18,6 +18,7 @@ from spirvane.grammar import op
 from spirvane.grammar.enums import SelectionControl
 from spirvane.grammar.environments import SPIRV_1_4
 from spirvane.grammar.extended import ShaderDebugInfo
+from spirvane.grammar.operands import Branch, BranchConditional, SelectionMerge
 from spirvane.ir.code import NO_ID, Block, Function, Instruction
 from spirvane.ir.module import Module
 
@@ -34,9 +35,10 @@ def convert_ifs(module: Module, functions: list[Function]) -> bool:
             is_two_way = header.terminator.opcode == op.BRANCH_CONDITIONAL
             if merge is None or merge.opcode != op.SELECTION_MERGE or not is_two_way:
                 continue
-            if not merge.operands[1] & SelectionControl.DONT_FLATTEN:
-                join = module.block(merge.operands[0])
-                limit = _LONGEST_FLATTENED_ARM if merge.operands[1] & SelectionControl.FLATTEN else _LONGEST_ARM
+            if not merge.operands[SelectionMerge.SELECTION_CONTROL] & SelectionControl.DONT_FLATTEN:
+                join = module.block(merge.operands[SelectionMerge.MERGE_BLOCK])
+                is_asked = merge.operands[SelectionMerge.SELECTION_CONTROL] & SelectionControl.FLATTEN
+                limit = _LONGEST_FLATTENED_ARM if is_asked else _LONGEST_ARM
                 if _flatten(module, header, join, limit) or _select_in_place(module, flow, header, join):
                     changed = True
     return changed
@@ -44,10 +46,10 @@ def convert_ifs(module: Module, functions: list[Function]) -> bool:
 
 def _flatten(module: Module, header: Block, join: Block, limit: int) -> bool:
     branch, merge = header.terminator, header.body_end
-    if_true = _arm(module, branch.operands[1], join, limit)
-    if_false = None if if_true is None else _arm(module, branch.operands[2], join, limit)
+    if_true = _arm(module, branch.operands[BranchConditional.TRUE_LABEL], join, limit)
+    if_false = None if if_true is None else _arm(module, branch.operands[BranchConditional.FALSE_LABEL], join, limit)
     # Implied: where `if_true` is None, so is the other.
-    if if_true is None or if_false is None or branch.operands[1] == branch.operands[2]:
+    if if_true is None or if_false is None or _has_one_target(branch):
         return False
     phis = join.phis()
     for phi in phis:
@@ -59,12 +61,16 @@ def _flatten(module: Module, header: Block, join: Block, limit: int) -> bool:
         for instruction in block.instructions()[:-1]:
             if not _describes_value(module, instruction):
                 module.insert_before(merge, instruction)
-    _select_all(module, phis, branch.operands[0], if_true[-1] if if_true else header)
+    _select_all(module, phis, branch.operands[BranchConditional.CONDITION], if_true[-1] if if_true else header)
     module.erase(merge)
     module.rewrite(branch, op.BRANCH, [join.id])
     for block in if_true + if_false:
         module.erase_block(block)
     return True
+
+
+def _has_one_target(branch: Instruction) -> bool:
+    return branch.operands[BranchConditional.TRUE_LABEL] == branch.operands[BranchConditional.FALSE_LABEL]
 
 
 def _arm(module: Module, label: int, join: Block, limit: int) -> list[Block] | None:
@@ -84,7 +90,7 @@ def _arm(module: Module, label: int, join: Block, limit: int) -> list[Block] | N
         if len(entrances(module, block)) > 1:
             return None
         blocks.append(block)
-        label = block.terminator.operands[0]
+        label = block.terminator.operands[Branch.TARGET_LABEL]
     return blocks
 
 
@@ -96,7 +102,7 @@ def _describes_value(module: Module, instruction: Instruction) -> bool:
 def _select_in_place(module: Module, flow: ControlFlow, header: Block, join: Block) -> bool:
     """The branch stays, but a phi of values from before it need not depend on it."""
     sources, branch = flow.predecessors(join), header.terminator
-    if len(sources) != 2 or branch.operands[1] == branch.operands[2]:
+    if len(sources) != 2 or _has_one_target(branch):
         return False
     phis = []
     for phi in join.phis():
@@ -105,9 +111,10 @@ def _select_in_place(module: Module, flow: ControlFlow, header: Block, join: Blo
         if is_free and all(flow.is_available(module.definition(value), branch) for value, _ in phi.incoming()):
             phis.append(phi)
     for side in range(2 if phis else 0):
-        is_true = _is_only_way(module, flow, header, branch.operands[1], sources[side], join)
-        if is_true and _is_only_way(module, flow, header, branch.operands[2], sources[1 - side], join):
-            _select_all(module, phis, branch.operands[0], sources[side])
+        is_true = _is_only_way(module, flow, header, branch.operands[BranchConditional.TRUE_LABEL], sources[side], join)
+        if_false = branch.operands[BranchConditional.FALSE_LABEL]
+        if is_true and _is_only_way(module, flow, header, if_false, sources[1 - side], join):
+            _select_all(module, phis, branch.operands[BranchConditional.CONDITION], sources[side])
             return True
     return False
 

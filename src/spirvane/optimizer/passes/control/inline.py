@@ -21,6 +21,7 @@ from spirvane.edit.inlining import inline_call
 from spirvane.edit.pruning import prune_blocks
 from spirvane.grammar import op
 from spirvane.grammar.enums import FunctionControl
+from spirvane.grammar.operands import FunctionCall, OpFunction
 from spirvane.ir.code import Function, Instruction
 from spirvane.ir.module import Module
 from spirvane.optimizer.passes.control.dead_branches import remove_dead_branches_of
@@ -56,7 +57,7 @@ def _inline(module: Module, growth: int, only_opaque: bool) -> bool:
         function
         for function in order
         if not (function.is_declaration or function in recursive)
-        and not function.definition.operands[0] & FunctionControl.DONT_INLINE
+        and not function.definition.operands[OpFunction.FUNCTION_CONTROL] & FunctionControl.DONT_INLINE
         and (not only_opaque or _passes_handles(module, function))
     ]
     inliner = _Inliner(module, _affordable(module, candidates, growth))
@@ -68,7 +69,7 @@ def _inline(module: Module, growth: int, only_opaque: bool) -> bool:
 
 
 def _passes_handles(module: Module, function: Function) -> bool:
-    signature = module.types.get(function.definition.operands[1])
+    signature = module.types.get(function.definition.operands[OpFunction.FUNCTION_TYPE])
     passed = [part.element if part.is_pointer else part for part in [signature.element, *signature.members]]
     return any(not part.is_void and is_handle(part) for part in passed)
 
@@ -143,7 +144,7 @@ class _Inliner:
         pending = _Body(module, caller, self._structured).sites
         while pending:  # Last first, so that cutting a block at a call moves no instruction twice.
             site = pending.pop()
-            callee = module.function(site.call.operands[0])
+            callee = module.function(site.call.operands[FunctionCall.FUNCTION])
             if callee in self._chosen:
                 changed = changed or callee not in self._bodies
                 body = self._prepare(callee, site.in_continue)

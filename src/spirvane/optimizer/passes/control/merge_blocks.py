@@ -15,6 +15,7 @@ from spirvane.analysis.flow import control_flow
 from spirvane.edit.blocks import join_blocks, rename_predecessor, retarget
 from spirvane.edit.pruning import prune_blocks, sort_blocks
 from spirvane.grammar import op
+from spirvane.grammar.operands import Branch, BranchConditional, LoopMerge, SelectionMerge, Switch
 from spirvane.ir.code import Block, Function
 from spirvane.ir.module import Module
 
@@ -48,11 +49,12 @@ def _find_roles(module: Module, function: Function) -> list[int]:
     for block in function.blocks():
         merge = block.merge
         if merge is not None:
-            has_cases = block.terminator.opcode == op.SWITCH and len(block.terminator.operands) > 2
+            has_cases = block.terminator.opcode == op.SWITCH and len(block.terminator.operands) > Switch.TARGETS
             is_reunion = has_cases or merge.opcode == op.LOOP_MERGE
-            roles[module.block(merge.operands[0]).number] |= _MERGE | _REUNION if is_reunion else _MERGE
+            role = _MERGE | _REUNION if is_reunion else _MERGE
+            roles[module.block(merge.operands[SelectionMerge.MERGE_BLOCK]).number] |= role
             if merge.opcode == op.LOOP_MERGE:
-                roles[module.block(merge.operands[1]).number] |= _CONTINUE
+                roles[module.block(merge.operands[LoopMerge.CONTINUE_TARGET]).number] |= _CONTINUE
             elif block.terminator.opcode == op.SWITCH:
                 for label in block.terminator.targets():
                     roles[module.block(label).number] |= _CASE
@@ -66,7 +68,7 @@ def _merge_blocks_of(module: Module, function: Function) -> bool:
     has_moved_exit = False
     for block in flow.order():
         while block.label.is_placed and block.terminator.opcode == op.BRANCH:
-            successor = module.block(block.terminator.operands[0])
+            successor = module.block(block.terminator.operands[Branch.TARGET_LABEL])
             if len(flow.predecessors(successor)) != 1 or not _may_join(module, roles, block, successor):
                 break
             has_moved_exit = has_moved_exit or bool(roles[successor.number] & _EXIT)
@@ -108,22 +110,23 @@ def _skip_empty_blocks(module: Module, function: Function) -> bool:
         branch, merge = block.terminator, block.merge
         if branch.opcode != op.BRANCH_CONDITIONAL or merge is None or merge.opcode != op.SELECTION_MERGE:
             continue
-        for side in (1, 2):
+        for side in (BranchConditional.TRUE_LABEL, BranchConditional.FALSE_LABEL):
             arm = module.block(branch.operands[side])
             if arm.first is not arm.terminator or arm.terminator.opcode != op.BRANCH or roles[arm.number]:
                 continue
-            target = module.block(arm.terminator.operands[0])
-            other = branch.operands[3 - side]
+            target = module.block(arm.terminator.operands[Branch.TARGET_LABEL])
+            other = branch.operands[BranchConditional.TRUE_LABEL + BranchConditional.FALSE_LABEL - side]
             is_exit = roles[target.number] & _EXIT and not target.is_loop_header
             if is_exit and len(flow.predecessors(arm)) == 1 and other not in (target.id, arm.id):
                 retarget(module, branch, arm, target)
                 rename_predecessor(module, arm, block)
                 module.erase_block(arm)
                 changed = True
-        follower = module.block(merge.operands[0])
-        other = branch.operands[2 if branch.operands[1] == follower.id else 1]
+        follower = module.block(merge.operands[SelectionMerge.MERGE_BLOCK])
+        if_true, if_false = branch.operands[1:3]
+        other = if_false if if_true == follower.id else if_true
         breaks = other != follower.id and roles[module.block(other).number] & _EXIT
-        if breaks and follower.id in branch.operands[1:3] and len(flow.predecessors(follower)) == 1:
+        if breaks and follower.id in (if_true, if_false) and len(flow.predecessors(follower)) == 1:
             module.erase(merge)
             roles[follower.number] &= ~_MERGE
             changed = True

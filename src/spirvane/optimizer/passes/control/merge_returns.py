@@ -32,6 +32,7 @@ from spirvane.edit.pruning import prune_blocks, remove_trivial_phis, sort_blocks
 from spirvane.edit.values import replace_use
 from spirvane.grammar import op
 from spirvane.grammar.extended import ShaderDebugInfo
+from spirvane.grammar.operands import BranchConditional, ReturnValue, SelectionMerge
 from spirvane.ir.code import NO_ID, Block, Function, Instruction
 from spirvane.ir.module import Module
 from spirvane.optimizer.passes.memory.promote import promote_variables
@@ -86,7 +87,7 @@ class _Merger:
         for block in returning_blocks(function):
             operands = block.terminator.operands
             construct = _broken_from(constructs.innermost(block)) if structured else None
-            self._leaving.setdefault(construct, []).append((operands[0] if operands else NO_ID, block))
+            self._leaving.setdefault(construct, []).append((operands[ReturnValue.VALUE] if operands else NO_ID, block))
         for construct in reversed(constructs.all):
             if construct in self._leaving:
                 self._add_guard(construct)
@@ -108,7 +109,7 @@ class _Merger:
         others = [source for source in predecessors(module, rest) if not self._tree.dominates(rest, source)]
         guard = add_block_before(module, rest)
         funnel(module, others, guard, rest)
-        module.set_operand(construct.header.body_end, 0, guard.id)
+        module.set_operand(construct.header.body_end, SelectionMerge.MERGE_BLOCK, guard.id)
         for phi in guard.phis():
             for _, source in leaving:
                 module.add_incoming(phi, module.intern(op.UNDEF, phi.type_id, []), source.id)
@@ -123,7 +124,7 @@ class _Merger:
     def _lead_to(self, target: Block, leaving: list[tuple[int, Block]]) -> None:
         for _, source in leaving:
             if source.terminator.opcode == op.BRANCH_CONDITIONAL:
-                self._module.set_operand(source.terminator, 1, target.id)
+                self._module.set_operand(source.terminator, BranchConditional.TRUE_LABEL, target.id)
             else:
                 self._module.rewrite(source.terminator, op.BRANCH, [target.id])
 

@@ -6,6 +6,7 @@ from typing import Final, final
 
 from spirvane.analysis.loops import Loop
 from spirvane.grammar import op
+from spirvane.grammar.operands import BranchConditional
 from spirvane.ir.code import NO_ID, Block, Instruction
 from spirvane.ir.module import Module
 from spirvane.semantics.operations import UNDEFINED, evaluate, operation_arguments, operation_key
@@ -93,8 +94,8 @@ def count_trips(module: Module, loop: Loop, most_laps: int) -> TripCount | None:
         # Implied: only a `BRANCH_CONDITIONAL` may both leave the loop and go on.
         if branch.opcode != op.BRANCH_CONDITIONAL or not loop.runs_every_lap(test):
             continue
-        formula = Formula(module, loop, branch.operands[0])
-        leaves_on = int(branch.operands[1] == loop.construct.merge_id)
+        formula = Formula(module, loop, branch.operands[BranchConditional.CONDITION])
+        leaves_on = int(branch.operands[BranchConditional.TRUE_LABEL] == loop.construct.merge_id)
         for laps in range(most_laps + 1 if formula.is_known else 0):
             condition = formula.next_lap()
             if condition == leaves_on:

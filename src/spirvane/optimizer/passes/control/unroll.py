@@ -19,6 +19,7 @@ from spirvane.edit.pruning import prune_blocks
 from spirvane.edit.values import redirect
 from spirvane.grammar import op
 from spirvane.grammar.enums import LoopControl
+from spirvane.grammar.operands import BranchConditional, LoopMerge
 from spirvane.ir.code import NO_INSTRUCTION, Block, Function
 from spirvane.ir.module import Module
 from spirvane.optimizer.options import whole_number
@@ -116,7 +117,7 @@ def _repeat_body(module: Module, loop: Loop, count: int, trips: TripCount | None
     carried = [loop.carried(phi, back_edge.block) for phi in phis]
     uses = [module.uses(phi.result_id) for phi in phis]
     labels = {block.id for block in body}
-    exit_phis = module.block(loop.merge.operands[0]).phis()
+    exit_phis = module.block(loop.merge.operands[LoopMerge.MERGE_BLOCK]).phis()
     exit_values = [[pair for pair in phi.incoming() if pair[1] in labels] for phi in exit_phis]
 
     values = [phi.result_id for phi in phis]
@@ -136,13 +137,14 @@ def _repeat_body(module: Module, loop: Loop, count: int, trips: TripCount | None
                 module.add_incoming(phi, renamed.get(value, value), renamed[label])
         if trips is not None and lap != trips.laps % count:
             stays = module.constants.boolean(not trips.leaves_on)
-            module.set_operand(module.block(renamed[test.block.id]).terminator, 0, stays)
+            module.set_operand(module.block(renamed[test.block.id]).terminator, BranchConditional.CONDITION, stays)
     retarget(module, link, linked, body[0])
     for position, phi_uses in enumerate(uses):
         redirect(module, phi_uses, values[position])
     if trips is not None and (is_full or trips.laps % count != count - 1):
-        module.set_operand(test, 0, module.constants.boolean(bool(trips.leaves_on) == is_full))
-    module.set_operands(loop.merge, [*loop.merge.operands[:2], LoopControl.NONE])
+        decision = module.constants.boolean(bool(trips.leaves_on) == is_full)
+        module.set_operand(test, BranchConditional.CONDITION, decision)
+    module.set_operands(loop.merge, [*loop.merge.operands[: LoopMerge.LOOP_CONTROL], LoopControl.NONE])
     return True
 
 

@@ -6,6 +6,7 @@ from spirvane.analysis.calls import CallGraph
 from spirvane.analysis.entry_points import entry_points, variables_used
 from spirvane.grammar import op
 from spirvane.grammar.enums import Decoration
+from spirvane.grammar.operands import Decorate
 from spirvane.ir.annotations import ABSENT
 from spirvane.ir.module import Module
 from spirvane.optimizer.options import whole_number
@@ -21,8 +22,9 @@ def parse_set_pair(text: str) -> tuple[int, int]:
 def switch_descriptor_set(module: Module, pair: tuple[int, int]) -> bool:
     changed = False
     for decoration in module.decorations.instructions():
-        if decoration.opcode == op.DECORATE and decoration.operands[1:] == [Decoration.DESCRIPTOR_SET, pair[0]]:
-            module.set_operand(decoration, 2, pair[1])
+        wanted = [Decoration.DESCRIPTOR_SET, pair[0]]
+        if decoration.opcode == op.DECORATE and decoration.operands[Decorate.DECORATION :] == wanted:
+            module.set_operand(decoration, Decorate.PARAMETERS, pair[1])
             changed = True
     return changed
 
@@ -58,7 +60,7 @@ def resolve_binding_conflicts(module: Module) -> bool:
                 taken[place] = max(taken.get(place, 0), moved + 1)
             applied = annotations.find(resource, Decoration.BINDING)
             if applied is not None and moved != binding:  # Implied: it has a binding, so `applied is not None`.
-                module.set_operand(applied.instruction, 2, moved)
+                module.set_operand(applied.instruction, Decorate.PARAMETERS, moved)
                 changed = True
         next_free.update(taken)
     return changed

@@ -11,6 +11,7 @@ from spirvane.analysis.variables import is_stage_class
 from spirvane.edit.declarations import declare_before, set_interface
 from spirvane.grammar import op
 from spirvane.grammar.enums import Decoration, ExecutionModel, StorageClass
+from spirvane.grammar.operands import AccessChain, Variable
 from spirvane.ir.code import TYPE_OPERAND, Instruction
 from spirvane.ir.constants import NOT_CONSTANT
 from spirvane.ir.module import Module
@@ -38,8 +39,9 @@ def remove_unused_interface_variables(module: Module, options: Options) -> bool:
 
 def _is_used_indirectly(module: Module, variable: int) -> bool:
     definition = module.definition(variable)
-    storage = definition.operands[0]
-    if storage == StorageClass.OUTPUT and definition.opcode == op.VARIABLE and len(definition.operands) > 1:
+    storage = definition.operands[Variable.STORAGE_CLASS]
+    is_initialized = definition.opcode == op.VARIABLE and len(definition.operands) > Variable.INITIALIZER
+    if storage == StorageClass.OUTPUT and is_initialized:
         return True  # The initializer writes it.
     if is_found_by_location(module, variable):
         return True
@@ -61,7 +63,7 @@ def remove_dead_input_components(module: Module) -> bool:
     for listed, may_change in is_for_vertices.items():
         variable = module.definition(listed)
         array = module.type_of(listed).element
-        is_attribute = variable.operands[0] == StorageClass.INPUT and module.annotations.has(
+        is_attribute = variable.operands[Variable.STORAGE_CLASS] == StorageClass.INPUT and module.annotations.has(
             listed, Decoration.LOCATION
         )
         if may_change and is_attribute and array.is_array:
@@ -78,8 +80,8 @@ def remove_dead_input_components(module: Module) -> bool:
 def _elements_needed(module: Module, variable: Instruction) -> int:
     needed = 1
     for user in module.users(variable.result_id):
-        if is_access_chain(user.opcode) and len(user.operands) > 1:
-            index = module.constants.bits(user.operands[1])
+        if is_access_chain(user.opcode) and len(user.operands) > AccessChain.INDEXES:
+            index = module.constants.bits(user.operands[AccessChain.INDEXES])
             if index == NOT_CONSTANT:
                 return NOT_CONSTANT
             needed = max(needed, index + 1)

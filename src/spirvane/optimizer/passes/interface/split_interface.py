@@ -21,6 +21,7 @@ from spirvane.edit.declarations import add_sibling, replace_in_interfaces
 from spirvane.errors import Unsupported
 from spirvane.grammar import op
 from spirvane.grammar.enums import Capability, Decoration
+from spirvane.grammar.operands import TypeArray, Variable
 from spirvane.ir.annotations import ABSENT
 from spirvane.ir.code import NO_ID, Instruction
 from spirvane.ir.module import Module
@@ -58,7 +59,7 @@ def split_interface_variables(module: Module) -> bool:
 def _is_candidate(module: Module, variable: Instruction) -> bool:
     pointee, annotations = module.types.get(variable.type_id).element, module.annotations
     return (
-        is_stage_class(variable.operands[0])
+        is_stage_class(variable.operands[Variable.STORAGE_CLASS])
         and (pointee.is_array or pointee.is_matrix)  # Shortcut: _can_split asks again.
         and annotations.has(variable.result_id, Decoration.LOCATION)
         and not annotations.has(variable.result_id, Decoration.BUILT_IN)
@@ -91,7 +92,7 @@ def _can_split(splitter: Splitter, capabilities: set[int]) -> bool:
         arithmetic = Capability.FLOAT16 if scalar.is_float else Capability.INT16
         if splitter.indirect and scalar.width == 16 and arithmetic not in capabilities:
             return False  # Such values may be loaded and stored, but not selected or put together.
-        if len(splitter.variable.operands) > 1 and not _initializer(splitter, leaf):
+        if len(splitter.variable.operands) > Variable.INITIALIZER and not _initializer(splitter, leaf):
             return False
     return splitter.is_possible()
 
@@ -102,7 +103,7 @@ def _split(splitter: Splitter) -> list[int]:
     offset = module.annotations.value(original.result_id, Decoration.OFFSET)  # For transform feedback.
     variables = []
     for leaf in splitter.shapes.leaves(splitter.whole):
-        initializer = _initializer(splitter, leaf) if len(original.operands) > 1 else NO_ID
+        initializer = _initializer(splitter, leaf) if len(original.operands) > Variable.INITIALIZER else NO_ID
         variable = add_sibling(module, original, _pointee(splitter, leaf), initializer)
         variables.append(variable)
         for decoration, parameters in _member_decorations(module, splitter.whole, leaf):
@@ -124,12 +125,12 @@ def _pointee(splitter: Splitter, leaf: Leaf) -> Type:
     outer, types = splitter.pointee, splitter.module.types
     if outer is splitter.whole:
         return leaf.type
-    return types.declare(outer.opcode, [leaf.type.id, *outer.definition.operands[1:]])
+    return types.declare(outer.opcode, [leaf.type.id, *outer.definition.operands[TypeArray.LENGTH :]])
 
 
 def _initializer(splitter: Splitter, leaf: Leaf) -> int:
     """NO_ID if specialization decides it."""
-    module, whole = splitter.module, splitter.variable.operands[1]
+    module, whole = splitter.module, splitter.variable.operands[Variable.INITIALIZER]
     if module.definition(whole).opcode == op.CONSTANT_NULL:
         return module.constants.zero(_pointee(splitter, leaf))
     if splitter.pointee is splitter.whole:

@@ -19,6 +19,7 @@ from spirvane.edit.declarations import replace_in_interfaces
 from spirvane.edit.values import replace_value
 from spirvane.errors import Unsupported
 from spirvane.grammar import op
+from spirvane.grammar.operands import FunctionCall, OpFunction
 from spirvane.ir.code import Function, Instruction
 from spirvane.ir.module import Module
 from spirvane.ir.types import Type
@@ -144,7 +145,7 @@ class _SamplerSplitter:
     def _expand_calls(self, function: Function) -> None:
         for call in calls_to(self.module, function):
             operands = [function.id]
-            for argument in call.operands[1:]:
+            for argument in call.operands[FunctionCall.ARGUMENTS :]:
                 operands += self._value_halves(argument, call) if self._is_combined(argument) else [argument]
             self.module.set_operands(call, operands)
 
@@ -152,7 +153,7 @@ class _SamplerSplitter:
         types = self.module.types
         parameters = [types.get(parameter.type_id) for parameter in function.parameters()]
         signature = types.function(types.get(function.definition.type_id), parameters)
-        self.module.set_operand(function.definition, 1, signature.id)
+        self.module.set_operand(function.definition, OpFunction.FUNCTION_TYPE, signature.id)
 
 
 def _refusal(instruction: Instruction, reason: str) -> Unsupported:

@@ -21,6 +21,7 @@ from spirvane.edit.values import replace_value
 from spirvane.grammar import op
 from spirvane.grammar.enums import FunctionControl, SelectionControl
 from spirvane.grammar.extended import Glsl
+from spirvane.grammar.operands import AccessChain, CopyMemory, ExtInst, GlslModf, Store
 from spirvane.ir.code import NO_ID, TYPE_OPERAND, Instruction
 from spirvane.ir.constants import NOT_CONSTANT
 from spirvane.ir.module import Module
@@ -105,7 +106,7 @@ class Splitter:
                 if user.opcode == op.ENTRY_POINT or is_debug(self.module, user):
                     continue
                 is_derived = derives_pointer(user.opcode)
-                access = Access(user, use.index, path + user.operands[1:] if is_derived else path)
+                access = Access(user, use.index, path + user.operands[AccessChain.INDEXES :] if is_derived else path)
                 part, is_dynamic = self._walk(access.path)
                 if self.shapes.is_leaf(part) and not is_dynamic:
                     self.direct.append(access)
@@ -134,7 +135,7 @@ class Splitter:
     def _is_expandable(self, access: Access) -> bool:
         user = access.user
         if self.module.extended_set(user).is_glsl:
-            return user.operands[1] in (Glsl.MODF, Glsl.FREXP)
+            return user.operands[ExtInst.INSTRUCTION] in (Glsl.MODF, Glsl.FREXP)
         return user.opcode == op.COPY_MEMORY
 
     def _expand(self, user: Instruction) -> None:
@@ -143,12 +144,12 @@ class Splitter:
         assert user.next is not None
         builder = Builder.before(module, user.next)
         if user.opcode == op.COPY_MEMORY:
-            builder.store(user.operands[0], builder.load(user.operands[1]))
+            builder.store(user.operands[CopyMemory.TARGET], builder.load(user.operands[CopyMemory.SOURCE]))
             module.erase(user)
         else:
-            pointer = user.operands[3]
+            pointer = user.operands[GlslModf.I]
             local = add_local(module, user.block.function, module.type_of(pointer).element).result_id
-            module.set_operand(user, 3, local)
+            module.set_operand(user, GlslModf.I, local)
             builder.store(pointer, builder.load(local))
 
     def _resolve(self, builder: Builder, path: list[int]) -> _Target:
@@ -218,7 +219,7 @@ class Splitter:
         module, store = self.module, access.user
         builder = Builder.before(module, store)
         is_guarded = self._walk(access.path)[1]
-        value = store.operands[1]
+        value = store.operands[Store.OBJECT]
         if is_guarded:
             passed = [one for one in dict.fromkeys([*access.path, value]) if module.definition(one).owner is not None]
             builder, parameters = _call_new_function(builder, passed)
@@ -234,7 +235,7 @@ class Splitter:
                 for position, leaf in enumerate(leaves):
                     variable = self._leaf(first + position, leaf.type, declare_leaf)
                     pointer = inside.access_chain(variable, target.indices)
-                    inside.statement(op.STORE, [pointer, values[position], *store.operands[2:]])
+                    inside.statement(op.STORE, [pointer, values[position], *store.operands[Store.MEMORY_ACCESS :]])
         if is_guarded:
             builder.statement(op.RETURN, [])
         module.erase(store)

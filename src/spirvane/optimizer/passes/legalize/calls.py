@@ -8,6 +8,7 @@ from spirvane.analysis.pointers import is_interpolation
 from spirvane.edit.pruning import prune_blocks
 from spirvane.grammar import op
 from spirvane.grammar.enums import FunctionControl, StorageClass
+from spirvane.grammar.operands import FunctionCall, GlslInterpolateAtCentroid, OpFunction
 from spirvane.ir.code import Function
 from spirvane.ir.module import Module
 from spirvane.optimizer.passes.control.inline import inline_all
@@ -23,8 +24,8 @@ def remove_dont_inline(module: Module) -> bool:
 
 
 def _allow_inlining(module: Module, function: Function) -> bool:
-    control = function.definition.operands[0]
-    module.set_operand(function.definition, 0, control & ~FunctionControl.DONT_INLINE)
+    control = function.definition.operands[OpFunction.FUNCTION_CONTROL]
+    module.set_operand(function.definition, OpFunction.FUNCTION_CONTROL, control & ~FunctionControl.DONT_INLINE)
     return bool(control & FunctionControl.DONT_INLINE)
 
 
@@ -54,16 +55,17 @@ def inline_illegal_calls(module: Module) -> bool:
 
 def _interpolates_a_value(module: Module, function: Function) -> bool:
     return any(
-        is_interpolation(module, one) and module.type_of(one.operands[2]).storage_class != StorageClass.INPUT
+        is_interpolation(module, one)
+        and module.type_of(one.operands[GlslInterpolateAtCentroid.INTERPOLANT]).storage_class != StorageClass.INPUT
         for one in function.code()
     )
 
 
 def _passes_references(module: Module, references: References, function: Function) -> bool:
     """Any but a pointer to a whole local variable of data."""
-    signature = module.types.get(function.definition.operands[1])
+    signature = module.types.get(function.definition.operands[OpFunction.FUNCTION_TYPE])
     for call in calls_to(module, function):
-        for parameter, argument in zip(signature.members, call.operands[1:], strict=True):
+        for parameter, argument in zip(signature.members, call.operands[FunctionCall.ARGUMENTS :], strict=True):
             given = module.definition(argument)
             is_variable = given.opcode in (op.VARIABLE, op.FUNCTION_PARAMETER) and given.type_id == parameter.id
             is_local = parameter.storage_class == StorageClass.FUNCTION and parameter.element not in references.types

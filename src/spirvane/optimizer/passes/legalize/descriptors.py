@@ -15,6 +15,7 @@ from spirvane.analysis.pointers import derives_pointer, is_logical_pointer
 from spirvane.edit.builder import Builder
 from spirvane.edit.pointers import retype
 from spirvane.grammar import op
+from spirvane.grammar.operands import AccessChain, CompositeExtract, CopyObject, Load
 from spirvane.ir.code import Instruction
 from spirvane.ir.module import Module
 from spirvane.ir.types import Type
@@ -92,13 +93,13 @@ def needs_pointer(opcode: int) -> bool:
 
 def reach_through_load(module: Module, user: Instruction) -> None:
     """Make it start from the pointer that its first operand was loaded through."""
-    load = module.definition(user.operands[0])
+    load = module.definition(user.operands[CompositeExtract.COMPOSITE])
     while load.opcode == op.COPY_OBJECT:
-        load = module.definition(load.operands[0])
+        load = module.definition(load.operands[CopyObject.OPERAND])
     if load.opcode != op.LOAD:
         return
     if user.opcode == op.COMPOSITE_EXTRACT:
-        indices = [module.constants.uint(index) for index in user.operands[1:]]
-        module.rewrite(user, op.LOAD, [Builder.before(module, user).access_chain(load.operands[0], indices)])
+        indices = [module.constants.uint(index) for index in user.operands[CompositeExtract.INDEXES :]]
+        module.rewrite(user, op.LOAD, [Builder.before(module, user).access_chain(load.operands[Load.POINTER], indices)])
     else:
-        module.set_operand(user, 0, load.operands[0])
+        module.set_operand(user, AccessChain.BASE, load.operands[Load.POINTER])

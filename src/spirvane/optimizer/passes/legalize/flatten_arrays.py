@@ -21,6 +21,7 @@ from spirvane.edit.leaves import assemble
 from spirvane.edit.non_uniform import mark_non_uniform
 from spirvane.edit.values import replace_value
 from spirvane.grammar import op
+from spirvane.grammar.operands import AccessChain, TypeArray, Variable
 from spirvane.ir.code import TYPE_OPERAND, Instruction
 from spirvane.ir.module import Module
 from spirvane.ir.types import Type
@@ -72,7 +73,7 @@ class _Flattener:
         is_sized = all(level.opcode == op.TYPE_ARRAY for level in self._levels[1:])
         if count >> 31 or not is_sized or not self._survey():
             return False
-        pointer = module.types.pointer(variable.operands[0], self._flat_type())
+        pointer = module.types.pointer(variable.operands[Variable.STORAGE_CLASS], self._flat_type())
         declare_before(module, variable, pointer.id)
         module.set_operand(variable, TYPE_OPERAND, pointer.id)
         for path in self._complete:
@@ -90,7 +91,7 @@ class _Flattener:
             for user in module.users(base.user.result_id):
                 varies = base.is_non_uniform or is_non_uniform(module, user.result_id)
                 if derives_pointer(user.opcode):
-                    indices = base.indices + user.operands[1:]
+                    indices = base.indices + user.operands[AccessChain.INDEXES :]
                     (self._partial if len(indices) < depth else self._complete).append(_Path(user, indices, varies))
                 elif user.opcode == op.LOAD and self._shapes.count(module.types.get(user.type_id)) <= _MOST_LOADED:
                     self._loads.append(_Path(user, base.indices, varies))
@@ -102,9 +103,9 @@ class _Flattener:
         module, element = self._module, self._levels[-1].element
         if self._levels[0].opcode == op.TYPE_RUNTIME_ARRAY:
             return module.types.declare(op.TYPE_RUNTIME_ARRAY, [element.id])
-        length = self._levels[0].definition.operands[1]
+        length = self._levels[0].definition.operands[TypeArray.LENGTH]
         for level in self._levels[1:]:
-            length = self._calculate(None, op.I_MUL, length, level.definition.operands[1])
+            length = self._calculate(None, op.I_MUL, length, level.definition.operands[TypeArray.LENGTH])
         return module.types.array(element, length)
 
     def _calculate(self, builder: Builder | None, opcode: int, left: int, right: int) -> int:
@@ -130,7 +131,7 @@ class _Flattener:
         """Those of an access chain into the flat array."""
         flat = indices[0]
         for position, level in enumerate(self._levels[1:], 1):
-            scaled = self._calculate(builder, op.I_MUL, flat, level.definition.operands[1])
+            scaled = self._calculate(builder, op.I_MUL, flat, level.definition.operands[TypeArray.LENGTH])
             flat = self._calculate(builder, op.I_ADD, scaled, indices[position])
         if path.is_non_uniform:
             mark_non_uniform(self._module, self._module.definition(flat))
@@ -142,7 +143,7 @@ class _Flattener:
         values = []
         for leaf in self._shapes.leaves(whole):
             operands = self._operands(builder, path, path.indices + [module.constants.uint(at) for at in leaf.path])
-            pointer = builder.access_chain(operands[0], operands[1:])
+            pointer = builder.access_chain(operands[AccessChain.BASE], operands[AccessChain.INDEXES :])
             values.append(builder.load(pointer))
             if path.is_non_uniform:
                 mark_non_uniform(module, module.definition(pointer))

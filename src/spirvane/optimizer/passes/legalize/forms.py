@@ -7,6 +7,7 @@ from typing import Final
 from spirvane.analysis.blocks import bodies
 from spirvane.grammar import kind, op
 from spirvane.grammar.enums import ImageOperands, LoopControl
+from spirvane.grammar.operands import Extension, LoopMerge
 from spirvane.ir.code import NO_ID, Instruction
 from spirvane.ir.module import Module
 from spirvane.ir.strings import string_words
@@ -53,8 +54,9 @@ def _mark_loops_of(module: Module, value: int) -> bool:
         if not source.in_block:
             continue
         merge = source.block.body_end
-        if source.opcode == op.PHI and source.block.is_loop_header and merge.operands[2] == LoopControl.NONE:
-            module.set_operand(merge, 2, LoopControl.UNROLL)
+        is_carried = source.opcode == op.PHI and source.block.is_loop_header
+        if is_carried and merge.operands[LoopMerge.LOOP_CONTROL] == LoopControl.NONE:
+            module.set_operand(merge, LoopMerge.LOOP_CONTROL, LoopControl.UNROLL)
             changed = True
         pending += [operand for operand in source.ids() if operand not in seen]
         seen.update(source.ids())
@@ -73,7 +75,7 @@ def fix_extended_opcodes(module: Module) -> bool:
                 module.rewrite(instruction, opcode, instruction.operands.copy())
                 changed = True
         defined.add(instruction.result_id)
-    declared = [one for one in module.extensions.instructions() if one.string(0) == _FORWARD_REFERENCES]
+    declared = [one for one in module.extensions.instructions() if one.string(Extension.NAME) == _FORWARD_REFERENCES]
     if refers_forward and not declared:
         module.append(module.extensions, module.create(op.EXTENSION, NO_ID, string_words(_FORWARD_REFERENCES)))
     for extension in [] if refers_forward else declared:

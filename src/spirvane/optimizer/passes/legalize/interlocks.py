@@ -17,6 +17,7 @@ from spirvane.analysis.flow import control_flow
 from spirvane.edit.builder import Builder
 from spirvane.edit.pruning import prune_blocks
 from spirvane.grammar import op
+from spirvane.grammar.operands import FunctionCall
 from spirvane.ir.code import NO_INSTRUCTION, Function, Instruction
 from spirvane.ir.module import Module
 from spirvane.optimizer.legality import refuse
@@ -88,7 +89,10 @@ class _Section:
                 if self.stop is NO_INSTRUCTION:
                     self._stop_at(block.body_start, has_returned)
             for instruction in block.instructions():
-                is_call = instruction.opcode == op.FUNCTION_CALL and module.function(instruction.operands[0]) in locking
+                is_call = (
+                    instruction.opcode == op.FUNCTION_CALL
+                    and module.function(instruction.operands[FunctionCall.FUNCTION]) in locking
+                )
                 if is_call or instruction.opcode in (_BEGIN, _END):
                     if not self.marks and instruction.opcode != _END:
                         self.start = instruction if runs_once else outside.body_end

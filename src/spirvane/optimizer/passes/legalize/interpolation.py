@@ -21,10 +21,10 @@ from spirvane.edit.cloning import clone
 from spirvane.edit.values import replace_value
 from spirvane.grammar import op
 from spirvane.grammar.enums import StorageClass
+from spirvane.grammar.operands import AccessChain, CompositeExtract, GlslInterpolateAtCentroid, Load, Store
 from spirvane.ir.code import Instruction
 from spirvane.ir.module import Module
 
-_INTERPOLANT: Final = 2
 _MOST_MOVES: Final = 256
 
 # The instructions that only move lanes, and which of their operands those come from.
@@ -52,7 +52,7 @@ class _Mover:
         self._builder = Builder.before(module, interpolation)
 
     def run(self) -> bool:
-        module, interpolant = self._module, self._interpolation.operands[_INTERPOLANT]
+        module, interpolant = self._module, self._interpolation.operands[GlslInterpolateAtCentroid.INTERPOLANT]
         steps = self._trace(interpolant)
         renamed: dict[int, int] = {}
         for step in steps:
@@ -89,13 +89,13 @@ class _Mover:
 
     def _sources(self, step: Instruction) -> list[int]:
         if step.opcode == op.LOAD:
-            return [store.operands[1] for store in self._stores_before(step)]
+            return [store.operands[Store.OBJECT] for store in self._stores_before(step)]
         return step.operands[_MOVES[step.opcode]] if step.opcode in _MOVES else []
 
     def _stores_before(self, load: Instruction) -> list[Instruction]:
         """All those to the local variable that it reads, in order. Empty unless each always runs, to a fixed place."""
         module, flow = self._module, control_flow(self._module, load.block.function)
-        variable = self._base(load.operands[0])
+        variable = self._base(load.operands[Load.POINTER])
         if (
             variable.opcode != op.VARIABLE
             or not variable.in_block
@@ -114,15 +114,17 @@ class _Mover:
 
     def _base(self, pointer: int) -> Instruction:
         definition = self._module.definition(pointer)
-        return self._module.definition(definition.operands[0]) if is_access_chain(definition.opcode) else definition
+        if is_access_chain(definition.opcode):
+            return self._module.definition(definition.operands[AccessChain.BASE])
+        return definition
 
     def _copy_variable(self, load: Instruction, renamed: dict[int, int]) -> None:
         """Fill a new variable with what was interpolated, and rename the load's pointer to point into that."""
-        module, variable = self._module, self._base(load.operands[0])
+        module, variable = self._module, self._base(load.operands[Load.POINTER])
         copy = clone(variable, {variable.result_id: module.fresh_id()})
         renamed[variable.result_id] = module.insert_after(variable, copy).result_id
         for access in [*self._stores_before(load), load]:
-            pointer = module.definition(access.operands[0])
+            pointer = module.definition(access.operands[Load.POINTER])
             if pointer is not variable:
                 renamed[pointer.result_id] = module.fresh_id()
                 self._builder.place(clone(pointer, renamed))
@@ -131,21 +133,26 @@ class _Mover:
 
     def _load_under(self, value: Instruction) -> Instruction:
         """A member of an array or struct is interpolated by itself, and a lane with the rest of its vector."""
-        is_member = value.opcode == op.COMPOSITE_EXTRACT and not self._module.type_of(value.operands[0]).is_vector
-        return self._module.definition(value.operands[0]) if is_member else value
+        is_member = (
+            value.opcode == op.COMPOSITE_EXTRACT
+            and not self._module.type_of(value.operands[CompositeExtract.COMPOSITE]).is_vector
+        )
+        return self._module.definition(value.operands[CompositeExtract.COMPOSITE]) if is_member else value
 
     def _is_input(self, value: Instruction) -> bool:
         load = self._load_under(value)
-        # Implied: without `load.opcode == op.LOAD` it would be a pointer, which is no float.
-        return load.opcode == op.LOAD and self._module.type_of(load.operands[0]).storage_class == StorageClass.INPUT
+        if load.opcode != op.LOAD:  # Implied: it would be a pointer, which is no float.
+            return False
+        return self._module.type_of(load.operands[Load.POINTER]).storage_class == StorageClass.INPUT
 
     def _has_only_floats(self, value: Instruction) -> bool:
         return self._module.types.get(value.type_id).scalar.is_float
 
     def _pointer_to(self, value: Instruction) -> int:
         load = self._load_under(value)
-        path = [] if load is value else value.operands[1:]
-        return self._builder.access_chain(load.operands[0], [self._module.constants.uint(index) for index in path])
+        path = [] if load is value else value.operands[CompositeExtract.INDEXES :]
+        indices = [self._module.constants.uint(index) for index in path]
+        return self._builder.access_chain(load.operands[Load.POINTER], indices)
 
     def _interpolate(self, pointer: int) -> int:
         module, builder, original = self._module, self._builder, self._interpolation
@@ -154,7 +161,7 @@ class _Mover:
             columns = [builder.member(pointer, at) for at in range(result.count)]
             return builder.construct(result, [self._interpolate(column) for column in columns])
         operands = original.operands.copy()
-        operands[_INTERPOLANT] = pointer
+        operands[GlslInterpolateAtCentroid.INTERPOLANT] = pointer
         value = builder.value(original.opcode, result, operands)
         copy_decorations(module, original.result_id, value)
         return value

@@ -18,6 +18,7 @@ from spirvane.analysis.variables import is_descriptor_class
 from spirvane.edit.preamble import require_capability
 from spirvane.grammar import op
 from spirvane.grammar.enums import Capability, StorageClass
+from spirvane.grammar.operands import AccessChain, CompositeExtract, Load
 from spirvane.ir.code import Instruction
 from spirvane.ir.module import Module
 from spirvane.optimizer.legality import refuse
@@ -52,15 +53,18 @@ def fix_resource_operands(module: Module) -> bool:
 
 
 def _is_loaded_from_descriptors(module: Module, extract: Instruction) -> bool:
-    load = module.definition(extract.operands[0])
-    return load.opcode == op.LOAD and module.type_of(load.operands[0]).storage_class == StorageClass.UNIFORM_CONSTANT
+    load = module.definition(extract.operands[CompositeExtract.COMPOSITE])
+    if load.opcode != op.LOAD:
+        return False
+    return module.type_of(load.operands[Load.POINTER]).storage_class == StorageClass.UNIFORM_CONSTANT
 
 
 def _allow_non_uniform_index(module: Module, chain: Instruction) -> None:
-    array = module.type_of(chain.operands[0])
-    is_bound = module.definition(chain.operands[0]).opcode == op.VARIABLE and is_descriptor_class(array.storage_class)
+    array, indices = module.type_of(chain.operands[AccessChain.BASE]), chain.operands[AccessChain.INDEXES :]
+    base = module.definition(chain.operands[AccessChain.BASE])
+    is_bound = base.opcode == op.VARIABLE and is_descriptor_class(array.storage_class)
     # Implied: without `array.element.is_array` the first index picks a member, and is constant.
-    if is_bound and array.element.is_array and any(is_non_uniform(module, index) for index in chain.operands[1:2]):
+    if is_bound and array.element.is_array and any(is_non_uniform(module, index) for index in indices[:1]):
         kind = descriptor_kind(module, array.storage_class, array.element.without_arrays())
         if kind != "acceleration_structure":
             require_capability(module, _INDEXING.get(kind, Capability.SAMPLED_IMAGE_ARRAY_NON_UNIFORM_INDEXING))

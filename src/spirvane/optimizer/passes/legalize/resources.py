@@ -16,6 +16,7 @@ from spirvane.analysis.variables import is_local_class
 from spirvane.edit.pruning import prune_blocks
 from spirvane.grammar import op
 from spirvane.grammar.enums import Capability, StorageClass
+from spirvane.grammar.operands import AccessChain, CompositeInsert, Store
 from spirvane.ir.code import Instruction
 from spirvane.ir.module import Module
 from spirvane.ir.types import Type
@@ -76,7 +77,7 @@ def _copied_handles(module: Module, references: References, variable_pointers: l
             copied.add(result)
         elif instruction.opcode in JOINS:
             copied.add(result)
-            path = instruction.operands[2:] if instruction.opcode == op.COMPOSITE_INSERT else [0]
+            path = instruction.operands[CompositeInsert.INDEXES :] if instruction.opcode == op.COMPOSITE_INSERT else [0]
             assembled.update(_passed_through(result, path))
         elif instruction.opcode in (op.STORE, op.COPY_MEMORY):
             assembled.update(_written_in_part(module, references, instruction))
@@ -100,11 +101,11 @@ def _copied_handles(module: Module, references: References, variable_pointers: l
 def _written_in_part(module: Module, references: References, store: Instruction) -> list[Type]:
     """The composites that a store puts a resource into."""
     found: list[Type] = []
-    pointer = module.definition(store.operands[0])
+    pointer = module.definition(store.operands[Store.POINTER])
     if module.types.get(pointer.type_id).element in references.types:
         while derives_pointer(pointer.opcode):
-            path = [module.constants.bits(index) for index in pointer.operands[1:]]
-            pointer = module.definition(pointer.operands[0])
+            path = [module.constants.bits(index) for index in pointer.operands[AccessChain.INDEXES :]]
+            pointer = module.definition(pointer.operands[AccessChain.BASE])
             found += _passed_through(module.types.get(pointer.type_id).element, path)
     return found
 

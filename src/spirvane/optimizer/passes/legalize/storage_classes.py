@@ -17,6 +17,7 @@ from spirvane.edit.pointers import retype
 from spirvane.edit.values import replace_value
 from spirvane.grammar import op
 from spirvane.grammar.environments import SPIRV_1_4
+from spirvane.grammar.operands import Load, Select, Store
 from spirvane.ir.code import TYPE_OPERAND, Instruction
 from spirvane.ir.module import Module
 from spirvane.ir.types import Type
@@ -45,7 +46,7 @@ def fix_storage_classes(module: Module) -> bool:
 
 
 def _retype_join(module: Module, join: Instruction) -> bool:
-    values = join.operands[::2] if join.opcode == op.PHI else join.operands[1:]
+    values = join.operands[::2] if join.opcode == op.PHI else join.operands[Select.OBJECT_1 :]
     types = {module.definition(value).type_id for value in values}
     # Shortcut: with `join.type_id in types` it would get the type that it has.
     if len(types) != 1 or join.type_id in types:
@@ -55,17 +56,17 @@ def _retype_join(module: Module, join: Instruction) -> bool:
 
 
 def _is_mistyped(module: Module, access: Instruction) -> bool:
-    pointee = module.type_of(access.operands[0]).element
-    value = module.type_of(access.result_id or access.operands[1])
+    pointee = module.type_of(access.operands[Load.POINTER]).element
+    value = module.type_of(access.result_id or access.operands[Store.OBJECT])
     return value is not pointee and (pointee.is_struct or pointee.is_array)
 
 
 def _convert_access(module: Module, shapes: Shapes, access: Instruction) -> None:
-    builder, pointee = Builder.before(module, access), module.type_of(access.operands[0]).element
+    builder, pointee = Builder.before(module, access), module.type_of(access.operands[Load.POINTER]).element
     if module.version < SPIRV_1_4 and shapes.count(pointee) > _MOST_CONVERTED:
         raise refuse(module, access, "a copy between layouts of too many members", "compile for SPIR-V 1.4 or later")
     if access.opcode == op.STORE:
-        module.set_operand(access, 1, _convert(builder, shapes, access.operands[1], pointee))
+        module.set_operand(access, Store.OBJECT, _convert(builder, shapes, access.operands[Store.OBJECT], pointee))
     else:
         loaded = builder.value(op.LOAD, pointee, access.operands.copy())
         replace_value(module, access, _convert(builder, shapes, loaded, module.types.get(access.type_id)))

@@ -6,6 +6,7 @@ from typing import Final, final
 
 from spirvane.analysis.pointers import derives_pointer
 from spirvane.grammar import op
+from spirvane.grammar.operands import AccessChain, CompositeExtract, CompositeInsert, Load, Select, Store
 from spirvane.ir.code import Instruction
 from spirvane.ir.constants import NOT_CONSTANT
 from spirvane.ir.module import Module
@@ -59,28 +60,28 @@ class _Tracer:
                 for value in self._stored.get((definition.result_id, path[:depth]), [])
             ]
         if opcode == op.LOAD:
-            variable, prefix = self._place(operands[0])
+            variable, prefix = self._place(operands[Load.POINTER])
             return [(variable, self._blur(variable, prefix + path))]
         if opcode == op.PHI:
             return [(value, path) for value in operands[::2]]
         if opcode == op.SELECT:
-            return [(value, path) for value in operands[1:]]
+            return [(value, path) for value in operands[Select.OBJECT_1 :]]
         if opcode in (op.COPY_OBJECT, op.COPY_LOGICAL, op.COMPOSITE_EXTRACT):
-            return [(operands[0], tuple(operands[1:]) + path)]
+            return [(operands[CompositeExtract.COMPOSITE], tuple(operands[CompositeExtract.INDEXES :]) + path)]
         if opcode in (op.COMPOSITE_CONSTRUCT, op.CONSTANT_COMPOSITE):
             return [(value, path[1:]) for value in (operands if path[0] == _ANY else [operands[path[0]]])]
         if opcode == op.COMPOSITE_INSERT:
-            changed = tuple(operands[2:])
+            changed = tuple(operands[CompositeInsert.INDEXES :])
             may_be_new = all(path[depth] in (index, _ANY) for depth, index in enumerate(changed))
-            new = [(operands[0], path[len(changed) :])] if may_be_new else []
-            return new if path[: len(changed)] == changed else [*new, (operands[1], path)]
+            new = [(operands[CompositeInsert.OBJECT], path[len(changed) :])] if may_be_new else []
+            return new if path[: len(changed)] == changed else [*new, (operands[CompositeInsert.COMPOSITE], path)]
         return []  # A constant, or undefined.
 
     def _place(self, pointer: int) -> _Part:
         if pointer not in self._places:
             root = self._module.definition(pointer)
             while derives_pointer(root.opcode):
-                root = self._module.definition(root.operands[0])
+                root = self._module.definition(root.operands[AccessChain.BASE])
             self._survey(root.result_id)
         return self._places[pointer]
 
@@ -92,11 +93,12 @@ class _Tracer:
             place = self._places[pointer]
             for user in module.users(pointer):
                 if derives_pointer(user.opcode):
-                    path = place[1] + tuple([module.constants.bits(index) for index in user.operands[1:]])
+                    indices = user.operands[AccessChain.INDEXES :]
+                    path = place[1] + tuple([module.constants.bits(index) for index in indices])
                     self._places[user.result_id] = (variable, self._blur(variable, path))
                     pointers.append(user.result_id)
                 elif user.opcode == op.STORE:
-                    self._stored.setdefault(place, []).append(user.operands[1])
+                    self._stored.setdefault(place, []).append(user.operands[Store.OBJECT])
 
     def _blur(self, variable: int, path: Path) -> Path:
         """In memory, the elements of an array are not told apart."""

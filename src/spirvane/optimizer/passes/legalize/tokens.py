@@ -23,6 +23,7 @@ from spirvane.edit.leaves import assemble
 from spirvane.edit.pointers import expand_copy
 from spirvane.grammar import op
 from spirvane.grammar.enums import StorageClass
+from spirvane.grammar.operands import AccessChain, CompositeExtract, CopyLogical, CopyMemory, Load, Select, TypeArray
 from spirvane.ir.code import NO_ID, TYPE_OPERAND, Function, Instruction
 from spirvane.ir.module import Module
 from spirvane.ir.types import Type
@@ -108,9 +109,9 @@ class Tokens:
             return
         elif is_debug(module, instruction):
             module.erase(instruction)  # It would show the token as the resource.
-        elif instruction.operands[0] in self._cells or opcode == op.COPY_MEMORY:
+        elif instruction.operands[Load.POINTER] in self._cells or opcode == op.COPY_MEMORY:
             self._classify_access(instruction)
-        elif opcode in _COPIES and self.is_token(instruction.operands[0]):
+        elif opcode in _COPIES and self.is_token(instruction.operands[CompositeExtract.COMPOSITE]):
             self._classify_copy(instruction)
         else:
             self._take(instruction)
@@ -121,17 +122,18 @@ class Tokens:
 
     def _classify_access(self, access: Instruction) -> None:
         module, opcode, operands = self.module, access.opcode, access.operands
-        pointee = module.type_of(operands[0]).element
+        pointee = module.type_of(operands[Load.POINTER]).element
         if opcode == op.COPY_MEMORY:
-            module.set_operands(access, operands[:2])
+            module.set_operands(access, operands[: CopyMemory.MEMORY_ACCESS])
             for half in expand_copy(module, access, pointee):
                 self._classify(half)
         elif derives_pointer(opcode) or needs_pointer(opcode):
-            path = [module.constants.bits(index) for index in operands[1:]] if derives_pointer(opcode) else [0]
+            indices = operands[AccessChain.INDEXES :]
+            path = [module.constants.bits(index) for index in indices] if derives_pointer(opcode) else [0]
             depth = self._depth_of_handle(pointee, path)
             if depth < len(path):
                 builder = Builder.before(module, access)
-                cell = builder.access_chain(operands[0], operands[1 : 1 + depth])
+                cell = builder.access_chain(operands[AccessChain.BASE], indices[:depth])
                 self._cells.add(cell)
                 self._carriers[module.definition(cell)] = None
                 self._take_rest(access, builder.load(cell), depth)
@@ -145,11 +147,12 @@ class Tokens:
             self._take(access)
 
     def _classify_copy(self, copy: Instruction) -> None:
-        module, whole = self.module, self.module.type_of(copy.operands[0])
-        path = copy.operands[1:] if copy.opcode == op.COMPOSITE_EXTRACT else []
+        module, whole = self.module, self.module.type_of(copy.operands[CompositeExtract.COMPOSITE])
+        path = copy.operands[CompositeExtract.INDEXES :] if copy.opcode == op.COMPOSITE_EXTRACT else []
         depth = self._depth_of_handle(whole, path)
         if depth < len(path):
-            self._take_rest(copy, Builder.before(module, copy).extract(copy.operands[0], path[:depth]), depth)
+            handle = Builder.before(module, copy).extract(copy.operands[CompositeExtract.COMPOSITE], path[:depth])
+            self._take_rest(copy, handle, depth)
         elif module.types.get(copy.type_id) in self._holders:
             self._carriers[copy] = None
 
@@ -163,7 +166,7 @@ class Tokens:
 
     def _take_rest(self, user: Instruction, token: int, depth: int) -> None:
         self._carriers[self.module.definition(token)] = None
-        self.module.set_operands(user, [token, *user.operands[1 + depth :]])
+        self.module.set_operands(user, [token, *user.operands[AccessChain.INDEXES + depth :]])
         self._take(user)
 
     def _take(self, user: Instruction) -> None:
@@ -176,7 +179,7 @@ class Tokens:
                 raise refuse(module, user, "a copy of a resource that goes into or out of a call that stays")
         if not any(self.is_token(operand) or module.definition(operand) in self.steps for operand in user.ids()):
             return
-        base = user.operands[0]
+        base = user.operands[AccessChain.BASE]
         points_to_variable = self.is_token(base) and module.type_of(base).storage_class in _CHANGING
         may_change = points_to_variable or self.steps.get(module.definition(base), False)
         if self._references.is_step(user) and not self._is_joined(user) and not (may_change and user.opcode == op.LOAD):
@@ -199,7 +202,7 @@ class Tokens:
             is_resource = carrier.is_id(index) and module.type_of(value) in self._holders
             if is_resource and is_non_uniform(module, value):
                 self.non_uniform.add(module.type_of(value))
-            is_address = index == 0 and carrier.opcode not in JOINS and value in self._cells
+            is_address = index == Load.POINTER and carrier.opcode not in JOINS and value in self._cells
             if is_resource and not is_address and not self.is_token(value):
                 anchor = module.block(carrier.operands[index + 1]).body_end if carrier.opcode == op.PHI else carrier
                 source = _Source(carrier, index, anchor, module.type_of(value))
@@ -227,7 +230,8 @@ class Tokens:
         positions = {step.result_id: -position for position, step in enumerate(steps, 1)}
         key = [NO_ID if steps else value]
         for step in steps:
-            if step.opcode == op.LOAD and not is_descriptor_class(module.type_of(step.operands[0]).storage_class):
+            is_load = step.opcode == op.LOAD
+            if is_load and not is_descriptor_class(module.type_of(step.operands[Load.POINTER]).storage_class):
                 raise refuse(module, user, _UNTRACEABLE)
             key += [step.opcode, step.type_id, int(is_non_uniform(module, step.result_id)), len(step.operands)]
             key += [positions.get(word, word) if step.is_id(at) else word for at, word in enumerate(step.operands)]
@@ -253,7 +257,9 @@ class Tokens:
         if holder in self._handles:
             return self.type
         parts = [self._new_types.get(part, part) for part in parts_of(holder)]
-        return types.struct(parts) if holder.is_struct else types.array(parts[0], holder.definition.operands[1])
+        if holder.is_struct:
+            return types.struct(parts)
+        return types.array(parts[0], holder.definition.operands[TypeArray.LENGTH])
 
     def _encode(self, source: _Source) -> int:
         module, new_type = self.module, self._new_types[source.type]
@@ -279,10 +285,11 @@ class Tokens:
             declare_before(module, carrier, new.id)
         if carrier.result_id:
             module.set_operand(carrier, TYPE_OPERAND, new.id)
-        if carrier.opcode == op.COPY_LOGICAL and module.type_of(carrier.operands[0]) is new:
+        if carrier.opcode == op.COPY_LOGICAL and module.type_of(carrier.operands[CopyLogical.OPERAND]) is new:
             module.rewrite(carrier, op.COPY_OBJECT, carrier.operands.copy())
         if carrier.opcode == op.SELECT:
-            module.set_operand(carrier, 0, Builder.before(module, carrier).condition_for(carrier.operands[0], new))
+            condition = Builder.before(module, carrier).condition_for(carrier.operands[Select.CONDITION], new)
+            module.set_operand(carrier, Select.CONDITION, condition)
 
 
 @final

@@ -10,6 +10,7 @@ from spirvane.edit.builder import Builder
 from spirvane.edit.values import inherit, replace_value
 from spirvane.grammar import op
 from spirvane.grammar.enums import Decoration, StorageClass
+from spirvane.grammar.operands import AccessChain, CompositeExtract, Load
 from spirvane.ir.code import NO_ID, Function, Instruction
 from spirvane.ir.module import Module
 
@@ -35,13 +36,13 @@ def _has_element(opcode: int) -> bool:
 
 
 def _combine(module: Module, outer: Instruction) -> bool:
-    base = module.definition(outer.operands[0])
+    base = module.definition(outer.operands[AccessChain.BASE])
     if len(outer.operands) == 1 and outer.type_id == base.type_id:
         replace_value(module, outer, base.result_id)
         return True
     if not _is_any_chain(base.opcode) or not base.in_block or len(base.operands) + len(outer.operands) > _MOST_INDICES:
         return False
-    head, tail = base.operands.copy(), outer.operands[1:]
+    head, tail = base.operands.copy(), outer.operands[AccessChain.INDEXES :]
     if _has_element(outer.opcode):
         element = tail.pop(0)
         if module.constants.bits(element) != 0:
@@ -66,9 +67,10 @@ def _advance(module: Module, base: Instruction, outer: Instruction, element: int
     """The last index of `base` plus `element`, or NO_ID unless the two count in steps of the same size."""
     if len(base.operands) == 1:
         return NO_ID
-    stepped = module.type_of(base.operands[0])  # The array or pointer type that the last index steps through.
+    # The array or pointer type that the last index steps through.
+    stepped = module.type_of(base.operands[AccessChain.BASE])
     part = stepped.element
-    for index in base.operands[1 + int(_has_element(base.opcode)) :]:
+    for index in base.operands[AccessChain.INDEXES + int(_has_element(base.opcode)) :]:
         stepped, part = part, part.child(module.constants.bits(index))
     last, counter = base.operands[-1], module.type_of(base.operands[-1])
     strides = {module.annotations.value(owner, Decoration.ARRAY_STRIDE) for owner in (stepped.id, base.type_id)}
@@ -90,26 +92,27 @@ def narrow_loads(module: Module, functions: list[Function], share: float) -> boo
         for load in function.code():
             if load.opcode == op.LOAD and _is_wasteful(module, load, share):
                 builder = Builder.before(module, load)
-                inherit(module, load, load.operands[0])
+                inherit(module, load, load.operands[Load.POINTER])
                 for extract in module.users(load.result_id):
-                    indices = [module.constants.uint(index) for index in extract.operands[1:]]
-                    replace_value(module, extract, builder.load(builder.access_chain(load.operands[0], indices)))
+                    indices = [module.constants.uint(index) for index in extract.operands[CompositeExtract.INDEXES :]]
+                    pointer = builder.access_chain(load.operands[Load.POINTER], indices)
+                    replace_value(module, extract, builder.load(pointer))
                 module.erase(load)
                 changed = True
     return changed
 
 
 def _is_wasteful(module: Module, load: Instruction, share: float) -> bool:
-    whole, pointer = module.types.get(load.type_id), load.operands[0]
+    whole, pointer = module.types.get(load.type_id), load.operands[Load.POINTER]
     if (
         not (whole.is_struct or whole.is_array)
-        or len(load.operands) > 1
+        or len(load.operands) > Load.MEMORY_ACCESS
         or module.type_of(pointer).element is not whole
     ):
         return False
     if not is_only_picked_from(module, load):
         return False
-    picked = {user.operands[1] for user in module.users(load.result_id)}
+    picked = {user.operands[CompositeExtract.INDEXES] for user in module.users(load.result_id)}
     if not picked or (whole.count and len(picked) >= share * whole.count and share < 1):
         return False
     is_shared = module.type_of(pointer).storage_class == StorageClass.UNIFORM or is_read_only(module, pointer)

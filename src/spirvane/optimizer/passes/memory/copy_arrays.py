@@ -24,6 +24,7 @@ from spirvane.edit.pointers import retype_derived
 from spirvane.edit.values import inherit, replace_use
 from spirvane.grammar import op
 from spirvane.grammar.enums import StorageClass
+from spirvane.grammar.operands import AccessChain, CompositeExtract, Load, Store, Variable
 from spirvane.ir.code import NO_INSTRUCTION, Instruction
 from spirvane.ir.module import Module
 from spirvane.ir.types import Type
@@ -43,7 +44,7 @@ def propagate_copies(module: Module) -> bool:
 
 def _may_diverge(module: Module, load: Instruction, readers: list[Instruction]) -> bool:
     """Whether the index of the source's descriptor, uniform at the load, might not be where the copy is read."""
-    pointer = load.operands[0]
+    pointer = load.operands[Load.POINTER]
     is_chosen = module.types.get(pointer_root(module, pointer).type_id).element.is_array
     if not (is_chosen and depends_on_lanes(module, load)) or is_non_uniform(module, pointer):
         return False
@@ -81,9 +82,9 @@ class _Copy:
     def propagate(self) -> bool:
         module, variable = self._module, self._variable
         store = self._only_store(variable)
-        if store is None or store is NO_INSTRUCTION or len(variable.operands) > 1:
+        if store is None or store is NO_INSTRUCTION or len(variable.operands) > Variable.INITIALIZER:
             return False
-        value = module.definition(store.operands[1])
+        value = module.definition(store.operands[Store.OBJECT])
         if value.info.is_constant and value.type_id == module.types.get(variable.type_id).element.id:
             module.set_operands(variable, [StorageClass.FUNCTION, value.result_id])
             module.erase(store)
@@ -99,10 +100,10 @@ class _Copy:
         if _may_diverge(module, source.load, users):
             return False
         indices = [module.constants.uint(index) for index in source.path]
-        inherit(module, source.load, source.load.operands[0])
-        pointer = Builder.before(module, store).access_chain(source.load.operands[0], indices)
+        inherit(module, source.load, source.load.operands[Load.POINTER])
+        pointer = Builder.before(module, store).access_chain(source.load.operands[Load.POINTER], indices)
         for user in users:
-            replace_use(module, user, 0, pointer)
+            replace_use(module, user, Load.POINTER, pointer)
         retype_derived(module, users)
         erase_all(module, [store, variable])
         return True
@@ -143,9 +144,11 @@ class _Copy:
             op.COPY_OBJECT,
         ):
             return None
-        first = self._trace(module.definition(value.operands[0]), depth - 1) if value.operands else None
+        if not value.operands:
+            return None
+        first = self._trace(module.definition(value.operands[CompositeExtract.COMPOSITE]), depth - 1)
         if first is None or value.opcode != op.COMPOSITE_CONSTRUCT:
-            return first and _Source(first.load, first.path + value.operands[1:])
+            return first and _Source(first.load, first.path + value.operands[CompositeExtract.INDEXES :])
         whole = _Source(first.load, first.path[:-1])
         source_type, copy_type = self._type_at(whole), module.types.get(value.type_id)
         if source_type.opcode != copy_type.opcode or not source_type.count == copy_type.count == len(value.operands):
@@ -157,13 +160,13 @@ class _Copy:
         return whole
 
     def _type_at(self, source: _Source) -> Type:
-        part = self._module.type_of(source.load.operands[0]).element
+        part = self._module.type_of(source.load.operands[Load.POINTER]).element
         for index in source.path:
             part = part.child(index)
         return part
 
     def _never_changes_after(self, load: Instruction) -> bool:
-        module, pointer = self._module, load.operands[0]
+        module, pointer = self._module, load.operands[Load.POINTER]
         if is_volatile(module, pointer):
             return False
         if is_read_only(module, pointer):
@@ -171,7 +174,7 @@ class _Copy:
         root = pointer_root(module, pointer)
         if root.opcode != op.VARIABLE or root is self._variable or is_linked(module, root.result_id):
             return False
-        store = self._only_store(root) if is_local_class(root.operands[0]) else None
+        store = self._only_store(root) if is_local_class(root.operands[Variable.STORAGE_CLASS]) else None
         if store is None or store is NO_INSTRUCTION:
             return store is not None
         # The store dominates the copy and that its readers, so each time that it runs again the copy does too.
@@ -187,5 +190,5 @@ class _Copy:
                 if user.opcode == op.LOAD and user.type_id != part.id:
                     return False
                 if derives_pointer(user.opcode):
-                    pending.append((user.result_id, part_at(module, part, user.operands[1:])))
+                    pending.append((user.result_id, part_at(module, part, user.operands[AccessChain.INDEXES :])))
         return bool(self._type_at(source).id)

@@ -18,6 +18,7 @@ from spirvane.analysis.variables import is_buffer_class
 from spirvane.edit.values import replace_value
 from spirvane.grammar import op
 from spirvane.grammar.enums import Decoration, StorageClass
+from spirvane.grammar.operands import AccessChain, Load, Store
 from spirvane.ir.code import NO_ID, Block, Function, Instruction
 from spirvane.ir.module import Module
 from spirvane.ir.types import NO_TYPE
@@ -74,7 +75,7 @@ class _Forwarder:
                 self._facts.clear()
 
     def _region(self, access: Instruction) -> int:
-        module, pointer = self._module, access.operands[0]
+        module, pointer = self._module, access.operands[Load.POINTER]
         storage = module.type_of(pointer).storage_class
         if storage in (StorageClass.INPUT, StorageClass.UNIFORM_CONSTANT, StorageClass.PUSH_CONSTANT):
             return _READ_ONLY
@@ -92,7 +93,7 @@ class _Forwarder:
         return root.result_id if is_own else _UNKNOWN
 
     def _load(self, load: Instruction, facts: list[_Fact]) -> None:
-        module, pointer = self._module, load.operands[0]
+        module, pointer = self._module, load.operands[Load.POINTER]
         for fact in facts:
             known = module.definition(fact.value)
             is_exact = fact.is_stored or is_as_precise(module, known, load)
@@ -107,24 +108,28 @@ class _Forwarder:
         facts.append(_Fact(pointer, load.result_id, None))
 
     def _store(self, store: Instruction, facts: list[_Fact], is_forwarded: bool) -> None:
-        pointer = store.operands[0]
+        pointer = store.operands[Store.POINTER]
         for fact in facts:
             if fact.pointer == pointer and fact.unread_store is not None:
                 self._module.erase(fact.unread_store)
                 self.changed = True
         facts[:] = [fact for fact in facts if not self._may_overlap(fact.pointer, pointer)]
-        facts.append(_Fact(pointer, store.operands[1] if is_forwarded else NO_ID, store))
+        facts.append(_Fact(pointer, store.operands[Store.OBJECT] if is_forwarded else NO_ID, store))
 
     def _may_overlap(self, first: int, second: int) -> bool:
         """Two chains from one base are apart if they differ in a constant index, other than that of a descriptor."""
         module = self._module
         one, other = module.definition(first), module.definition(second)
-        if not (is_access_chain(one.opcode) and is_access_chain(other.opcode)) or one.operands[0] != other.operands[0]:
+        if (
+            not (is_access_chain(one.opcode) and is_access_chain(other.opcode))
+            or one.operands[AccessChain.BASE] != other.operands[AccessChain.BASE]
+        ):
             return True
-        base = module.type_of(one.operands[0])
+        base = module.type_of(one.operands[AccessChain.BASE])
         is_buffer = is_buffer_class(base.storage_class)
-        part = base.element if is_buffer and module.definition(one.operands[0]).opcode == op.VARIABLE else NO_TYPE
-        for at in range(1, min(len(one.operands), len(other.operands))):
+        is_whole = is_buffer and module.definition(one.operands[AccessChain.BASE]).opcode == op.VARIABLE
+        part = base.element if is_whole else NO_TYPE
+        for at in range(AccessChain.INDEXES, min(len(one.operands), len(other.operands))):
             left, right = module.constants.index(one.operands[at]), module.constants.index(other.operands[at])
             if part.is_array and one.operands[at] != other.operands[at]:
                 return True

@@ -22,6 +22,7 @@ from spirvane.edit.values import redirect
 from spirvane.grammar import op
 from spirvane.grammar.enums import Decoration, StorageClass
 from spirvane.grammar.extended import ShaderDebugInfo
+from spirvane.grammar.operands import Store, Variable
 from spirvane.ir.code import NO_ID, Function, Instruction
 from spirvane.ir.module import Module
 from spirvane.ir.uses import Use
@@ -31,7 +32,7 @@ def localize_privates(module: Module) -> bool:
     privates = [
         variable
         for variable in module.globals.instructions()
-        if variable.opcode == op.VARIABLE and variable.operands[0] == StorageClass.PRIVATE
+        if variable.opcode == op.VARIABLE and variable.operands[Variable.STORAGE_CLASS] == StorageClass.PRIVATE
     ]
     if not privates:  # Shortcut: nothing would move.
         return False
@@ -82,7 +83,7 @@ def _is_only_accessed(module: Module, variable: Instruction) -> bool:
             if derives_pointer(user.opcode):
                 pointers.append(user.result_id)
             elif user.opcode == op.STORE:
-                if use.index != 0:
+                if use.index != Store.POINTER:
                     return False
             elif user.opcode not in (op.LOAD, op.COPY_MEMORY, op.ENTRY_POINT) and not is_debug(module, user):
                 return False
@@ -90,7 +91,7 @@ def _is_only_accessed(module: Module, variable: Instruction) -> bool:
 
 
 def _add_local_copy(module: Module, variable: Instruction, function: Function, uses: list[Use]) -> None:
-    initializer = variable.operands[1] if len(variable.operands) > 1 else NO_ID
+    initializer = variable.operands[Variable.INITIALIZER] if len(variable.operands) > Variable.INITIALIZER else NO_ID
     local = add_local(module, function, module.types.get(variable.type_id).element, initializer)
     copy_decorations(module, variable.result_id, local.result_id)
     name = module.annotations.name(variable.result_id)

@@ -25,6 +25,7 @@ from spirvane.edit.pruning import remove_trivial_phis
 from spirvane.edit.values import replace_value
 from spirvane.grammar import op
 from spirvane.grammar.enums import Decoration
+from spirvane.grammar.operands import AccessChain, Load, Store, Variable
 from spirvane.ir.code import NO_ID, Block, Function, Instruction
 from spirvane.ir.module import Module
 from spirvane.ir.types import Type
@@ -74,7 +75,8 @@ class _Variable:
         self.may_need_phis = False
         self.has_read_before = False  # Of a value that comes from another block.
         self.joins: list[int] = []  # The positions of the phis still to come, last first.
-        initial = _State(_FOREVER, instruction.operands[1] if len(instruction.operands) > 1 else NO_ID, None)
+        is_set = len(instruction.operands) > Variable.INITIALIZER
+        initial = _State(_FOREVER, instruction.operands[Variable.INITIALIZER] if is_set else NO_ID, None)
         self.open = [initial]
         self.times = [0]  # From each of these positions on, the state is that of `history`.
         self.history = [initial]
@@ -128,7 +130,7 @@ def _find_places(module: Module, variable: _Variable, all_places: dict[int, _Pla
 
 def _step(module: Module, base: _Place, chain: Instruction) -> _Place | None:
     part, path, lane_user = base.part, base.path.copy(), base.lane_user
-    for at in range(1, len(chain.operands)):
+    for at in range(AccessChain.INDEXES, len(chain.operands)):
         index = module.constants.index(chain.operands[at])
         if 0 <= index < part.count:
             path.append(index)
@@ -185,7 +187,7 @@ class _Promoter:
         for block in self._preorder:
             instruction = block.first
             while instruction is not None:
-                place = places.get(instruction.operands[0]) if _is_access(instruction) else None
+                place = places.get(instruction.operands[Load.POINTER]) if _is_access(instruction) else None
                 if place is not None:
                     accesses.append((instruction, place))
                     self._note(block, place, instruction.opcode == op.STORE)
@@ -256,7 +258,7 @@ class _Promoter:
         if access.opcode == op.LOAD:
             self._replace_load(access, place, self._value(variable, variable.open[-1]))
             return
-        value = access.operands[1]
+        value = access.operands[Store.OBJECT]
         if place.path or place.lane_user is not None:
             whole = self._value(variable, variable.open[-1])
             builder = Builder.before(module, access)

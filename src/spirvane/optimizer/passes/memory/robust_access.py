@@ -20,6 +20,7 @@ from spirvane.grammar import kind, op
 from spirvane.grammar.enums import Capability, Dim
 from spirvane.grammar.extended import Glsl
 from spirvane.grammar.lookup import spell
+from spirvane.grammar.operands import AccessChain, ImageTexelPointer, TypeArray
 from spirvane.ir.code import Instruction
 from spirvane.ir.constants import NOT_CONSTANT, to_signed
 from spirvane.ir.module import Module
@@ -54,8 +55,8 @@ def clamp_accesses(module: Module) -> bool:
 
 
 def _clamp_chain(module: Module, chain: Instruction) -> None:
-    part = module.type_of(chain.operands[0]).element
-    for at in range(1, len(chain.operands)):
+    part = module.type_of(chain.operands[AccessChain.BASE]).element
+    for at in range(AccessChain.INDEXES, len(chain.operands)):
         if not part.is_struct:
             _clamp_index(module, chain, at, part)
         part = part.child(module.constants.bits(chain.operands[at]))
@@ -87,7 +88,7 @@ def _length(builder: Builder, user: Instruction, at: int, whole: Type) -> int:
     module = builder.module
     uint = module.types.integer(32, False)
     if whole.opcode in (op.TYPE_ARRAY, op.TYPE_VECTOR_ID_EXT):
-        return whole.definition.operands[1]
+        return whole.definition.operands[TypeArray.LENGTH]
     if whole.opcode == op.TYPE_COOPERATIVE_MATRIX_KHR:
         return builder.value(op.COOPERATIVE_MATRIX_LENGTH_KHR, uint, [whole.id])
     if whole.opcode == op.TYPE_COOPERATIVE_MATRIX_NV:
@@ -96,15 +97,16 @@ def _length(builder: Builder, user: Instruction, at: int, whole: Type) -> int:
     # A runtime array is the last member of a struct, which an earlier chain may have stepped into.
     steps = user.operands[:at]
     while len(steps) == 1:
-        source = module.definition(steps[0])
+        base = steps[AccessChain.BASE]
+        source = module.definition(base)
         if not derives_pointer(source.opcode):
             raise Unsupported(
                 "robust access to an array whose length the shader cannot ask for",
-                f"%{module.annotations.name(steps[0]) or steps[0]}",
+                f"%{module.annotations.name(base) or base}",
                 "give arrays of descriptors a fixed length",
             )
         steps = source.operands
-    holder = builder.access_chain(steps[0], steps[1:-1])
+    holder = builder.access_chain(steps[AccessChain.BASE], steps[AccessChain.INDEXES : -1])
     inherit(module, user, holder)
     return builder.value(op.ARRAY_LENGTH, uint, [holder, module.constants.bits(steps[-1])])
 
@@ -124,10 +126,10 @@ def _clamp_texel(module: Module, pointer: Instruction) -> None:
         size = builder.construct(place, [builder.extract(size, [0]), builder.extract(size, [1]), faces])
     else:
         size = builder.value(op.IMAGE_QUERY_SIZE, place, [image])
-    module.set_operand(pointer, 1, _clamp_below(builder, coordinate, size))
+    module.set_operand(pointer, ImageTexelPointer.COORDINATE, _clamp_below(builder, coordinate, size))
     if is_multisampled:
         samples = builder.value(op.IMAGE_QUERY_SAMPLES, module.type_of(sample), [image])
-        module.set_operand(pointer, 2, _clamp_below(builder, sample, samples))
+        module.set_operand(pointer, ImageTexelPointer.SAMPLE, _clamp_below(builder, sample, samples))
 
 
 def _widen(builder: Builder, value: int, wide: Type, opcode: int) -> int:

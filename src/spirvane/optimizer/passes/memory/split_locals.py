@@ -21,6 +21,7 @@ from spirvane.edit.pointers import expand_copy
 from spirvane.edit.values import replace_value
 from spirvane.grammar import op
 from spirvane.grammar.enums import Decoration, StorageClass
+from spirvane.grammar.operands import AccessChain, CompositeExtract, Store, Variable
 from spirvane.ir.code import NO_ID, Function, Instruction
 from spirvane.ir.module import Module
 from spirvane.optimizer.passes.memory.promote import promote_variables
@@ -87,11 +88,15 @@ class _Splitter:
                     picks += int(user.opcode == op.LOAD and is_only_picked_from(self._module, user))
                 elif derives_pointer(user.opcode) and len(user.operands) == 1:
                     self._aliases.append(user)
-                elif is_access_chain(user.opcode) and 0 <= module.constants.index(user.operands[1]) < self._whole.count:
+                elif (
+                    is_access_chain(user.opcode)
+                    and 0 <= module.constants.index(user.operands[AccessChain.INDEXES]) < self._whole.count
+                ):
                     self._chains.append(user)
                 elif not is_debug(module, user):
                     return False
-        if len(variable.operands) > 1 and not self._known_part(variable.operands[1], 0):
+        has_initializer = len(variable.operands) > Variable.INITIALIZER
+        if has_initializer and not self._known_part(variable.operands[Variable.INITIALIZER], 0):
             return False
         growth = (len(self._accesses) - picks) * self._whole.count
         picks += len(self._chains)
@@ -105,7 +110,7 @@ class _Splitter:
         if len(accesses) != 2 or accesses[0].opcode == accesses[1].opcode or len(self._chains) > _FEW_EDITS:
             return False
         for chain in self._chains:
-            if not all(module.constants.is_fixed(index) for index in chain.operands[1:]):
+            if not all(module.constants.is_fixed(index) for index in chain.operands[AccessChain.INDEXES :]):
                 return False
             for user in real_users(module, chain.result_id):
                 if user.parent is not accesses[0].parent or not is_plain_access(user, chain.result_id):
@@ -116,11 +121,11 @@ class _Splitter:
         """Returns the new variables."""
         module = self._module
         for chain in self._chains:
-            member = self._member(module.constants.bits(chain.operands[1]))
+            member = self._member(module.constants.bits(chain.operands[AccessChain.INDEXES]))
             if len(chain.operands) == 2 and chain.type_id == member.type_id:
                 replace_value(module, chain, member.result_id)
             else:
-                module.set_operands(chain, [member.result_id, *chain.operands[2:]])
+                module.set_operands(chain, [member.result_id, *chain.operands[AccessChain.INDEXES + 1 :]])
         for copy in self._accesses:
             if copy.opcode == op.COPY_MEMORY:
                 expand_copy(module, copy, self._whole)
@@ -141,7 +146,8 @@ class _Splitter:
         if index in self._members:
             return self._members[index]
         module, variable, part = self._module, self._variable, self._whole.child(index)
-        initial = self._known_part(variable.operands[1], index) if len(variable.operands) > 1 else NO_ID
+        has_initializer = len(variable.operands) > Variable.INITIALIZER
+        initial = self._known_part(variable.operands[Variable.INITIALIZER], index) if has_initializer else NO_ID
         is_set = module.definition(initial).opcode != op.UNDEF
         member = new_variable(module, StorageClass.FUNCTION, part, initial if is_set else NO_ID)
         self._members[index] = Builder.before(module, variable).place(member)
@@ -169,16 +175,16 @@ class _Splitter:
             module.rewrite(load, op.COMPOSITE_CONSTRUCT, parts)
             return
         for extract in module.users(load.result_id):
-            part = builder.load(self._member(extract.operands[1]).result_id)
+            part = builder.load(self._member(extract.operands[CompositeExtract.INDEXES]).result_id)
             if len(extract.operands) == 2:
                 replace_value(module, extract, part)
             else:
-                module.set_operands(extract, [part, *extract.operands[2:]])
+                module.set_operands(extract, [part, *extract.operands[CompositeExtract.INDEXES + 1 :]])
         module.erase(load)
 
     def _split_store(self, store: Instruction) -> None:
         builder = Builder.before(self._module, store)
-        value = store.operands[1]
+        value = store.operands[Store.OBJECT]
         for index in sorted(self._members):
             part = self._known_part(value, index) or builder.extract(value, [index])
             builder.store(self._members[index].result_id, part)

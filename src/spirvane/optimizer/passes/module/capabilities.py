@@ -12,6 +12,7 @@ from spirvane.analysis.capabilities import with_implied
 from spirvane.grammar import kind, op
 from spirvane.grammar.enums import Capability, Dim, ImageFormat, Scope, StorageClass
 from spirvane.grammar.lookup import Entry, enumeration, opcode_info
+from spirvane.grammar.operands import Extension, ExtInst, ImageRead, OpCapability, TypeImage, TypeInt, TypePointer
 from spirvane.ir.code import Instruction
 from spirvane.ir.definitions import is_extended
 from spirvane.ir.module import Module
@@ -62,7 +63,7 @@ _REMOVABLE: Final = frozenset([*_BY_GRAMMAR, *_BY_SCALAR.values(), *_BY_STORAGE,
 
 def trim_capabilities(module: Module) -> bool:
     declarations = [one for one in module.capabilities.instructions() if one.opcode == op.CAPABILITY]
-    declared = [declaration.operands[0] for declaration in declarations]
+    declared = [declaration.operands[OpCapability.CAPABILITY] for declaration in declarations]
     if Capability.LINKAGE in declared:
         return False  # What it is linked with may need them.
     needs = _Needs(module, declared)
@@ -74,13 +75,13 @@ def trim_capabilities(module: Module) -> bool:
             kept.add(capability)
     orphans: set[str] = set()
     for declaration in declarations:
-        if declaration.operands[0] not in kept:
-            orphans.update(_entry(declaration.operands[0]).extensions)
+        if declaration.operands[OpCapability.CAPABILITY] not in kept:
+            orphans.update(_entry(declaration.operands[OpCapability.CAPABILITY]).extensions)
             module.erase(declaration)
     for capability in with_implied(list(kept)):
         needs.extensions.update(_entry(capability).extensions)
     for extension in module.extensions.instructions():
-        if extension.opcode == op.EXTENSION and extension.string(0) in orphans - needs.extensions:
+        if extension.opcode == op.EXTENSION and extension.string(Extension.NAME) in orphans - needs.extensions:
             module.erase(extension)
     return len(kept) < len(set(declared))
 
@@ -108,9 +109,9 @@ class _Needs:
         for declaration in module.globals.instructions():
             if declaration.opcode in (op.TYPE_POINTER, op.TYPE_UNTYPED_POINTER_KHR):
                 is_typed = declaration.opcode == op.TYPE_POINTER
-                widths = self._widths.get(declaration.operands[1], 0) if is_typed else 8 | 16
+                widths = self._widths.get(declaration.operands[TypePointer.TYPE], 0) if is_typed else 8 | 16
                 for capability, (width, classes) in _BY_STORAGE.items():
-                    if widths & width and declaration.operands[0] in classes:
+                    if widths & width and declaration.operands[TypePointer.STORAGE_CLASS] in classes:
                         self.capabilities.add(capability)
 
     def _add(self, entry: Entry | None) -> None:
@@ -123,7 +124,7 @@ class _Needs:
         operands = instruction.operands
         if is_extended(instruction.opcode):
             instructions = self.module.extended_set(instruction)
-            self._add(instructions.find(operands[1]))
+            self._add(instructions.find(operands[ExtInst.INSTRUCTION]))
             self.extensions.add(instructions.name)  # A vendor's set is named after its extension.
         for index, word in enumerate(operands):
             operand_kind = instruction.kinds[index]
@@ -141,7 +142,7 @@ class _Needs:
         if opcode in (op.TYPE_INT, op.TYPE_FLOAT):
             self._add_scalar(instruction)
         elif opcode == op.TYPE_IMAGE:
-            if operands[3] and operands[4] and operands[5] != 1:
+            if operands[TypeImage.ARRAYED] and operands[TypeImage.MS] and operands[TypeImage.SAMPLED] != 1:
                 self.capabilities.add(Capability.IMAGE_MS_ARRAY)
         elif instruction.info.is_type and opcode != op.TYPE_POINTER:
             widths = 0
@@ -149,8 +150,8 @@ class _Needs:
                 widths |= self._widths.get(part, 0)
             self._widths[instruction.result_id] = widths
         elif opcode in (op.IMAGE_READ, op.IMAGE_SPARSE_READ, op.IMAGE_WRITE):
-            image = self.module.type_of(operands[0]).definition.operands
-            if image[6] == ImageFormat.UNKNOWN and image[1] != Dim.SUBPASS_DATA:
+            image = self.module.type_of(operands[ImageRead.IMAGE]).definition.operands
+            if image[TypeImage.IMAGE_FORMAT] == ImageFormat.UNKNOWN and image[TypeImage.DIM] != Dim.SUBPASS_DATA:
                 self.capabilities.add(
                     Capability.STORAGE_IMAGE_WRITE_WITHOUT_FORMAT
                     if opcode == op.IMAGE_WRITE
@@ -158,7 +159,7 @@ class _Needs:
                 )
 
     def _add_scalar(self, scalar: Instruction) -> None:
-        width = scalar.operands[0]
+        width = scalar.operands[TypeInt.WIDTH]
         self._widths[scalar.result_id] = width & (8 | 16)
         arithmetic = _BY_SCALAR.get((scalar.opcode, width))
         if arithmetic in self._declared and arithmetic is not None:  # Implied: what is declared `is not None`.

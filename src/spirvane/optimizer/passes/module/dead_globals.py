@@ -15,6 +15,7 @@ from spirvane.edit.declarations import set_interface
 from spirvane.grammar import op
 from spirvane.grammar.enums import BuiltIn, Decoration, StorageClass
 from spirvane.grammar.extended import ShaderDebugInfo
+from spirvane.grammar.operands import Variable
 from spirvane.ir.code import Function, Instruction
 from spirvane.ir.module import Module
 from spirvane.optimizer.options import Options
@@ -76,7 +77,7 @@ def _belongs_in_interface(module: Module, options: Options, variable: Instructio
     target = variable.result_id
     if _is_mentioned(module, target) or asks_for_sample_shading(module, variable):
         return True
-    return variable.operands[0] == StorageClass.OUTPUT or _is_preserved(module, options, target)
+    return variable.operands[Variable.STORAGE_CLASS] == StorageClass.OUTPUT or _is_preserved(module, options, target)
 
 
 def _is_mentioned(module: Module, variable: int) -> bool:

@@ -12,6 +12,7 @@ from spirvane.formats.binary.writer import write_module
 from spirvane.formats.text.numbers import number_type, split_words
 from spirvane.grammar import op
 from spirvane.grammar.enums import Decoration
+from spirvane.grammar.operands import SpecConstantOp
 from spirvane.ir.code import Instruction
 from spirvane.ir.module import Module
 from spirvane.optimizer.options import Options, whole_number
@@ -144,7 +145,8 @@ def _fold(folder: Folder, constant: Instruction) -> bool:
 
 def _fold_operation(folder: Folder, constant: Instruction) -> bool:
     module, first_new = folder.module, folder.module.bound
-    value = folder.fold(constant, constant.operands[0], constant.operands[1:])
+    opcode, operands = constant.operands[SpecConstantOp.OPCODE], constant.operands[SpecConstantOp.OPERANDS :]
+    value = folder.fold(constant, opcode, operands)
     result = module.definition(value)
     if not module.constants.is_fixed(value) or result.type_id != constant.type_id:
         return False

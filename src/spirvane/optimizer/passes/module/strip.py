@@ -6,6 +6,7 @@ from typing import Final
 
 from spirvane.grammar import op
 from spirvane.grammar.enums import Decoration
+from spirvane.grammar.operands import Decorate, Extension, MemberDecorate
 from spirvane.ir.code import Instruction
 from spirvane.ir.module import Module
 
@@ -39,14 +40,14 @@ def strip_non_semantic(module: Module) -> bool:
     needless.add("SPV_GOOGLE_decorate_string")
     for decoration in module.decorations.instructions():
         is_of_member = decoration.opcode in (op.MEMBER_DECORATE, op.MEMBER_DECORATE_STRING, op.MEMBER_DECORATE_ID_EXT)
-        if decoration.operands[1 + is_of_member] in _REFLECTION:
+        if decoration.operands[MemberDecorate.DECORATION if is_of_member else Decorate.DECORATION] in _REFLECTION:
             module.erase(decoration)
             erased.append(decoration)
         elif decoration.opcode in (op.DECORATE_STRING, op.MEMBER_DECORATE_STRING, op.DECORATE_ID):
             needless.discard("SPV_GOOGLE_decorate_string")
             needless.discard("SPV_GOOGLE_hlsl_functionality1")  # It too brings these opcodes to older versions.
     for extension in module.extensions.instructions():
-        if extension.opcode == op.EXTENSION and extension.string(0) in needless:
+        if extension.opcode == op.EXTENSION and extension.string(Extension.NAME) in needless:
             module.erase(extension)
             erased.append(extension)
     return bool(erased)

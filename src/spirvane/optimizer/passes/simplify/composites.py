@@ -8,6 +8,15 @@ from __future__ import annotations
 from typing import Final
 
 from spirvane.grammar import op
+from spirvane.grammar.operands import (
+    CompositeConstructReplicateEXT,
+    CompositeExtract,
+    CompositeInsert,
+    CopyLogical,
+    VectorExtractDynamic,
+    VectorInsertDynamic,
+    VectorShuffle,
+)
 from spirvane.ir.code import NO_ID, Instruction
 from spirvane.ir.module import Module
 from spirvane.optimizer.passes.simplify.folding import UNUSED_LANE, constant_part
@@ -35,7 +44,8 @@ def simplify_extract(module: Module, extract: Instruction) -> int:
             if len(source.operands) + len(path) > _MOST_INDICES:
                 break
             is_progress = value == best and module.use_count(value) == 1  # Otherwise that one stays anyway.
-            value, path = source.operands[0], source.operands[1:] + path
+            value = source.operands[CompositeExtract.COMPOSITE]
+            path = source.operands[CompositeExtract.INDEXES :] + path
         else:
             value, path = _step_back(module, source, path)
             if value == NO_ID:
@@ -45,7 +55,7 @@ def simplify_extract(module: Module, extract: Instruction) -> int:
             is_progress = True
         if is_progress and _has_part(module, value, path, extract.type_id):
             best, best_path = value, path
-    if best == extract.operands[0]:
+    if best == extract.operands[CompositeExtract.COMPOSITE]:
         return NO_ID
     module.set_operands(extract, [best, *best_path])
     return extract.result_id
@@ -55,16 +65,16 @@ def _step_back(module: Module, source: Instruction, path: list[int]) -> tuple[in
     """Where a part of an instruction's result was before. NO_ID if nowhere, with an empty path if it is undefined."""
     opcode, operands = source.opcode, source.operands
     if opcode == op.COMPOSITE_INSERT:
-        for at in range(2, len(operands)):
-            if at - 2 == len(path):
+        for at in range(CompositeInsert.INDEXES, len(operands)):
+            if at - CompositeInsert.INDEXES == len(path):
                 return NO_ID, path  # The part is changed, but not all of it.
-            if operands[at] != path[at - 2]:
-                return operands[1], path
-        return operands[0], path[len(operands) - 2 :]
+            if operands[at] != path[at - CompositeInsert.INDEXES]:
+                return operands[CompositeInsert.COMPOSITE], path
+        return operands[CompositeInsert.OBJECT], path[len(operands) - CompositeInsert.INDEXES :]
     if opcode == op.COMPOSITE_CONSTRUCT and not module.types.get(source.type_id).is_vector:
         return (operands[path[0]], path[1:]) if path[0] < len(operands) else (NO_ID, path)
     if opcode in (op.COMPOSITE_CONSTRUCT, op.VECTOR_SHUFFLE):
-        lane = path[0] if opcode == op.COMPOSITE_CONSTRUCT else operands[2 + path[0]]
+        lane = path[0] if opcode == op.COMPOSITE_CONSTRUCT else operands[VectorShuffle.COMPONENTS + path[0]]
         if lane == UNUSED_LANE:
             return NO_ID, []
         for part in operands:
@@ -75,8 +85,8 @@ def _step_back(module: Module, source: Instruction, path: list[int]) -> tuple[in
                 return part, [lane] if part_type.is_vector else []
             lane -= part_type.lanes
     if opcode == op.COMPOSITE_CONSTRUCT_REPLICATE_EXT:
-        return operands[0], path[1:]
-    return (operands[0] if opcode == op.COPY_LOGICAL else NO_ID), path
+        return operands[CompositeConstructReplicateEXT.VALUE], path[1:]
+    return (operands[CopyLogical.OPERAND] if opcode == op.COPY_LOGICAL else NO_ID), path
 
 
 def _has_part(module: Module, value: int, path: list[int], type_id: int) -> bool:
@@ -94,13 +104,14 @@ def simplify_insert(module: Module, insert: Instruction) -> int:
     if is_put_back or source.opcode == op.UNDEF:
         return whole
     earlier = module.definition(whole)
-    if earlier.opcode == op.COMPOSITE_INSERT and earlier.operands[2 : 2 + len(path)] == path:
-        module.set_operands(insert, [part, earlier.operands[1], *path])
+    if earlier.opcode == op.COMPOSITE_INSERT and earlier.operands[CompositeInsert.INDEXES :][: len(path)] == path:
+        module.set_operands(insert, [part, earlier.operands[CompositeInsert.COMPOSITE], *path])
         return insert.result_id
     if source.opcode == op.COMPOSITE_INSERT and module.use_count(part) == 1:
-        taken = module.definition(source.operands[1])
+        taken = module.definition(source.operands[CompositeInsert.COMPOSITE])
         if taken.opcode == op.COMPOSITE_EXTRACT and taken.operands == [whole, *path]:
-            module.set_operands(insert, [source.operands[0], whole, *path, *source.operands[2:]])
+            inner_part, inner_path = source.operands[CompositeInsert.OBJECT], source.operands[CompositeInsert.INDEXES :]
+            module.set_operands(insert, [inner_part, whole, *path, *inner_path])
             return insert.result_id
     return _gather_insertions(module, insert)
 
@@ -117,8 +128,8 @@ def _gather_insertions(module: Module, insert: Instruction) -> int:
         # Shortcut: once `len(parts)` is the count, earlier insertions are all hidden.
         if source.opcode != op.COMPOSITE_INSERT or len(source.operands) != 3 or len(parts) == composite.count:
             break
-        parts.setdefault(source.operands[2], source.operands[0])
-        source = module.definition(source.operands[1])
+        parts.setdefault(source.operands[CompositeInsert.INDEXES], source.operands[CompositeInsert.OBJECT])
+        source = module.definition(source.operands[CompositeInsert.COMPOSITE])
     operands = []
     for index in range(composite.count if parts else 0):
         if index in parts:
@@ -164,10 +175,10 @@ def simplify_construct(module: Module, construct: Instruction) -> int:
 
 
 def simplify_copy_logical(module: Module, copy: Instruction) -> int:
-    source, result = module.definition(copy.operands[0]), module.types.get(copy.type_id)
+    source, result = module.definition(copy.operands[CopyLogical.OPERAND]), module.types.get(copy.type_id)
     if source.opcode == op.COPY_LOGICAL:
-        if module.type_of(source.operands[0]) is result:
-            return source.operands[0]
+        if module.type_of(source.operands[CopyLogical.OPERAND]) is result:
+            return source.operands[CopyLogical.OPERAND]
         module.set_operands(copy, source.operands.copy())
         return copy.result_id
     if source.opcode == op.CONSTANT_NULL:
@@ -181,11 +192,11 @@ def simplify_copy_logical(module: Module, copy: Instruction) -> int:
 
 def simplify_dynamic_access(module: Module, access: Instruction) -> int:
     """With a constant index, OpVectorExtractDynamic and OpVectorInsertDynamic are ordinary ones."""
-    vector, index = access.operands[0], module.constants.bits(access.operands[-1])
+    vector, index = access.operands[VectorExtractDynamic.VECTOR], module.constants.bits(access.operands[-1])
     if not 0 <= index < module.type_of(vector).count:
         return NO_ID
     if access.opcode == op.VECTOR_EXTRACT_DYNAMIC:
         module.rewrite(access, op.COMPOSITE_EXTRACT, [vector, index])
     else:
-        module.rewrite(access, op.COMPOSITE_INSERT, [access.operands[1], vector, index])
+        module.rewrite(access, op.COMPOSITE_INSERT, [access.operands[VectorInsertDynamic.COMPONENT], vector, index])
     return access.result_id

@@ -13,6 +13,7 @@ from spirvane.analysis.entry_points import EntryPoint, entry_points
 from spirvane.analysis.invariance import invariant_values
 from spirvane.grammar import op
 from spirvane.grammar.enums import Capability, Decoration, ExecutionMode, FPFastMathMode
+from spirvane.grammar.operands import Decorate
 from spirvane.ir.code import Instruction
 from spirvane.ir.module import Module
 
@@ -66,7 +67,7 @@ class FloatModes:
 
 def states_liberties(module: Module) -> bool:
     return any(entry.has_mode(ExecutionMode.FP_FAST_MATH_DEFAULT) for entry in entry_points(module)) or any(
-        annotation.opcode == op.DECORATE and annotation.operands[1] == Decoration.FP_FAST_MATH_MODE
+        annotation.opcode == op.DECORATE and annotation.operands[Decorate.DECORATION] == Decoration.FP_FAST_MATH_MODE
         for annotation in module.decorations.instructions()
     )
 

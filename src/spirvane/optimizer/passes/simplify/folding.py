@@ -7,6 +7,16 @@ from typing import Final, final
 from spirvane.analysis.capabilities import enabled_capabilities
 from spirvane.grammar import op
 from spirvane.grammar.enums import Capability, Decoration
+from spirvane.grammar.operands import (
+    CompositeExtract,
+    CompositeInsert,
+    ConstantComposite,
+    ConstantCompositeReplicateEXT,
+    CopyObject,
+    ExtInst,
+    Select,
+    VectorShuffle,
+)
 from spirvane.ir.code import NO_ID, Instruction
 from spirvane.ir.constants import NOT_CONSTANT
 from spirvane.ir.module import Module
@@ -35,7 +45,7 @@ def constant_part(module: Module, whole: int, path: list[int]) -> int:
         if definition.opcode in (op.CONSTANT_COMPOSITE, op.SPEC_CONSTANT_COMPOSITE):
             whole = definition.operands[index] if index < len(definition.operands) else NO_ID
         elif definition.opcode in (op.CONSTANT_COMPOSITE_REPLICATE_EXT, op.SPEC_CONSTANT_COMPOSITE_REPLICATE_EXT):
-            whole = definition.operands[0]
+            whole = definition.operands[ConstantCompositeReplicateEXT.VALUE]
         elif definition.opcode == op.CONSTANT_NULL:
             whole = module.constants.zero(composite.child(index))
         elif definition.opcode == op.UNDEF:
@@ -52,7 +62,8 @@ def splat_bits(module: Module, value: int) -> int:
         return 0
     if definition.opcode not in (op.CONSTANT_COMPOSITE, op.CONSTANT_COMPOSITE_REPLICATE_EXT):
         return module.constants.bits(value)
-    bits = module.constants.bits(definition.operands[0]) if definition.operands else NOT_CONSTANT
+    lanes = definition.operands
+    bits = module.constants.bits(lanes[ConstantComposite.CONSTITUENTS]) if lanes else NOT_CONSTANT
     for lane in definition.operands:
         if module.constants.bits(lane) != bits:
             return NOT_CONSTANT
@@ -84,20 +95,23 @@ class Folder:
         if not self.can_compute_with(result):
             return NO_ID
         if opcode == op.COPY_OBJECT:
-            return operands[0]
+            return operands[CopyObject.OPERAND]
         if opcode == op.COMPOSITE_EXTRACT:
-            return constant_part(module, operands[0], operands[1:])
+            return constant_part(module, operands[CompositeExtract.COMPOSITE], operands[CompositeExtract.INDEXES :])
         if opcode == op.COMPOSITE_INSERT:
-            return self._insert(operands[0], operands[1], operands[2:])
+            inserted = operands[CompositeInsert.OBJECT]
+            whole = operands[CompositeInsert.COMPOSITE]
+            path = operands[CompositeInsert.INDEXES :]
+            return self._insert(inserted, whole, path)
         if opcode == op.COMPOSITE_CONSTRUCT:
             parts = [lane for part in operands for lane in self._parts(part)] if result.is_vector else operands
             return self._composite(result, parts)
         if opcode == op.VECTOR_SHUFFLE:
             return self._shuffle(result, operands)
-        if opcode == op.SELECT and module.constants.bits(operands[0]) != NOT_CONSTANT:
-            return operands[2 - module.constants.bits(operands[0])]
+        if opcode == op.SELECT and module.constants.bits(operands[Select.CONDITION]) != NOT_CONSTANT:
+            return operands[Select.OBJECT_1 if module.constants.bits(operands[Select.CONDITION]) else Select.OBJECT_2]
         if opcode == op.EXT_INST:
-            return self._fold_arithmetic(instruction, operation_key(module, instruction), operands[2:])
+            return self._fold_arithmetic(instruction, operation_key(module, instruction), operands[ExtInst.OPERANDS :])
         return self._fold_arithmetic(instruction, opcode, operands)
 
     def scalars(self, constant: int) -> list[int]:
@@ -152,10 +166,12 @@ class Folder:
         return module.constants.composite(result, parts)
 
     def _shuffle(self, result: Type, operands: list[int]) -> int:
-        if not (self.module.type_of(operands[0]).is_vector and self.module.type_of(operands[1]).is_vector):
+        first, second = operands[VectorShuffle.VECTOR_1], operands[VectorShuffle.VECTOR_2]
+        if not (self.module.type_of(first).is_vector and self.module.type_of(second).is_vector):
             return NO_ID
-        both = self._parts(operands[0]) + self._parts(operands[1])
-        lanes = [both[at] if at < len(both) else self.module.constants.undefined(result.element) for at in operands[2:]]
+        both = self._parts(operands[VectorShuffle.VECTOR_1]) + self._parts(operands[VectorShuffle.VECTOR_2])
+        picked = operands[VectorShuffle.COMPONENTS :]
+        lanes = [both[at] if at < len(both) else self.module.constants.undefined(result.element) for at in picked]
         return self._composite(result, lanes)
 
     def _insert(self, part: int, whole: int, path: list[int]) -> int:

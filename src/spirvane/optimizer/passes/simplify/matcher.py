@@ -12,6 +12,7 @@ from spirvane.edit.preamble import require_import
 from spirvane.grammar import op
 from spirvane.grammar.enums import Decoration
 from spirvane.grammar.lookup import opcode_info
+from spirvane.grammar.operands import ExtInst
 from spirvane.ir.code import NO_ID, NO_INSTRUCTION, Instruction
 from spirvane.ir.module import Module
 from spirvane.ir.types import IEEE, NO_TYPE, Type
@@ -46,8 +47,9 @@ class _Case:
         self.result = parse(rule.result)
         self.condition = parse(rule.when) if rule.when else None
         # What the first two operands must be, so that most cases are ruled out by two comparisons.
-        self.first = max(pattern.operands[0].key, ANY_CONSTANT)
-        self.second = max(pattern.operands[1].key, ANY_CONSTANT) if len(pattern.operands) > 1 else ANY_VALUE
+        keys = [max(operand.key, ANY_CONSTANT) for operand in pattern.operands]
+        self.first = keys[0]
+        self.second = keys[1] if len(keys) > 1 else ANY_VALUE
 
 
 @final
@@ -64,7 +66,8 @@ class RuleSet:
         found = self._cases.get(key)
         if found is None:
             if key >= GLSL:
-                name = module.definitions.extended_info(instruction.operands[0], instruction.operands[1]).name
+                imported, number = instruction.operands[ExtInst.SET], instruction.operands[ExtInst.INSTRUCTION]
+                name = module.definitions.extended_info(imported, number).name
             else:
                 name = instruction.info.name.removeprefix("Op")
             rules = self._rules.get(name, [])

@@ -12,6 +12,7 @@ from __future__ import annotations
 from typing import Final, final
 
 from spirvane.grammar import op
+from spirvane.grammar.operands import CompositeExtract, CompositeInsert, VectorShuffle
 from spirvane.ir.code import NO_ID, Instruction
 from spirvane.ir.module import Module
 from spirvane.ir.types import Type
@@ -65,7 +66,7 @@ def _trace(module: Module, source: Instruction, index: int, is_thorough: bool) -
         opcode, operands = source.opcode, source.operands
         value = NO_ID
         if opcode == op.VECTOR_SHUFFLE or (is_thorough and opcode == op.COMPOSITE_CONSTRUCT):
-            index = operands[2 + index] if opcode == op.VECTOR_SHUFFLE else index
+            index = operands[VectorShuffle.COMPONENTS + index] if opcode == op.VECTOR_SHUFFLE else index
             if index == UNUSED_LANE:
                 return _Lane()
             for value in operands:
@@ -73,7 +74,8 @@ def _trace(module: Module, source: Instruction, index: int, is_thorough: bool) -
                     break
                 index -= module.type_of(value).lanes
         elif is_thorough and opcode == op.COMPOSITE_INSERT:
-            value = operands[0] if operands[2] == index else operands[1]
+            is_inserted = operands[CompositeInsert.INDEXES] == index
+            value = operands[CompositeInsert.OBJECT if is_inserted else CompositeInsert.COMPOSITE]
         if value == NO_ID:
             break
         source = module.definition(value)
@@ -81,10 +83,14 @@ def _trace(module: Module, source: Instruction, index: int, is_thorough: bool) -
             return _Lane()
         if not module.types.get(source.type_id).is_vector:
             lane.scalar, lane.vector = value, NO_ID
-            is_lane = source.opcode == op.COMPOSITE_EXTRACT and module.type_of(source.operands[0]).is_vector
+            is_lane = (
+                source.opcode == op.COMPOSITE_EXTRACT
+                and module.type_of(source.operands[CompositeExtract.COMPOSITE]).is_vector
+            )
             if not is_lane:
                 break
-            source, index = module.definition(source.operands[0]), source.operands[1]
+            index = source.operands[CompositeExtract.INDEXES]
+            source = module.definition(source.operands[CompositeExtract.COMPOSITE])
         lane.vector, lane.index = source.result_id, index
         if is_known(source):
             part = constant_part(module, source.result_id, [index])

@@ -14,6 +14,15 @@ from spirvane.analysis.qualifiers import is_as_precise
 from spirvane.analysis.variables import is_variable
 from spirvane.edit.values import replace_value
 from spirvane.grammar import kind, op
+from spirvane.grammar.operands import (
+    Bitcast,
+    BranchConditional,
+    CompositeExtract,
+    CopyObject,
+    ExtInst,
+    LogicalNot,
+    Store,
+)
 from spirvane.ir.code import NO_ID, Function, Instruction
 from spirvane.ir.constants import NOT_CONSTANT
 from spirvane.ir.module import Module
@@ -44,7 +53,7 @@ def simplify_uses(module: Module, values: list[int]) -> None:
     for user in pending:
         # Implied: an extraction has one operand, so it comes up once, and `is_placed` until then.
         if user.opcode == op.COMPOSITE_EXTRACT and user.is_placed:
-            whole = module.definition(user.operands[0])
+            whole = module.definition(user.operands[CompositeExtract.COMPOSITE])
             part = composites.simplify_extract(module, user)
             if part not in (NO_ID, user.result_id):
                 pending += module.users(user.result_id)
@@ -119,9 +128,10 @@ class _Simplifier:
         if opcode == op.PHI:
             return self._simplify_phi(instruction)
         if opcode in (op.COPY_OBJECT, op.ACCESS_CHAIN, op.IN_BOUNDS_ACCESS_CHAIN):
+            original = operands[CopyObject.OPERAND]
             # Shortcut: with more than `len(operands) == 1`, it points to another type.
-            is_copy = len(operands) == 1 and module.definition(operands[0]).type_id == instruction.type_id
-            return operands[0] if is_copy else NO_ID
+            is_copy = len(operands) == 1 and module.definition(original).type_id == instruction.type_id
+            return original if is_copy else NO_ID
         if opcode == op.UNDEF:
             return module.constants.undefined(module.types.get(instruction.type_id))
         if opcode == op.COMPOSITE_EXTRACT:
@@ -150,7 +160,7 @@ class _Simplifier:
 
     def _has_known_operands(self, instruction: Instruction) -> bool:
         operands = instruction.operands
-        for at in range(2 if instruction.opcode == op.EXT_INST else 0, len(operands)):
+        for at in range(ExtInst.OPERANDS if instruction.opcode == op.EXT_INST else 0, len(operands)):
             if instruction.is_id(at) and not is_known(self.module.definition(operands[at])):
                 return False
         return True
@@ -223,12 +233,12 @@ class _Simplifier:
     def _simplify_reversal(self, instruction: Instruction) -> int:
         """Some operations undo the one before."""
         module = self.module
-        source = module.definition(instruction.operands[0])
+        source = module.definition(instruction.operands[Bitcast.OPERAND])
         if instruction.opcode == op.BITCAST and source.type_id == instruction.type_id:
             return source.result_id
         if source.opcode != (op.SAMPLED_IMAGE if instruction.opcode == op.IMAGE else instruction.opcode):
             return NO_ID
-        original, result = source.operands[0], module.types.get(instruction.type_id)
+        original, result = source.operands[Bitcast.OPERAND], module.types.get(instruction.type_id)
         if module.type_of(original) is result:
             return original
         is_numeric = result.width and module.type_of(original).width  # Only casts get here with a width.
@@ -240,15 +250,17 @@ class _Simplifier:
     def _simplify_statement(self, statement: Instruction) -> None:
         module, operands = self.module, statement.operands
         if statement.opcode == op.BRANCH_CONDITIONAL:
-            negation = module.definition(operands[0])
+            negation = module.definition(operands[BranchConditional.CONDITION])
             if negation.opcode == op.LOGICAL_NOT:
-                weights = operands[3:]
-                module.set_operands(statement, [negation.operands[0], operands[2], operands[1], *reversed(weights)])
+                weights = operands[BranchConditional.BRANCH_WEIGHTS :]
+                if_true, if_false = statement.targets()
+                condition = negation.operands[LogicalNot.OPERAND]
+                module.set_operands(statement, [condition, if_false, if_true, *reversed(weights)])
                 erase_unused(module, [negation])
                 self.changed = True
-        elif statement.opcode == op.STORE and module.definition(operands[1]).opcode == op.UNDEF:
-            is_volatile_store = len(operands) > 2 or is_volatile(module, operands[0])
+        elif statement.opcode == op.STORE and module.definition(operands[Store.OBJECT]).opcode == op.UNDEF:
+            is_volatile_store = len(operands) > Store.MEMORY_ACCESS or is_volatile(module, operands[Store.POINTER])
             if not is_volatile_store:
                 module.erase(statement)  # What was there before will do as an undefined value.
-                erase_unused(module, [module.definition(operands[0])])
+                erase_unused(module, [module.definition(operands[Store.POINTER])])
                 self.changed = True

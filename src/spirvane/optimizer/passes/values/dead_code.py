@@ -20,6 +20,7 @@ from spirvane.edit.functions import make_return
 from spirvane.edit.pruning import prune_blocks
 from spirvane.grammar import op
 from spirvane.grammar.enums import Decoration, StorageClass
+from spirvane.grammar.operands import CopyMemory, Store
 from spirvane.ir.code import NO_ID, Block, Function, Instruction
 from spirvane.ir.module import Module
 from spirvane.optimizer.options import Options
@@ -113,7 +114,7 @@ class _Liveness:
             if instruction.info.is_terminator and self._is_in_loop(instruction):
                 self._pending.append(instruction)
             is_store = instruction.opcode in (op.STORE, op.COPY_MEMORY)
-            carrier = pointer_root(module, instruction.operands[0]) if is_store else instruction
+            carrier = pointer_root(module, instruction.operands[Store.POINTER]) if is_store else instruction
             for user in [carrier] if is_store else module.users(carrier.result_id):
                 if user not in seen:
                     seen.add(user)
@@ -140,14 +141,16 @@ class _Liveness:
 
     def _private_target(self, store: Instruction) -> int:
         """The variable that it writes, or NO_ID if anything outside the module's code could tell."""
-        module, pointer = self._module, store.operands[0]
+        module, pointer = self._module, store.operands[Store.POINTER]
         storage = module.type_of(pointer).storage_class
         if storage not in (StorageClass.FUNCTION, StorageClass.PRIVATE, StorageClass.WORKGROUP):
             return NO_ID
         root = pointer_root(module, pointer)
         if root.opcode != op.VARIABLE or not is_plain_access(store, pointer):
             return NO_ID
-        if is_volatile(module, pointer) or (store.opcode == op.COPY_MEMORY and is_volatile(module, store.operands[1])):
+        if is_volatile(module, pointer):
+            return NO_ID
+        if store.opcode == op.COPY_MEMORY and is_volatile(module, store.operands[CopyMemory.SOURCE]):
             return NO_ID
         has = module.annotations.has
         if storage == StorageClass.WORKGROUP and has(module.types.get(root.type_id).element.id, Decoration.BLOCK):

@@ -13,6 +13,7 @@ from typing import Final
 from spirvane.analysis.effects import is_speculatable
 from spirvane.edit.values import replace_value
 from spirvane.grammar import op
+from spirvane.grammar.operands import CompositeExtract, CompositeInsert, VectorShuffle
 from spirvane.ir.code import Function, Instruction
 from spirvane.ir.module import Module
 from spirvane.optimizer.passes.simplify.simplifier import erase_unused
@@ -64,7 +65,7 @@ def _is_transparent(module: Module, instruction: Instruction) -> bool:
     opcode = instruction.opcode
     if opcode == op.COMPOSITE_EXTRACT:
         # Shortcut: nothing larger is pruned, and its mask would be huge.
-        return 0 < module.type_of(instruction.operands[0]).count <= _MOST_PARTS
+        return 0 < module.type_of(instruction.operands[CompositeExtract.COMPOSITE]).count <= _MOST_PARTS
     result = module.types.get(instruction.type_id)
     if not result.is_composite or not 0 < result.count <= _MOST_PARTS:  # Implied: whatever has a count `is_composite`.
         return False
@@ -79,18 +80,19 @@ def _demand(module: Module, instruction: Instruction, at: int, wanted: int) -> i
     """The parts of one operand that the wanted parts of the result need."""
     opcode, operands = instruction.opcode, instruction.operands
     if opcode == op.COMPOSITE_EXTRACT:
-        return 1 << operands[1]
+        return 1 << operands[CompositeExtract.INDEXES]
     if opcode == op.COMPOSITE_INSERT:
-        inserted = 1 << operands[2]
-        if at == 0:
+        inserted = 1 << operands[CompositeInsert.INDEXES]
+        if at == CompositeInsert.OBJECT:
             return _ALL if wanted & inserted else 0
         return wanted & ~inserted if len(operands) == 3 else wanted
     operand = module.type_of(operands[at])
     if opcode == op.VECTOR_SHUFFLE:
-        start, demand = module.type_of(operands[0]).count if at else 0, 0
-        for lane in range(len(operands) - 2):
-            if wanted >> lane & 1 and 0 <= operands[2 + lane] - start < operand.count:
-                demand |= 1 << (operands[2 + lane] - start)
+        start, demand = module.type_of(operands[VectorShuffle.VECTOR_1]).count if at else 0, 0
+        for lane in range(len(operands) - VectorShuffle.COMPONENTS):
+            picked = operands[VectorShuffle.COMPONENTS + lane] - start
+            if wanted >> lane & 1 and 0 <= picked < operand.count:
+                demand |= 1 << picked
         return demand
     if opcode != op.COMPOSITE_CONSTRUCT:
         return wanted if operand.is_composite else _ALL  # Implied: of a scalar, any demand is as good as all.
@@ -103,10 +105,10 @@ def _demand(module: Module, instruction: Instruction, at: int, wanted: int) -> i
 
 def _prune(module: Module, builder: Instruction, wanted: int, suspects: list[Instruction]) -> None:
     wanted &= (1 << module.types.get(builder.type_id).count) - 1
-    if builder.opcode == op.COMPOSITE_INSERT and not _demand(module, builder, 0, wanted):
-        if builder.operands[1] != builder.result_id:  # Which it may be in code that never runs.
+    if builder.opcode == op.COMPOSITE_INSERT and not _demand(module, builder, CompositeInsert.OBJECT, wanted):
+        if builder.operands[CompositeInsert.COMPOSITE] != builder.result_id:  # Which it may be in code that never runs.
             suspects += [module.definition(operand) for operand in builder.ids()]
-            replace_value(module, builder, builder.operands[1])
+            replace_value(module, builder, builder.operands[CompositeInsert.COMPOSITE])
         return
     for at, operand in enumerate(builder.operands):
         # Only if that frees something. Otherwise it would just make equal instructions differ.

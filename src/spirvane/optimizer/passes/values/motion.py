@@ -11,6 +11,7 @@ from spirvane.analysis.constructs import Construct
 from spirvane.analysis.effects import OBSERVABLE, PARTIAL, READS, WRITES, effects, is_pure
 from spirvane.analysis.flow import ControlFlow, control_flow
 from spirvane.grammar import op
+from spirvane.grammar.operands import Branch
 from spirvane.ir.code import Block, Function, Instruction
 from spirvane.ir.module import Module
 
@@ -89,7 +90,7 @@ def _certain_code(module: Module, flow: ControlFlow) -> set[Instruction]:
         loop, code = flow.constructs().innermost(header).loop, header.instructions()
         for instruction in code:
             if instruction.opcode == op.BRANCH:
-                following = module.block(instruction.operands[0])
+                following = module.block(instruction.operands[Branch.TARGET_LABEL])
                 if following is not header and flow.constructs().innermost(following).loop is loop:
                     code += following.instructions()
             elif instruction.opcode != op.LOOP_MERGE and effects(module, instruction) & OBSERVABLE:

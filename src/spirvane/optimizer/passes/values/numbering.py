@@ -15,6 +15,7 @@ from spirvane.analysis.flow import ControlFlow, control_flow
 from spirvane.analysis.variables import is_variable
 from spirvane.edit.values import replace_value
 from spirvane.grammar import op
+from spirvane.grammar.operands import IAdd
 from spirvane.ir.code import Function, Instruction
 from spirvane.ir.module import Module
 from spirvane.optimizer.passes.simplify.patterns import COMMUTATIVE
@@ -86,8 +87,9 @@ def _digest(module: Module, instruction: Instruction) -> int:
     digest: i64 = instruction.opcode + (instruction.type_id << 13)
     if instruction.opcode == op.PHI:
         digest += instruction.block.number << 8
-    if len(operands) == 2 and operands[0] > operands[1] and instruction.opcode in COMMUTATIVE:  # Shortcut: `len`.
-        operands = [operands[1], operands[0]]
+    # Shortcut: `len`.
+    if len(operands) == 2 and operands[IAdd.OPERAND_1] > operands[IAdd.OPERAND_2] and instruction.opcode in COMMUTATIVE:
+        operands = [operands[IAdd.OPERAND_2], operands[IAdd.OPERAND_1]]
     for word in operands:
         digest = (digest * 1000003 + word) & _DIGEST_MASK
     for applied in module.annotations.decorations(instruction.result_id):

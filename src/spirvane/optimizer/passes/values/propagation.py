@@ -12,6 +12,7 @@ from spirvane.analysis.blocks import target_for
 from spirvane.analysis.effects import is_pure
 from spirvane.edit.values import replace_value
 from spirvane.grammar import op
+from spirvane.grammar.operands import BranchConditional, ExtInst, Select
 from spirvane.ir.code import NO_ID, Block, Function, Instruction
 from spirvane.ir.constants import NOT_CONSTANT
 from spirvane.ir.module import Module
@@ -105,10 +106,10 @@ class _Propagator:
     def _evaluate(self, instruction: Instruction) -> int:
         module, given = self.module, instruction.operands
         if instruction.opcode == op.SELECT:
-            choice = module.constants.bits(max(self._value(given[0]), NO_ID))
+            choice = module.constants.bits(max(self._value(given[Select.CONDITION]), NO_ID))
             if choice != NOT_CONSTANT:
-                return self._value(given[2 - choice])
-        start = 2 if instruction.opcode == op.EXT_INST else 0
+                return self._value(given[Select.OBJECT_1 if choice else Select.OBJECT_2])
+        start = ExtInst.OPERANDS if instruction.opcode == op.EXT_INST else 0
         for at in range(start, len(given)):
             if instruction.is_id(at) and self._value(given[at]) <= _UNSEEN:
                 return _VARYING
@@ -123,7 +124,7 @@ class _Propagator:
     def _follow(self, terminator: Instruction) -> None:
         targets = terminator.targets()
         if len(targets) > 1:
-            bits = self.module.constants.bits(max(self._value(terminator.operands[0]), NO_ID))
+            bits = self.module.constants.bits(max(self._value(terminator.operands[BranchConditional.CONDITION]), NO_ID))
             if bits != NOT_CONSTANT:
                 targets = [target_for(self.module, terminator, bits)]
         source = terminator.block.id
