@@ -30,13 +30,14 @@ function located(source, name, side) {
   }));
 }
 
-function makePipeline(device, module, { source, stages, bindings }) {
+function makePipeline(device, module, { source, stages, bindings, constants }) {
   const groups = Array.from({ length: Math.max(-1, ...bindings.map((each) => each.group)) + 1 }, () => []);
   for (const each of bindings) groups[each.group].push(each.entry);
   const bindGroupLayouts = groups.map((entries) => device.createBindGroupLayout({ entries }));
   const immediateSize = source.includes("var<immediate>") ? device.limits.maxImmediateSize : 0;
   const layout = device.createPipelineLayout({ bindGroupLayouts, immediateSize });
-  if (stages.compute) return device.createComputePipeline({ layout, compute: { module, entryPoint: stages.compute } });
+  const compute = { module, entryPoint: stages.compute, constants };
+  if (stages.compute) return device.createComputePipeline({ layout, compute });
 
   const pipeline = { layout, depthStencil: { format: "depth32float", depthWriteEnabled: true, depthCompare: "less" } };
   if (stages.vertex) {

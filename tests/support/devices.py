@@ -58,7 +58,8 @@ def tint_complaint(wgsl):
     return _ask_dawn(source=wgsl)
 
 
-def pipeline_complaint(output):
+def pipeline_complaint(output, constants=None):
     """'' if Dawn makes a pipeline of a WgslOutput with one entry point or a pair, given only what it requires."""
     stages = {entry.stage: entry.wgsl_name for entry in output.entry_points}
-    return _ask_dawn(source=output.source, stages=stages, bindings=output.bindings, requirements=output.requirements)
+    request = {"bindings": output.bindings, "requirements": output.requirements, "constants": constants or {}}
+    return _ask_dawn(source=output.source, stages=stages, **request)

@@ -11,6 +11,7 @@ Values
 Statements
     if condition {} {}          loop {body} {continuing}          switch selector {}...
     store, return, discard, continue, break (from a loop or switch), break_if (last in a continuing region).
+    keep override               Makes the pipeline compute it.
 
 The reader also makes the operations in UNLOWERED, which WGSL lacks. The lowerings remove them.
 """
@@ -45,7 +46,7 @@ ATOMIC_UPDATES: Final = (
 EFFECTS: Final[dict[str, int]] = (
     dict.fromkeys(("load", "textureLoad"), READS)
     | dict.fromkeys(("store", "textureStore", "atomic", "atomicLoad", "atomicStore", *ATOMIC_UPDATES), WRITES)
-    | dict.fromkeys(("if", "loop", "switch", "discard", "barrier", "fence", *BARRIERS, *JUMPS), ORDERS)
+    | dict.fromkeys(("if", "loop", "switch", "discard", "keep", "barrier", "fence", *BARRIERS, *JUMPS), ORDERS)
 )
 
 DERIVATIVES: Final = frozenset(

@@ -10,7 +10,7 @@ from spirvane.wgsl.ir import Function, Node
 from spirvane.wgsl.lowerings.bindings import entry_points_using
 from spirvane.wgsl.lowerings.shapes import round_up, scalar_size, structs_within
 from spirvane.wgsl.options import Job, Resource
-from spirvane.wgsl.types import ARRAY, I32, MATRIX, STRUCT, Type
+from spirvane.wgsl.types import ARRAY, BOOL, I32, MATRIX, STRUCT, Type
 
 _DEFAULT_LIMITS: Final = {
     "maxBindGroups": 4, "maxBindingsPerBindGroup": 1000, "maxImmediateSize": 64,
@@ -180,11 +180,20 @@ def _default_value(root: Node) -> int:
 
 
 def _evaluate(node: Node, operands: list[int]) -> int:
+    op = node.op
+    if op == "select":
+        return operands[operands[2]]
+    if op == "not" or op == "neg":
+        return -operands[0] if op == "neg" else operands[0] ^ (1 if node.type is BOOL else -1)
     if len(operands) < 2:  # A constant, an override or a change of sign.
         return operands[0] if operands else node.bits
     left, right = operands[0], operands[1]
-    if node.op == "div":
-        if node.type is I32:
-            left, right = to_signed(left, 32), to_signed(right, 32)
-        return int(left / right) if right else 0
-    return {"add": left + right, "sub": left - right, "mul": left * right, "shl": left << (right & 31)}[node.op]
+    if node.arguments[0].type is I32:
+        left, right = to_signed(left, 32), to_signed(right, 32)
+    quotient = int(left / right) if right else 0
+    return {
+        "add": left + right, "sub": left - right, "mul": left * right, "div": quotient, "mod": left - quotient * right,
+        "shl": left << (right & 31), "shr": left >> (right & 31), "and": left & right, "or": left | right,
+        "xor": left ^ right, "eq": int(left == right), "ne": int(left != right), "lt": int(left < right),
+        "le": int(left <= right), "gt": int(left > right), "ge": int(left >= right),
+    }[op]  # fmt: skip

@@ -68,7 +68,7 @@ const int doubled = gain * 2;
 void main() { ints[ID] *= doubled; }
 
 // CASE: an array sized by a specialization constant
-// WARNS: fixed at its default
+// CHECK: _must_be_at_most_3
 layout(constant_id = 0) const int length = 3;
 void main() { int own[length]; for (int i = 0; i < length; i++) own[i] = ints[ID] + i; ints[ID] = own[ID % 3]; }
 

@@ -47,6 +47,8 @@ class Statements(Expressions):
             return f"var {self._declare(node)}{tail}"
         if op == "return" or op == "break_if":
             return f"{op.replace('_', ' ')} {self.value(arguments[0])}" if arguments else op
+        if op == "keep":
+            return f"_ = {self.value(arguments[0])}"
         if op == "break" or op == "continue" or op == "discard":
             return op
         text = self.expression(node)

@@ -31,6 +31,7 @@ from spirvane.ir.annotations import ABSENT, WHOLE
 from spirvane.ir.code import Instruction
 from spirvane.ir.module import Module
 from spirvane.ir.types import IEEE
+from spirvane.wgsl.builder import Builder
 from spirvane.wgsl.ir import Node
 from spirvane.wgsl.options import Job
 from spirvane.wgsl.reader.specialization import SpecConstants
@@ -52,6 +53,7 @@ class Declarations:
         self.values: list[Node | None] = [None] * module.bound  # By id.
         self.variables: dict[int, Node] = {}  # They move to `values` when they are first mentioned.
         self.late_initializers: set[Instruction] = set()  # Variables whose first value is computed.
+        self.limits: dict[tuple[int, bool], Node] = {}  # The overrides that check the lengths of arrays.
         self.workgroup_size = 0  # The constant that is that built-in.
         self._types: list[Type | None] = [None] * module.bound
         self._refusals: dict[int, Unsupported] = {}
@@ -203,7 +205,7 @@ class Declarations:
             raise Unsupported("an array of this many dimensions", f"the limit is {_MOST_DIMENSIONS}", "flatten it")
         count = self.module.types.get(instruction.result_id).count
         is_sized = instruction.opcode == op.TYPE_ARRAY
-        if not count and is_sized and instruction.operands[TypeArray.LENGTH] in self.spec_constants.fixed:
+        if not count and is_sized and not self.spec_constants.follows(instruction):
             count = self.spec_constants.bits(instruction.operands[TypeArray.LENGTH])
             if not 0 < count < 1 << 31:
                 raise UsageError(f"with these specialization constants the array %{instruction.result_id} is empty")
@@ -282,14 +284,24 @@ class Declarations:
     def _override(self, instruction: Instruction, of_type: Type) -> Node:
         spec_id = self.module.annotations.value(instruction.result_id, Decoration.SPEC_ID)
         default = self.program.constant(of_type, self.module.constants.default_bits(instruction))
+        name = self.module.annotations.name(instruction.result_id)
+        if spec_id not in self.spec_constants.carriers:
+            return self._override_with_id(spec_id, default, name)
+        from spirvane.wgsl.reader.overrides import read_shared
+
+        is_signed, bits = self.spec_constants.carriers[spec_id]
+        carrier = self._override_with_id(spec_id, self.program.constant(I32 if is_signed else U32, bits), "")
+        return read_shared(Builder(self.program), carrier, default, name or "size")
+
+    def _override_with_id(self, spec_id: int, default: Node, name: str) -> Node:
         override = self._overrides.get(spec_id)
         if override is None:
-            name = self.module.annotations.name(instruction.result_id) or f"constant_{spec_id}"
+            of_type, name = default.type, name or f"constant_{spec_id}"
             override = self._overrides[spec_id] = self.program.declare("override", of_type, name, {"SpecId": spec_id})
             override.arguments = [default]
         elif override.arguments[0] is not default:
             raise Unsupported(
-                "specialization constants that share an id, but not a type and default",
+                "specialization constants that share an id, but not a default or a kind of number",
                 f"id {spec_id}",
                 f"fix their value with --spec {spec_id}=VALUE",
             )

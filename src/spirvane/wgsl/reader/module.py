@@ -13,6 +13,7 @@ from spirvane.grammar.lookup import spell
 from spirvane.grammar.operands import OpExecutionMode, Variable
 from spirvane.ir.code import Function as SpirvFunction
 from spirvane.ir.module import Module
+from spirvane.wgsl.builder import Builder
 from spirvane.wgsl.ir import Function, Node
 from spirvane.wgsl.options import Job, place_of
 from spirvane.wgsl.reader.control import ControlReader
@@ -76,13 +77,14 @@ def _read_declarations(job: Job, module: Module) -> Declarations:
         if instruction.opcode != op.CONSTANT:
             declarations.declare(instruction)
         result = instruction.result_id
-        if instruction.opcode == op.SPEC_CONSTANT_OP and result in sizes and declarations.values[result] is None:
+        is_computed = instruction.opcode == op.SPEC_CONSTANT_OP and declarations.values[result] is None
+        if is_computed and result in sizes and module.type_of(result).is_scalar:
+            from spirvane.wgsl.reader.overrides import derive
+
             reader = InstructionReader(declarations, {})
             value = reader.value(result)
-            job.program.globals += reader.prologue.nodes
-            override = job.program.declare("override", value.type, value.name or "size")
-            override.arguments = [value]
-            declarations.values[result] = override
+            reader.region = reader.prologue
+            declarations.values[result] = derive(reader, value, value.name or "size")
     return declarations
 
 
@@ -110,6 +112,8 @@ def _read_function(
             reader.define(parameter.result_id, node)
         if entry is not None:
             _begin_entry_point(reader, function, entry)
+            if declarations.spec_constants.reserved:
+                _limit_lengths(reader, source)
             _initialize_variables(reader, entry)
         ControlReader(reader, source, function).read()
     except Unsupported as refusal:
@@ -138,6 +142,19 @@ def _begin_entry_point(reader: InstructionReader, function: Function, entry: Ent
         sizes = function.workgroup_size
         if not sizes or not all(size.op == "override" or size.bits for size in sizes):
             raise Unsupported("a compute shader without a workgroup size", "", "state one in the source")
+
+
+def _limit_lengths(reader: InstructionReader, entry: SpirvFunction) -> None:
+    """An array that is stored whole in a buffer cannot be shorter either, or the store would reach too far."""
+    from spirvane.wgsl.reader.overrides import lengths_used, limit
+
+    declarations, constants = reader.declarations, reader.declarations.spec_constants
+    for length, is_exact in lengths_used(reader.module, declarations.call_graph().bottom_up([entry])).items():
+        if length in constants.reserved and not reader.value(length).is_constant:
+            if (length, is_exact) not in declarations.limits:
+                check = limit(Builder(reader.program), reader.value(length), constants.bits(length), is_exact)
+                declarations.limits[length, is_exact] = check
+            reader.statement("keep", [declarations.limits[length, is_exact]])
 
 
 def _initialize_variables(reader: InstructionReader, entry: EntryPoint) -> None:

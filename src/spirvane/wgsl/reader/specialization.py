@@ -1,7 +1,7 @@
 """Decide what becomes of each specialization constant.
 
-Most become overrides. One is fixed instead if the user gave its value, or if it sizes something whose
-size WGSL needs at compile time: any array but the outermost of a workgroup variable.
+Most become overrides. The outermost array of a workgroup variable follows its override, and any other array
+is as long as the defaults make it. One is fixed if the user gave its value, or if WGSL could not compute with it.
 """
 
 from __future__ import annotations
@@ -22,7 +22,14 @@ from spirvane.wgsl.options import Job
 
 _LARGEST_OVERRIDE_ID: Final = 65535
 # What both compilers can evaluate when a pipeline is created.
-_OVERRIDE_OPERATIONS: Final = (op.I_ADD, op.I_SUB, op.I_MUL, op.U_DIV, op.S_DIV, op.SHIFT_LEFT_LOGICAL)
+_OVERRIDE_OPERATIONS: Final = (
+    op.I_ADD, op.I_SUB, op.I_MUL, op.U_DIV, op.S_DIV, op.U_MOD, op.S_REM, op.S_MOD, op.S_NEGATE, op.NOT,
+    op.SHIFT_LEFT_LOGICAL, op.SHIFT_RIGHT_LOGICAL, op.SHIFT_RIGHT_ARITHMETIC, op.BITWISE_AND, op.BITWISE_OR,
+    op.BITWISE_XOR, op.LOGICAL_AND, op.LOGICAL_OR, op.LOGICAL_NOT, op.LOGICAL_EQUAL, op.LOGICAL_NOT_EQUAL,
+    op.I_EQUAL, op.I_NOT_EQUAL, op.U_LESS_THAN, op.S_LESS_THAN, op.U_GREATER_THAN, op.S_GREATER_THAN,
+    op.U_LESS_THAN_EQUAL, op.S_LESS_THAN_EQUAL, op.U_GREATER_THAN_EQUAL, op.S_GREATER_THAN_EQUAL, op.SELECT,
+    op.COMPOSITE_EXTRACT,
+)  # fmt: skip
 
 
 @final
@@ -31,15 +38,25 @@ class SpecConstants:
         self._module = module
         self.fixed: set[int] = set()
         self.sizes: set[int] = set()  # Not fixed, but needed at module scope.
+        self.reserved: set[int] = set()  # Those of them that a pipeline must not raise.
+        self._following: set[int] = set()  # The array types whose length is an override.
+        self.carriers: dict[
+            int, tuple[bool, int]
+        ] = {}  # By shared id: whether its override is signed, and the default.
+        self._lengths: set[int] = set()  # Of arrays and workgroups.
         self._given: dict[int, int] = {}
         self._values: Specialization | None = None
         constants = [instruction for instruction in declarations if instruction.info.is_spec_constant]
         if constants:
             self._find_sizes(declarations, constants)
             self._fix(constants, job)
+            self._find_carriers(constants)
+
+    def follows(self, array: Instruction) -> bool:
+        return array.result_id in self._following and array.operands[TypeArray.LENGTH] not in self.fixed
 
     def bits(self, constant: int) -> int:
-        """Of a fixed scalar."""
+        """Of a scalar, if the pipeline sets nothing."""
         if self._values is None:
             try:
                 self._values = Specialization(self._module, self._given)
@@ -54,22 +71,56 @@ class SpecConstants:
         module = self._module
         expressible: set[int] = set()
         for constant in constants:
-            is_operation = constant.opcode == op.SPEC_CONSTANT_OP
-            is_plain = not is_operation or constant.operands[SpecConstantOp.OPCODE] in _OVERRIDE_OPERATIONS
-            has_parts = all(part in expressible or module.constants.is_fixed(part) for part in constant.ids())
-            if is_plain and has_parts and module.types.get(constant.type_id).is_int:
+            is_plain = constant.opcode == op.SPEC_CONSTANT_COMPOSITE or (
+                self._is_word(constant)
+                and (
+                    constant.opcode != op.SPEC_CONSTANT_OP
+                    or constant.operands[SpecConstantOp.OPCODE] in _OVERRIDE_OPERATIONS
+                )
+            )
+            if is_plain and all(part in expressible or module.constants.is_fixed(part) for part in constant.ids()):
                 expressible.add(constant.result_id)
-        for size in workgroup_size_ids(module, constants):
-            (self.sizes if size in expressible else self.fixed).add(size)
+        self._lengths.update(workgroup_size_ids(module, constants))
         for array in declarations:
             if array.opcode == op.TYPE_ARRAY:
                 length = array.operands[TypeArray.LENGTH]
-                can_vary = length in expressible and self._is_workgroup_only(array.result_id)
-                (self.sizes if can_vary else self.fixed).add(length)
+                self._lengths.add(length)
+                if length in expressible:
+                    if self._is_workgroup_only(array.result_id):
+                        self._following.add(array.result_id)
+                    else:
+                        self.reserved.add(length)
+        for length in self._lengths:
+            (self.sizes if length in expressible else self.fixed).add(length)
         for constant in reversed(constants):
             for group in (self.fixed, self.sizes):
                 if constant.result_id in group:
                     group.update(constant.ids())
+
+    def _is_word(self, constant: Instruction) -> bool:
+        scalar = self._module.types.get(constant.type_id)
+        return scalar.is_bool or (scalar.is_int and scalar.width == 32)
+
+    def _find_carriers(self, constants: list[Instruction]) -> None:
+        """Unlike constants with one id are computed from one override.
+
+        WGSL cannot ask whether it was set. So their defaults may differ only if one is a length, which is never 0.
+        """
+        module = self._module
+        groups: dict[int, list[Instruction]] = {}
+        for constant in constants:
+            spec_id = module.annotations.value(constant.result_id, Decoration.SPEC_ID)
+            if spec_id != ABSENT and constant.result_id not in self.fixed:
+                groups.setdefault(spec_id, []).append(constant)
+        for spec_id, group in groups.items():
+            if len(group) > 1 and all(self._is_word(constant) for constant in group):
+                defaults = {module.constants.default_bits(constant) for constant in group}
+                is_signed = any(module.types.get(constant.type_id).is_signed for constant in group)
+                if len(defaults) > 1:
+                    if any(constant.result_id in self._lengths for constant in group):
+                        self.carriers[spec_id] = (is_signed, 0)
+                elif any(constant.type_id != group[0].type_id for constant in group):
+                    self.carriers[spec_id] = (is_signed, defaults.pop())
 
     def _is_workgroup_only(self, array: int) -> bool:
         for pointer in self._module.users(array):
@@ -83,6 +134,7 @@ class SpecConstants:
 
     def _fix(self, constants: list[Instruction], job: Job) -> None:
         module = self._module
+        needed = {module.annotations.value(constant, Decoration.SPEC_ID) for constant in self.fixed}
         for constant in constants:
             result = constant.result_id
             spec_id = module.annotations.value(result, Decoration.SPEC_ID)
@@ -91,10 +143,9 @@ class SpecConstants:
             elif spec_id == ABSENT:
                 if not all(part in self.fixed or module.constants.is_fixed(part) for part in constant.ids()):
                     continue
-            elif result in self.fixed or spec_id > _LARGEST_OVERRIDE_ID or not self._is_finite(constant):
-                cause = "sizes an array or workgroup" if result in self.fixed else "cannot be an override"
+            elif spec_id in needed or spec_id > _LARGEST_OVERRIDE_ID or not self._is_finite(constant):
                 job.warn(
-                    f"specialization constant {spec_id} {cause}, so it is fixed at its default; "
+                    f"specialization constant {spec_id} cannot be an override, so a pipeline that sets it fails; "
                     f"choose its value with --spec {spec_id}=VALUE"
                 )
             else:
