@@ -13,6 +13,8 @@ from typing import Any
 from spirvane.devices.handles import COMPARES, FILTERS, PICKS
 from spirvane.devices.job import DEPTH_FORMAT, FORMATS, Buffer, Slot
 from spirvane.devices.supply import Supplied, Supply, refusal
+from spirvane.workload.results import RunResult
+from spirvane.workload.slots import DEVICE_MEMORY, FIRST_ADDRESS, as_bytes
 
 Binding = Mapping[str, Any]  # One of `WgslOutput.bindings`.
 
@@ -49,6 +51,17 @@ def _push_constants(supply: Supply, binding: Binding) -> Supplied:
     return Supplied(Buffer(supply.push_constants().ljust(details["minBindingSize"], b"\0"), details["type"]))
 
 
+def _heap(supply: Supply, binding: Binding) -> Supplied:
+    """An address is an offset into it, and the inputs' memory does not start at 0."""
+    data = as_bytes(supply.inputs.buffers.get(DEVICE_MEMORY, b""), "device memory")
+
+    def keep(result: RunResult, after: bytes) -> None:
+        result.buffers[DEVICE_MEMORY] = after[FIRST_ADDRESS:][: len(data)]
+
+    kind = binding["entry"]["buffer"]["type"]
+    return Supplied(Buffer(bytes(FIRST_ADDRESS) + data, kind), keep if kind == "storage" and data else None)
+
+
 def _sampler(supply: Supply, binding: Binding) -> Supplied:
     return Supplied(supply.sampler(_source(binding), _SAMPLER_USES[binding["entry"]["sampler"]["type"]]))
 
@@ -78,6 +91,7 @@ _SERVERS: dict[str, Callable[[Supply, Binding], Supplied]] = {
     "uniform": _buffer,
     "storage": _buffer,
     "push-constants": _push_constants,
+    "heap": _heap,
     "texture": _texture,
     "depth-texture": _texture,
     "storage-texture": _texture,

@@ -80,7 +80,7 @@ def read_binding_map(entries: Iterable[Any]) -> dict[str, tuple[int, int]]:
         check_keys(entry if isinstance(entry, Mapping) else (), _KEYS, place)
         if not isinstance(entry, Mapping) or entry.get("kind") not in KINDS:
             raise UsageError(f"{place} needs a kind, one of: {' '.join(KINDS)}")
-        source = -1 if entry["kind"] == "push-constants" else _number(entry, "source_binding", None, place)
+        source = -1 if entry["kind"] in ("push-constants", "heap") else _number(entry, "source_binding", None, place)
         key = resource_key(_number(entry, "set", 0, place), source, _number(entry, "element", 0, place), entry["kind"])
         slots[key] = (_number(entry, "group", None, place), _number(entry, "binding", None, place))
         if max(slots[key]) > LAST_SLOT:

@@ -58,6 +58,7 @@ class Job:
         self.program = program
         self.options = options
         self.source_slots: set[tuple[int, int]] = set()  # Those of unused resources too.
+        self.heap_views: set[int] = set()  # In the module in hand: the variables that device addresses point into.
         self.resources: list[Resource] = []
         self.deep_functions: list[Function] = []  # Those that would nest too deeply without `else if`.
         self.warnings: dict[str, None] = {}

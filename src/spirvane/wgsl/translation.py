@@ -8,8 +8,9 @@ from typing import Final
 from spirvane.analysis.entry_points import select_entry_points
 from spirvane.errors import Unsupported, UsageError
 from spirvane.formats.binary.loader import load_module
-from spirvane.grammar.enums import Decoration
+from spirvane.grammar.enums import Capability, Decoration
 from spirvane.grammar.environments import DEFAULT_ENVIRONMENT, find_environment
+from spirvane.grammar.operands import OpCapability
 from spirvane.ir.annotations import ABSENT
 from spirvane.ir.module import Module
 from spirvane.validator.driver import check_binary
@@ -19,6 +20,10 @@ from spirvane.wgsl.reader.module import read_module
 
 # Any block layout will do, since a lowering keeps the bytes where they are.
 _ANY_LAYOUT: Final = Options({"skip_block_layout": True})
+_POINTER_CAPABILITIES: Final = (
+    Capability.VARIABLE_POINTERS, Capability.VARIABLE_POINTERS_STORAGE_BUFFER, Capability.UNTYPED_POINTERS_KHR,
+    Capability.PHYSICAL_STORAGE_BUFFER_ADDRESSES,
+)  # fmt: skip
 
 
 def read_binaries(job: Job, binaries: list[bytes], spec: Mapping[int | str, float], keeps_uncalled: bool) -> None:
@@ -26,7 +31,7 @@ def read_binaries(job: Job, binaries: list[bytes], spec: Mapping[int | str, floa
     options = job.options
     unmatched = dict(spec)
     for index, binary in enumerate(binaries):
-        module = _load(binary, options.optimize)
+        module = _without_pointers(job, _load(binary, options.optimize))
         try:
             stage = ("vertex", "fragment")[index] if options.is_pipeline else options.stage
             entries = select_entry_points(module, options.entry_point, stage)
@@ -53,6 +58,16 @@ def _load(binary: bytes, optimizes: bool) -> Module:
 
     # Unused resources stay, so that no added binding takes one of their numbers.
     return load_module(optimize(binary, skip_block_layout=True, preserve_bindings=True, preserve_interface=True))
+
+
+def _without_pointers(job: Job, module: Module) -> Module:
+    job.heap_views.clear()
+    for declaration in module.capabilities.instructions():
+        if declaration.operands[OpCapability.CAPABILITY] in _POINTER_CAPABILITIES:
+            from spirvane.wgsl.pointers.numbering import number_pointers
+
+            return number_pointers(job, module)
+    return module
 
 
 def spec_ids(module: Module) -> list[tuple[int | str, int]]:

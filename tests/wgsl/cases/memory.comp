@@ -77,12 +77,6 @@ layout(binding = 0, rgba8) writeonly uniform image2D target;
 layout(binding = 1, r32f) readonly uniform image2D source;
 void main() { imageStore(target, ivec2(ID, 1), imageLoad(source, ivec2(1, ID)).xxxw * 0.25); }
 
-// CASE: device addresses
-// REFUSED: buffer device addresses
-layout(buffer_reference) buffer Far { int value; };
-layout(push_constant) uniform Pushed { Far far; };
-void main() { far.value = 1; }
-
 // CASE: a swizzle of what a parameter points to
 // CHECK: (*body).zw
 layout(binding = 0) buffer Out { vec2 results[]; };

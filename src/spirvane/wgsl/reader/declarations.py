@@ -320,6 +320,8 @@ class Declarations:
         pointee = self.module.type_of(result).element
         if storage_class == StorageClass.PUSH_CONSTANT:
             variable.attributes = {"PushConstant": 1}
+        elif result in self.job.heap_views:
+            variable.attributes = attributes | {"Heap": 1, "Binding": -1}  # They share one that has no number yet.
         elif storage_class == StorageClass.WORKGROUP:
             if self.module.annotations.has(pointee.id, Decoration.BLOCK):
                 raise Unsupported("workgroup blocks, which alias", "", "declare plain shared variables")
@@ -363,8 +365,6 @@ def check_constructible(of_type: Type) -> None:
 
 
 def _unknown_storage(storage_class: int) -> Unsupported:
-    if storage_class == StorageClass.PHYSICAL_STORAGE_BUFFER:
-        return Unsupported("buffer device addresses", "", "bind the buffer and use indices")
     if storage_class == StorageClass.IMAGE:
         return Unsupported("atomics on images", "", "use a storage buffer")
     return Unsupported(f"the storage class {spell(kind.STORAGE_CLASS, storage_class)}", "", "WebGPU has no such memory")
