@@ -25,9 +25,7 @@ from spirvane.optimizer.recipes import Recipe
 from spirvane.optimizer.steps import Step
 from spirvane.optimizer.table import BRANCHING, WHOLE_MODULE
 
-Watcher = Callable[
-    ["Driver", Step], None
-]  # Holding the driver would make a cycle, and leave the module to the collector.
+Watcher = Callable[["Driver", Step], None]  # One that held the driver would make a cycle.
 _GREATEST_GROWTH: Final = 16  # As a multiple of the input's instructions.
 _ROOM_ON_DEMAND: Final = 1 << 16  # What any module may grow to, where the user asked for more than speed or size.
 
