@@ -203,5 +203,6 @@ def test_the_same_bytes_in_every_thread_and_process():
 
 
 def test_the_manual_lists_every_flag():
-    manual = (ROOT / "docs/optimizer.md").read_text()
-    assert [flag for flag in [*PASS_OF_FLAG, *LACKED] if f"`{flag}" not in manual] == []
+    for page, flags in (("optimizer", PASS_OF_FLAG), ("migrating", LACKED)):
+        manual = (ROOT / f"docs/{page}.md").read_text()
+        assert [flag for flag in flags if f"`{flag}" not in manual] == []
