@@ -74,10 +74,13 @@ def test_a_storage_image_without_a_format():
 def test_a_folder_ends_with_refusals_by_cause(tmp_path):
     shutil.copytree(EXAMPLES, tmp_path / "in")
     for name in ("first", "second"):
-        (tmp_path / f"in/{name}.spv").write_bytes(compute("data[0] = int(double(data[1]) * 0.1lf);"))
+        (tmp_path / f"in/{name}.spv").write_bytes(compute("data[0] = subgroupInclusiveMin(data[1]);"))
     done = spirvane_command("wgsl", tmp_path / "in", "-o", tmp_path / "out")
     assert done.status == 1
-    assert done.errors.splitlines()[-2:] == ["     2  64-bit floats", "     1  invalid SPIR-V"]
+    assert done.errors.splitlines()[-2:] == [
+        "     2  clustered subgroup operations, and scans other than sums and products",
+        "     1  invalid SPIR-V",
+    ]
     assert {"blur.wgsl", "tint.wgsl"} <= {path.name for path in (tmp_path / "out").iterdir()}
 
 

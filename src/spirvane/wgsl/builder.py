@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from spirvane.wgsl.ir import NO_FUNCTION, Function, Node, Program, Region
 from spirvane.wgsl.literals import bits_of
-from spirvane.wgsl.types import BOOL, NOTHING, POINTER, U32, VECTOR, Type, like, vector
+from spirvane.wgsl.types import BOOL, NOTHING, POINTER, U32, VECTOR, Type, integer, like, vector
 
 
 class Builder:
@@ -55,17 +55,27 @@ class Builder:
         return self.emit("select", if_true.type, [if_false, if_true, condition])
 
     def bitcast(self, value: Node, to: Type) -> Node:
+        """Between integers with as many lanes, the width may change too. The value's own sign says how."""
         if value.type is to:
             return value
         if value.op == "bitcast" and value.arguments[0].type is to and not value.name:
             return value.arguments[0]
-        if value.is_constant and value.type.is_integer and to.is_integer:
-            return self.construct(to, [self.program.constant(to.scalar, bits) for bits in value.lane_bits()])
-        return self.emit("bitcast", to, [value])
+        source = value.type
+        if not source.is_integer or not to.is_integer or source.lanes != to.lanes:
+            return self.emit("bitcast", to, [value])
+        if not value.is_constant:
+            return self.emit("bitcast" if source.width == to.width else "convert", to, [value])
+        sign = 1 << source.width - 1 if source.is_signed else 0
+        return self.construct(
+            to, [self.program.constant(to.scalar, (bits ^ sign) - sign) for bits in value.lane_bits()]
+        )
 
     def as_scalar(self, value: Node, scalar: Type) -> Node:
         """The same bits in each lane, as another scalar type."""
         return value if value.type.scalar is scalar else self.bitcast(value, like(value.type, scalar))
+
+    def with_sign(self, value: Node, is_signed: bool) -> Node:
+        return self.as_scalar(value, integer(value.type.width, is_signed))
 
     def convert(self, value: Node, scalar: Type) -> Node:
         """The same number in each lane, as another scalar type."""
@@ -105,7 +115,7 @@ class Builder:
             return value
         if value.type.kind != VECTOR:
             return self.splat(value, len(lanes))
-        if len(lanes) == 1 or value.is_constant:
+        if len(lanes) == 1 or value.is_constant or len(lanes) > 4 or value.type.count > 4:
             return self.join([self.part(value, lane) for lane in lanes])
         node = self.emit("swizzle", vector(value.type.element, len(lanes)), [value])
         node.text = "".join(["xyzw"[lane] for lane in lanes])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from importlib import import_module
 from typing import Final, final
 
 from spirvane.wgsl.lowerings.barriers import lower_barriers
@@ -36,12 +37,20 @@ class Lowering:
         self.triggers = list(triggers)  # If there are any, it runs only on a program that has one of these operations.
 
 
+def _rare(module: str, function: str) -> Callable[[Job], None]:
+    """A lowering that is imported by the first shader that needs it."""
+    return lambda job: getattr(import_module(f"spirvane.wgsl.lowerings.{module}"), function)(job)
+
+
 LOWERINGS: Final = [
+    Lowering("split-vectors", _rare("numbers.vectors", "split_vectors"), ("long",)),
+    Lowering("pair-words", _rare("numbers.wide", "pair_words"), ("wide",)),
     Lowering("specialize-parameters", specialize_parameters, ("call",)),
     Lowering("split-resource-arrays", split_resource_arrays, ("var", "resource")),
     Lowering("lower-textures", lower_textures, ("resource",)),
     Lowering("zero-workgroup", zero_workgroup, ("var",)),
     Lowering("lower-memory", lower_memory, ("var",)),
+    Lowering("widen-integers", _rare("numbers.narrow", "widen_integers"), ("narrow",)),
     Lowering("merge-fallthroughs", merge_fallthroughs, ("fallthrough",)),
     Lowering("lower-loop-breaks", lower_loop_breaks, ("break_loop",)),
     Lowering("join-conditions", join_conditions, ("if",)),

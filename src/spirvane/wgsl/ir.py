@@ -161,7 +161,7 @@ class Program:
         known = self._scalars.get(scalar)
         if known is None:
             known = self._scalars[scalar] = {}
-        bits &= 0xFFFFFFFF
+        bits &= 0xFFFFFFFF if scalar.width == 32 else (1 << scalar.width) - 1
         node = known.get(bits)
         if node is None:
             node = known[bits] = self.add_constant(Node("constant", scalar, []))

@@ -5,23 +5,23 @@ from __future__ import annotations
 import struct
 from typing import Final
 
-from spirvane.wgsl.types import BOOL, F16, F32, I32, U32, Type
+from spirvane.wgsl.types import BOOL, F16, F32, F64, I32, U32, Type
 
 _SIGN: Final = 1 << 31
-_FORMATS: Final = {F32: "<f", F16: "<e"}
+_FORMATS: Final = {F32: "<f", F16: "<e", F64: "<d"}
 # Decimals are used between these. Outside, the nearest short one may be out of range, or be flushed to zero.
 _DECIMAL_RANGES: Final = {F32: (1.2e-38, 3.4e38), F16: (6.2e-5, 60000.0)}
 
 
 def number_of(scalar: Type, bits: int) -> float:
-    if scalar is F32 or scalar is F16:
-        number: float = struct.unpack(_FORMATS[scalar], bits.to_bytes(4 if scalar is F32 else 2, "little"))[0]
+    if scalar.is_float:
+        number: float = struct.unpack(_FORMATS[scalar], bits.to_bytes(scalar.width // 8, "little"))[0]
         return number
     return float(bits - 2 * _SIGN if scalar is I32 and bits >= _SIGN else bits)
 
 
 def bits_of(scalar: Type, number: float) -> int:
-    if scalar is F32 or scalar is F16:
+    if scalar.is_float:
         return int.from_bytes(struct.pack(_FORMATS[scalar], number), "little")
     return int(number)
 

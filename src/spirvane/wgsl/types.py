@@ -52,6 +52,17 @@ class Type:
         self.depth: int = 0 if element is None else element.depth + 1
         self.is_handle: bool = kind >= TEXTURE or (kind == ARRAY and element is not None and element.is_handle)
         self._element = element
+        # Of a scalar, or the scalars of a vector or matrix. A bool counts as a word.
+        self.width = 0
+        self.is_float = False
+        self.is_integer = False
+        self.is_signed = False  # Only an integer can be.
+        if kind == SCALAR:
+            self.width = 32 if text == "bool" else int(text[1:])
+            self.is_float, self.is_integer, self.is_signed = text[0] == "f", text[0] in "iu", text[0] == "i"
+        elif element is not None and kind <= MATRIX:
+            self.width = element.width
+            self.is_float, self.is_integer, self.is_signed = element.is_float, element.is_integer, element.is_signed
 
     @property
     def element(self) -> Type:
@@ -71,13 +82,8 @@ class Type:
         return self.count if self.kind == VECTOR else 1
 
     @property
-    def is_float(self) -> bool:
-        """This and the next look through vectors and matrices."""
-        return self.scalar is F32 or self.scalar is F16
-
-    @property
-    def is_integer(self) -> bool:
-        return self.scalar is I32 or self.scalar is U32
+    def is_narrow(self) -> bool:
+        return self.is_integer and self.width < 32
 
     def child(self, index: int) -> Type:
         """The type one step into a composite. Only a struct looks at the index."""
@@ -99,23 +105,33 @@ I32: Final = Type(SCALAR, "i32")
 U32: Final = Type(SCALAR, "u32")
 F32: Final = Type(SCALAR, "f32")
 F16: Final = Type(SCALAR, "f16")
+F64: Final = Type(SCALAR, "f64")  # WGSL lacks this, and integers of other widths than 32.
+_SIGNED: Final = {width: I32 if width == 32 else Type(SCALAR, f"i{width}") for width in (8, 16, 32, 64)}
+_UNSIGNED: Final = {width: U32 if width == 32 else Type(SCALAR, f"u{width}") for width in (8, 16, 32, 64)}
+SCALARS: Final = (BOOL, F16, F32, F64, *_SIGNED.values(), *_UNSIGNED.values())
+LONGEST_VECTOR: Final = 1024
 PLAIN_SAMPLER: Final = Type(SAMPLER, "sampler")
 NON_FILTERING_SAMPLER: Final = Type(SAMPLER, "sampler")  # Only its entry in a layout differs from a plain one.
 COMPARISON_SAMPLER: Final = Type(SAMPLER, "sampler_comparison")
-_VECTORS: Final = {
-    scalar: [scalar, scalar] + [Type(VECTOR, f"vec{count}<{scalar.text}>", scalar, count) for count in (2, 3, 4)]
-    for scalar in (BOOL, I32, U32, F32, F16)
-}
+_VECTORS: Final = {scalar: {0: scalar, 1: scalar} for scalar in SCALARS}  # By the number of lanes, as they are needed.
+
+
+def integer(width: int, is_signed: bool) -> Type:
+    return (_SIGNED if is_signed else _UNSIGNED)[width]
 
 
 def vector(scalar: Type, lanes: int) -> Type:
     """For one lane, the scalar itself."""
-    return _VECTORS[scalar][lanes]
+    known = _VECTORS[scalar]
+    found = known.get(lanes)
+    if found is None:
+        found = known.setdefault(lanes, Type(VECTOR, f"vec{lanes}<{scalar.text}>", scalar, lanes))
+    return found
 
 
 def like(shape: Type, scalar: Type) -> Type:
     """A scalar or vector with as many lanes as `shape`."""
-    return _VECTORS[scalar][shape.lanes]
+    return vector(scalar, shape.lanes)
 
 
 @final

@@ -5,7 +5,7 @@ from __future__ import annotations
 from spirvane.errors import Diagnostic, InvalidModule
 from spirvane.wgsl.ir import DEFAULT, Function, Node, Program, Region
 from spirvane.wgsl.operations import BINARY, COMPARISONS, JUMPS, UNLOWERED
-from spirvane.wgsl.types import BOOL, MATRIX, NOTHING, POINTER, STRUCT, U32, like
+from spirvane.wgsl.types import BOOL, MATRIX, NOTHING, POINTER, STRUCT, integer, like
 
 _ARITIES = dict.fromkeys((*BINARY, "access", "extract", "store"), 2) | dict.fromkeys(
     ("load", "let", "not", "neg", "swizzle", "convert", "bitcast", "if", "switch", "break_if"), 1
@@ -36,6 +36,8 @@ def _check_function(program: Program, function: Function, known: set[Function], 
             return "a call comes before its callee"
         if is_lowered and node.op in UNLOWERED:
             return f"WGSL has no {node.op}"
+        if is_lowered and (node.type.is_narrow or node.type.width == 64 or node.type.lanes > 4):
+            return f"WGSL has no {node.type}"
         if node.op in JUMPS and position + 1 < len(region.nodes):
             return f"{node.op} is not the last of its region"
         if (node.op == "break" and not around) or (node.op in ("continue", "break_if") and "loop" not in around):
@@ -81,7 +83,7 @@ def _is_well_typed_operator(node: Node) -> bool:
     if node.op in COMPARISONS:
         return left is right and node.type is like(left, BOOL)
     if node.op == "shl" or node.op == "shr":
-        return node.type is left and right is like(left, U32)
+        return node.type is left and right is like(left, integer(right.width or 32, False))
     if node.op == "mul" or node.op == "div":
         return left.scalar is right.scalar and node.type.scalar is left.scalar
     return left is right and node.type is left

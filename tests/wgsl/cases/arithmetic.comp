@@ -71,7 +71,3 @@ void main() { ints[ID] *= doubled; }
 // CHECK: _must_be_at_most_3
 layout(constant_id = 0) const int length = 3;
 void main() { int own[length]; for (int i = 0; i < length; i++) own[i] = ints[ID] + i; ints[ID] = own[ID % 3]; }
-
-// CASE: doubles
-// REFUSED: 64-bit floats
-void main() { floats[ID] = float(double(floats[ID]) * 0.1lf); }

@@ -25,7 +25,7 @@ from spirvane.wgsl.lowerings.shapes import (
     structs_within,
 )
 from spirvane.wgsl.options import Job
-from spirvane.wgsl.types import ARRAY, F16, MATRIX, STRUCT, U32, Member, Type, vector
+from spirvane.wgsl.types import ARRAY, MATRIX, STRUCT, U32, Member, Type, vector
 
 
 def lower_memory(job: Job) -> None:
@@ -157,7 +157,7 @@ class _Memory(Rewriter):
             content = types.array(vector(U32, 4), size // 16)
         else:
             is_atomic = any(
-                variable.atomics or (variable.is_written and _has_halves(variable.whole.type)) for variable in group
+                variable.atomics or (variable.is_written and _shares_words(variable.whole.type)) for variable in group
             )
             content = types.array(types.atomic(U32) if is_atomic else U32, 0)
         words = self._redeclare(first, content)
@@ -205,9 +205,9 @@ def _innermost_member(member: Member, pointer: Node) -> Member:
     return member
 
 
-def _has_halves(root: Type) -> bool:
+def _shares_words(root: Type) -> bool:
     return any(
-        member.type.without_arrays().scalar is F16 for struct in structs_within(root) for member in struct.members
+        0 < member.type.without_arrays().width < 32 for struct in structs_within(root) for member in struct.members
     )
 
 

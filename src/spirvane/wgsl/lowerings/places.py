@@ -226,23 +226,43 @@ class Words(Place):
 
     def load_whole(self) -> Node | None:
         builder = self.builder
-        if self.type.kind != SCALAR:
+        if self.type.kind != SCALAR and not self._is_one_word():
             return None
         word = _read_cell(builder, self.cell())
+        if self.type.kind == SCALAR and self.type.is_narrow:
+            shift = self._shift()
+            word = word if shift is builder.uint(0) else builder.binary("shr", word, shift)
         if self.type is F16:
             return builder.extract(builder.bitcast(word, vector(F16, 2)), self._count(2, 2))
         return builder.bitcast(word, self.type)
 
     def store_whole(self, value: Node) -> bool:
         builder = self.builder
-        if self.type is F16:  # Another invocation may be writing the other half of the word.
-            cell, shift = self.cell(), builder.binary("mul", self._count(2, 2), builder.uint(16))
-            bits = builder.bitcast(builder.join([value, builder.number(F16, 0)]), U32)
-            builder.emit("atomicAnd", U32, [cell, builder.binary("shr", builder.uint(0xFFFF0000), shift)])
-            builder.emit("atomicOr", U32, [cell, builder.binary("shl", bits, shift)])
-        elif self.type.kind == SCALAR:
+        if self.type.kind != SCALAR and not self._is_one_word():
+            return False
+        if self.type.kind != SCALAR or self.type.width == 32:
             _write_cell(builder, self.cell(), value)
-        return self.type.kind == SCALAR
+            return True
+        # Another invocation may be writing the rest of the word.
+        cell, shift, ones = self.cell(), self._shift(), (1 << self.type.width) - 1
+        value = builder.join([value, builder.number(F16, 0)]) if self.type is F16 else builder.with_sign(value, False)
+        bits, others = builder.bitcast(value, U32), builder.uint(~(ones << shift.bits))
+        if not shift.is_constant:
+            others = builder.negate(builder.binary("shl", builder.uint(ones), shift))
+        builder.emit("atomicAnd", U32, [cell, others])
+        builder.emit("atomicOr", U32, [cell, bits if shift is builder.uint(0) else builder.binary("shl", bits, shift)])
+        return True
+
+    def _is_one_word(self) -> bool:
+        """Whether this is a vector of narrow integers that always fills a word."""
+        is_aligned = self._fixed % 4 == 0 and all(stride % 4 == 0 for _, stride in self._computed)
+        return self.type.is_narrow and self.type.width * self.type.lanes == 32 and is_aligned
+
+    def _shift(self) -> Node:
+        """The bit of its word at which a scalar starts."""
+        builder, width = self.builder, self.type.width
+        lane = self._count(width // 8, 32 // width)
+        return builder.uint(lane.bits * width) if lane.is_constant else _apply(builder, "mul", lane, width)
 
     def length(self) -> Node:
         builder = self.builder

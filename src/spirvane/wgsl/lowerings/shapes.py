@@ -39,7 +39,7 @@ def round_up(size: int, alignment: int) -> int:
 
 
 def scalar_size(of_type: Type) -> int:
-    return 2 if of_type.scalar is F16 else 4
+    return of_type.width // 8
 
 
 def structs_within(root: Type) -> list[Type]:
@@ -100,6 +100,8 @@ class Shaper:
         return shape
 
     def _numbers(self, logical: Type, steps: int, is_atomic: bool) -> Shape:
+        if logical.is_narrow and not self._is_free:
+            raise Inexpressible
         size = scalar_size(logical)
         scalar = Shape(logical.scalar, logical.scalar, size, size)
         if is_atomic:

@@ -12,7 +12,7 @@ from spirvane.ir.code import Instruction
 from spirvane.wgsl.ir import Node
 from spirvane.wgsl.reader.scope import Scope
 from spirvane.wgsl.reader.tables import GLSL
-from spirvane.wgsl.types import I32, U32, Type, like, vector
+from spirvane.wgsl.types import I32, Type, integer, like, vector
 
 _INTERPOLATIONS: Final = (Glsl.INTERPOLATE_AT_CENTROID, Glsl.INTERPOLATE_AT_SAMPLE, Glsl.INTERPOLATE_AT_OFFSET)
 
@@ -55,7 +55,7 @@ def _split_float(scope: Scope, is_modf: bool, result: Type, arguments: list[Node
 def _trinary(scope: Scope, number: int, result: Type, arguments: list[Node]) -> Node:
     """The set is the least, the greatest and the middle of three, each for floats, unsigned and signed."""
     which, kind = divmod(number - 1, 3)
-    x, y, z = [scope.as_scalar(argument, (result.scalar, U32, I32)[kind]) for argument in arguments]
+    x, y, z = [scope.with_sign(argument, kind == 2) if kind else argument for argument in arguments]
     low, high = scope.binary("min", x, y), scope.binary("max", x, y)
     if which == 2:
         return scope.bitcast(scope.binary("max", low, scope.binary("min", high, z)), result)
@@ -70,19 +70,19 @@ def read_outer_product(scope: Scope, result: Type, operands: list[int]) -> Node:
 def read_wide(scope: Scope, opcode: int, result: Type, operands: list[int]) -> Node:
     """Arithmetic that yields the low word and what did not fit in it."""
     half = result.child(0)
-    left, right = [scope.as_scalar(value, U32) for value in scope.values(operands)]
+    left, right = [scope.with_sign(value, False) for value in scope.values(operands)]
     if opcode == op.I_ADD_CARRY:
         low = scope.binary("add", left, right)
-        high = scope.convert(scope.compare("lt", low, left), U32)
+        high = scope.convert(scope.compare("lt", low, left), left.type.scalar)
     elif opcode == op.I_SUB_BORROW:
         low = scope.binary("sub", left, right)
-        high = scope.convert(scope.compare("lt", left, right), U32)
+        high = scope.convert(scope.compare("lt", left, right), left.type.scalar)
     else:
         low = scope.binary("mul", left, right)
         high = scope.binary("highProduct", left, right)
-        if opcode == op.S_MUL_EXTENDED:  # Read as unsigned, a negative factor is too large by 2**32.
+        if opcode == op.S_MUL_EXTENDED:  # Read as unsigned, a negative factor is too large by 2**width.
             for factor, other in ((left, right), (right, left)):
-                is_negative = scope.binary("shr", factor, scope.number(factor.type, 31))
+                is_negative = scope.binary("shr", factor, scope.number(factor.type, half.width - 1))
                 high = scope.binary("sub", high, scope.binary("mul", is_negative, other))
     return scope.construct(result, [scope.bitcast(low, half), scope.bitcast(high, half)])
 
@@ -90,13 +90,14 @@ def read_wide(scope: Scope, opcode: int, result: Type, operands: list[int]) -> N
 def read_dot_product(scope: Scope, opcode: int, result: Type, operands: list[int]) -> Node:
     signs = (opcode - op.S_DOT) % 3  # Both signed, both unsigned, or only the first signed.
     factors = []
-    for index, scalar in enumerate((U32 if signs == 1 else I32, I32 if signs == 0 else U32)):
-        factor = scope.as_scalar(scope.value(operands[index]), scalar)
+    for index, is_signed in enumerate((signs != 1, signs == 0)):
+        factor = scope.with_sign(scope.value(operands[index]), is_signed)
+        scalar = factor.type.scalar
         if factor.type is scalar:  # Four bytes in a word.
             places = [scope.uint(place) for place in (0, 8, 16, 24)]
             parts = [scope.emit("extractBits", scalar, [factor, place, scope.uint(8)]) for place in places]
             factor = scope.construct(vector(scalar, 4), parts)
-        factors.append(scope.as_scalar(factor, U32 if signs == 1 else I32))
+        factors.append(scope.convert(factor, integer(result.width, signs != 1)))
     total = scope.emit("dot", factors[0].type.scalar, factors)
     if opcode >= op.S_DOT_ACC_SAT:
         addend = scope.bitcast(scope.value(operands[SDotAccSat.ACCUMULATOR]), total.type)

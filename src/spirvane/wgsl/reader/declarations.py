@@ -36,7 +36,23 @@ from spirvane.wgsl.ir import Node
 from spirvane.wgsl.options import Job
 from spirvane.wgsl.reader.specialization import SpecConstants
 from spirvane.wgsl.reader.tables import ATTRIBUTES, DIMENSIONS, SPACES, TEXEL_FORMATS
-from spirvane.wgsl.types import ARRAY, BOOL, F16, F32, I32, NOTHING, PLAIN_SAMPLER, U32, Member, Type, vector
+from spirvane.wgsl.types import (
+    ARRAY,
+    BOOL,
+    F16,
+    F32,
+    F64,
+    I32,
+    LONGEST_VECTOR,
+    NOTHING,
+    PLAIN_SAMPLER,
+    SCALAR,
+    U32,
+    Member,
+    Type,
+    integer,
+    vector,
+)
 
 _DEEPEST_TYPE: Final = 255  # These three are Tint's limits, which are above WGSL's.
 _LONGEST_ARRAY: Final = 65535
@@ -148,19 +164,25 @@ class Declarations:
         if opcode == op.TYPE_POINTER:
             return self._pointer(operands[TypePointer.STORAGE_CLASS], operands[TypePointer.TYPE])
         if opcode == op.TYPE_VECTOR:
-            if operands[TypeVector.COMPONENT_COUNT] > 4:
-                raise Unsupported("vectors of more than 4 components", "", "use arrays in the source")
-            return vector(self.type(operands[TypeVector.COMPONENT_TYPE]), operands[TypeVector.COMPONENT_COUNT])
+            return self._vector(operands[TypeVector.COMPONENT_TYPE], operands[TypeVector.COMPONENT_COUNT])
+        if opcode == op.TYPE_VECTOR_ID_EXT:
+            count = operands[TypeVector.COMPONENT_COUNT]
+            if count in self.spec_constants.fixed:
+                return self._vector(operands[TypeVector.COMPONENT_TYPE], self.spec_constants.bits(count))
+            if not self.module.constants.is_fixed(count):
+                raise Unsupported("vectors that a specialization constant sizes", "", "fix its value with --spec")
+            return self._vector(operands[TypeVector.COMPONENT_TYPE], self.module.types.get(instruction.result_id).count)
         if opcode == op.TYPE_INT:
-            if operands[TypeInt.WIDTH] != 32:
+            if operands[TypeInt.WIDTH] not in (8, 16, 32, 64):
                 raise Unsupported(f"{operands[TypeInt.WIDTH]}-bit integers", "", _BITS_32)
-            return I32 if operands[TypeInt.SIGNEDNESS] else U32
+            return self._noted(integer(operands[TypeInt.WIDTH], bool(operands[TypeInt.SIGNEDNESS])))
         if opcode == op.TYPE_FLOAT:
             if self.module.types.get(instruction.result_id).encoding != IEEE:
                 raise Unsupported("floats that are not IEEE 754's", "", _BITS_32)
-            if operands[TypeFloat.WIDTH] not in (16, 32):
+            if operands[TypeFloat.WIDTH] not in (16, 32, 64):
                 raise Unsupported(f"{operands[TypeFloat.WIDTH]}-bit floats", "", _BITS_32)
-            return F32 if operands[TypeFloat.WIDTH] == 32 else F16
+            width = operands[TypeFloat.WIDTH]
+            return self._noted(F32 if width == 32 else F16 if width == 16 else F64)
         if opcode in (op.TYPE_VOID, op.TYPE_BOOL):
             return BOOL if opcode == op.TYPE_BOOL else NOTHING
         if opcode == op.TYPE_MATRIX:
@@ -176,6 +198,24 @@ class Declarations:
         if opcode == op.TYPE_SAMPLER:
             return PLAIN_SAMPLER
         raise self.refusal(instruction.result_id)
+
+    def _vector(self, component_id: int, count: int) -> Type:
+        if not 2 <= count <= LONGEST_VECTOR:
+            raise Unsupported("a vector of this length", f"it can be 2 to {LONGEST_VECTOR}", "use an array")
+        component = self.type(component_id)
+        if component.kind != SCALAR:
+            raise Unsupported("vectors of pointers", "", "use indices in the source")
+        return self._noted(vector(component, count))
+
+    def _noted(self, numeric: Type) -> Type:
+        """Wake the lowerings that a type needs."""
+        if numeric.is_narrow:
+            self.program.ops.add("narrow")
+        if numeric.width == 64:
+            self.program.ops.add("wide")
+        if numeric.count > (0 if numeric.width == 64 else 4):
+            self.program.ops.add("long")
+        return numeric
 
     def _pointer(self, storage_class: int, pointee_id: int) -> Type:
         space = SPACES.get(storage_class)

@@ -37,7 +37,7 @@ from spirvane.wgsl.reader.images import read_image_operation
 from spirvane.wgsl.reader.scope import Scope
 from spirvane.wgsl.reader.subgroups import read_subgroup_operation
 from spirvane.wgsl.reader.tables import ATOMICS, CORE, SUBGROUP_ALIASES
-from spirvane.wgsl.types import ARRAY, BOOL, F16, POINTER, SCALAR, STRUCT, U32, VECTOR, Type
+from spirvane.wgsl.types import ARRAY, BOOL, POINTER, SCALAR, STRUCT, U32, VECTOR, Type
 
 _UNUSED_LANE: Final = 0xFFFFFFFF
 _MEMORIES: Final = {
@@ -177,8 +177,8 @@ class InstructionReader(Scope):
 
     def _atomic(self, opcode: int, result: Type, operands: list[int]) -> Node:
         pointer = self.value(operands[AtomicIAdd.POINTER])
-        if pointer.type.element.kind != SCALAR or pointer.type.element is F16:
-            raise Unsupported("atomics on f16", "", "use 32-bit types in the source")
+        if pointer.type.element.kind != SCALAR or pointer.type.element.width != 32:
+            raise Unsupported(f"atomics on {pointer.type.element}", "", "use 32-bit types in the source")
         first_value = AtomicCompareExchange.VALUE if opcode == op.ATOMIC_COMPARE_EXCHANGE else AtomicIAdd.VALUE
         arguments = self.values(operands[first_value:])
         if opcode in (op.ATOMIC_I_INCREMENT, op.ATOMIC_I_DECREMENT):

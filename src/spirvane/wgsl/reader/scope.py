@@ -17,7 +17,7 @@ from spirvane.wgsl.builder import Builder
 from spirvane.wgsl.ir import Function, Node, Region
 from spirvane.wgsl.reader.declarations import Declarations
 from spirvane.wgsl.reader.tables import Row
-from spirvane.wgsl.types import I32, NOTHING, U32, Type, like
+from spirvane.wgsl.types import NOTHING, Type, integer, like
 
 
 @final
@@ -153,6 +153,5 @@ class Scope(Builder):
 def _cast(of_type: Type, letter: str, result: Type, first: Type) -> Type:
     if letter == "-":
         return of_type
-    return like(
-        of_type, I32 if letter == "s" else U32 if letter == "u" else (result if letter == "r" else first).scalar
-    )
+    is_signed = letter == "s" or (letter != "u" and (result if letter == "r" else first).is_signed)
+    return of_type if of_type.is_signed == is_signed else like(of_type, integer(of_type.width, is_signed))

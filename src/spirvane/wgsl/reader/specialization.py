@@ -143,7 +143,7 @@ class SpecConstants:
             elif spec_id == ABSENT:
                 if not all(part in self.fixed or module.constants.is_fixed(part) for part in constant.ids()):
                     continue
-            elif spec_id in needed or spec_id > _LARGEST_OVERRIDE_ID or not self._is_finite(constant):
+            elif spec_id in needed or spec_id > _LARGEST_OVERRIDE_ID or not self._can_override(constant):
                 job.warn(
                     f"specialization constant {spec_id} cannot be an override, so a pipeline that sets it fails; "
                     f"choose its value with --spec {spec_id}=VALUE"
@@ -152,8 +152,11 @@ class SpecConstants:
                 continue
             self.fixed.add(result)
 
-    def _is_finite(self, constant: Instruction) -> bool:
+    def _can_override(self, constant: Instruction) -> bool:
         scalar = self._module.types.get(constant.type_id)
+        if scalar.width == 64:  # An integer is given as 32 bits.
+            lifted = self._module.constants.default_bits(constant) + (1 << 31 if scalar.is_signed else 0)
+            return scalar.is_int and lifted % (1 << 64) < 1 << 32
         exponent = 0x7C00 if scalar.width == 16 else 0x7F800000
         return not scalar.is_float or constant.operands[SpecConstant.VALUE] & exponent != exponent
 

@@ -56,6 +56,7 @@ CORE: Final = _rows({
 
     op.CONVERT_F_TO_S: "convert s -", op.CONVERT_F_TO_U: "convert u -", op.CONVERT_S_TO_F: "convert - s",
     op.CONVERT_U_TO_F: "convert - u", op.F_CONVERT: "convert", op.QUANTIZE_TO_F16: "quantize",
+    op.S_CONVERT: "convert s s", op.U_CONVERT: "convert u u",
 
     op.DPDX: "dpdx", op.DPDY: "dpdy", op.FWIDTH: "fwidth", op.DPDX_FINE: "dpdxFine", op.DPDY_FINE: "dpdyFine",
     op.FWIDTH_FINE: "fwidthFine", op.DPDX_COARSE: "dpdxCoarse", op.DPDY_COARSE: "dpdyCoarse",
@@ -79,6 +80,7 @@ GLSL: Final = _rows({
     Glsl.PACK_HALF2X16: "pack2x16float u -", Glsl.UNPACK_HALF2X16: "unpack2x16float - u",
     Glsl.UNPACK_SNORM2X16: "unpack2x16snorm - u", Glsl.UNPACK_UNORM2X16: "unpack2x16unorm - u",
     Glsl.UNPACK_SNORM4X8: "unpack4x8snorm - u", Glsl.UNPACK_UNORM4X8: "unpack4x8unorm - u",
+    Glsl.PACK_DOUBLE2X32: "bitcast", Glsl.UNPACK_DOUBLE2X32: "bitcast",
     Glsl.LENGTH: "length", Glsl.DISTANCE: "distance", Glsl.CROSS: "cross", Glsl.NORMALIZE: "normalize",
     Glsl.FACE_FORWARD: "faceForward", Glsl.REFLECT: "reflect", Glsl.REFRACT: "refract",
     Glsl.FIND_I_LSB: "firstTrailingBit r r", Glsl.FIND_S_MSB: "firstLeadingBit s s",

@@ -16,6 +16,7 @@ from spirvane.wgsl.types import (
     I32,
     NOTHING,
     PLAIN_SAMPLER,
+    SCALARS,
     U32,
     Member,
     Type,
@@ -47,9 +48,7 @@ class _Parser:
     def __init__(self) -> None:
         self.program = Program()
         self._tokens: list[str] = []  # Last first.
-        self._types = {
-            each.text: each for each in (NOTHING, BOOL, I32, U32, F32, F16, PLAIN_SAMPLER, COMPARISON_SAMPLER)
-        }
+        self._types = {each.text: each for each in (NOTHING, *SCALARS, PLAIN_SAMPLER, COMPARISON_SAMPLER)}
         self._values = {"true": self.program.constant(BOOL, 1), "false": self.program.constant(BOOL, 0)}
         self._functions: dict[str, Function] = {}
         self._struct: tuple[str, str, list[Member]] | None = None
@@ -189,7 +188,7 @@ class _Parser:
             raise ValueError(f"expected a value that came before, or a literal, found {token}")
         if digits or scalar.is_integer:
             bits = int(digits, 16) if digits else int(token[:-1], 0)
-            return self.program.constant(scalar, bits & 0xFFFF if scalar is F16 else bits)
+            return self.program.constant(scalar, bits)
         number = float.fromhex(token[:-1]) if "x" in token else float(token[:-1])
         return self.program.constant(scalar, bits_of(scalar, number))
 
@@ -209,7 +208,7 @@ class _Parser:
         while self._accept(","):
             after.append(self._take())
         self._expect(">")
-        shape = re.fullmatch("(?:mat([234])x|vec)([234])", name)
+        shape = re.fullmatch("(?:mat([234])x(?=[234]$)|vec)([2-9]|[1-9][0-9]{1,3})", name)
         if shape is not None and (element is BOOL or element in _SUFFIXES.values()):
             column = vector(element, int(shape[2]))
             return types.matrix(column, int(shape[1])) if shape[1] else column

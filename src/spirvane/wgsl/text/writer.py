@@ -98,7 +98,8 @@ class _Writer:
     def _operand(self, node: Node) -> str:
         if node.op != "constant":
             return f"%{self._numbers.setdefault(node, len(self._numbers) + 1)}"
-        if math.isfinite(number_of(node.type, node.bits)) and not (node.type is I32 and node.bits == 1 << 31):
+        has_literal = not (node.type.is_narrow or node.type.width == 64 or (node.type is I32 and node.bits == 1 << 31))
+        if has_literal and math.isfinite(number_of(node.type, node.bits)):
             return spell_literal(node.type, node.bits, True)
         return f"{node.type}#{node.bits:x}"
 
