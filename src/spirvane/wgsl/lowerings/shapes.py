@@ -39,7 +39,7 @@ def round_up(size: int, alignment: int) -> int:
 
 
 def scalar_size(of_type: Type) -> int:
-    return of_type.width // 8
+    return of_type.width // 8 or 4  # An atomic has no width of its own.
 
 
 def structs_within(root: Type) -> list[Type]:
