@@ -27,10 +27,6 @@ STAGES = {".comp": "compute", ".frag": "fragment", ".vert": "vertex"}
 @pytest.mark.parametrize("path", SHADERS, ids=lambda path: path.name)
 def test_programs_and_reports(path):
     binary = stored_shader(path.relative_to(peers.SHADERS))
-    if path.name in ("wide_float64.comp", "wide_int64.comp"):
-        with pytest.raises(spirvane.Unsupported, match="64-bit"):
-            spirvane.to_wgsl(binary)
-        return
     verify_each_lowering(binary)
     accepted(binary)
     if path.name not in NOT_RUN:

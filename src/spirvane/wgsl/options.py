@@ -22,7 +22,7 @@ class Options:
         self.immediates = False
         self.push_constant_slot: tuple[int, int] | None = None
         self.sampler_binding_offset = 0
-        self.spec: dict[int, float] = {}
+        self.spec: dict[int, int | float] = {}  # Compiled, a float would round a 64-bit integer.
         self.storage_format = ""
         self.binding_map: dict[str, tuple[int, int]] = {}  # By `Resource.key`.
         self.allow: list[str] = []  # Codes of `DIFFERENCES`.

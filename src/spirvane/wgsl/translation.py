@@ -26,7 +26,7 @@ _POINTER_CAPABILITIES: Final = (
 )  # fmt: skip
 
 
-def read_binaries(job: Job, binaries: list[bytes], spec: Mapping[int | str, float], keeps_uncalled: bool) -> None:
+def read_binaries(job: Job, binaries: list[bytes], spec: Mapping[int | str, int | float], keeps_uncalled: bool) -> None:
     """One module, or the vertex and the fragment module of a pipeline."""
     options = job.options
     unmatched = dict(spec)
@@ -42,7 +42,7 @@ def read_binaries(job: Job, binaries: list[bytes], spec: Mapping[int | str, floa
             if spec:
                 for key, spec_id in spec_ids(module):
                     if key in spec:
-                        options.spec[spec_id] = float(spec[key])
+                        options.spec[spec_id] = spec[key]
                         unmatched.pop(key, None)
             read_module(job, module, entries, keeps_uncalled)
         finally:

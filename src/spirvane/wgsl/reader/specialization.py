@@ -160,10 +160,10 @@ class SpecConstants:
         exponent = 0x7C00 if scalar.width == 16 else 0x7F800000
         return not scalar.is_float or constant.operands[SpecConstant.VALUE] & exponent != exponent
 
-    def _encode(self, value: float, constant: int, spec_id: int) -> int:
+    def _encode(self, value: int | float, constant: int, spec_id: int) -> int:
         scalar = self._module.type_of(constant)
         if scalar.is_float:
-            return float_bits(value, scalar.width)
+            return float_bits(float(value), scalar.width)
         low, high = (0, 2) if scalar.is_bool else (-(1 << scalar.width - 1), 1 << scalar.width)
         if not (low <= value < high and value == int(value)):
             raise UsageError(f"specialization constant {spec_id} is of type {scalar}, and cannot be {value:g}")
