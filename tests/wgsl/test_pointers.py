@@ -88,6 +88,29 @@ def test_halves_through_an_address_leave_their_neighbours():
     check(binary, spirvane.Inputs(buffers=buffers, push_constants=np.array([4098], np.uint64)))
 
 
+@pytest.mark.parametrize("optimize", [False, True])
+def test_integers_of_every_width_make_addresses_and_lie_behind_them(optimize):
+    declarations = """
+        #extension GL_EXT_buffer_reference2 : enable
+        struct Mixed { uint8_t tag; int16_t small; float real; int64_t wide; };
+        layout(buffer_reference, scalar, buffer_reference_align = 8) buffer Record { Mixed it; };
+        layout(buffer_reference, buffer_reference_align = 1) buffer Bytes { uint8_t all[]; };
+        layout(push_constant) uniform Roots { uint64_t start; };
+    """
+    body = """
+        Record last = Record(start) + 2, before = last - data[0];
+        Mixed copy = before.it;
+        copy.wide -= copy.small;
+        last.it = copy;
+        Bytes(start + 1).all[int16_t(data[0] + 3)] = copy.tag;
+        data[1] = int(uint64_t(last) - uint64_t(before));
+    """
+    buffers = {(0, 0): np.ones(2, np.int32), "memory": np.arange(48, dtype=np.uint8) * 5 + 7}
+    inputs = spirvane.Inputs(buffers=buffers, push_constants=np.array([4096], np.uint64))
+    binary = compute(body, declarations)
+    check(spirvane.optimize(binary, ["-O"], skip_block_layout=True) if optimize else binary, inputs)
+
+
 def test_stages_share_a_heap_that_a_binding_map_places():
     shared = """
         layout(buffer_reference) readonly buffer Values { vec4 all[]; };
@@ -224,3 +247,24 @@ def as_version_1_4(binary):
     text = spirvane.disassemble(binary)
     variables = " ".join(line.split()[0] for line in text.splitlines() if "OpVariable" in line)
     return spirvane.assemble(text.replace('"main"', f'"main" {variables}', 1), target_env="spv1.4")
+
+
+@pytest.mark.parametrize(
+    ("texel_format", "use", "feature"),
+    [
+        ("R32ui", "%copy = OpCopyObject %to_texel %texel", "a pointer to a texel outside"),
+        ("Rg32ui", "%old = OpAtomicIIncrement %u32 %texel %c1 %c0", "an image of rg32uint"),
+    ],
+)
+def test_a_texel_that_no_buffer_can_stand_for_is_refused(texel_format, use, feature):
+    binary = compute_assembly(
+        f"%texel = OpImageTexelPointer %to_texel %other %in %c0 {use}",
+        f"""
+        %image = OpTypeImage %u32 Buffer 0 0 0 2 {texel_format} %to_image = OpTypePointer UniformConstant %image
+        %other = OpVariable %to_image UniformConstant %to_texel = OpTypePointer Image %u32
+        """,
+        preamble="OpCapability ImageBuffer OpCapability StorageImageExtendedFormats",
+        decorations=SECOND_BUFFER,
+    )
+    with pytest.raises(spirvane.Unsupported, match=feature):
+        spirvane.to_wgsl(binary)

@@ -11,7 +11,7 @@ from dataclasses import replace
 from typing import Any
 
 from spirvane.devices.handles import COMPARES, FILTERS, PICKS
-from spirvane.devices.job import DEPTH_FORMAT, FORMATS, Buffer, Slot
+from spirvane.devices.job import DEPTH_FORMAT, FORMATS, Buffer, Slot, widest_format
 from spirvane.devices.supply import Supplied, Supply, refusal
 from spirvane.workload.results import RunResult
 from spirvane.workload.slots import DEVICE_MEMORY, FIRST_ADDRESS, as_bytes
@@ -87,11 +87,27 @@ def _texture(supply: Supply, binding: Binding) -> Supplied:
     return Supplied(texture, keep if "write" in access and not _is_stand_in(binding, slot) else None)
 
 
+def _texels(supply: Supply, binding: Binding) -> Supplied:
+    """The one channel of an image that atomics reach."""
+    slot = _source(binding, supply.inputs.images)
+    texture, keep_image = supply.texture(next(each for each in supply.descriptors(slot) if each.image), slot)
+    texels, kind = texture.texels, binding["entry"]["buffer"]["type"]
+
+    def keep(result: RunResult, after: bytes) -> None:
+        if keep_image and not _is_stand_in(binding, slot):
+            keep_image(
+                result, widest_format(texels)._replace(channels=1).decode(after[: texels[..., 0].nbytes], texels)
+            )
+
+    return Supplied(Buffer(texels[..., 0].tobytes(), kind), keep if kind == "storage" else None)
+
+
 _SERVERS: dict[str, Callable[[Supply, Binding], Supplied]] = {
     "uniform": _buffer,
     "storage": _buffer,
     "push-constants": _push_constants,
     "heap": _heap,
+    "texels": _texels,
     "texture": _texture,
     "depth-texture": _texture,
     "storage-texture": _texture,

@@ -47,6 +47,7 @@ LOWERINGS: Final = [
     Lowering("pair-words", _rare("numbers.wide", "pair_words"), ("wide",)),
     Lowering("specialize-parameters", specialize_parameters, ("call",)),
     Lowering("split-resource-arrays", split_resource_arrays, ("var", "resource")),
+    Lowering("buffer-images", _rare("image_atomics", "buffer_images"), ("texel_atomic",)),
     Lowering("lower-textures", lower_textures, ("resource",)),
     Lowering("zero-workgroup", zero_workgroup, ("var",)),
     Lowering("lower-memory", lower_memory, ("var",)),

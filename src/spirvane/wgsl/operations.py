@@ -28,7 +28,7 @@ TEXTURE_OPERATIONS: Final = ("sample", "gather", "fetch", "write", "size", "leve
 UNLOWERED: Final = frozenset(
     (
         *TEXTURE_OPERATIONS, "combine", "image_of", "atomic", "barrier", "fence", "break_loop", "fallthrough",
-        "choose", "reshape", "input",
+        "texel_atomic", "choose", "reshape", "input",
     )
 )  # fmt: skip
 

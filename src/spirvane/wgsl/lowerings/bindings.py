@@ -16,7 +16,7 @@ from spirvane.wgsl.types import COMPARISON_SAMPLER, NON_FILTERING_SAMPLER, PLAIN
 
 # In the order in which they claim numbers.
 KINDS: Final = (
-    "storage", "uniform", "storage-texture", "depth-texture", "texture", "comparison-sampler", "sampler",
+    "storage", "uniform", "texels", "storage-texture", "depth-texture", "texture", "comparison-sampler", "sampler",
     "non-filtering-sampler", "push-constants", "heap",
 )  # fmt: skip
 LAST_SLOT: Final = (1 << 31) - 1  # WGSL takes a group or a binding as an i32.
@@ -56,8 +56,8 @@ def _tell_samplers_apart(resources: list[Resource]) -> None:
 
 def _kind(variable: Node) -> str:
     of_type = variable.type
-    if "Heap" in variable.attributes:
-        return "heap"
+    if "Heap" in variable.attributes or "Texels" in variable.attributes:
+        return "heap" if "Heap" in variable.attributes else "texels"
     if of_type.space:
         return "push-constants" if "PushConstant" in variable.attributes else of_type.space
     if of_type.kind == SAMPLER:

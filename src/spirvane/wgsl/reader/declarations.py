@@ -103,6 +103,9 @@ class Declarations:
             return Unsupported(self.module.definition(result_id).info.name, "", "WGSL has nothing like it")
         return Unsupported(found.feature, found.place, found.advice)
 
+    def refuse(self, result_id: int, refusal: Unsupported) -> None:
+        self._refusals[result_id] = refusal
+
     def is_refused(self, result_id: int) -> bool:
         return result_id in self._refusals
 
@@ -220,6 +223,8 @@ class Declarations:
     def _pointer(self, storage_class: int, pointee_id: int) -> Type:
         space = SPACES.get(storage_class)
         if space is None:
+            if storage_class == StorageClass.IMAGE:
+                return NOTHING  # A pointer to a texel never becomes a node.
             raise _unknown_storage(storage_class)
         if space == "immediate" and not self.job.options.immediates:
             space = "uniform"
@@ -405,6 +410,4 @@ def check_constructible(of_type: Type) -> None:
 
 
 def _unknown_storage(storage_class: int) -> Unsupported:
-    if storage_class == StorageClass.IMAGE:
-        return Unsupported("atomics on images", "", "use a storage buffer")
     return Unsupported(f"the storage class {spell(kind.STORAGE_CLASS, storage_class)}", "", "WebGPU has no such memory")

@@ -22,6 +22,7 @@ from spirvane.grammar.operands import (
     CopyMemory,
     CopyObject,
     FunctionCall,
+    ImageTexelPointer,
     Load,
     MemoryBarrier,
     Select,
@@ -176,14 +177,20 @@ class InstructionReader(Scope):
         return self.load(variable)
 
     def _atomic(self, opcode: int, result: Type, operands: list[int]) -> Node:
-        pointer = self.value(operands[AtomicIAdd.POINTER])
-        if pointer.type.element.kind != SCALAR or pointer.type.element.width != 32:
-            raise Unsupported(f"atomics on {pointer.type.element}", "", "use 32-bit types in the source")
+        source = self.module.definition(operands[AtomicIAdd.POINTER])
+        if source.opcode == op.IMAGE_TEXEL_POINTER:
+            name, place = "texel_atomic", self.values(source.operands[: ImageTexelPointer.SAMPLE])
+            held = self.declarations.type(self.module.types.get(source.type_id).element.id)
+        else:
+            name, place = "atomic", [self.value(source.result_id)]
+            held = place[0].type.element
+        if held.kind != SCALAR or held.width != 32:
+            raise Unsupported(f"atomics on {held}", "", "use 32-bit types in the source")
         first_value = AtomicCompareExchange.VALUE if opcode == op.ATOMIC_COMPARE_EXCHANGE else AtomicIAdd.VALUE
         arguments = self.values(operands[first_value:])
         if opcode in (op.ATOMIC_I_INCREMENT, op.ATOMIC_I_DECREMENT):
             arguments = [self.number(result, 1)]
-        node = self.emit("atomic", result, [pointer, *arguments])
+        node = self.emit(name, result, place + arguments)
         node.text = ATOMICS[opcode]
         return node
 
@@ -218,6 +225,10 @@ class InstructionReader(Scope):
             return read_wide(self, opcode, result, operands)
         if op.S_DOT <= opcode <= op.SU_DOT_ACC_SAT:
             return read_dot_product(self, opcode, result, operands)
+        if opcode == op.IMAGE_TEXEL_POINTER:  # Each atomic operation reads it for itself.
+            stray = Unsupported("a pointer to a texel outside an atomic operation", "", "add -O, which may remove it")
+            self.declarations.refuse(instruction.result_id, stray)
+            return None
         if opcode in (op.NOP, op.ASSUME_TRUE_KHR):
             return None
         if opcode in (op.PTR_ACCESS_CHAIN, op.PTR_EQUAL, op.PTR_NOT_EQUAL, op.PTR_DIFF, op.BITCAST):
