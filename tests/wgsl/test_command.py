@@ -67,7 +67,7 @@ def test_a_storage_image_without_a_format():
     binary = glsl(
         "layout(binding = 0) writeonly uniform image2D it; void main() { imageStore(it, ivec2(0), vec4(1)); }"
     )
-    assert "--storage-format" in spirvane_command("wgsl", data=binary).errors
+    assert "<rgba32float, write>" in spirvane_command("wgsl", data=binary).text
     assert "<rgba16float, write>" in spirvane_command("wgsl", "--storage-format", "rgba16float", data=binary).text
 
 

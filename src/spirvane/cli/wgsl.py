@@ -40,7 +40,7 @@ def main(arguments: list[str]) -> int:
     names = "entry_point stage optimize dialect flip_y immediates sampler_binding_offset storage_format emit".split()  # noqa: SIM905
     settings = {name: getattr(options, name) for name in names}
     settings |= {"fragment": fragment, "spec": dict(options.spec), "push_constant_slot": options.push_constants}
-    settings["allow"] = options.allow
+    settings |= {"allow": options.allow, "distance_location": options.distance_location}
     if options.binding_map:
         settings["binding_map"] = _read_bindings(options.binding_map)
     check = None
@@ -90,6 +90,8 @@ def _parser() -> argparse.ArgumentParser:
     add("--push-constants", type=_slot, metavar="GROUP:BINDING", help="where that uniform buffer goes")
     text = "bind the sampler of a combined image sampler N above its texture"
     add("--sampler-binding-offset", type=flags.whole, default=0, metavar="N", help=text)
+    text = "pass ClipDistance and CullDistance to the fragment stage from this location on"
+    add("--distance-location", type=flags.whole, metavar="N", help=text)
     add("--bindings", metavar="FILE", help="write where each resource went, as JSON")
     add("--binding-map", metavar="FILE", help="put resources where such a file says")
     text = "the texel format of storage images that state none"

@@ -6,6 +6,7 @@ its contents become a result.
 
 from __future__ import annotations
 
+import struct
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
@@ -18,9 +19,12 @@ from spirvane.workload.slots import DEVICE_MEMORY, FIRST_ADDRESS, as_bytes
 
 Binding = Mapping[str, Any]  # One of `WgslOutput.bindings`.
 
+DRAW_PARAMETERS = ("BaseVertex", "BaseInstance", "DrawIndex", "ViewIndex")  # In the order of their uniform.
 _SAMPLER_USES = {"comparison": COMPARES, "filtering": FILTERS, "non-filtering": PICKS}
 _FORMATS = {each.webgpu: each for each in FORMATS.values()}
 _WIDEST_ROW = 8192
+_ADDRESS_MODES = {"repeat": 1, "mirrored_repeat": 2}
+_UNORDERED_COMPARISONS = {"equal": 2, "not_equal": 5, "always": 7, "never": 8}
 
 
 def serve(supply: Supply, binding: Binding) -> Supplied:
@@ -60,6 +64,25 @@ def _heap(supply: Supply, binding: Binding) -> Supplied:
 
     kind = binding["entry"]["buffer"]["type"]
     return Supplied(Buffer(bytes(FIRST_ADDRESS) + data, kind), keep if kind == "storage" and data else None)
+
+
+def _draw_parameters(supply: Supply, binding: Binding) -> Supplied:
+    given = supply.inputs.stage_inputs
+    words = [int(given[name].flat[0]) & 0xFFFFFFFF if name in given else 0 for name in DRAW_PARAMETERS]
+    data = struct.pack(f"<{len(words)}I", *words)
+    return Supplied(Buffer(data.ljust(binding["entry"]["buffer"]["minBindingSize"], b"\0"), "uniform"))
+
+
+def _sampler_states(supply: Supply, binding: Binding) -> Supplied:
+    data = b""
+    for source in binding["samplers"]:
+        given = supply.inputs.sampler(_source(source))
+        if given.address == "clamp_to_border":
+            raise refusal("the address mode clamp_to_border on wgpu", binding["name"])
+        address = [_ADDRESS_MODES.get(given.address, 0)] * 3
+        filters = [given.filter == "linear", given.mipmap == "linear"]
+        data += struct.pack("<5I2f2I12x", *address, *filters, 0, 0, _UNORDERED_COMPARISONS.get(given.compare, 0), 0)
+    return Supplied(Buffer(data, "uniform"))
 
 
 def _sampler(supply: Supply, binding: Binding) -> Supplied:
@@ -108,7 +131,10 @@ _SERVERS: dict[str, Callable[[Supply, Binding], Supplied]] = {
     "push-constants": _push_constants,
     "heap": _heap,
     "texels": _texels,
+    "draw-parameters": _draw_parameters,
+    "sampler-states": _sampler_states,
     "texture": _texture,
+    "cube-faces": _texture,
     "depth-texture": _texture,
     "storage-texture": _texture,
     "sampler": _sampler,

@@ -17,6 +17,8 @@ from spirvane.workload.builtins import DEPTH
 from spirvane.workload.packing import Array, channels, port_types
 from spirvane.workload.slots import Port
 
+# A translation reads these as varyings, at this step from `distance_location`, so here they clip nothing.
+DISTANCES = {"ClipDistance": 0, "CullDistance": 2}
 _INTERPOLATIONS = {"flat": "Flat", "noperspective": "NoPerspective"}
 _TYPES = {"float": "OpTypeFloat 32", "int": "OpTypeInt 32 1", "uint": "OpTypeInt 32 0"}
 
@@ -27,12 +29,16 @@ class _Output(NamedTuple):
     rows: Array  # One for each vertex.
 
 
+def distance_location(variables: list[StageVariable]) -> int:
+    return 1 + max((port for port in port_types(variables) if isinstance(port, int)), default=-1)
+
+
 def vertex_shader(name: str, variables: list[StageVariable], tables: Mapping[Port, Array], is_y_up: bool) -> bytes:
     """`variables` are the fragment shader's inputs, and `tables` their complete values."""
     down = -1 if is_y_up else 1
     corners = np.array([[-1, -down, DEPTH, 1], [-1, 3 * down, DEPTH, 1], [3, -down, DEPTH, 1]], np.float32)
     outputs = [_Output(["BuiltIn Position"], "float", corners)]
-    located = [variable for variable in variables if variable.location is not None]
+    located = [variable for variable in variables if variable.location is not None or variable.builtin in DISTANCES]
     interpolations = {channel.port: each.interpolation for each in located for channel in channels(each)}
     for port, (scalar, count) in port_types(located).items():
         if scalar.size != 4 or scalar.kind not in _TYPES:
@@ -44,7 +50,9 @@ def vertex_shader(name: str, variables: list[StageVariable], tables: Mapping[Por
         if scalar.kind == "float" and interpolations[port] != "flat" and len(tables.get(port, ())) == 3:
             rows[1:] = 2 * given[[2, 1]] - given[0]
         extra = [_INTERPOLATIONS[interpolations[port]]] if interpolations[port] in _INTERPOLATIONS else []
-        outputs.append(_Output([f"Location {port}", *extra], scalar.kind, rows))
+        first = port if isinstance(port, int) else distance_location(variables) + DISTANCES[port]
+        for start in range(0, count, 4):
+            outputs.append(_Output([f"Location {first + start // 4}", *extra], scalar.kind, rows[:, start : start + 4]))
     return assemble(_text(name, outputs), target_env="spv1.0")
 
 

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from spirvane.devices.bindings import serve
+from spirvane.devices.bindings import DRAW_PARAMETERS, serve
 from spirvane.devices.handles import sampling_uses
 from spirvane.devices.job import Job, Outputs, Resource, Sampler, Shader, Slot, Texture
-from spirvane.devices.passthrough import vertex_shader
+from spirvane.devices.passthrough import DISTANCES, distance_location, vertex_shader
 from spirvane.devices.supply import Supplied, Supply, refusal
 from spirvane.devices.vertices import as_dispatch
 from spirvane.grammar.enums import ExecutionMode
@@ -45,9 +46,9 @@ class DeviceRun:
         if entry.stage == "vertex" and not translate:
             raise refusal("a vertex shader in SPIR-V")
         for variable in entry.inputs:
-            if variable.location is None and (
-                variable.builtin not in PROVIDED or variable.builtin in inputs.stage_inputs
-            ):
+            is_served = translate and variable.builtin in (*DRAW_PARAMETERS, *DISTANCES)
+            is_given = variable.builtin not in PROVIDED or variable.builtin in inputs.stage_inputs
+            if variable.location is None and is_given and not is_served:
                 raise refusal("a built-in input that is given a value", variable.builtin or "")
         if runner.uses_addresses and not translate:
             raise refusal("device addresses")
@@ -55,6 +56,8 @@ class DeviceRun:
         self._supply = Supply(entry, inputs, sampling_uses(loaded, modes))
         shaders = {entry.stage: Shader(binary, entry.name, self._constants())}
         if entry.stage == "fragment":
+            if translate:
+                translate = partial(translate, distance_location=distance_location(runner.declared_inputs))
             vertex = vertex_shader(entry.name, runner.declared_inputs, inputs.stage_inputs, api == "webgpu")
             shaders["vertex"] = Shader(vertex, entry.name)
         writes_depth = any(each.builtin == "FragDepth" for each in entry.outputs)

@@ -25,6 +25,7 @@ CHOICES = {
     "emit": ("wgsl", "ir", "lowered"),
     "storage_format": tuple(sorted({*TEXEL_FORMATS, "bgra8unorm"} - {"unknown"})),
 }
+_LAST_LOCATION = 1023
 
 
 class WgslEntryPoint(NamedTuple):
@@ -54,6 +55,7 @@ def to_wgsl(
     immediates: bool = False,
     push_constant_slot: tuple[int, int] | None = None,
     sampler_binding_offset: int = 0,
+    distance_location: int | None = None,
     binding_map: Iterable[Mapping[str, Any]] = (),
     storage_format: str | None = None,
     allow: Iterable[str] = (),
@@ -75,6 +77,8 @@ def to_wgsl(
     for number in (sampler_binding_offset, *(push_constant_slot or ())):
         if not 0 <= number <= LAST_SLOT:
             raise UsageError(f"groups, bindings and their offsets cannot be negative or above {LAST_SLOT}")
+    if not 0 <= (distance_location or 0) <= _LAST_LOCATION:
+        raise UsageError(f"the location of distances must be from 0 to {_LAST_LOCATION}, found {distance_location}")
     if fragment is not None and stage is not None:
         raise UsageError("a pipeline has both a vertex and a fragment stage, so no stage can be chosen")
     options = Options()
@@ -83,6 +87,7 @@ def to_wgsl(
     options.dialect, options.storage_format = dialect, storage_format or ""
     options.push_constant_slot = push_constant_slot and (push_constant_slot[0], push_constant_slot[1])
     options.sampler_binding_offset, options.allow = sampler_binding_offset, allowed
+    options.distance_location = distance_location
     if binding_map != ():
         options.binding_map = read_binding_map(as_list(binding_map, object, "binding_map"))
     with PausedCollector():
@@ -101,5 +106,5 @@ def _translate(job: Job, binaries: list[bytes], spec: Mapping[int | str, float],
     printer = Printer(job.program, job.options.dialect)
     source = printer.print()
     entries = [WgslEntryPoint(each.name, each.stage, printer.functions[each]) for each in job.program.entry_points()]
-    bindings = describe_resources(job.resources, printer.declared)
+    bindings = describe_resources(job, printer.declared)
     return WgslOutput(source, entries, bindings, list(job.warnings), find_requirements(job, printer.needs_f16))

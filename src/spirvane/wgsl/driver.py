@@ -57,6 +57,7 @@ LOWERINGS: Final = [
     Lowering("join-conditions", join_conditions, ("if",)),
     Lowering("join-phis", join_phis, ("if",)),
     Lowering("add-returns", add_returns),
+    Lowering("settle-modes", _rare("modes", "settle_modes"), ("mode",)),
     Lowering("lower-inputs", lower_inputs, ("input",)),
     Lowering("lower-outputs", lower_outputs),
     Lowering("add-polyfills", add_polyfills, POLYFILLED),

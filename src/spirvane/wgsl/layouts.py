@@ -8,12 +8,15 @@ from typing import Any, Final
 from spirvane.documents import check_keys
 from spirvane.errors import UsageError
 from spirvane.wgsl.ir import Node
-from spirvane.wgsl.lowerings.bindings import KINDS, LAST_SLOT
-from spirvane.wgsl.options import Resource, resource_key
+from spirvane.wgsl.lowerings.bindings import ADDED_KINDS, KINDS, LAST_SLOT
+from spirvane.wgsl.lowerings.textures import source_dimension
+from spirvane.wgsl.options import Job, Resource, resource_key
 from spirvane.wgsl.types import COMPARISON_SAMPLER, I32, NON_FILTERING_SAMPLER, PLAIN_SAMPLER, U32
 
 _VISIBILITIES: Final = {"vertex": 1, "fragment": 2, "compute": 4}  # GPUShaderStage
-_KEYS: Final = ("name", "kind", "set", "source_binding", "element", "group", "binding", "entry")
+_KEYS: Final = (
+    "name", "kind", "set", "source_binding", "element", "group", "binding", "entry", "source_dimension", "samplers",
+)  # fmt: skip
 _SAMPLER_TYPES: Final = {
     PLAIN_SAMPLER: "filtering",
     NON_FILTERING_SAMPLER: "non-filtering",
@@ -22,24 +25,24 @@ _SAMPLER_TYPES: Final = {
 _ACCESSES: Final = {"read": "read-only", "write": "write-only", "read_write": "read-write"}
 
 
-def describe_resources(resources: list[Resource], names: Mapping[Node, str]) -> list[dict[str, Any]]:
+def describe_resources(job: Job, names: Mapping[Node, str]) -> list[dict[str, Any]]:
     """In the order of their places. Where stages declare one resource alike, a layout needs one entry for all."""
-    if not resources:
+    if not job.resources:
         return []
     alike: dict[object, list[Resource]] = {}
-    for each in sorted(resources, key=lambda resource: (resource.group, resource.binding)):
+    for each in sorted(job.resources, key=lambda resource: (resource.group, resource.binding)):
         of_type, is_writable = each.variable.type, "Writable" in each.variable.attributes
         alike.setdefault((each.group, each.binding, each.key, of_type.space or of_type, is_writable), []).append(each)
-    return [_describe(group, names[group[0].variable]) for group in alike.values()]
+    return [_describe(job, group, names[group[0].variable]) for group in alike.values()]
 
 
-def _describe(alike: list[Resource], wgsl_name: str) -> dict[str, Any]:
+def _describe(job: Job, alike: list[Resource], wgsl_name: str) -> dict[str, Any]:
     visibility = 0
     for each in alike:
         for entry in each.entry_points:
             visibility |= _VISIBILITIES[entry.stage]
     resource = alike[0] if len(alike) == 1 else max(alike, key=_demand)
-    return {
+    described: dict[str, Any] = {
         "name": wgsl_name,
         "kind": resource.kind,
         "set": resource.set,
@@ -49,6 +52,14 @@ def _describe(alike: list[Resource], wgsl_name: str) -> dict[str, Any]:
         "binding": resource.binding,
         "entry": {"binding": resource.binding, "visibility": visibility, **_details(resource)},
     }
+    if dimension := source_dimension(resource.variable):
+        described["source_dimension"] = dimension.replace("_", "-")
+    if resource.kind == "sampler-states":
+        described["samplers"] = [
+            {"set": group, "source_binding": binding, "element": element}
+            for group, binding, element in job.stated_samplers
+        ]
+    return described
 
 
 def _demand(resource: Resource) -> int:
@@ -80,7 +91,7 @@ def read_binding_map(entries: Iterable[Any]) -> dict[str, tuple[int, int]]:
         check_keys(entry if isinstance(entry, Mapping) else (), _KEYS, place)
         if not isinstance(entry, Mapping) or entry.get("kind") not in KINDS:
             raise UsageError(f"{place} needs a kind, one of: {' '.join(KINDS)}")
-        source = -1 if entry["kind"] in ("push-constants", "heap") else _number(entry, "source_binding", None, place)
+        source = -1 if entry["kind"] in ADDED_KINDS.values() else _number(entry, "source_binding", None, place)
         key = resource_key(_number(entry, "set", 0, place), source, _number(entry, "element", 0, place), entry["kind"])
         slots[key] = (_number(entry, "group", None, place), _number(entry, "binding", None, place))
         if max(slots[key]) > LAST_SLOT:

@@ -24,7 +24,7 @@ BINARY: Final = {
 }  # fmt: skip
 COMPARISONS: Final = {"eq": "ne", "ne": "eq", "lt": "ge", "ge": "lt", "gt": "le", "le": "gt"}  # With their opposites.
 JUMPS: Final = frozenset(("return", "break", "continue", "break_if", "break_loop", "fallthrough"))
-TEXTURE_OPERATIONS: Final = ("sample", "gather", "fetch", "write", "size", "levels", "samples")
+TEXTURE_OPERATIONS: Final = ("sample", "gather", "fetch", "write", "size", "levels", "samples", "detail")
 UNLOWERED: Final = frozenset(
     (
         *TEXTURE_OPERATIONS, "combine", "image_of", "atomic", "barrier", "fence", "break_loop", "fallthrough",

@@ -22,6 +22,7 @@ class Options:
         self.immediates = False
         self.push_constant_slot: tuple[int, int] | None = None
         self.sampler_binding_offset = 0
+        self.distance_location: int | None = None
         self.spec: dict[int, int | float] = {}  # Compiled, a float would round a 64-bit integer.
         self.storage_format = ""
         self.binding_map: dict[str, tuple[int, int]] = {}  # By `Resource.key`.
@@ -60,6 +61,9 @@ class Job:
         self.source_slots: set[tuple[int, int]] = set()  # Those of unused resources too.
         self.heap_views: set[int] = set()  # In the module in hand: the variables that device addresses point into.
         self.resources: list[Resource] = []
+        self.stated_samplers: list[tuple[int, int, int]] = []  # The set, binding and element of each in its uniform.
+        self.modes: list[tuple[Function, int]] = []  # The execution modes that WGSL cannot state.
+        self.distance_locations: dict[int, int] = {}  # By built-in, where a fragment shader reads it.
         self.deep_functions: list[Function] = []  # Those that would nest too deeply without `else if`.
         self.warnings: dict[str, None] = {}
 

@@ -5,11 +5,11 @@ layout(location = 0) in vec4 place;
 void main() { gl_Position = place; }
 
 // CASE: a point size
-// WARNS: PointSize
+// REFUSED: PointSize
 void main() { gl_Position = vec4(gl_VertexIndex); gl_PointSize = 4.0; }
 
 // CASE: no position
-// WARNS: writes no position
+// CHECK: @builtin(position)
 layout(location = 0) out float height;
 void main() { height = 1.0; }
 

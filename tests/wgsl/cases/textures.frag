@@ -69,8 +69,3 @@ void main() { color = texture(maps[which], uv); }
 // NOT RUN: a job has no subpasses
 layout(binding = 0, input_attachment_index = 0) uniform subpassInput earlier;
 void main() { color = subpassLoad(earlier); }
-
-// CASE: a query that WGSL lacks
-// REFUSED: OpImageQueryLod
-layout(binding = 0) uniform sampler2D picture;
-void main() { color = textureQueryLod(picture, uv).xyxy; }

@@ -11,14 +11,22 @@ from typing import Final, final
 from spirvane.analysis.bit_sets import members
 from spirvane.errors import Unsupported, UsageError
 from spirvane.wgsl.ir import Function, Node, Program
+from spirvane.wgsl.lowerings.textures import source_dimension
 from spirvane.wgsl.options import Job, Resource
 from spirvane.wgsl.types import COMPARISON_SAMPLER, NON_FILTERING_SAMPLER, PLAIN_SAMPLER, SAMPLER
 
 # In the order in which they claim numbers.
 KINDS: Final = (
     "storage", "uniform", "texels", "storage-texture", "depth-texture", "texture", "comparison-sampler", "sampler",
-    "non-filtering-sampler", "push-constants", "heap",
+    "non-filtering-sampler", "cube-faces", "push-constants", "heap", "draw-parameters", "sampler-states",
 )  # fmt: skip
+# The buffers that have no binding in the module, by their attributes.
+ADDED_KINDS: Final = {
+    "PushConstant": "push-constants",
+    "Heap": "heap",
+    "DrawParameters": "draw-parameters",
+    "SamplerStates": "sampler-states",
+}
 LAST_SLOT: Final = (1 << 31) - 1  # WGSL takes a group or a binding as an i32.
 
 
@@ -56,12 +64,17 @@ def _tell_samplers_apart(resources: list[Resource]) -> None:
 
 def _kind(variable: Node) -> str:
     of_type = variable.type
-    if "Heap" in variable.attributes or "Texels" in variable.attributes:
-        return "heap" if "Heap" in variable.attributes else "texels"
+    if "Texels" in variable.attributes:
+        return "texels"
     if of_type.space:
-        return "push-constants" if "PushConstant" in variable.attributes else of_type.space
+        for attribute in variable.attributes:
+            if attribute in ADDED_KINDS:
+                return ADDED_KINDS[attribute]
+        return of_type.space
     if of_type.kind == SAMPLER:
         return "comparison-sampler" if of_type is COMPARISON_SAMPLER else "sampler"
+    if not of_type.flavor and source_dimension(variable).startswith("cube"):
+        return "cube-faces"
     return f"{of_type.flavor}-texture" if of_type.flavor in ("depth", "storage") else "texture"
 
 

@@ -13,9 +13,10 @@ from spirvane.grammar.enums import BuiltIn
 from spirvane.grammar.lookup import spell
 from spirvane.wgsl.builder import Builder
 from spirvane.wgsl.ir import Function, Node
-from spirvane.wgsl.lowerings.varyings import Leaf, leaves_of, slots_of
+from spirvane.wgsl.lowerings.varyings import DISTANCES, Leaf, leaves_of, locate_distances, slots_of
+from spirvane.wgsl.operations import has_convergent
 from spirvane.wgsl.options import Job, place_of
-from spirvane.wgsl.types import ARRAY, BOOL, F32, U32, Type, vector
+from spirvane.wgsl.types import ARRAY, BOOL, F32, U32, Member, Type, vector
 
 # WGSL's name, type and extension, and the stages that have it.
 _BUILTINS: Final[dict[int, tuple[str, Type, str, str]]] = {
@@ -37,22 +38,17 @@ _BUILTINS: Final[dict[int, tuple[str, Type, str, str]]] = {
     BuiltIn.SUBGROUP_ID: ("subgroup_id", U32, "subgroups", "compute"),
     BuiltIn.NUM_SUBGROUPS: ("num_subgroups", U32, "subgroups", "compute"),
 }
-# What WebGPU lacks, with the value that stands in for it and when that is right.
-_STAND_INS: Final[dict[int, tuple[float, str]]] = {
-    BuiltIn.BASE_VERTEX: (0, "draws start at vertex 0"),
-    BuiltIn.BASE_INSTANCE: (0, "draws start at instance 0"),
-    BuiltIn.DRAW_INDEX: (0, "each call makes one draw"),
-    BuiltIn.VIEW_INDEX: (0, "there is one view"),
-    BuiltIn.DEVICE_INDEX: (0, "there is one device"),
-    BuiltIn.LAYER: (0, "there is one layer"),
-    BuiltIn.VIEWPORT_INDEX: (0, "there is one viewport"),
-    BuiltIn.SHADING_RATE_KHR: (0, "each pixel is shaded"),
-    BuiltIn.FRAG_SIZE_EXT: (1, "each pixel is shaded"),
-    BuiltIn.FRAG_INVOCATION_COUNT_EXT: (1, "each pixel is shaded once"),
-    BuiltIn.POINT_COORD: (0.5, "points are one pixel wide"),
-    BuiltIn.SAMPLE_POSITION: (0.5, "each pixel has one sample"),
-    BuiltIn.HELPER_INVOCATION: (0, "helper invocations may do what others do"),
-}
+# What these are in Vulkan too, with one device, one layer, one viewport and every pixel shaded once.
+_CONSTANTS: Final = {
+    BuiltIn.DEVICE_INDEX: 0, BuiltIn.LAYER: 0, BuiltIn.VIEWPORT_INDEX: 0, BuiltIn.SHADING_RATE_KHR: 0,
+    BuiltIn.FRAG_SIZE_EXT: 1, BuiltIn.FRAG_INVOCATION_COUNT_EXT: 1,
+}  # fmt: skip
+# What only the host knows is in a uniform with these members, the same for every shader.
+_DRAW_MEMBERS: Final = ("base_vertex", "base_instance", "draw_index", "view_index", "is_multisampled")
+_FROM_THE_DRAW: Final = {BuiltIn.BASE_VERTEX: 0, BuiltIn.BASE_INSTANCE: 1, BuiltIn.DRAW_INDEX: 2, BuiltIn.VIEW_INDEX: 3}
+_FOUR_SAMPLES: Final = ((0.375, 0.125), (0.875, 0.375), (0.125, 0.625), (0.625, 0.875))  # WebGPU's only other count.
+# High, so that a vertex shader that was not told of it seldom has an output there, and the pipeline fails.
+_USUAL_DISTANCE_LOCATION: Final = 10
 
 
 def lower_inputs(job: Job) -> None:
@@ -101,6 +97,8 @@ class _EntryInputs(Builder):
     def build(self, variables: list[Node]) -> dict[Node, Node]:
         entry = self._entry
         leaves = {variable: leaves_of(variable.name, variable.type, variable.attributes) for variable in variables}
+        if entry.stage == "fragment":
+            self._locate_distances(leaves)
         for slot in slots_of([leaf for variable in variables for leaf in leaves[variable]]):
             if entry.stage == "compute":
                 raise Unsupported("locations in a compute shader", place_of(entry), "use a buffer")
@@ -118,6 +116,30 @@ class _EntryInputs(Builder):
         entry.body.nodes = self.region.nodes + entry.body.nodes
         return values
 
+    def _locate_distances(self, leaves: dict[Node, list[Leaf]]) -> None:
+        located = [leaf for parts in leaves.values() for leaf in parts]
+        for parts in leaves.values():
+            for leaf in [leaf for leaf in parts if leaf.builtin in DISTANCES]:
+                location = self._first_distance_location() + DISTANCES[leaf.builtin]
+                self._job.distance_locations[leaf.builtin] = location
+                at = parts.index(leaf)
+                parts[at : at + 1] = locate_distances(leaf, location, located)
+
+    def _first_distance_location(self) -> int:
+        first = self._job.options.distance_location
+        if first is not None:
+            return first
+        first, entries = _USUAL_DISTANCE_LOCATION, self.program.entry_points()
+        for entry in entries:
+            for variable in entry.interface:
+                if (variable.op == "input") == (entry.stage == "fragment"):
+                    content = variable.type.element if variable.type.space else variable.type
+                    for leaf in leaves_of(variable.name, content, variable.attributes):
+                        first = max(first, leaf.location + 1)
+        if not any(entry.stage == "vertex" for entry in entries):
+            self._job.warn(f"distances come as varyings: translate the vertex shader with --distance-location {first}")
+        return first
+
     def _assemble(self, of_type: Type, parts: list[Node]) -> Node:
         """Takes the parts from the end of the list. `leaves_of` has limited the depth."""
         if parts and parts[-1].type is of_type:
@@ -126,10 +148,17 @@ class _EntryInputs(Builder):
 
     def _builtin(self, leaf: Leaf) -> Node:
         number, of_type = leaf.builtin, leaf.type
-        if number in _STAND_INS:
-            stand_in, condition = _STAND_INS[number]
-            self._job.warn(f"WebGPU has no {spell(kind.BUILT_IN, number)}: it reads as {stand_in:g}, as if {condition}")
-            return self.number(of_type, stand_in)
+        if number in _CONSTANTS:
+            return self.number(of_type, _CONSTANTS[number])
+        if number in _FROM_THE_DRAW:
+            return self.convert(self._from_the_draw(_FROM_THE_DRAW[number]), of_type)
+        if number == BuiltIn.SAMPLE_POSITION:
+            return self._sample_position()
+        if number == BuiltIn.HELPER_INVOCATION:
+            return self._is_helper()
+        if number == BuiltIn.POINT_COORD:
+            self._job.differ("point-size", place_of(self._entry), "draw each point as a quad")
+            return self.number(of_type, 0.5)
         if BuiltIn.SUBGROUP_EQ_MASK <= number <= BuiltIn.SUBGROUP_LT_MASK:
             return self.as_scalar(self._mask(number), of_type.scalar)
         if of_type.kind == ARRAY:  # The sample mask, whose first word is all that WebGPU needs.
@@ -138,6 +167,29 @@ class _EntryInputs(Builder):
         is_same = number in _BUILTINS and _BUILTINS[number][1] is of_type
         parameter = self._parameter(number, leaf.name if is_same else "", "Invariant" in leaf.attributes)
         return self.convert(parameter, of_type.scalar)
+
+    def _from_the_draw(self, member: int) -> Node:
+        program = self.program
+        known = [variable for variable in program.globals if "DrawParameters" in variable.attributes]
+        if not known:
+            struct = program.types.struct("DrawParameters", [Member(name, U32, {}) for name in _DRAW_MEMBERS])
+            attributes = {"DrawParameters": 1, "Size": 4 * struct.count}
+            known.append(program.declare("var", program.types.pointer("uniform", struct), "draw", attributes))
+        return self.load(self.access(known[0], self.uint(member)))
+
+    def _is_helper(self) -> Node:
+        """Some devices give a helper its neighbours' coverage. That shows if it shares a value, or waits on memory."""
+        ops = self.program.ops
+        if has_convergent(ops) or ("atomic" in ops and "loop" in ops):
+            self._job.differ("helper-invocation", place_of(self._entry))
+        return self.compare("eq", self._parameter(BuiltIn.SAMPLE_MASK, "", False), self.uint(0))
+
+    def _sample_position(self) -> Node:
+        places = [self.join([self.number(F32, x), self.number(F32, y)]) for x, y in _FOUR_SAMPLES]
+        pattern = self.construct(self.program.types.array(places[0].type, len(places)), places)
+        place = self.extract(pattern, self._parameter(BuiltIn.SAMPLE_ID, "", False))
+        is_multisampled = self.compare("ne", self._from_the_draw(_DRAW_MEMBERS.index("is_multisampled")), self.uint(0))
+        return self.select(is_multisampled, place, self.number(place.type, 0.5))
 
     def _parameter(self, number: int, name: str, is_invariant: bool) -> Node:
         entry = self._entry

@@ -29,7 +29,7 @@ def check_stages(job: Job) -> None:
     for number, entry in enumerate(program.entry_points()):
         if (
             is_picky
-            or (entry.stage == "vertex" and any(_is_writable(each.variable) for each in job.resources))
+            or (entry.stage == "vertex" and any(is_writable(each.variable) for each in job.resources))
             or (entry.stage != "compute" and "atomic" in program.ops)
         ):
             stages[entry.stage] = stages.get(entry.stage, 0) | 1 << number
@@ -40,7 +40,7 @@ def check_stages(job: Job) -> None:
                     _check_stage(function, stage)
 
 
-def _is_writable(variable: Node) -> bool:
+def is_writable(variable: Node) -> bool:
     return "Writable" in variable.attributes or "write" in variable.type.access
 
 
@@ -56,5 +56,5 @@ def _check_stage(function: Function, stage: str) -> None:
             if is_subgroup_operation(op):
                 raise Unsupported("subgroup operations in a vertex shader", place_of(function), "use a compute shader")
             for argument in node.arguments:
-                if _is_writable(argument):
+                if is_writable(argument):
                     raise Unsupported("writes to memory in a vertex shader", place_of(function), "use a compute shader")

@@ -14,7 +14,15 @@ from spirvane.grammar.enums import BuiltIn
 from spirvane.grammar.lookup import spell
 from spirvane.wgsl.builder import Rewriter
 from spirvane.wgsl.ir import Function, Node
-from spirvane.wgsl.lowerings.varyings import Leaf, Slot, leaves_of, slots_of
+from spirvane.wgsl.lowerings.varyings import (
+    DISTANCES,
+    MOST_DISTANCES,
+    Leaf,
+    Slot,
+    leaves_of,
+    locate_distances,
+    slots_of,
+)
 from spirvane.wgsl.options import Job, place_of
 from spirvane.wgsl.types import F32, NOTHING, U32, Member, Type, vector
 
@@ -24,11 +32,7 @@ _BUILTINS: Final = {
     BuiltIn.FRAG_DEPTH: ("frag_depth", "fragment"),
     BuiltIn.SAMPLE_MASK: ("sample_mask", "fragment"),
 }
-_DROPPED: Final = {
-    BuiltIn.POINT_SIZE: "points are one pixel wide",
-    BuiltIn.PRIMITIVE_SHADING_RATE_KHR: "each pixel is shaded",
-}
-_MOST_CLIP_DISTANCES: Final = 8
+_DROPPED: Final = {BuiltIn.POINT_SIZE: "point-size", BuiltIn.CULL_DISTANCE: "cull-distance"}  # With their codes.
 _ONE: Final = 0x3F800000
 
 
@@ -44,6 +48,11 @@ def lower_outputs(job: Job) -> None:
         job.program.globals = [part for variable in job.program.globals for part in privatizer.parts(variable)]
     for entry in entries:
         entry.interface = []
+
+
+def _matters(output: Node, value: Node) -> bool:
+    """No point is smaller than one pixel, which is the size of all in WebGPU."""
+    return output.attributes.get("BuiltIn") != BuiltIn.POINT_SIZE or value.op != "constant" or value.bits > _ONE
 
 
 @final
@@ -102,7 +111,7 @@ class _Privatizer(Rewriter):
         return node
 
     def _note_store(self, pointer: Node, value: Node) -> None:
-        if pointer.attributes.get("BuiltIn") != BuiltIn.POINT_SIZE or value.bits != _ONE:
+        if _matters(pointer, value):
             self.written.add(pointer.root)
 
 
@@ -119,16 +128,28 @@ class _Returns(Rewriter):
             for leaf in leaves_of(variable.name, variable.type.element, variable.attributes):
                 self._variables[leaf] = variable
                 if leaf.builtin >= 0:
-                    self._add_builtin(leaf, variable in written or bool(variable.arguments))
+                    is_set = variable in written or any(_matters(variable, value) for value in variable.arguments)
+                    self._add_builtin(leaf, is_set)
         if entry.stage == "vertex" and not any(leaf.builtin == BuiltIn.POSITION for leaf in self._variables):
-            job.warn(f"the vertex shader {entry.name!r} writes no position, which WGSL requires: it returns zero")
-            self._add("position", vector(F32, 4), "@builtin(position)", [])
+            self._add("position", vector(F32, 4), "@builtin(position)", [])  # Vulkan leaves it undefined.
+        if entry.stage == "vertex":
+            self._pass_distances()
         self._add_locations(slots_of(list(self._variables)))
         if len(self._members) == 1:
             entry.result = self._members[0].type
             entry.result_text = self._members[0].text
         elif self._members:
             entry.result = job.program.types.struct(f"{entry.stage.capitalize()}Output", self._members)
+
+    def _pass_distances(self) -> None:
+        chosen, leaves = self._job.options.distance_location, list(self._variables)
+        for leaf in leaves:
+            if leaf.builtin in DISTANCES:
+                read_at = self._job.distance_locations.get(leaf.builtin)
+                location = read_at if chosen is None else chosen + DISTANCES[leaf.builtin]
+                if location is not None:
+                    for part in locate_distances(leaf, location, leaves):
+                        self._variables[part] = self._variables[leaf]
 
     def _add(self, name: str, of_type: Type, text: str, leaves: list[Leaf]) -> None:
         member = Member(name, of_type, {})
@@ -140,14 +161,13 @@ class _Returns(Rewriter):
         number, entry = leaf.builtin, self._entry
         if not is_written and number != BuiltIn.POSITION:
             return
-        if number == BuiltIn.CULL_DISTANCE:
-            self._job.differ("cull-distance", place_of(entry))
+        if number == BuiltIn.PRIMITIVE_SHADING_RATE_KHR:  # A pipeline must ask for it, which WebGPU's cannot.
             return
         if number in _DROPPED:
-            self._job.warn(f"WebGPU has no {spell(kind.BUILT_IN, number)}, so {_DROPPED[number]}")
+            self._job.differ(_DROPPED[number], place_of(entry))
             return
         name, stage = _BUILTINS.get(number, ("", ""))
-        if stage != entry.stage or (number == BuiltIn.CLIP_DISTANCE and leaf.type.count > _MOST_CLIP_DISTANCES):
+        if stage != entry.stage or (number == BuiltIn.CLIP_DISTANCE and leaf.type.count > MOST_DISTANCES):
             feature = f"the built-in {spell(kind.BUILT_IN, number)} as a {entry.stage} output"
             raise Unsupported(feature, place_of(entry), "WebGPU has nothing like it")
         if number == BuiltIn.CLIP_DISTANCE:

@@ -9,7 +9,7 @@ lead to a declaration.
 
 from __future__ import annotations
 
-from typing import Final, final
+from typing import TYPE_CHECKING, Final, final
 
 from spirvane.errors import Unsupported
 from spirvane.wgsl.builder import Rewriter
@@ -29,7 +29,11 @@ from spirvane.wgsl.types import (
     vector,
 )
 
+if TYPE_CHECKING:
+    from spirvane.wgsl.lowerings.sampling import Sampling
+
 _AXES: Final = {"1d": 1, "buffer": 1, "2d": 2, "subpass": 2, "3d": 3, "cube": 3}
+_SOURCE_DIMENSIONS: Final = ("buffer", "1d", "1d_array", "cube", "cube_array", "subpass", "subpass_array")
 _WIDEST_FORMATS: Final = {F32: "rgba32float", I32: "rgba32sint", U32: "rgba32uint"}
 
 
@@ -37,6 +41,12 @@ def lower_textures(job: Job) -> None:
     lowering = _Textures(job)
     lowering.run()
     job.program.globals = [part for variable in job.program.globals for part in lowering.parts(variable)]
+
+
+def source_dimension(texture: Node) -> str:
+    """What it had in the module, if that is not what it has now."""
+    index = texture.attributes.get("SourceDimension", -1)
+    return _SOURCE_DIMENSIONS[index] if index >= 0 else ""
 
 
 def _origins(handle: Node) -> tuple[Node, Node]:
@@ -59,6 +69,30 @@ def _slot(variable: Node) -> object:
     return attributes.get("DescriptorSet"), attributes["Binding"], attributes.get("Element"), _image_type(variable)
 
 
+def _roles_of(node: Node) -> dict[str, Node]:
+    return dict(zip(node.text.split(), node.arguments[1:], strict=True))
+
+
+def _is_zero(value: Node | None) -> bool:
+    return value is not None and set(value.lane_bits()) == {0}
+
+
+def _is_first_level(roles: dict[str, Node]) -> bool:
+    return _is_zero(roles.get("lod")) or (_is_zero(roles.get("ddx")) and _is_zero(roles.get("ddy")))
+
+
+def _needs_code(node: Node, image: Type) -> bool:
+    """Whether no function of WGSL does the operation."""
+    if node.op != "sample":
+        return node.op == "detail"
+    if "dref" not in node.text:
+        return image.element is not F32
+    roles = _roles_of(node)
+    if "bias" in roles:
+        return not _is_zero(roles["bias"])
+    return ("lod" in roles or "ddx" in roles) and not _is_first_level(roles)
+
+
 @final
 class _Textures(Rewriter):
     def __init__(self, job: Job) -> None:
@@ -66,11 +100,22 @@ class _Textures(Rewriter):
         self._job = job
         self._parts: dict[Node, dict[Type, Node]] = {}
         self._uses: dict[object, set[str]] = {}  # By slot: the operations, and "dref".
+        self._coded: set[Node] = set()
+        stated = []
         for function in job.program.functions:
             for node in function.nodes():
                 if node.op in TEXTURE_OPERATIONS:
-                    uses = self._uses.setdefault(_slot(_origins(node.arguments[0])[0]), set())
-                    uses.add("dref" if "dref" in node.text else node.op)
+                    image, sampler = _origins(node.arguments[0])
+                    self._uses.setdefault(_slot(image), set()).add("dref" if "dref" in node.text else node.op)
+                    if _needs_code(node, _image_type(image)):
+                        self._coded.add(node)
+                        if _image_type(image).dimension == "3d" or not _is_first_level(_roles_of(node)):
+                            stated.append(sampler)
+        self._sampling: Sampling | None = None
+        if self._coded:
+            from spirvane.wgsl.lowerings.sampling import Sampling
+
+            self._sampling = Sampling(job, self, stated)
         # Of the operation in hand:
         self._source = NOTHING
         self._texture = NO_NODE
@@ -82,7 +127,7 @@ class _Textures(Rewriter):
         if variable not in self._parts and variable.type is PLAIN_SAMPLER:
             return [variable]
         if variable not in self._parts:
-            self._declare_texture(variable, True)
+            self._declare_texture(variable, True, "")
         return list(self._parts[variable].values())
 
     def visit(self, node: Node) -> Node | None:
@@ -91,12 +136,12 @@ class _Textures(Rewriter):
         if node.op not in TEXTURE_OPERATIONS:
             return None
         image, sampler = _origins(node.arguments[0])
-        roles = self._roles = dict(zip(node.text.split(), node.arguments[1:], strict=True))
+        roles = self._roles = _roles_of(node)
         is_colour = "bias" in roles or "ddx" in roles or ("component" in roles and roles["component"].bits != 0)
         self._source = _image_type(image)
-        self._texture = self._declare_texture(image, "dref" in roles or not is_colour)
-        if node.op == "sample" and self._source.element is not F32:
-            value = self._nearest()
+        self._texture = self._declare_texture(image, "dref" in roles or not is_colour, node.op)
+        if node in self._coded:
+            value = self._in_code(node.op, sampler)
         elif node.op in ("sample", "gather"):
             self._texture.annotate("Sampled", 1)
             can_filter = self._texture.type.element is F32 and self._texture.type.flavor != "depth"
@@ -128,7 +173,7 @@ class _Textures(Rewriter):
                 part.annotate("Split", 1)
         return parts[of_type]
 
-    def _declare_texture(self, variable: Node, may_be_depth: bool) -> Node:
+    def _declare_texture(self, variable: Node, may_be_depth: bool, op: str) -> Node:
         source, uses = _image_type(variable), self._uses.get(_slot(variable), set())
         flavor, dimension, texel_format, access = source.flavor, source.dimension, source.format, ""
         label = repr(variable.name) if variable.name else f"at binding {variable.attributes.get('Binding')}"
@@ -136,15 +181,12 @@ class _Textures(Rewriter):
             if dimension == "3d" or source.element is not F32:
                 raise Unsupported("depth comparison on a 3D or integer texture", f"the texture {label}", "use a 2D one")
             flavor = "depth"
-        if dimension == "buffer":
+        is_picked = "sample" in uses and source.element is not F32
+        if dimension == "buffer" or dimension.startswith("subpass"):
             dimension = "2d"
-            self._job.warn(f"the texel buffer {label} is a 2D texture: fill it row by row, at any width")
-        elif dimension == "1d_array" or (dimension == "1d" and "dref" in uses):
+        elif dimension == "1d_array" or (dimension == "1d" and ("dref" in uses or is_picked)):
             dimension = dimension.replace("1d", "2d")
-            self._job.warn(f"the 1D texture {label} is a 2D texture: give it a height of 1")
-        elif dimension.startswith("subpass"):
-            dimension = "2d"
-        elif flavor == "storage" and dimension.startswith("cube"):
+        elif dimension.startswith("cube") and (flavor == "storage" or (is_picked and op != "gather")):
             dimension = "2d_array"
         if flavor == "storage":
             is_read = "fetch" in uses or "NonWritable" in variable.attributes
@@ -153,12 +195,11 @@ class _Textures(Rewriter):
                 texel_format = self._job.options.storage_format
                 if _sampled_type(texel_format) is not source.element:
                     texel_format = _WIDEST_FORMATS[source.element]
-                    self._job.warn(
-                        f"the storage image {label} has no format, so it is {texel_format}; "
-                        "choose another with --storage-format"
-                    )
         sampled = _sampled_type(texel_format) if texel_format else source.element
-        return self._declare(variable, self.program.types.texture(flavor, dimension, sampled, texel_format, access))
+        texture = self._declare(variable, self.program.types.texture(flavor, dimension, sampled, texel_format, access))
+        if dimension != source.dimension:
+            texture.annotate("SourceDimension", _SOURCE_DIMENSIONS.index(source.dimension))
+        return texture
 
     # Coordinates
 
@@ -182,7 +223,7 @@ class _Textures(Rewriter):
         lanes = {"1d": 1, "3d": 3}.get(self._texture.type.dimension, 2)
         return self.emit("textureDimensions", vector(U32, lanes), [self._texture, *level])
 
-    def _place(self, offset: Node | None) -> tuple[list[Node], list[Node]]:
+    def _place(self, offset: Node | None, is_gather: bool) -> tuple[list[Node], list[Node]]:
         """The coordinate and layer of a filtered read, and its offset if WGSL can take it as one."""
         coordinate = self.convert(self._widen(self._roles["at"], 0.5), F32)
         offsets = []
@@ -194,22 +235,19 @@ class _Textures(Rewriter):
             else:
                 shift = self.binary("div", self.convert(offset, F32), self.convert(self._extent([]), F32))
                 coordinate = self.binary("add", coordinate, shift)
-                if len(lanes) > 1 and "component" not in self._roles:
-                    self._job.warn("a texel offset outside -8 to 7 is measured in texels of the first level")
+                if len(lanes) > 1 and not is_gather and not _is_first_level(self._roles):
+                    self._job.differ("texel-offset", place_of(self.function), "add it to the coordinate")
         return [coordinate, *self._layer()], offsets
 
     # Operations
 
     def _sample(self, sampler: Node) -> Node:
         roles, texture = self._roles, self._texture
-        place, offset = self._place(roles.get("offset"))
+        place, offset = self._place(roles.get("offset"), False)
         is_explicit = "lod" in roles or "ddx" in roles
         name, extra = "textureSample", []
         if "dref" in roles:
             name, extra = name + ("CompareLevel" if is_explicit else "Compare"), [roles["dref"]]
-            for role in ("bias", "lod", "ddx", "ddy"):
-                if role in roles and set(roles[role].lane_bits()) != {0}:
-                    self._job.warn("a depth comparison's level, bias or gradient is ignored: WGSL takes none")
         elif texture.type.dimension == "1d":  # Which has one level.
             if is_explicit:
                 name, extra = "textureSampleLevel", [self.number(F32, 0)]
@@ -228,25 +266,25 @@ class _Textures(Rewriter):
         result = F32 if texture.type.flavor == "depth" else vector(F32, 4)
         return self.emit(name, result, [texture, sampler, *place, *extra, *offset])
 
-    def _nearest(self) -> Node:
-        """WGSL cannot sample integers, which are never filtered anyway."""
-        if self._source.dimension.startswith("cube"):
-            raise Unsupported("sampling a cube of integers", place_of(self.function), "use a 2D array and texelFetch")
-        self._job.warn(
-            "an integer texture is read without its sampler: clamped to the edge, at level 0 unless one is given"
-        )
-        roles = self._roles
-        level = (
-            self.convert(self.emit("round", roles["lod"].type, [roles["lod"]]), I32) if "lod" in roles else self.uint(0)
-        )
-        extent = self._extent([level])
-        scaled = self.binary("mul", self.convert(self._widen(roles["at"], 0), F32), self.convert(extent, F32))
-        texel = self.convert(self.emit("floor", scaled.type, [scaled]), I32)
-        if "offset" in roles:
-            texel = self.binary("add", texel, self._widen(self.as_scalar(roles["offset"], I32), 0))
-        last = self.binary("sub", self.as_scalar(extent, I32), self.number(texel.type, 1))
-        texel = self.emit("clamp", texel.type, [texel, self.number(texel.type, 0), last])
-        return self.emit("textureLoad", vector(self._source.element, 4), [self._texture, texel, *self._layer(), level])
+    def _in_code(self, op: str, sampler: Node) -> Node:
+        from spirvane.wgsl.lowerings.sampling import Lookup
+
+        roles, is_cube = {}, self._source.dimension.startswith("cube")
+        for role, value in self._roles.items():
+            if role in ("at", "ddx", "ddy", "offset"):
+                value = self._widen(value, 0.5 if role == "at" else 0)
+            roles[role] = self.convert(value, I32 if role == "offset" else F32)
+        lookup = Lookup(self._texture, sampler, is_cube, [] if op == "detail" else self._layer(), roles)
+        sampling = self._sampling
+        assert sampling is not None
+        if op == "detail":
+            return sampling.query(lookup)
+        if "dref" in roles:
+            comparing = self._declare(sampler, COMPARISON_SAMPLER)
+            return sampling.compare(lookup, comparing, self._declare(sampler, NON_FILTERING_SAMPLER))
+        can_gather = not is_cube and self._source.dimension != "3d"
+        nearest = [self._declare(sampler, NON_FILTERING_SAMPLER)] if can_gather else []
+        return sampling.pick(lookup, nearest, _is_first_level(self._roles))
 
     def _gather(self, sampler: Node) -> Node:
         roles = self._roles
@@ -259,7 +297,7 @@ class _Textures(Rewriter):
 
     def _gather_at(self, sampler: Node, offset: Node | None) -> Node:
         texture = self._texture
-        place, offsets = self._place(offset)
+        place, offsets = self._place(offset, True)
         result = vector(texture.type.element, 4)
         if "dref" in self._roles:
             return self.emit("textureGatherCompare", result, [texture, sampler, *place, self._roles["dref"], *offsets])

@@ -4,11 +4,15 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from spirvane.errors import Unsupported
+from spirvane.errors import Unsupported, UsageError
+from spirvane.grammar.enums import BuiltIn
 from spirvane.wgsl.types import BOOL, SCALAR, STRUCT, VECTOR, Type, vector
 
 _DEEPEST: Final = 12
 _MOST_LOCATIONS: Final = 1024
+# WGSL's fragment stage cannot read these, so each has two locations, at this step from the first of all.
+DISTANCES: Final = {BuiltIn.CLIP_DISTANCE: 0, BuiltIn.CULL_DISTANCE: 2}
+MOST_DISTANCES: Final = 8
 _INHERITED: Final = ("Flat", "NoPerspective", "Centroid", "Sample", "Invariant", "Component", "Index", "PerVertex")
 
 
@@ -101,6 +105,19 @@ def _part(whole: Leaf, index: int) -> Leaf:
     return Leaf(
         f"{whole.name}_{name}" if whole.name else name, whole.type.child(index), attributes, [*whole.path, index]
     )
+
+
+def locate_distances(whole: Leaf, location: int, others: list[Leaf]) -> list[Leaf]:
+    """An array of distances as four to a location."""
+    if whole.type.count > MOST_DISTANCES:
+        raise Unsupported("this many clip or cull distances", _place(whole.name), f"use at most {MOST_DISTANCES}")
+    taken = {leaf.location for leaf in others}
+    parts = [_part(whole, index) for index in range(whole.type.count)]
+    for index, part in enumerate(parts):
+        part.location, part.component = location + index // 4, index % 4
+        if part.location in taken:
+            raise UsageError(f"distances would go to location {part.location}, which is in use; choose another")
+    return parts
 
 
 def slots_of(leaves: list[Leaf]) -> list[Slot]:

@@ -27,6 +27,7 @@ _OPERATIONS: Final = {
     op.IMAGE_GATHER: "gather at component", op.IMAGE_DREF_GATHER: "gather at dref", op.IMAGE_FETCH: "fetch at",
     op.IMAGE_READ: "fetch at", op.IMAGE_WRITE: "write at texel", op.IMAGE_QUERY_SIZE: "size",
     op.IMAGE_QUERY_SIZE_LOD: "size lod", op.IMAGE_QUERY_LEVELS: "levels", op.IMAGE_QUERY_SAMPLES: "samples",
+    op.IMAGE_QUERY_LOD: "detail at",
 }  # fmt: skip
 _OPTIONAL: Final = {
     ImageOperands.BIAS: "bias", ImageOperands.LOD: "lod", ImageOperands.GRAD: "ddx ddy",
@@ -44,8 +45,7 @@ def read_image_operation(scope: Scope, instruction: Instruction, result: Type) -
     if opcode == op.IMAGE:
         return scope.emit("image_of", result, scope.values(operands))
     if opcode not in _OPERATIONS:
-        advice = "compute it from dpdx and dpdy" if opcode == op.IMAGE_QUERY_LOD else "WGSL has nothing like it"
-        raise Unsupported(instruction.info.name, "", advice)
+        raise Unsupported(instruction.info.name, "", "WGSL has nothing like it")
     name, *roles = _OPERATIONS[opcode].split()
     arguments = scope.values(operands[: len(roles) + 1])
     if len(operands) > len(arguments):

@@ -90,7 +90,8 @@ class InstructionReader(Scope):
 
     def _read_memory(self, pointer: Node) -> Node:
         if pointer.type.kind != POINTER:
-            return pointer
+            is_helper = pointer.type is BOOL and pointer.attributes.get("BuiltIn") == BuiltIn.HELPER_INVOCATION
+            return self.emit("isHelper", BOOL, [pointer]) if is_helper else pointer  # Demotion changes it.
         pointee = pointer.type.element
         check_constructible(pointee.members[-1].type if pointee.members else pointee)
         return self.load(pointer)

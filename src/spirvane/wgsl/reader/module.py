@@ -7,9 +7,8 @@ from typing import Final
 from spirvane.analysis.calls import CallGraph
 from spirvane.analysis.entry_points import EntryPoint, variables_used
 from spirvane.errors import Unsupported
-from spirvane.grammar import kind, op
+from spirvane.grammar import op
 from spirvane.grammar.enums import ExecutionMode
-from spirvane.grammar.lookup import spell
 from spirvane.grammar.operands import OpExecutionMode, Variable
 from spirvane.ir.code import Function as SpirvFunction
 from spirvane.ir.module import Module
@@ -23,9 +22,9 @@ from spirvane.wgsl.types import U32
 
 _STAGES: Final = ("vertex", "fragment", "compute")
 # These change what a pipeline does in ways that WebGPU cannot ask for. Other modes are hints, or come with
-# instructions that are refused.
-_IGNORED_MODES: Final = (
-    ExecutionMode.EARLY_FRAGMENT_TESTS, ExecutionMode.POST_DEPTH_COVERAGE, ExecutionMode.XFB,
+# instructions that are refused, or like Xfb do nothing without commands that WebGPU lacks.
+_UNSTATED_MODES: Final = (
+    ExecutionMode.EARLY_FRAGMENT_TESTS, ExecutionMode.POST_DEPTH_COVERAGE,
     ExecutionMode.ORIGIN_LOWER_LEFT, ExecutionMode.PIXEL_CENTER_INTEGER, ExecutionMode.DENORM_PRESERVE,
     ExecutionMode.DENORM_FLUSH_TO_ZERO, ExecutionMode.SIGNED_ZERO_INF_NAN_PRESERVE, ExecutionMode.ROUNDING_MODE_RTZ,
     ExecutionMode.EARLY_AND_LATE_FRAGMENT_TESTS_AMD,
@@ -133,8 +132,9 @@ def _begin_entry_point(reader: InstructionReader, function: Function, entry: Ent
             function.workgroup_size = [reader.uint(size) for size in mode.operands[OpExecutionMode.PARAMETERS :]]
         elif number == ExecutionMode.LOCAL_SIZE_ID:
             function.workgroup_size = reader.values(mode.operands[OpExecutionMode.PARAMETERS :])
-        elif number in _IGNORED_MODES:
-            reader.job.warn(f"the execution mode {spell(kind.EXECUTION_MODE, number)} is ignored: WGSL lacks it")
+        elif number in _UNSTATED_MODES:
+            reader.job.modes.append((function, number))
+            reader.program.ops.add("mode")
     if function.stage == "compute":
         if declarations.workgroup_size:
             size = reader.value(declarations.workgroup_size)
