@@ -5,8 +5,8 @@ layout(binding = 1) readonly buffer Given { int given[]; };
 
 // CASE: a counted loop is a for loop
 // CHECK: var total = 0;
-// CHECK-NEXT: for (var step_1 = 0; step_1 < 5; step_1++) {
-// CHECK-NEXT: total += given.given[step_1];
+// CHECK-NEXT: for (var step_ = 0; step_ < 5; step_++) {
+// CHECK-NEXT: total += given.given[step_];
 void main() {
     int total = 0;
     for (int step = 0; step < 5; step++) total += given[step];

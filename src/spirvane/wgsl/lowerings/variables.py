@@ -176,12 +176,20 @@ def _survey(extent: _Extent, usages: dict[Node, _Usage], position: int) -> int:
     return position
 
 
+def _is_counter(variable: Node, loop: Node) -> bool:
+    if loop.op != "loop" or loop.regions[1].last_op != "store":
+        return False
+    return loop.regions[1].nodes[-1].arguments[0] is variable
+
+
 def _declare(region: Region, declarations: dict[Node, list[Node]]) -> None:
     nodes, region.nodes = region.nodes, []
     for node in nodes:
         variables = declarations.get(node) if declarations else None
         if variables is not None:
-            region.nodes += variables
+            # A loop's counter stays next to it, where it can be the first part of a `for`.
+            place = len(region.nodes) - int(region.last_op == "var" and _is_counter(region.nodes[-1], node))
+            region.nodes[place:place] = variables
             if node.op == "store" and node.arguments[0] is variables[0]:
                 variables[0].arguments = [node.arguments[1]]
                 continue

@@ -104,6 +104,8 @@ class Expressions:
     def negation(self, node: Node) -> str:
         if node.is_inline and node.op == "not":
             return self.operand(node.arguments[0], _UNARY)
+        if node.op == "constant":
+            return "false" if node.bits else "true"
         if _has_opposite(node):
             return self._binary(node, COMPARISONS[node.op])
         return f"!{self.operand(node, _UNARY)}"

@@ -72,13 +72,13 @@ class Printer(Statements):
         return _join(node.text, f"var<{space}{access}> {name}: {self.type(content)}{initial};")
 
     def _function(self, function: Function) -> str:
-        self.names.begin_function()
+        self.begin_function(function)
         self.lines = [f"@{function.stage}{self._workgroup_size(function.workgroup_size)}"] if function.stage else []
         result = "" if function.result is NOTHING else f" -> {_join(function.result_text, self.type(function.result))}"
         parameters = []
         for parameter in function.parameters:
             of_type = self.type(parameter.type)
-            name = self.declared[parameter] = self.names.claim_local(parameter.name, "p")
+            name = self.declared[parameter] = self.names.claim_local(parameter.name, "argument")
             parameters.append(_join(parameter.text, f"{name}: {of_type}"))
         self.lines.append(_listed(f"fn {self.functions[function]}(", parameters, f"){result} {{", False))
         self.block(function.body, INDENT, "return")

@@ -76,12 +76,20 @@ class Names:
         self._local_counters: dict[str, int] = {}
 
     def claim(self, wanted: str, fallback: str) -> str:
-        return self._distinct(_legal(wanted, fallback), "_", self._counters)
+        name = _legal(wanted, fallback)
+        if name in self._taken or self._is_reserved(name):
+            name = self._numbered(name, self._counters)
+        self._taken.add(name)
+        return name
 
     def claim_local(self, wanted: str, fallback: str) -> str:
-        """Nameless ones are numbered from 1, as in v1 and v2."""
+        """A word that WGSL has for itself gets an underscore, as in `step_`."""
         base = _legal(wanted, fallback)
-        name = self._distinct(base, "_" if wanted else "", self._local_counters)
+        is_reserved = self._is_reserved(base)
+        name = base + "_" if is_reserved else base
+        if name in self._taken:
+            name = self._numbered(base, self._local_counters)
+        self._taken.add(name)
         self._locals.append(name)
         return name
 
@@ -96,16 +104,12 @@ class Names:
         self.close_scope(0)
         self._local_counters = {}
 
-    def _distinct(self, base: str, separator: str, counters: dict[str, int]) -> str:
-        name = base
-        if not separator or name in self._taken or self._is_reserved(name):
-            count = counters.get(base, 0) + 1
-            while f"{base}{separator}{count}" in self._taken:
-                count += 1
-            counters[base] = count
-            name = f"{base}{separator}{count}"
-        self._taken.add(name)
-        return name
+    def _numbered(self, base: str, counters: dict[str, int]) -> str:
+        count = counters.get(base, 0) + 1
+        while f"{base}_{count}" in self._taken:
+            count += 1
+        counters[base] = count
+        return f"{base}_{count}"
 
     def _is_reserved(self, name: str) -> bool:
         if name in _KEYWORDS:

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from typing import Final
 
-from spirvane.wgsl.ir import DEFAULT, Node, Region
+from spirvane.wgsl.ir import DEFAULT, NO_FUNCTION, Function, Node, Region
 from spirvane.wgsl.literals import spell_literal
 from spirvane.wgsl.operations import BINARY, COMPARISONS
 from spirvane.wgsl.printer.expressions import Expressions
+from spirvane.wgsl.printer.suggestions import Suggestions, needs_suggestion
 from spirvane.wgsl.types import BOOL, NOTHING, SCALAR
 
 INDENT: Final = "    "
@@ -17,6 +18,13 @@ class Statements(Expressions):
     def __init__(self) -> None:
         super().__init__()
         self.lines: list[str] = []
+        self._current = NO_FUNCTION
+        self._suggestions: Suggestions | None = None  # Made when first needed.
+
+    def begin_function(self, function: Function) -> None:
+        self.names.begin_function()
+        self._current = function
+        self._suggestions = None
 
     def block(self, region: Region, indent: str, implied: str) -> None:
         """`implied` is the jump that need not be written at its end."""
@@ -45,8 +53,10 @@ class Statements(Expressions):
         if op == "var":
             tail = f" = {self.value(arguments[0])}" if arguments else f": {self.type(node.type.element)}"
             return f"var {self._declare(node)}{tail}"
-        if op == "return" or op == "break_if":
-            return f"{op.replace('_', ' ')} {self.value(arguments[0])}" if arguments else op
+        if op == "return":
+            return f"return {self.value(arguments[0])}" if arguments else op
+        if op == "break_if":
+            return f"break if {self._condition(arguments[0])}"
         if op == "keep":
             return f"_ = {self.value(arguments[0])}"
         if op == "break" or op == "continue" or op == "discard":
@@ -56,8 +66,16 @@ class Statements(Expressions):
             return f"let {self._declare(node)} = {text}"
         return f"_ = {text}" if op == "workgroupUniformLoad" else text
 
+    def _condition(self, node: Node) -> str:
+        return self.negation(node.arguments[0]) if node.is_inline and node.op == "not" else self.value(node)
+
     def _declare(self, node: Node) -> str:
-        name = self.declared[node] = self.names.claim_local(node.name, "v")
+        wanted = node.name
+        if needs_suggestion(node):
+            if self._suggestions is None:
+                self._suggestions = Suggestions(self._current)
+            wanted = self._suggestions.name(node)
+        name = self.declared[node] = self.names.claim_local(wanted, "value")
         return name
 
     def _assignment(self, pointer: Node, value: Node) -> str:
@@ -76,7 +94,7 @@ class Statements(Expressions):
         opening = "if"
         while True:
             first, second = _statements_of(node.regions[0]), _statements_of(node.regions[1])
-            condition = self.value(node.arguments[0]) if first else self.negation(node.arguments[0])
+            condition = self._condition(node.arguments[0]) if first else self.negation(node.arguments[0])
             first, second = (first, second) if first else (second, first)
             self.lines.append(f"{indent}{opening} {condition} {{")
             self._statements(first, indent + INDENT, "")
@@ -107,7 +125,7 @@ class Statements(Expressions):
             start = "" if counter is None else self._simple(counter)
             test = body.pop(0)
             is_negated = bool(_statements_of(test.regions[0]))
-            condition = self.negation(test.arguments[0]) if is_negated else self.value(test.arguments[0])
+            condition = self.negation(test.arguments[0]) if is_negated else self._condition(test.arguments[0])
             head = (
                 f"for ({start}; {condition}; {self._simple(continuing.pop())})" if continuing else f"while {condition}"
             )
