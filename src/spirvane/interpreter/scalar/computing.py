@@ -62,6 +62,9 @@ def write_operation(writer: Writer, instruction: Instruction) -> None:
     operation = bind_operation(key, results, types, _no_result(writer), rounding)
     if operation is None:
         raise writer.refusal()
+    if not writer.is_small(instruction.result_id):  # A long vector.
+        writer.define(instruction.result_id, writer.call(operation.apply, arguments))
+        return
     operands = [writer.atoms(argument) for argument in arguments]
     names = writer.names(instruction.result_id)
     general = f"{listed(names)} = {writer.call(operation.apply, arguments)}"
@@ -82,7 +85,9 @@ def _write_split(writer: Writer, instruction: Instruction, key: int) -> None:
     if operation is None:
         raise writer.refusal()
     seconds = [f"t{lane}" for lane in range(first.lanes)]
-    writer.line(f"{listed(writer.names(instruction.result_id) + seconds)} = {writer.call(operation.apply, [value])}")
+    firsts = [f"s{lane}" for lane in range(first.lanes)]
+    writer.line(f"{listed(firsts + seconds)} = {writer.call(operation.apply, [value])}")
+    writer.define(instruction.result_id, listed(firsts))
     pointers.store(writer, pointer, listed(seconds))
 
 

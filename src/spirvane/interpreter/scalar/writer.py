@@ -132,11 +132,12 @@ class Writer:
     def atom(self, value: int) -> str:
         return self.atoms(value)[0]
 
-    def atoms(self, value: int, start: int = 0, count: int = SMALL) -> list[str]:
+    def atoms(self, value: int, start: int = 0, count: int | None = None) -> list[str]:
         found = self._lookup(value)
         if isinstance(found, str):
-            return [f"{found}[{index}]" for index in range(start, start + count)]
-        return found[start : start + count]
+            end = self.size(self.module.type_of(value)) if count is None else start + count
+            return [f"{found}[{index}]" for index in range(start, end)]
+        return found[start : None if count is None else start + count]
 
     def whole(self, value: int) -> str:
         """An expression for the sequence of its scalars."""
@@ -162,8 +163,8 @@ class Writer:
         self.line(f"{self.target(result)} = {scalars}")
 
     def alias(self, result: int, atoms: list[str]) -> None:
-        """For a small result that only rearranges other values."""
-        if any("[" in atom for atom in atoms):
+        """For a small result or a vector, that only rearranges other values."""
+        if len(atoms) > SMALL or any("[" in atom for atom in atoms):
             self.define(result, listed(atoms))
         else:
             self._values[result] = atoms
