@@ -1,15 +1,18 @@
 """Numbers that WGSL lacks. On every pair of edge values, wgpu must give the bits that the interpreter gives."""
 
 import itertools
+import re
 
 import numpy as np
 import pytest
 
 import spirvane
 from spirvane.devices.running import DeviceRun
+from spirvane.wgsl.text.parser import parse_program
+from spirvane.wgsl.text.writer import write_program
 from support import devices
-from support.running import glsl
-from support.translating import accepted, verify_each_lowering
+from support.running import compute_assembly, glsl
+from support.translating import accepted, check_on_wgpu, verify_each_lowering
 
 INTEGER_OPERATIONS = """
     a + b; a - b; a * b; -a; ~a; a & b; a | b; a ^ b; a / divisor; a % divisor; a << count; a >> count;
@@ -27,13 +30,13 @@ DOUBLE_OPERATIONS = """
 """
 
 
-def on_both(binary, **given):
-    """The second buffer, from the interpreter and from wgpu."""
+def on_both(binary, slot=(0, 1), **given):
+    """A buffer, from the interpreter and from wgpu."""
     verify_each_lowering(binary)
     accepted(binary)
     expected = spirvane.run(binary, strict=True, **given)
     prepared = DeviceRun(binary, expected.inputs, "webgpu", spirvane.to_wgsl)
-    return expected.buffers[0, 1], prepared.result(devices.on_webgpu(prepared.job)).buffers[0, 1]
+    return expected.buffers[slot], prepared.result(devices.on_webgpu(prepared.job)).buffers[slot]
 
 
 def check_operations(name, vector, operations, setup, pairs):
@@ -85,3 +88,115 @@ def test_doubles():
     setup = "T x = isnan(a) || isinf(a) || a == 0 ? 3 : a, y = isnan(b) ? 2 : b, whole; int exponent;"
     pairs = np.array([*itertools.product(edges, edges), *near, *anywhere])
     check_operations("double", "dvec3", DOUBLE_OPERATIONS, setup, pairs)
+
+
+def check_assembly(body, declarations, preamble, words, decorations=""):
+    """The body reads %in0, %in1... and leaves words in %out0, %out1..."""
+    inputs = range(len(words))
+    outputs = range(len(set(re.findall(r"%out\d+", body))))
+    places = "".join(f"%at{at} = OpConstant %u32 {at} " for at in range(max(len(inputs), len(outputs))))
+    loads = "".join(f"%p{at} = OpAccessChain %to_word %data %c0 %at{at} %in{at} = OpLoad %u32 %p{at} " for at in inputs)
+    stores = "".join(f"%q{at} = OpAccessChain %to_word %data %c0 %at{at} OpStore %q{at} %out{at} " for at in outputs)
+    binary = compute_assembly(f"{loads}{body} {stores}", declarations + places, "", preamble, decorations)
+    data = np.array(words + [0] * len(outputs), np.uint32)
+    expected, actual = on_both(binary, (0, 0), buffers={(0, 0): data})
+    assert actual.tolist() == expected.tolist()
+
+
+@pytest.mark.parametrize("width", [8, 16, 64])
+def test_what_only_assembly_can_say(width):
+    pairs = [f"Op{name} %pair %a %b" for name in ("IAddCarry", "ISubBorrow", "UMulExtended", "SMulExtended")]
+    values = [f"OpCompositeExtract %T %pair{at} {half}" for at in range(4) for half in (0, 1)]
+    values += [f"Op{name} %T %a %small" for name in ("SRem", "SMod", "SDiv", "ShiftRightArithmetic")]
+    values += [f"OpBitField{name} %T %a %c3 %small" for name in ("SExtract", "UExtract")]
+    values += ["OpBitFieldInsert %T %a %b %small %c2", "OpBitReverse %T %a", "OpBitCount %T %signed"]
+    values += ["OpUDotAccSat %T %tiny %tiny %a", "OpSDotAccSat %T %tiny %tiny %b", "OpSUDot %T %negative %tiny"]
+    narrow = "OpBitcast %T" if width == 64 else "OpUConvert %T"
+    body = f"""
+        %first = OpCompositeConstruct %words2 %in0 %in1 %second = OpCompositeConstruct %words2 %in2 %in3
+        %a = {narrow} {"%first" if width == 64 else "%in1"} %b = {narrow} {"%second" if width == 64 else "%in3"}
+        %signed = OpBitcast %S %a %small = OpUConvert %T %in4 %minus = OpSNegate %T %small
+        %tiny = OpCompositeConstruct %V %small %small %negative = OpCompositeConstruct %V %minus %small
+        {" ".join(f"%pair{at} = {each}" for at, each in enumerate(pairs))}"""
+    for at, value in enumerate(values):
+        body += f" %value{at} = {value}"
+        if width == 64:
+            body += f" %split{at} = OpBitcast %words2 %value{at}"
+            body += "".join(f" %out{2 * at + half} = OpCompositeExtract %u32 %split{at} {half}" for half in (0, 1))
+        else:
+            body += f" %out{at} = OpUConvert %u32 %value{at}"
+    declarations = f"""%T = OpTypeInt {width} 0 %S = OpTypeInt {width} 1 %V = OpTypeVector %T 2
+        %pair = OpTypeStruct %T %T %words2 = OpTypeVector %u32 2 """
+    preamble = f"""OpCapability Int{width} OpCapability DotProduct OpCapability DotProductInputAll
+        OpCapability DotProductInput4x8Bit OpExtension "SPV_KHR_integer_dot_product" """
+    for words in ([0xFFFFFFF0, 0xFFFFFFFF, 0xFFFFFFF3, 0x7FFFFFFF, 5], [0x9ABCDEF1, 0x87658391, 7, 0xC000F0F1, 3]):
+        check_assembly(body, declarations, preamble, words)
+
+
+@pytest.mark.parametrize("words", [[1, 0], [1, 1], [0xFFFFFFFF, 0xFFFFFFFF], [0, 1]])
+def test_a_switch_on_64_bits(words):
+    body = """%both = OpCompositeConstruct %words2 %in0 %in1 %selector = OpBitcast %i64 %both
+        OpSelectionMerge %merge None OpSwitch %selector %merge 1 %low 0x100000001 %high -1 %low
+        %low = OpLabel OpBranch %merge %high = OpLabel OpBranch %merge
+        %merge = OpLabel %out0 = OpPhi %u32 %c3 %entry %c2 %low %c0 %high"""
+    check_assembly(body, "%i64 = OpTypeInt 64 1 %words2 = OpTypeVector %u32 2 ", "OpCapability Int64", words)
+
+
+def test_long_vectors():
+    body = """%four = OpCompositeConstruct %words4 %in0 %in1 %in2 %in3 %a = OpCompositeConstruct %words6 %in1 %four %c3
+        %b = OpVectorShuffle %words6 %a %four 9 0 5 5 2 6 %sum = OpIAdd %words6 %a %b
+        %less = OpULessThan %bools6 %a %b %mixed = OpSelect %words6 %less %sum %a
+        %changed = OpVectorInsertDynamic %words6 %mixed %c2 %in3 %out0 = OpVectorExtractDynamic %u32 %changed %in2
+        %floats = OpConvertUToF %floats6 %changed %square = OpDot %f32 %floats %floats
+        %out1 = OpConvertFToU %u32 %square
+        %bytes = OpBitcast %bytes24 %changed %picked = OpVectorShuffle %bytes4 %bytes %bytes 20 0 1 8
+        %out2 = OpBitcast %u32 %picked %any = OpAny %bool %less %out3 = OpSelect %u32 %any %c1 %c2"""
+    declarations = """%f32 = OpTypeFloat 32 %u8 = OpTypeInt 8 0 %words4 = OpTypeVector %u32 4
+        %bytes4 = OpTypeVector %u8 4
+        %words6 = OpTypeVector %u32 6 %bools6 = OpTypeVector %bool 6 %floats6 = OpTypeVector %f32 6
+        %bytes24 = OpTypeVector %u8 24 """
+    preamble = 'OpCapability Int8 OpCapability LongVectorEXT OpExtension "SPV_EXT_long_vector"'
+    check_assembly(body, declarations, preamble, [700, 300, 1, 4])
+
+
+def test_a_64_bit_constant_is_fixed_with_all_its_bits():
+    source = """layout(constant_id = 0) const uint64_t key = 0x100000000ul;
+        layout(binding = 0) buffer Result { uint64_t result; }; void main() { result = key; }"""
+    assert "cannot be an override" in spirvane.to_wgsl(glsl(source)).warnings[0]
+    assert "vec2u(1u, 0x80000000u)" in spirvane.to_wgsl(glsl(source), spec={"key": 2**63 + 1}).source
+
+
+def test_stage_inputs_and_outputs():
+    source = """layout(location = 0) in i16vec2 cell; layout(location = 0) out uint16_t number;
+        void main() { number = uint16_t(cell.x * cell.y); gl_Position = vec4(cell, number, 1); }"""
+    accepted(glsl(source, "vert"))
+    check_on_wgpu(glsl(source, "vert"))
+    with pytest.raises(spirvane.Unsupported, match="vectors of 64-bit numbers, as a stage input"):
+        spirvane.to_wgsl(glsl(source.replace("i16vec2", "i64vec2"), "vert"))
+
+
+@pytest.mark.parametrize(
+    ("statement", "is_copy"),
+    [
+        ("halves[0] = mixed * 2.0hf;", False),
+        ("mixed = halves[0] + 1.0hf;", False),
+        ("halves[0] = mixed;", True),
+        ("mixed = halves[0];", True),
+        ("mixed = 1e-7hf;", True),
+        ("float16_t own; pass(mixed, own); mixed = same(f16vec2(own, 1).yx.y);", True),
+    ],
+)
+def test_halves_are_cast_only_where_they_are_copied(statement, is_copy):
+    binary = glsl(f"""layout(binding = 0) buffer Words {{ uint8_t byte; float16_t mixed; }};
+        layout(binding = 1) buffer Halves {{ float16_t halves[2]; }};
+        void pass(float16_t from, out float16_t to) {{ to = from; }}
+        float16_t same(float16_t value) {{ return value; }}
+        void main() {{ {statement} }}""")
+    assert ("bitcast" in spirvane.to_wgsl(binary).source) == is_copy
+
+
+def test_the_text_of_the_ir_has_these_types():
+    source = """layout(binding = 0) buffer Data { dvec2 wide; int8_t narrow; };
+        void main() { wide *= 0.5; narrow -= int8_t(-3); }"""
+    text = spirvane.to_wgsl(glsl(source), emit="ir").source
+    assert "f64#3fe0000000000000" in text and "i8#fd" in text and write_program(parse_program(text)) == text

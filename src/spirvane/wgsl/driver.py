@@ -62,7 +62,7 @@ LOWERINGS: Final = [
     Lowering("lower-outputs", lower_outputs),
     Lowering("add-polyfills", add_polyfills, POLYFILLED),
     Lowering("lower-non-finite", lower_non_finite),
-    Lowering("pack-halves", pack_halves, ("bitcast",)),
+    Lowering("pack-halves", pack_halves, ("half",)),
     Lowering("check-counts", check_counts),
     Lowering("limit-nesting", limit_nesting, ("if", "loop", "switch")),
     Lowering("end-loops", end_loops, ("loop",)),

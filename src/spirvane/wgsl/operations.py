@@ -14,6 +14,7 @@ Statements
     keep override               Makes the pipeline compute it.
 
 The reader also makes the operations in UNLOWERED, which WGSL lacks. The lowerings remove them.
+Among a program's operations, "half", "narrow", "wide" and "long" say that it has such types.
 """
 
 from typing import Final

@@ -3,6 +3,7 @@ layout(local_size_x = 8) in;
 
 // CASE: quantized blocks, bound under two types
 // CHECK: var<storage, read> {{\w+}}: array<u32>;
+// CHECK: unpack2x16float
 struct Block { float16_t scale; uint8_t nibbles[16]; };
 struct Packed { float16_t scale; uint16_t nibbles[8]; };
 layout(binding = 0) readonly buffer Bytes { Block blocks[8]; };

@@ -1,6 +1,6 @@
-"""For naga, which has no bitcast between pairs of f16 and 32-bit values, pack and unpack them instead.
+"""Pack and unpack pairs of f16 in place of a bitcast to or from 32-bit values, which naga lacks.
 
-A device may then flush subnormal halves to zero, so the standard dialect keeps the bitcast.
+A device may then flush subnormals to zero, so the standard dialect keeps the bitcast where Vulkan would not allow that.
 """
 
 from __future__ import annotations
@@ -14,14 +14,25 @@ from spirvane.wgsl.types import F16, F32, U32, vector
 
 
 def pack_halves(job: Job) -> None:
-    if job.options.dialect == "naga":
-        _Halves(job.program).run()
+    nodes = [node for function in job.program.functions for node in function.nodes()]
+    if not any(_regroups(node) for node in nodes):
+        return
+    if job.options.dialect != "naga":
+        from spirvane.wgsl.lowerings.numbers.copies import copies_halves
+
+        if copies_halves(job.program):
+            return
+    _Halves(job.program).run()
+
+
+def _regroups(node: Node) -> bool:
+    return node.op == "bitcast" and node.type.lanes != node.arguments[0].type.lanes
 
 
 @final
 class _Halves(Rewriter):
     def visit(self, node: Node) -> Node | None:
-        if node.op != "bitcast" or node.type.lanes == node.arguments[0].type.lanes:
+        if not _regroups(node):
             return None
         value = node.arguments[0]
         if node.type.scalar is F16:

@@ -212,6 +212,8 @@ class Declarations:
 
     def _noted(self, numeric: Type) -> Type:
         """Wake the lowerings that a type needs."""
+        if numeric is F16:
+            self.program.ops.add("half")
         if numeric.is_narrow:
             self.program.ops.add("narrow")
         if numeric.width == 64:

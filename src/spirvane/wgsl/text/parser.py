@@ -184,7 +184,7 @@ class _Parser:
             return self._values[token]
         name, _, digits = token.partition("#")
         scalar = self._types.get(name) if digits else _SUFFIXES.get(token[-1])
-        if scalar is None or scalar not in _SUFFIXES.values() or token.startswith("%"):
+        if scalar is None or scalar.width == 0 or scalar is BOOL or token.startswith("%"):
             raise ValueError(f"expected a value that came before, or a literal, found {token}")
         if digits or scalar.is_integer:
             bits = int(digits, 16) if digits else int(token[:-1], 0)
@@ -209,7 +209,7 @@ class _Parser:
             after.append(self._take())
         self._expect(">")
         shape = re.fullmatch("(?:mat([234])x(?=[234]$)|vec)([2-9]|[1-9][0-9]{1,3})", name)
-        if shape is not None and (element is BOOL or element in _SUFFIXES.values()):
+        if shape is not None and element in SCALARS:
             column = vector(element, int(shape[2]))
             return types.matrix(column, int(shape[1])) if shape[1] else column
         if name == "array":
