@@ -41,6 +41,7 @@ def main(arguments: list[str]) -> int:
     settings = {name: getattr(options, name) for name in names}
     settings |= {"fragment": fragment, "spec": dict(options.spec), "push_constant_slot": options.push_constants}
     settings |= {"allow": options.allow, "distance_location": options.distance_location}
+    settings["array_sizes"] = dict(options.array_size)
     if options.binding_map:
         settings["binding_map"] = _read_bindings(options.binding_map)
     check = None
@@ -96,6 +97,8 @@ def _parser() -> argparse.ArgumentParser:
     add("--binding-map", metavar="FILE", help="put resources where such a file says")
     text = "the texel format of storage images that state none"
     add("--storage-format", choices=CHOICES["storage_format"], metavar="FORMAT", help=text)
+    text = "the length of an unbounded array of resources, by its name or SET.BINDING; may be repeated"
+    add("--array-size", type=_size, action="append", default=[], metavar="NAME=N", help=text)
     text = "accept the difference from Vulkan that a refusal names; may be repeated"
     add("--allow", action="append", default=[], choices=CHOICES["allow"], metavar="CODE", help=text)
     add("--verify", action="store_true", help="run the WGSL on wgpu and the module on the CPU, and fail if they differ")
@@ -112,6 +115,13 @@ def _slot(text: str) -> tuple[int, int]:
     if not (group.isdecimal() and binding.isdecimal()):
         raise argparse.ArgumentTypeError(f"expected GROUP:BINDING, such as 0:7, found {text!r}")
     return int(group), int(binding)
+
+
+def _size(text: str) -> tuple[str, int]:
+    name, _, size = text.rpartition("=")
+    if not (name and size.isdecimal()):
+        raise argparse.ArgumentTypeError(f"expected NAME=N, such as textures=16, found {text!r}")
+    return name, int(size)
 
 
 def _bindings_json(outputs: dict[str, WgslOutput], is_single: bool) -> str:

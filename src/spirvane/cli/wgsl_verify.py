@@ -13,7 +13,16 @@ from spirvane.files import is_stream, write_file
 from spirvane.workload.inputs import Inputs, inputs_json, read_inputs
 
 # The options of a translation that a run on wgpu can serve and still give the original's results.
-_SERVED = ("optimize", "allow", "flip_y", "immediates", "push_constant_slot", "sampler_binding_offset", "binding_map")
+_SERVED = (
+    "optimize",
+    "allow",
+    "array_sizes",
+    "flip_y",
+    "immediates",
+    "push_constant_slot",
+    "sampler_binding_offset",
+    "binding_map",
+)
 
 
 class Differs(SpirvError):

@@ -26,6 +26,7 @@ CHOICES = {
     "storage_format": tuple(sorted({*TEXEL_FORMATS, "bgra8unorm"} - {"unknown"})),
 }
 _LAST_LOCATION = 1023
+_LONGEST_RESOURCE_ARRAY = 1000  # The bindings that a group may have.
 
 
 class WgslEntryPoint(NamedTuple):
@@ -58,6 +59,7 @@ def to_wgsl(
     distance_location: int | None = None,
     binding_map: Iterable[Mapping[str, Any]] = (),
     storage_format: str | None = None,
+    array_sizes: Mapping[str, int] | None = None,
     allow: Iterable[str] = (),
     emit: str = "wgsl",
 ) -> WgslOutput:
@@ -88,6 +90,10 @@ def to_wgsl(
     options.push_constant_slot = push_constant_slot and (push_constant_slot[0], push_constant_slot[1])
     options.sampler_binding_offset, options.allow = sampler_binding_offset, allowed
     options.distance_location = distance_location
+    for name, size in (array_sizes or {}).items():
+        if not isinstance(size, int) or not 0 < size <= _LONGEST_RESOURCE_ARRAY:
+            raise UsageError(f"the size of {name!r} must be from 1 to {_LONGEST_RESOURCE_ARRAY}, found {size!r}")
+        options.array_sizes[str(name)] = size
     if binding_map != ():
         options.binding_map = read_binding_map(as_list(binding_map, object, "binding_map"))
     with PausedCollector():

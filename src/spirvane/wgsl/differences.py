@@ -4,6 +4,8 @@ from typing import Final
 
 # By code: the feature, and what happens in its place. docs/wgsl.md has a row for each.
 DIFFERENCES: Final = {
+    "coherent-image": ("a coherent image that workgroups take turns at", "one may not see what another wrote"),
+    "memory-order": ("a memory barrier among atomics in a fragment shader", "accesses may be seen in another order"),
     "cull-distance": ("writing CullDistance", "nothing is culled"),
     "early-tests": ("early fragment tests that the shader could tell from late ones", "they may run after it"),
     "float-controls": ("a mode for rounding or for special floats", "the device treats them in its own way"),

@@ -29,7 +29,7 @@ TEXTURE_OPERATIONS: Final = ("sample", "gather", "fetch", "write", "size", "leve
 UNLOWERED: Final = frozenset(
     (
         *TEXTURE_OPERATIONS, "combine", "image_of", "atomic", "barrier", "fence", "break_loop", "fallthrough",
-        "texel_atomic", "choose", "reshape", "input",
+        "texel_atomic", "choose", "reshape", "kill", "precise", "input",
     )
 )  # fmt: skip
 
@@ -47,7 +47,7 @@ ATOMIC_UPDATES: Final = (
 EFFECTS: Final[dict[str, int]] = (
     dict.fromkeys(("load", "textureLoad"), READS)
     | dict.fromkeys(("store", "textureStore", "atomic", "atomicLoad", "atomicStore", *ATOMIC_UPDATES), WRITES)
-    | dict.fromkeys(("if", "loop", "switch", "discard", "keep", "barrier", "fence", *BARRIERS, *JUMPS), ORDERS)
+    | dict.fromkeys(("if", "loop", "switch", "discard", "kill", "keep", "barrier", "fence", *BARRIERS, *JUMPS), ORDERS)
 )
 
 DERIVATIVES: Final = frozenset(

@@ -25,6 +25,7 @@ class Options:
         self.distance_location: int | None = None
         self.spec: dict[int, int | float] = {}  # Compiled, a float would round a 64-bit integer.
         self.storage_format = ""
+        self.array_sizes: dict[str, int] = {}
         self.binding_map: dict[str, tuple[int, int]] = {}  # By `Resource.key`.
         self.allow: list[str] = []  # Codes of `DIFFERENCES`.
         self.is_pipeline = False

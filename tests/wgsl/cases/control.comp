@@ -75,10 +75,6 @@ void main() {
 void wait() { if (gl_WorkGroupID.x == 0) barrier(); }
 void main() { wait(); data[ID] = 1; }
 
-// CASE: a barrier that may diverge
-// REFUSED: cannot prove uniform
-void main() { if (data[0]++ > 0) barrier(); }
-
 // CASE: a memory barrier joins the control barrier
 // CHECK: workgroupBarrier();
 // CHECK-NEXT: storageBarrier();

@@ -1,6 +1,6 @@
 """Give buffers and workgroup variables types that WGSL accepts, with every byte where it was.
 
-What atomics reach becomes `atomic<T>`, and a storage buffer that is written gets the attribute Writable.
+What is coherent or reached by atomics becomes `atomic<T>`. A storage buffer that is written is marked Writable.
 A buffer is declared as plain words if no type has its layout, or if it shares its binding, and so its
 bytes, with another. Needs every pointer to lead to a declaration.
 """
@@ -61,6 +61,11 @@ class _Memory(Rewriter):
         self._survey()
         for group in self._by_binding():
             first = group[0]
+            if "coherent" in self.program.ops and first.space == "storage" and any(one.is_written for one in group):
+                from spirvane.wgsl.lowerings.coherence import coherent_members
+
+                for variable in group:
+                    variable.atomics |= coherent_members(variable.node)
             if len(group) > 1 or not self._find_shape(first):
                 self._declare_words(group)
             if any(variable.is_written for variable in group) and first.space == "storage":

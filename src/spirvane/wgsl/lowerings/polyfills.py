@@ -58,6 +58,10 @@ let rows = {T}(
     vec4(cross(u, a[2].xyz) - s * a[2].w, dot(a[2].xyz, s)),
 );
 return transpose(rows) * (1 / (dot(s, v) + dot(t, u)));""",
+    "rounded": """\
+let bits = bitcast<{U}>(a);
+let square = bits * bits;
+return bitcast<{T}>(bits ^ (square & (square >> {U}(2)) & {U}(1)));""",
     "atRunTime": "return a;",
 }
 # WGSL has these only for vectors.

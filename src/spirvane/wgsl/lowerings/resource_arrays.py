@@ -17,10 +17,14 @@ from spirvane.wgsl.options import Job, place_of
 from spirvane.wgsl.types import ARRAY, NOTHING, U32, Type
 
 _MOST_CHOICES: Final = 64
+_MOST_GIVEN_CHOICES: Final = 8192  # In one operation, whose texture and sampler may both be chosen.
 
 
 def split_resource_arrays(job: Job) -> None:
     arrays = [variable for variable in job.program.globals if _is_resource_array(variable)]
+    for name in job.options.array_sizes:
+        if not any(name in _names(array) and not _content(array).count for array in arrays):
+            job.warn(f"no unbounded array of resources called {name!r} is in use, to give a size to")
     if arrays:
         splitter = _Splitter(job, arrays)
         splitter.run()
@@ -29,6 +33,12 @@ def split_resource_arrays(job: Job) -> None:
 
 def _content(variable: Node) -> Type:
     return variable.type.element if variable.type.space else variable.type
+
+
+def _names(array: Node) -> list[str]:
+    """What `--array-size` may call it. The last serves a module without names."""
+    slot = f"{array.attributes.get('DescriptorSet', 0)}.{array.attributes.get('Binding', 0)}"
+    return [name for name in (array.name, _content(array).without_arrays().name, slot) if name]
 
 
 def _is_resource_array(variable: Node) -> bool:
@@ -41,6 +51,7 @@ class _Splitter(Rewriter):
     def __init__(self, job: Job, arrays: list[Node]) -> None:
         super().__init__(job.program)
         self._elements: dict[Node, dict[int, Node]] = {array: {} for array in arrays}
+        self._sizes = job.options.array_sizes
         self._undecided: set[Node] = set()  # Steps that depend on a variable index into such an array.
 
     def leaves(self, variable: Node) -> list[Node]:
@@ -82,6 +93,19 @@ class _Splitter(Rewriter):
                 self._elements[element] = {}
         return elements[index]
 
+    def _given_size(self, array: Node) -> int:
+        sizes = [self._sizes[name] for name in _names(array) if name in self._sizes]
+        return sizes[0] if sizes and not _content(array).count else 0
+
+    def _too_many(self, array: Node) -> Unsupported:
+        name = _names(array)[0]
+        place = f"{name}, {place_of(self.function)}"
+        if _content(array).count or self._given_size(array):
+            advice = f"limit the index to {_MOST_CHOICES} values with & or min, or use a texture array"
+            return Unsupported("a variable index into a large array of resources", place, advice)
+        advice = f"say how many elements it has with --array-size {name}=N"
+        return Unsupported("a variable index into an unbounded array of resources", place, advice)
+
     def _choose(self, user: Node) -> Node:
         steps = [node for node in derivation(user.arguments[0]) if node in self._undecided]
         outer = self.region
@@ -101,14 +125,13 @@ class _Splitter(Rewriter):
             elif arguments[1].op == "constant":
                 pending.append((self.region, done + 1, chosen | {node: self._element(arguments[0], arguments[1].bits)}))
             else:
-                count = min(_content(arguments[0]).count or 1 << 32, _bound(arguments[1]))
+                given = self._given_size(arguments[0])
+                count = min(given or _content(arguments[0]).count or 1 << 32, _bound(arguments[1]))
                 choices += count
-                if count > _MOST_CHOICES or choices > 4 * _MOST_CHOICES:
-                    raise Unsupported(
-                        "a variable index into a large array of resources",
-                        f"{arguments[0].name or 'an array'}, {place_of(self.function)}",
-                        f"limit the index to {_MOST_CHOICES} values with & or min, or use a texture array",
-                    )
+                if count > max(given, _MOST_CHOICES) or choices > (
+                    _MOST_GIVEN_CHOICES if self._sizes else 4 * _MOST_CHOICES
+                ):
+                    raise self._too_many(arguments[0])
                 for index, case in enumerate(self.nest("switch", [arguments[1]], count)):
                     case.cases = [index if index < count - 1 else DEFAULT]
                     pending.append((case, done + 1, chosen | {node: self._element(arguments[0], index)}))

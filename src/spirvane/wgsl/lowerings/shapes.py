@@ -105,6 +105,8 @@ class Shaper:
         size = scalar_size(logical)
         scalar = Shape(logical.scalar, logical.scalar, size, size)
         if is_atomic:
+            if size < 4:
+                raise Inexpressible
             scalar.stored = self._types.atomic(I32 if logical.scalar is I32 else U32)
         if logical.kind == SCALAR:
             return scalar

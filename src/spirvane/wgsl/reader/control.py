@@ -208,8 +208,8 @@ class ControlReader:
         elif opcode in (op.RETURN, op.RETURN_VALUE):
             reader.statement("return", reader.values(operands))
         elif opcode in (op.KILL, op.TERMINATE_INVOCATION):
-            # WGSL's discard only demotes, so the function is left as well.
-            reader.statement("discard", [])
+            # WGSL's discard only demotes, so the function is left as well. A lowering sees to its callers.
+            reader.statement("discard" if self._function.stage else "kill", [])
             result = self._function.result
             reader.statement("return", [] if result is NOTHING else [reader.declarations.zero(result)])
         elif opcode != op.UNREACHABLE:

@@ -12,10 +12,11 @@ from spirvane.analysis.variables import is_storage_buffer
 from spirvane.analysis.workgroups import is_size_constant
 from spirvane.errors import Unsupported, UsageError
 from spirvane.grammar import kind, op
-from spirvane.grammar.enums import Decoration, Dim, ImageFormat, StorageClass
+from spirvane.grammar.enums import Decoration, Dim, ExecutionMode, FPFastMathMode, ImageFormat, StorageClass
 from spirvane.grammar.lookup import spell
 from spirvane.grammar.operands import (
     FunctionCall,
+    OpExecutionMode,
     TypeArray,
     TypeFloat,
     TypeForwardPointer,
@@ -57,6 +58,7 @@ from spirvane.wgsl.types import (
 _DEEPEST_TYPE: Final = 255  # These three are Tint's limits, which are above WGSL's.
 _LONGEST_ARRAY: Final = 65535
 _MOST_DIMENSIONS: Final = 30
+_FREE_MATH: Final = FPFastMathMode.ALLOW_CONTRACT | FPFastMathMode.ALLOW_REASSOC
 _BITS_32: Final = "use 32-bit types in the source"
 
 
@@ -81,6 +83,24 @@ class Declarations:
         self.spec_constants = SpecConstants(module, job, self.instructions)
         self.calls = _find_calls(module)
         self._call_graph: CallGraph | None = None
+        annotations = module.annotations
+        self.may_be_precise = annotations.may_have(Decoration.NO_CONTRACTION) or annotations.may_have(
+            Decoration.FP_FAST_MATH_MODE
+        )
+        self._default_math = _FREE_MATH
+        for mode in module.execution_modes.instructions():
+            if mode.operands[OpExecutionMode.MODE] == ExecutionMode.FP_FAST_MATH_DEFAULT:
+                self._default_math &= module.constants.default_bits(module.definition(mode.operands[-1]))
+                self.may_be_precise = True
+        if annotations.may_have(Decoration.COHERENT) or annotations.may_have(Decoration.VOLATILE):
+            self.program.ops.add("coherent")
+
+    def is_precise(self, result_id: int) -> bool:
+        """Whether the operation lacks a liberty that WGSL takes."""
+        math = self.module.annotations.value(result_id, Decoration.FP_FAST_MATH_MODE)
+        math = self._default_math if math == ABSENT else math
+        is_free = math & FPFastMathMode.FAST != 0 or math & _FREE_MATH == _FREE_MATH
+        return not is_free or self.module.annotations.has(result_id, Decoration.NO_CONTRACTION)
 
     def call_graph(self) -> CallGraph:
         """Most modules need none, and none needs the use lists for it."""

@@ -6,7 +6,7 @@ from typing import Final, final
 
 from spirvane.errors import Unsupported
 from spirvane.grammar import op
-from spirvane.grammar.enums import BuiltIn, MemorySemantics
+from spirvane.grammar.enums import BuiltIn, MemoryAccess, MemorySemantics
 from spirvane.grammar.enums import Scope as SpirvScope
 from spirvane.grammar.operands import (
     AccessChain,
@@ -41,6 +41,7 @@ from spirvane.wgsl.reader.tables import ATOMICS, CORE, SUBGROUP_ALIASES
 from spirvane.wgsl.types import ARRAY, BOOL, POINTER, SCALAR, STRUCT, U32, VECTOR, Type
 
 _UNUSED_LANE: Final = 0xFFFFFFFF
+_COHERENT_ACCESS: Final = MemoryAccess.VOLATILE | MemoryAccess.NON_PRIVATE_POINTER
 _MEMORIES: Final = {
     "workgroup": MemorySemantics.WORKGROUP_MEMORY,
     "storage": MemorySemantics.UNIFORM_MEMORY,
@@ -52,8 +53,12 @@ _MEMORIES: Final = {
 class InstructionReader(Scope):
     def translate(self, instruction: Instruction, opcode: int, operands: list[int]) -> Node | None:
         if opcode == op.LOAD:
+            if len(operands) > Load.MEMORY_ACCESS:
+                self._note_access(operands[Load.POINTER], operands[Load.MEMORY_ACCESS])
             return self._read_memory(self.value(operands[Load.POINTER]))
         if opcode == op.STORE:
+            if len(operands) > Store.MEMORY_ACCESS:
+                self._note_access(operands[Store.POINTER], operands[Store.MEMORY_ACCESS])
             pointer = self.value(operands[Store.POINTER])
             return self.store(pointer, self.value(operands[Store.OBJECT]))
         result = self.type_of(instruction)
@@ -87,6 +92,15 @@ class InstructionReader(Scope):
         if opcode in SUBGROUP_ALIASES or instruction.info.category == "Non-Uniform":
             return read_subgroup_operation(self, instruction, result)
         return self._rare(instruction, opcode, result, operands)
+
+    def _note_access(self, pointer: int, mask: int) -> None:
+        """Vulkan's memory model says of each access what GLSL's says of a variable."""
+        if mask & _COHERENT_ACCESS:
+            root = self.value(pointer).root
+            for variable in [root] if root.op == "var" else list(self.declarations.variables.values()):
+                if variable.type.space == "storage" and root.type.space == "storage":
+                    variable.annotate("Coherent", 0)
+                    self.program.ops.add("coherent")
 
     def _read_memory(self, pointer: Node) -> Node:
         if pointer.type.kind != POINTER:
@@ -206,10 +220,15 @@ class InstructionReader(Scope):
         if opcode == op.CONTROL_BARRIER:
             execution = operands[ControlBarrier.EXECUTION]
             is_whole_group = self.literal(execution, "a barrier's scope") == SpirvScope.WORKGROUP
-            return self._barrier("barrier" if is_whole_group else "fence", operands[ControlBarrier.SEMANTICS])
+            barrier = self._barrier("barrier" if is_whole_group else "fence", operands[ControlBarrier.SEMANTICS])
+            barrier.text += "" if is_whole_group else " subgroup"
+            return barrier
         if opcode == op.MEMORY_BARRIER:
             return self._barrier("fence", operands[MemoryBarrier.SEMANTICS])
         if opcode == op.COPY_MEMORY:
+            if len(operands) > CopyMemory.MEMORY_ACCESS:  # Either pointer may have a mask of its own.
+                for pointer in (operands[CopyMemory.TARGET], operands[CopyMemory.SOURCE]):
+                    self._note_access(pointer, _COHERENT_ACCESS)
             target = self.value(operands[CopyMemory.TARGET])
             source = self._read_memory(self.value(operands[CopyMemory.SOURCE]))
             return self.store(target, source)

@@ -6,7 +6,7 @@ Such a value goes through a variable. A pointer or texture cannot, and is comput
 
 from __future__ import annotations
 
-from typing import final
+from typing import Final, final
 
 from mypy_extensions import mypyc_attr
 
@@ -17,7 +17,9 @@ from spirvane.wgsl.builder import Builder
 from spirvane.wgsl.ir import Function, Node, Region
 from spirvane.wgsl.reader.declarations import Declarations
 from spirvane.wgsl.reader.tables import Row
-from spirvane.wgsl.types import NOTHING, Type, integer, like
+from spirvane.wgsl.types import F16, F32, NOTHING, Type, integer, like
+
+_ROUNDING: Final = ("add", "sub", "mul", "div", "mod", "floorMod", "dot", "fma", "convert")
 
 
 @final
@@ -52,6 +54,13 @@ class Scope(Builder):
             opcode, operands = operands[0], operands[1:]
         node = self.translate(instruction, opcode, operands)
         if node is not None and instruction.result_id:
+            may_be_precise = self.declarations.may_be_precise and node.op in _ROUNDING
+            if (
+                may_be_precise
+                and node.type.scalar in (F32, F16)
+                and self.declarations.is_precise(instruction.result_id)
+            ):
+                node = self.emit("precise", node.type, [node])
             if not node.name and self.region.nodes and self.region.nodes[-1] is node:
                 node.name = self.module.annotations.name(instruction.result_id)
             self.define(instruction.result_id, node)

@@ -140,6 +140,7 @@ ATTRIBUTES: Final = {
     Decoration.SAMPLE: "Sample", Decoration.INVARIANT: "Invariant", Decoration.PER_VERTEX_KHR: "PerVertex",
     Decoration.EXPLICIT_INTERP_AMD: "PerVertex", Decoration.OFFSET: "Offset", Decoration.ROW_MAJOR: "RowMajor",
     Decoration.MATRIX_STRIDE: "MatrixStride", Decoration.NON_WRITABLE: "NonWritable",
+    Decoration.COHERENT: "Coherent", Decoration.VOLATILE: "Coherent",
 }
 
 DIMENSIONS: Final = {
