@@ -6,7 +6,7 @@ import pytest
 import spirvane
 from spirvane.devices.running import DeviceRun
 from spirvane.workload.comparison import find_difference
-from support import devices
+from support import devices, peers
 from support.running import compute, compute_assembly, glsl
 from support.translating import accepted, verify_each_lowering
 
@@ -207,6 +207,84 @@ def test_untyped_pointers_see_the_same_bytes_as_any_type(first):
         decorations=RECORDS + SECOND_BUFFER,
     )
     check(binary, two_buffers(first))
+
+
+@pytest.mark.parametrize("space", ["Uniform", "PushConstant"])
+def test_untyped_pointers_into_constant_memory(space):
+    binary = compute_assembly(
+        """
+        %lanes = OpUntypedAccessChainKHR %any %Records %other %c1 %in %c1 OpCopyMemory %out %lanes
+        %half = OpLoad %u16 %lanes %wide = OpUConvert %u32 %half
+        %next = OpAccessChain %to_word %data %c0 %c1 OpStore %next %wide
+        """,
+        f"""{RECORD_TYPES} %u16 = OpTypeInt 16 0
+        %any = OpTypeUntypedPointerKHR {space} %other = OpUntypedVariableKHR %any {space} %Records""",
+        preamble=f"OpCapability Int16 {UNTYPED}",
+        decorations=RECORDS + SECOND_BUFFER * (space == "Uniform"),
+    )
+    constants = words(3) * 0x10003
+    buffers = {(0, 0): words(1)} | ({(0, 1): constants} if space == "Uniform" else {})
+    check(binary, spirvane.Inputs(buffers=buffers, push_constants=b"" if space == "Uniform" else constants))
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_a_pointer_into_an_array_of_buffers(first):
+    binary = compute_assembly(
+        """
+        %is_zero = OpIEqual %bool %in %c0
+        %one = OpAccessChain %to_records %other %in %another = OpAccessChain %to_records %other %c2
+        %either = OpSelect %to_records %is_zero %another %one %lane = OpAccessChain %to_word %either %c1 %c1 %c1 %in
+        %again = OpSelect %to_word %is_zero %lane %lane %got = OpLoad %u32 %again OpStore %out %got OpStore %lane %c3
+        """,
+        f"""{RECORD_TYPES} %many = OpTypeArray %Records %c3 %to_many = OpTypePointer StorageBuffer %many
+        %other = OpVariable %to_many StorageBuffer""",
+        preamble=VARIABLE,
+        decorations=RECORDS + SECOND_BUFFER,
+    )
+    buffers = {(0, 0): words(first), (0, 1): words(1), (0, 1, 1): words(1) + 2000, (0, 1, 2): words(1) + 3000}
+    check(binary, spirvane.Inputs(buffers=buffers))
+
+
+SHARED_BLOCKS = """
+    #version 450
+    #extension GL_EXT_shared_memory_block : enable
+    #extension GL_EXT_shader_explicit_arithmetic_types : enable
+    layout(local_size_x = 8) in;
+    layout(constant_id = 0) const int COUNT = 2;
+    layout(binding = 0) buffer Data { uint data[]; };
+    shared Bytes { uint8_t bytes[8]; };
+    shared Whole { uint whole[LENGTH]; float real; };
+    void main() {
+        uint id = gl_LocalInvocationIndex;
+        bytes[id] = uint8_t(data[id]);
+        barrier();
+        data[id] = whole[id % 2];
+    }
+"""
+
+
+def shared_blocks(length):
+    return peers.compile_glsl(SHARED_BLOCKS.strip().replace("LENGTH", length), "comp", "vulkan1.2")
+
+
+def test_workgroup_blocks_have_the_same_bytes():
+    binary, inputs = shared_blocks("2"), spirvane.Inputs(buffers={(0, 0): np.arange(1, 9, dtype=np.uint32)})
+    assert devices.pipeline_complaint(accepted(binary)) == ""
+    prepared = DeviceRun(binary, inputs, "webgpu", spirvane.to_wgsl)
+    assert list(prepared.result(devices.on_webgpu(prepared.job)).buffers[0, 0]) == [0x04030201, 0x08070605] * 4
+
+
+def test_a_workgroup_block_of_no_fixed_size_is_refused():
+    with pytest.raises(spirvane.Unsupported, match="sized by specialization"):
+        spirvane.to_wgsl(shared_blocks("COUNT"))
+
+
+def test_a_discarded_fragment_does_not_wait_for_an_exchange():
+    source = """
+        layout(binding = 0) buffer Data { int data; };
+        void main() { if (gl_FragCoord.x < 1.0) demote; atomicCompSwap(data, 0, 1); }
+    """
+    assert "| is_demoted" in accepted(glsl(source, "frag")).source
 
 
 def test_pointers_that_wgsl_has_are_left_alone():

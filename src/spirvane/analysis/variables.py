@@ -7,8 +7,8 @@ from typing import Final
 from spirvane.grammar import op
 from spirvane.grammar.enums import Decoration, StorageClass
 from spirvane.grammar.environments import SPIRV_1_4
-from spirvane.grammar.operands import UntypedVariableKHR
-from spirvane.ir.code import Instruction
+from spirvane.grammar.operands import UntypedVariableKHR, Variable
+from spirvane.ir.code import NO_ID, Instruction
 from spirvane.ir.module import Module
 from spirvane.ir.types import NO_TYPE, Type
 
@@ -25,6 +25,11 @@ def stored_type(module: Module, variable: Instruction) -> Type:
         return module.types.get(variable.type_id).element
     is_stated = len(variable.operands) > UntypedVariableKHR.DATA_TYPE
     return module.types.get(variable.operands[UntypedVariableKHR.DATA_TYPE]) if is_stated else NO_TYPE
+
+
+def initializer_of(variable: Instruction) -> int:
+    at = Variable.INITIALIZER if variable.opcode == op.VARIABLE else UntypedVariableKHR.INITIALIZER
+    return variable.operands[at] if at < len(variable.operands) else NO_ID
 
 
 def is_block(module: Module, declared: Type) -> bool:

@@ -60,7 +60,8 @@ class Job:
         self.program = program
         self.options = options
         self.source_slots: set[tuple[int, int]] = set()  # Those of unused resources too.
-        self.heap_views: set[int] = set()  # In the module in hand: the variables that device addresses point into.
+        # Further attributes, by id in the module in hand, for variables that share their bytes but have no binding.
+        self.aliases: dict[int, dict[str, int]] = {}
         self.resources: list[Resource] = []
         self.stated_samplers: list[tuple[int, int, int]] = []  # The set, binding and element of each in its uniform.
         self.modes: list[tuple[Function, int]] = []  # The execution modes that WGSL cannot state.

@@ -22,7 +22,9 @@ from spirvane.wgsl.reader.module import read_module
 _ANY_LAYOUT: Final = Options({"skip_block_layout": True})
 _POINTER_CAPABILITIES: Final = (
     Capability.VARIABLE_POINTERS, Capability.VARIABLE_POINTERS_STORAGE_BUFFER, Capability.UNTYPED_POINTERS_KHR,
-    Capability.PHYSICAL_STORAGE_BUFFER_ADDRESSES,
+    Capability.PHYSICAL_STORAGE_BUFFER_ADDRESSES, Capability.WORKGROUP_MEMORY_EXPLICIT_LAYOUT_KHR,
+    Capability.WORKGROUP_MEMORY_EXPLICIT_LAYOUT_8_BIT_ACCESS_KHR,
+    Capability.WORKGROUP_MEMORY_EXPLICIT_LAYOUT_16_BIT_ACCESS_KHR,
 )  # fmt: skip
 
 
@@ -61,7 +63,7 @@ def _load(binary: bytes, optimizes: bool) -> Module:
 
 
 def _without_pointers(job: Job, module: Module) -> Module:
-    job.heap_views.clear()
+    job.aliases.clear()
     for declaration in module.capabilities.instructions():
         if declaration.operands[OpCapability.CAPABILITY] in _POINTER_CAPABILITIES:
             from spirvane.wgsl.pointers.numbering import number_pointers

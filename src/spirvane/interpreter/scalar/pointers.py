@@ -7,15 +7,15 @@ from dataclasses import replace
 from functools import partial
 
 from spirvane.analysis.layout import Layout
-from spirvane.analysis.variables import stored_type
+from spirvane.analysis.variables import initializer_of, stored_type
 from spirvane.grammar import op
 from spirvane.grammar.enums import Decoration, StorageClass
-from spirvane.grammar.operands import AccessChain, Load, PtrEqual, UntypedAccessChainKHR, UntypedVariableKHR, Variable
+from spirvane.grammar.operands import AccessChain, Load, PtrEqual, UntypedAccessChainKHR
 from spirvane.interpreter.scalar.memory import Access, stray_index
 from spirvane.interpreter.scalar.monitor import READ, WRITE
 from spirvane.interpreter.scalar.writer import IN_BYTES, SMALL, Pointer, Writer, listed
 from spirvane.ir.annotations import ABSENT
-from spirvane.ir.code import NO_ID, Instruction
+from spirvane.ir.code import Instruction
 from spirvane.ir.constants import NOT_CONSTANT
 from spirvane.ir.types import Type
 from spirvane.semantics.values import Scalar, Undefined, Value
@@ -71,11 +71,6 @@ def viewed_as(writer: Writer, value: int, of_type: Type) -> Pointer:
         raise writer.refusal("with an untyped pointer that reinterprets this memory")
     writer.check_type(of_type)
     return replace(pointer, layout=writer.layouts(pointer.storage_class).of(of_type))
-
-
-def initializer_of(variable: Instruction) -> int:
-    at = Variable.INITIALIZER if variable.opcode == op.VARIABLE else UntypedVariableKHR.INITIALIZER
-    return variable.operands[at] if at < len(variable.operands) else NO_ID
 
 
 def _is_address(of_type: Type) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 
 from spirvane.analysis.calls import CallGraph
 from spirvane.analysis.entry_points import EntryPoint, variables_used
-from spirvane.analysis.variables import stored_type
+from spirvane.analysis.variables import initializer_of, stored_type
 from spirvane.errors import Unsupported
 from spirvane.grammar import kind, op
 from spirvane.grammar.enums import BuiltIn, Decoration, ExecutionMode, StorageClass
@@ -133,7 +133,7 @@ class Program:
             self.cell_offsets[result] = len(self.cells)
             if writer.module.annotations.value(result, Decoration.BUILT_IN) == BuiltIn.HELPER_INVOCATION:
                 self._helper_cells.append(len(self.cells))
-            initializer = pointers.initializer_of(variable)
+            initializer = initializer_of(variable)
             blank = [writer.undefined(f"the uninitialized variable %{result}")]
             self.cells += writer.specialization.value(initializer) if initializer else blank * writer.size(held)
             if len(self.cells) > MAX_SCALARS:
@@ -153,7 +153,7 @@ class Program:
 
     def _share(self, variables: list[Instruction]) -> None:
         writer = self._writer
-        initializers = [writer.module.definition(at) for at in map(pointers.initializer_of, variables) if at]
+        initializers = [writer.module.definition(at) for at in map(initializer_of, variables) if at]
         size = max(writer.pointers[variable.result_id].layout.size for variable in variables)
         if any(initializer.opcode != op.CONSTANT_NULL for initializer in initializers):
             raise writer.refusal("with a shared variable whose initializer is not null")

@@ -52,6 +52,8 @@ def _retry(builder: Builder, node: Node, cell: Node, word: Type, values: list[No
     is_done = builder.part(outcome, 1)
     if is_compare:
         is_done = builder.binary("or", is_done, builder.compare("ne", builder.load(old), expected))
+    if "discard" in builder.program.ops:  # After which no exchange need ever succeed.
+        is_done = builder.binary("or", is_done, builder.emit("isHelper", BOOL, []))
     builder.region = builder.nest("if", [is_done])[0]
     builder.statement("break", [])
     builder.region = outer

@@ -164,7 +164,11 @@ class _Memory(Rewriter):
             is_atomic = any(
                 variable.atomics or (variable.is_written and _shares_words(variable.whole.type)) for variable in group
             )
-            content = types.array(types.atomic(U32) if is_atomic else U32, 0)
+            if first.space == "workgroup":
+                size = round_up(max(_extent(variable.whole.type, self._extents) for variable in group), 4)
+            content = types.array(
+                types.atomic(U32) if is_atomic else U32, size // 4 if first.space == "workgroup" else 0
+            )
         words = self._redeclare(first, content)
         words.annotate("Size", size)
         for variable in group:

@@ -111,7 +111,8 @@ class _Polyfills(Rewriter):
             return self._reshape(node)
         elif self._is_demoted is not None:
             if op == "isHelper":
-                return self.binary("or", node.arguments[0], self.load(self._is_demoted))
+                is_demoted = self.load(self._is_demoted)
+                return self.binary("or", node.arguments[0], is_demoted) if node.arguments else is_demoted
             if op == "discard":
                 self.store(self._is_demoted, self.boolean(True))
         return None

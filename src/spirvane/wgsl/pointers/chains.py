@@ -1,7 +1,7 @@
 """A pointer as a number: a pair of the offset into a variable, and which variable that is.
 
 Variables count from 1, and an array of buffers takes a number for each element. So null is (0, 0), and a device
-address keeps its bits. Offsets are in bytes, but in scalars for workgroup memory, which has no layout.
+address keeps its bits. Offsets are in bytes, but in scalars for workgroup memory that has no layout.
 """
 
 from __future__ import annotations

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from spirvane.analysis.variables import is_variable
+from spirvane.analysis.variables import is_block, is_variable, stored_type
 from spirvane.grammar import op
 from spirvane.grammar.enums import StorageClass
 from spirvane.grammar.operands import FunctionCall, Store, Variable
@@ -30,7 +30,12 @@ _CONTAINERS: Final = (op.COMPOSITE_CONSTRUCT, op.COMPOSITE_CONSTRUCT_REPLICATE_E
 _USES_OF_VALUES: Final = (
     *_CHOICES, *_CONTAINERS, *COMPARISONS, op.FUNCTION_CALL, op.RETURN_VALUE, op.VARIABLE, op.CONVERT_PTR_TO_U,
 )  # fmt: skip
-_BUFFERS: Final = (StorageClass.STORAGE_BUFFER, StorageClass.UNIFORM, StorageClass.PUSH_CONSTANT)
+_MEMORIES: Final = (
+    StorageClass.STORAGE_BUFFER,
+    StorageClass.UNIFORM,
+    StorageClass.PUSH_CONSTANT,
+    StorageClass.WORKGROUP,
+)
 
 
 def is_address(of_type: Type) -> bool:
@@ -38,9 +43,14 @@ def is_address(of_type: Type) -> bool:
 
 
 def can_vary(of_type: Type) -> bool:
-    """Whether it is a pointer that can be numbered. Workgroup memory has no bytes for an untyped one to point to."""
-    is_shared = of_type.storage_class == StorageClass.WORKGROUP and of_type.opcode == op.TYPE_POINTER
-    return is_shared or of_type.storage_class in _BUFFERS
+    """Whether it is a logical pointer that can be numbered."""
+    return of_type.storage_class in _MEMORIES
+
+
+def is_shared_block(module: Module, instruction: Instruction) -> bool:
+    """Whether it is a block in workgroup memory. All of those have the same bytes."""
+    is_shared = module.types.get(instruction.type_id).storage_class == StorageClass.WORKGROUP
+    return is_shared and is_variable(instruction) and is_block(module, stored_type(module, instruction))
 
 
 def uses_value(instruction: Instruction, index: int) -> bool:
@@ -51,7 +61,7 @@ def uses_value(instruction: Instruction, index: int) -> bool:
 class Family:
     def __init__(self) -> None:
         self.variables: list[int] = []
-        self.is_untyped = False  # Whether one of its pointers is, so that any may see the bytes as another type.
+        self.is_untyped = False  # Whether its memory may be seen as several types.
 
 
 def find_families(module: Module) -> dict[int, Family]:
@@ -60,7 +70,7 @@ def find_families(module: Module) -> dict[int, Family]:
     varying: list[int] = []
     for instruction in module.instructions():
         result = instruction.result_id if instruction.type_id and can_vary(module.type_of(instruction.result_id)) else 0
-        if result and (instruction.opcode not in _EXPRESSIBLE or module.type_of(result).opcode != op.TYPE_POINTER):
+        if result and (instruction.opcode not in _EXPRESSIBLE or _is_untyped(module, instruction)):
             varying.append(result)
         for one, other in _flows(module, instruction, result):
             links.setdefault(one, []).append(other)
@@ -75,10 +85,14 @@ def find_families(module: Module) -> dict[int, Family]:
                 families[pointer] = family
                 pending += links.get(pointer, [])
                 if pointer > 0:
-                    family.is_untyped |= module.type_of(pointer).opcode == op.TYPE_UNTYPED_POINTER_KHR
+                    family.is_untyped |= _is_untyped(module, module.definition(pointer))
                     family.variables += [pointer] if is_variable(module.definition(pointer)) else []
         family.variables.sort()
     return families
+
+
+def _is_untyped(module: Module, pointer: Instruction) -> bool:
+    return module.types.get(pointer.type_id).opcode == op.TYPE_UNTYPED_POINTER_KHR or is_shared_block(module, pointer)
 
 
 def _flows(module: Module, instruction: Instruction, result: int) -> list[tuple[int, int]]:

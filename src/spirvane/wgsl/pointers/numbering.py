@@ -12,9 +12,8 @@ from collections.abc import Sequence
 from typing import Final
 
 from spirvane.analysis.layout import IN_SCALARS, Layout, Layouts
-from spirvane.analysis.variables import is_variable, stored_type
+from spirvane.analysis.variables import initializer_of, is_variable, stored_type
 from spirvane.edit.builder import Builder
-from spirvane.edit.functions import update_signature
 from spirvane.errors import Unsupported
 from spirvane.formats.binary.loader import load_module
 from spirvane.formats.binary.writer import write_module
@@ -45,16 +44,16 @@ from spirvane.wgsl.pointers.families import (
     PLAIN_CHAINS,
     UNTYPED_CHAINS,
     Family,
-    can_vary,
     find_families,
     is_address,
+    is_shared_block,
     uses_value,
 )
+from spirvane.wgsl.pointers.retyping import change_types
 from spirvane.wgsl.pointers.typed import find_parts
 from spirvane.wgsl.pointers.views import Views
 
 _MOST_BUFFERS: Final = 1 << 16  # The numbers that an array of unknown length gets.
-_HOLDERS: Final = (op.TYPE_POINTER, op.TYPE_STRUCT, op.TYPE_ARRAY, op.TYPE_RUNTIME_ARRAY)
 
 
 def number_pointers(job: Job, module: Module) -> Module:
@@ -64,7 +63,7 @@ def number_pointers(job: Job, module: Module) -> Module:
         return module
     try:
         numbering.run()
-        job.heap_views = set(numbering.heap.variables.values())
+        job.aliases = numbering.aliases()
         return load_module(write_module(module))  # Types cannot change in place.
     finally:
         module.release()
@@ -75,10 +74,11 @@ class _Numbering:
         self._module = module
         self._families = find_families(module)
         self._in_bytes, self._in_scalars = Layouts(module), Layouts(module, None, IN_SCALARS)
-        self.heap = Views(module, self._in_bytes, Root(NO_ID, NO_TYPE, 0, 1))
+        self._heap = Views(module, self._in_bytes, Root(NO_ID, NO_TYPE, 0, 1))
         self._dispatcher = Dispatcher(module)
         self._roots: dict[int, Root] = {}
         self._views: dict[int, Views] = {}
+        self._attributes: dict[Views, dict[str, int]] = {}
         self._targets: dict[tuple[Family, Type], list[Target]] = {}
         self._chains: dict[int, Chain] = {}
         self._direct: set[int] = set()  # Pointers that lead plainly to a variable. They stay, beside their numbers.
@@ -104,7 +104,15 @@ class _Numbering:
                 number = self._numbers.get(chain.result_id)
                 module.rewrite(chain, op.COPY_OBJECT if number else op.UNDEF, [number] if number else [])
         self._check_matrices()
-        self._change_types()
+        kept = {*self._direct, *self._roots}
+        change_types(module, lambda value: self._is_numbered(value) and value not in kept)
+
+    def aliases(self) -> dict[int, dict[str, int]]:
+        """The lowering of memory joins variables whose bindings are equal, though they have no number yet."""
+        found = {variable: {"Binding": -1, "Heap": 1} for variable in self._heap.aliases()}
+        for views in self._views.values():
+            found |= {variable: {"Binding": -1} | self._attributes.get(views, {}) for variable in views.aliases()}
+        return found
 
     def _check_matrices(self) -> None:
         """The number of a matrix or of a part of one can only be compared."""
@@ -119,28 +127,51 @@ class _Numbering:
         return value in self._families or is_address(self._module.type_of(value))
 
     def _layout(self, pointer: int, pointee: Type) -> Layout:
-        is_shared = self._module.type_of(pointer).storage_class == StorageClass.WORKGROUP
-        return (self._in_scalars if is_shared else self._in_bytes).of(
-            pointee if pointee.id else word_type(self._module)
+        layouts = self._in_bytes if self._has_bytes(pointer) else self._in_scalars
+        return layouts.of(pointee if pointee.id else word_type(self._module))
+
+    def _has_bytes(self, pointer: int) -> bool:
+        return (
+            self._module.type_of(pointer).storage_class != StorageClass.WORKGROUP or self._families[pointer].is_untyped
         )
 
     # Numbers
 
     def _number_variables(self, variables: list[Instruction]) -> None:
-        module, first = self._module, 1
+        module = self._module
+        self._join_shared_blocks([each for each in variables if is_shared_block(module, each)])
+        first = 1 + bool(self._roots)
         for variable in variables:
             result, held = variable.result_id, stored_type(module, variable)
-            if module.type_of(result).storage_class == StorageClass.WORKGROUP and _has_open_lengths(held):
-                feature = "a variable pointer into workgroup memory whose inner arrays are sized by specialization"
-                raise Unsupported(feature, f"%{result}", "freeze the specialization constants with spirvane opt")
-            extent = held.count or _MOST_BUFFERS if is_buffer_array(module, held) else 1
-            self._roots[result] = Root(result, held, first, extent)
-            parts = [module.constants.uint(0), module.constants.uint(first)]
+            if module.type_of(result).storage_class == StorageClass.WORKGROUP:
+                self._check_shared(variable, held)
+            if result not in self._roots:
+                extent = held.count or _MOST_BUFFERS if is_buffer_array(module, held) else 1
+                self._roots[result] = Root(result, held, first, extent)
+                first += extent
+                if variable.opcode == op.VARIABLE:
+                    self._direct.add(result)
+            parts = [module.constants.uint(0), module.constants.uint(self._roots[result].first)]
             number = self._numbers[result] = module.constants.composite(number_type(module), parts)
             self._chains[result] = Chain(number, self._layout(result, held))
-            if variable.opcode == op.VARIABLE:
-                self._direct.add(result)
-            first += extent
+
+    def _join_shared_blocks(self, blocks: list[Instruction]) -> None:
+        """The largest stands for them all."""
+        if blocks:
+            largest = max(blocks, key=lambda block: self._in_bytes.of(stored_type(self._module, block)).size)
+            root = Root(largest.result_id, stored_type(self._module, largest), 1, 1)
+            self._roots = {block.result_id: root for block in blocks}
+            views = self._views[root.variable] = Views(self._module, self._in_bytes, root)
+            if any(initializer_of(block) for block in blocks):
+                self._attributes[views] = {"Zeroed": 1}
+
+    def _check_shared(self, variable: Instruction, held: Type) -> None:
+        place = f"%{variable.result_id}"
+        if self._has_bytes(variable.result_id) and not is_shared_block(self._module, variable):
+            raise Unsupported("an untyped pointer into workgroup memory outside a block", place, "make it a block")
+        if _has_open_lengths(held):
+            feature = "a block or variable pointer in workgroup memory whose inner arrays are sized by specialization"
+            raise Unsupported(feature, place, "freeze the specialization constants with spirvane opt")
 
     def _chain(self, pointer: int, pointee: Type = NO_TYPE) -> Chain:
         """An untyped pointer is taken to point to `pointee`."""
@@ -162,7 +193,7 @@ class _Numbering:
     def _stride(self, pointer: int, pointee: Type) -> int:
         of_type = self._module.type_of(pointer)
         stride = self._module.annotations.value(of_type.id, Decoration.ARRAY_STRIDE)
-        is_stated = stride > 0 and of_type.storage_class != StorageClass.WORKGROUP
+        is_stated = stride > 0 and self._has_bytes(pointer)
         return stride if is_stated else max(self._layout(pointer, pointee).size, 1) if pointee.id else 1
 
     def _follow(self, instruction: Instruction) -> None:
@@ -228,7 +259,7 @@ class _Numbering:
                 pointee = module.types.get(user.type_id)
         chain = self._chain(pointer, pointee)
         if is_address(module.type_of(pointer)):
-            self._dispatcher.replace(user, at, chain, [self.heap])
+            self._dispatcher.replace(user, at, chain, [self._heap])
             return
         family = self._families[pointer]
         if not family.is_untyped and is_buffer_array(module, chain.start.type):
@@ -237,7 +268,8 @@ class _Numbering:
             chain = Chain(number, buffer.end(module), chain.indices[1:])
         key = (family, NO_TYPE if family.is_untyped else chain.start.type)
         if key not in self._targets:
-            found = [self._targets_in(self._roots[variable], key[1]) for variable in family.variables]
+            roots = dict.fromkeys(self._roots[variable] for variable in family.variables)
+            found = [self._targets_in(root, key[1]) for root in roots]
             self._targets[key] = [target for targets in found for target in targets]
         self._dispatcher.replace(user, at, chain, self._targets[key])
 
@@ -271,36 +303,6 @@ class _Numbering:
             opcode = op.BITCAST if width == 32 else op.U_CONVERT
             offset = Builder.before(module, user).value(opcode, word_type(module), [value])
             module.rewrite(user, op.COMPOSITE_CONSTRUCT, [offset, module.constants.uint(0)])
-
-    # Declarations
-
-    def _change_types(self) -> None:
-        """This goes behind the module's back, so that it can then only be written."""
-        module, number = self._module, number_type(self._module)
-        for needed in (number, number.element):
-            first = module.globals.first
-            if first is not None and first is not needed.definition:
-                module.insert_before(first, needed.definition)
-        everything = module.instructions()
-        for each in everything:
-            if each.opcode == op.TYPE_FORWARD_POINTER:
-                module.erase(each)
-        changed = [each for each in everything if each.type_id and self._becomes_number(each)]
-        for each in changed:
-            each.type_id = number.id
-        for function in module.functions():
-            update_signature(module, function)
-        for each in everything:
-            if each.opcode in _HOLDERS or each.opcode == op.TYPE_FUNCTION:
-                held = [module.types.get(word) if each.is_id(at) else NO_TYPE for at, word in enumerate(each.operands)]
-                each.operands = [
-                    number.id if is_address(part) or (can_vary(part) and each.opcode in _HOLDERS) else word
-                    for part, word in zip(held, each.operands, strict=True)
-                ]
-
-    def _becomes_number(self, instruction: Instruction) -> bool:
-        result = instruction.result_id
-        return self._is_numbered(result) and result not in self._direct and result not in self._roots
 
 
 def _has_open_lengths(held: Type) -> bool:

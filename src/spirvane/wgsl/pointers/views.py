@@ -11,7 +11,7 @@ from __future__ import annotations
 from typing import Final
 
 from spirvane.analysis.layout import Layout, Layouts, scalar_bytes
-from spirvane.analysis.variables import any_member_has
+from spirvane.analysis.variables import any_member_has, is_buffer_class
 from spirvane.edit.annotations import add_name, copy_annotations, decorate
 from spirvane.edit.builder import Builder
 from spirvane.edit.declarations import new_variable
@@ -52,6 +52,11 @@ class Views:
         self._block = root.held.without_arrays()
         self.variables: dict[Type, int] = {}  # By scalar.
 
+    def aliases(self) -> list[int]:
+        """The variables, if there is no binding to tell that they are one."""
+        is_unbound = not self._root.variable or not is_buffer_class(self._space)
+        return [self._root.variable, *self.variables.values()] if is_unbound else []
+
     def holds(self, builder: Builder, chain: Chain) -> int:
         return is_within(builder, half(builder, chain.base, VARIABLE), self._root.first, self._root.extent)
 
@@ -78,8 +83,6 @@ class Views:
 
     def view(self, scalar: Type) -> int:
         if scalar not in self.variables:
-            if self._space == StorageClass.PUSH_CONSTANT and scalar_bytes(scalar) != _WORD:
-                raise Unsupported("narrow push constants through an untyped pointer", "", "use a uniform buffer")
             self.variables[scalar] = self._declare(scalar)
         return self.variables[scalar]
 
@@ -92,7 +95,8 @@ class Views:
             array = module.types.declare(op.TYPE_ARRAY, [scalar.id, length])
         decorate(module, array.id, Decoration.ARRAY_STRIDE, [size])
         held = module.types.declare(op.TYPE_STRUCT, [array.id])
-        decorate(module, held.id, Decoration.BLOCK, [])
+        if self._space != StorageClass.WORKGROUP:
+            decorate(module, held.id, Decoration.BLOCK, [])
         decorate(module, held.id, Decoration.OFFSET, [0], 0)
         add_name(module, held.id, "Words")
         module.append(module.names, module.create(op.MEMBER_NAME, NO_ID, [held.id, 0, *string_words("words")]))

@@ -218,6 +218,8 @@ class Declarations:
             return self._texture(operands)
         if opcode == op.TYPE_SAMPLED_IMAGE:
             return types.combined(self.type(operands[TypeSampledImage.IMAGE_TYPE]))
+        if opcode == op.TYPE_UNTYPED_POINTER_KHR:  # Those into buffers and workgroup blocks are numbers by now.
+            raise Unsupported("descriptor heaps, and other untyped pointers outside buffers", "", "use descriptor sets")
         if opcode == op.TYPE_SAMPLER:
             return PLAIN_SAMPLER
         raise self.refusal(instruction.result_id)
@@ -387,11 +389,9 @@ class Declarations:
         pointee = self.module.type_of(result).element
         if storage_class == StorageClass.PUSH_CONSTANT:
             variable.attributes = {"PushConstant": 1}
-        elif result in self.job.heap_views:
-            variable.attributes = attributes | {"Heap": 1, "Binding": -1}  # They share one that has no number yet.
         elif storage_class == StorageClass.WORKGROUP:
             if self.module.annotations.has(pointee.id, Decoration.BLOCK):
-                raise Unsupported("workgroup blocks, which alias", "", "declare plain shared variables")
+                raise Unsupported("workgroup blocks without their capability", "", "declare plain shared variables")
             if len(instruction.operands) > Variable.INITIALIZER:
                 variable.annotate("Zeroed", 1)
             if pointee.opcode == op.TYPE_ARRAY and not of_type.element.count:
@@ -402,6 +402,8 @@ class Declarations:
                 variable.arguments = [length]
         elif storage_class == StorageClass.PRIVATE:
             check_constructible(of_type.element)
+        if result in self.job.aliases:
+            variable.attributes = variable.attributes | self.job.aliases[result]
         has_initializer = len(instruction.operands) > Variable.INITIALIZER
         if has_initializer and storage_class in (StorageClass.PRIVATE, StorageClass.OUTPUT):
             initial = self._known(instruction.operands[Variable.INITIALIZER])
