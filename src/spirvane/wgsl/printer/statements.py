@@ -31,9 +31,13 @@ class Statements(Expressions):
         self._statements(_statements_of(region), indent, implied)
 
     def _statements(self, nodes: list[Node], indent: str, implied: str) -> None:
+        mark = self.names.open_scope()
+        self._in_open_scope(nodes, indent, implied)
+        self.names.close_scope(mark)
+
+    def _in_open_scope(self, nodes: list[Node], indent: str, implied: str) -> None:
         if nodes and nodes[-1].op == implied and not nodes[-1].arguments:
             nodes.pop()
-        mark = self.names.open_scope()
         for index, node in enumerate(nodes):
             op = node.op
             if op == "if":
@@ -44,7 +48,6 @@ class Statements(Expressions):
                 self._switch(node, indent)
             elif index + 1 == len(nodes) or not _begins(node, nodes[index + 1]):
                 self.lines.append(f"{indent}{self._simple(node)};")
-        self.names.close_scope(mark)
 
     def _simple(self, node: Node) -> str:
         op, arguments = node.op, node.arguments
@@ -132,7 +135,7 @@ class Statements(Expressions):
             self.lines.append(f"{indent}{head} {{")
         else:
             self.lines.append(f"{indent}loop {{")
-        self._statements(body, inner, "continue")
+        self._in_open_scope(body, inner, "continue")  # The continuing block sees its names.
         if continuing:
             self.lines.append(f"{inner}continuing {{")
             self._statements(continuing, inner + INDENT, "")
