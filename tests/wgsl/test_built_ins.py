@@ -1,9 +1,13 @@
 """Built-ins that WebGPU hides."""
 
+import struct
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import spirvane
+from spirvane.devices.job import Buffer
 from spirvane.devices.running import DeviceRun
 from spirvane.workload.comparison import find_difference
 from support import devices
@@ -43,6 +47,13 @@ def test_both_stages_share_that_uniform():
     fragment = glsl(header + COLOR + "void main() { color = vec4(gl_ViewIndex, gl_SamplePosition, 1); }", "frag")
     assert [each["entry"]["visibility"] for each in accepted(vertex, fragment=fragment).bindings] == [3]
     assert on_wgpu(fragment)[0][0, 0].tolist() == [0, 0.5, 0.5, 1]
+
+
+def test_a_multisampled_draw_has_the_standard_positions():
+    binary = glsl(COLOR + "void main() { color = gl_SamplePosition.xyxy; }", "frag")
+    prepared = DeviceRun(binary, spirvane.Inputs(), "webgpu", spirvane.to_wgsl)
+    job = replace(prepared.job, resources={(0, 0): Buffer(struct.pack("<16xI", 1), "uniform")})
+    assert prepared.result(devices.on_webgpu(job)).outputs[0][0, 0, :2].tolist() == [0.375, 0.125]
 
 
 def test_only_a_demoted_pixel_is_a_helper():

@@ -1,11 +1,14 @@
 """Reads that WGSL's samplers cannot do, on wgpu against the interpreter, with textures of three levels."""
 
+import struct
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import pytest
 
 import spirvane
+from spirvane.devices.job import Buffer
 from spirvane.devices.running import DeviceRun
 from spirvane.interpreter.runner import Runner
 from spirvane.workload.comparison import find_difference
@@ -109,6 +112,24 @@ def test_comparisons_are_filtered(declared, expression):
 def test_the_level_of_detail(declared, place):
     bindings = check(declared, f"textureQueryLod(image, {place}), textureQueryLod(image, {place} * 0.1)", {}, BLENDS)
     assert bindings["sampler-states"]["samplers"] == [{"set": 0, "source_binding": 0, "element": 0}]
+
+
+def test_each_sampler_has_its_own_clamps():
+    source = """layout(binding = 0) uniform usampler2D ids; layout(binding = 1) uniform sampler2DShadow shadow;
+        layout(location = 0) out vec4 color;
+        void main() {
+            color.xy = vec2(textureLod(ids, vec2(0.5), 0.1).x, textureLod(ids, vec2(0.5), 9.0).x);
+            color.zw = vec2(textureLod(shadow, vec3(0.5, 0.5, 1.5), 1.0), textureLod(shadow, vec3(0.5), 2.0));
+        }"""
+    ids = tuple(np.full((8 >> level, 8 >> level, 1), level, "u4") for level in range(4))
+    depths = tuple(np.full((4 >> level, 4 >> level, 1), depth, "f4") for level, depth in enumerate((0, 1, 0)))
+    inputs = spirvane.Inputs(size=(1, 1), images={(0, 0): ids, (0, 1): depths})
+    prepared = DeviceRun(glsl(source, "frag"), inputs, "webgpu", spirvane.to_wgsl)
+    assert prepared.result(devices.on_webgpu(prepared.job)).outputs[0].ravel().tolist() == [0, 3, 0, 0]
+    slot = max(prepared.job.resources)
+    states = struct.pack("<20x2f20x", 1, 32 - 2) + struct.pack("<24xf4xI12x", 32 - 1, 1)
+    job = replace(prepared.job, resources=prepared.job.resources | {slot: Buffer(states, "uniform")})
+    assert prepared.result(devices.on_webgpu(job)).outputs[0].ravel().tolist() == [1, 2, 1, 1]
 
 
 def test_a_comparison_at_the_first_level_needs_nothing_more():

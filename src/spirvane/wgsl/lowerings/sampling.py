@@ -16,7 +16,7 @@ from spirvane.wgsl.ir import Node
 from spirvane.wgsl.options import Job
 from spirvane.wgsl.types import F32, I32, U32, Member, Type, vector
 
-STATE_SIZE = 48
+_STATE_SIZE = 48
 _STATE = (
     ("address", vector(U32, 3), 0), ("min_filter", U32, 12), ("mipmap_filter", U32, 16), ("lod_min", F32, 20),
     ("lod_cut", F32, 24), ("compare", U32, 28), ("unorm_depths", U32, 32),
@@ -149,7 +149,7 @@ class Sampling:
         if stated:
             types = job.program.types
             state = types.struct("SamplerState", [Member(name, each, {"Offset": at}) for name, each, at in _STATE])
-            members = [Member(names[each], state, {"Offset": STATE_SIZE * at}) for each, at in self._indices.items()]
+            members = [Member(names[each], state, {"Offset": _STATE_SIZE * at}) for each, at in self._indices.items()]
             pointer = types.pointer("uniform", types.struct("SamplerStates", members))
             self._states = job.program.declare("var", pointer, "sampler_states", {"SamplerStates": 1})
 
@@ -191,6 +191,7 @@ class Sampling:
             return roles["lod"]
         lanes = 2 if lookup.is_cube else at.type.lanes
         size = build.convert(build.emit("textureDimensions", vector(U32, lanes), [lookup.texture]), F32)
+        size.name = "size"
         lengths = []
         for role, derivative in (("ddx", "dpdx"), ("ddy", "dpdy")):
             slope, scale = roles.get(role) or build.emit(derivative, at.type, [at]), size
@@ -199,12 +200,15 @@ class Sampling:
             lengths.append(build.emit("length", F32, [build.binary("mul", slope, scale)]))
         longest = build.emit("max", F32, [build.emit("max", F32, lengths), build.number(F32, _LEAST_SCALE)])
         detail = build.emit("log2", F32, [longest])
+        detail.name = "detail"
         return build.binary("add", detail, roles["bias"]) if "bias" in roles else detail
 
     def _level(self, lookup: Lookup, detail: Node, mipmap_filter: Node) -> Node:
         count = self._build.emit("textureNumLevels", U32, [lookup.texture])
         arguments = [detail, *self._state(lookup, "lod_min", "lod_cut"), count, mipmap_filter]
-        return self._call("level_f32", _LEVEL, F32, arguments)
+        level = self._call("level_f32", _LEVEL, F32, arguments)
+        level.name = "level"
+        return level
 
     def _state(self, lookup: Lookup, *fields: str) -> list[Node]:
         build = self._build
