@@ -292,25 +292,6 @@ def test_pointers_that_wgsl_has_are_left_alone():
     assert spirvane.to_wgsl(compute_assembly(body, preamble=VARIABLE)) == spirvane.to_wgsl(compute_assembly(body))
 
 
-def test_a_chosen_pointer_into_a_matrix_is_refused():
-    binary = compute_assembly(
-        """
-        %one = OpAccessChain %to_real %other %c0 %c0 %c1 %another = OpAccessChain %to_real %other %c0 %c1 %c0
-        %is_zero = OpIEqual %bool %in %c0 %either = OpSelect %to_real %is_zero %one %another %real = OpLoad %f32 %either
-        """,
-        """
-        %f32 = OpTypeFloat 32 %v2 = OpTypeVector %f32 2 %m2 = OpTypeMatrix %v2 2 %Turn = OpTypeStruct %m2
-        %to_turn = OpTypePointer StorageBuffer %Turn %to_real = OpTypePointer StorageBuffer %f32
-        %other = OpVariable %to_turn StorageBuffer
-        """,
-        preamble=VARIABLE,
-        decorations=f"""{SECOND_BUFFER} OpDecorate %Turn Block OpMemberDecorate %Turn 0 Offset 0
-        OpMemberDecorate %Turn 0 RowMajor OpMemberDecorate %Turn 0 MatrixStride 8""",
-    )
-    with pytest.raises(spirvane.SpirvError, match="matri"):
-        spirvane.to_wgsl(binary)
-
-
 def test_a_huge_copy_through_an_address_is_refused():
     declarations = """
         layout(buffer_reference) buffer Table { int all[5000]; };
@@ -318,6 +299,45 @@ def test_a_huge_copy_through_an_address_is_refused():
     """
     with pytest.raises(spirvane.Unsupported, match="a copy this large"):
         spirvane.to_wgsl(compute("one.all = other.all;", declarations))
+
+
+@pytest.mark.parametrize(("depth", "feature"), [(9, "this many places"), (40, "this many parts")])
+def test_a_pointer_with_too_many_targets_is_refused(depth, feature):
+    structs = " ".join(f"%s{level + 1} = OpTypeStruct %s{level} %s{level}" for level in range(depth))
+    binary = compute_assembly(
+        f"""
+        %cell = OpAccessChain %to_cell %shared {"%c0 " * (depth + 1)}
+        %is_zero = OpIEqual %bool %in %c0 %either = OpSelect %to_cell %is_zero %cell %cell OpStore %either %in
+        """,
+        f"""%s0 = OpTypeStruct %u32 {structs} %to_cell = OpTypePointer Workgroup %u32
+        %to_all = OpTypePointer Workgroup %s{depth} %shared = OpVariable %to_all Workgroup""",
+        preamble=VARIABLE,
+    )
+    with pytest.raises(spirvane.Unsupported, match=feature):
+        spirvane.to_wgsl(binary)
+
+
+@pytest.mark.parametrize(
+    ("member", "offset", "use", "feature"),
+    [
+        ("%u32", 2, "%whole = OpLoad %Odd %other", "no multiple of its size"),
+        ("%some", 0, "%whole = OpLoad %Odd %other", "without a fixed length"),
+        ("%m2", 0, "%part = OpUntypedAccessChainKHR %any %Odd %other %c0 %bits = OpLoad %u32 %part", "to a matrix"),
+    ],
+)
+def test_what_has_no_known_words_is_refused(member, offset, use, feature):
+    matrix = "OpMemberDecorate %Odd 0 RowMajor OpMemberDecorate %Odd 0 MatrixStride 8" * (member == "%m2")
+    binary = compute_assembly(
+        use,
+        f"""%count = OpSpecConstant %u32 2 %some = OpTypeArray %u32 %count
+        %f32 = OpTypeFloat 32 %v2 = OpTypeVector %f32 2 %m2 = OpTypeMatrix %v2 2 %Odd = OpTypeStruct {member}
+        %any = OpTypeUntypedPointerKHR StorageBuffer %other = OpUntypedVariableKHR %any StorageBuffer %Odd""",
+        preamble=UNTYPED,
+        decorations=f"""{SECOND_BUFFER} OpDecorate %count SpecId 0 OpDecorate %some ArrayStride 4
+        OpDecorate %Odd Block OpMemberDecorate %Odd 0 Offset {offset} {matrix}""",
+    )
+    with pytest.raises(spirvane.Unsupported, match=feature):
+        spirvane.to_wgsl(binary)
 
 
 def as_version_1_4(binary):
