@@ -159,6 +159,22 @@ def test_long_vectors():
     check_assembly(body, declarations, preamble, [700, 300, 1, 4])
 
 
+def test_a_vector_is_as_long_as_its_constant_says():
+    binary = compute_assembly(
+        """%all = OpCompositeConstructReplicateEXT %lanes %in %float = OpConvertUToF %floats %all
+        %square = OpDot %f32 %float %float %word = OpConvertFToU %u32 %square OpStore %out %word""",
+        """%count = OpSpecConstant %u32 5 %f32 = OpTypeFloat 32
+        %lanes = OpTypeVectorIdEXT %u32 %count %floats = OpTypeVectorIdEXT %f32 %count""",
+        preamble="""OpCapability LongVectorEXT OpCapability ReplicatedCompositesEXT
+        OpExtension "SPV_EXT_long_vector" OpExtension "SPV_EXT_replicated_composites" """,
+        decorations="OpDecorate %count SpecId 0",
+    )
+    assert "cannot be an override" in spirvane.to_wgsl(binary).warnings[0]
+    assert [accepted(binary, spec={0: count}).source.count(" * ") for count in (5, 7)] == [5, 7]
+    with pytest.raises(spirvane.Unsupported, match="a vector of this length"):
+        spirvane.to_wgsl(binary, spec={0: 1025})
+
+
 def test_a_64_bit_constant_is_fixed_with_all_its_bits():
     source = """layout(constant_id = 0) const uint64_t key = 0x100000000ul;
         layout(binding = 0) buffer Result { uint64_t result; }; void main() { result = key; }"""

@@ -30,8 +30,8 @@ void main() {
 
 // CASE: a vector that fills a word is moved as one
 // CHECK-NOT: atomicAnd
-layout(binding = 0) buffer Quads { i8vec4 quads[8]; u16vec2 pairs[8]; };
-void main() { quads[ID] = -quads[ID].yzwx; pairs[ID] *= pairs[ID].yx; }
+layout(binding = 0) buffer Quads { i8vec4 quads[8]; u16vec2 pairs[8]; f16vec2 halves[8]; };
+void main() { quads[ID] = -quads[ID].yzwx; pairs[ID] *= pairs[ID].yx; halves[ID] += halves[ID].yx; }
 
 // CASE: in uniform buffers and push constants
 layout(binding = 0, std140) uniform Table { uint8_t small; int16_t rows[8]; u64vec3 keys; double weights[8]; };
@@ -55,6 +55,10 @@ void main() {
     shorts[ID] = float16BitsToInt16(halves[ID]);
     halves[ID] = int16BitsToFloat16(shorts[ID] ^ int16_t(0x8100));
 }
+
+// CASE: the exponent of a half
+layout(binding = 0) buffer Halves { float16_t halves[8]; int exponents[8]; };
+void main() { int exponent; halves[ID] = frexp(halves[ID] + 9.0hf, exponent); exponents[ID] = exponent - 1; }
 
 // CASE: matrices of doubles
 layout(binding = 0) buffer Matrices { layout(row_major) dmat2x3 wide; dmat3 square; dvec3 points[8]; dvec2 results[8]; };

@@ -254,9 +254,9 @@ class Words(Place):
         return True
 
     def _is_one_word(self) -> bool:
-        """Whether this is a vector of narrow integers that always fills a word."""
+        """Whether this is a vector of narrow numbers that always fills a word."""
         is_aligned = self._fixed % 4 == 0 and all(stride % 4 == 0 for _, stride in self._computed)
-        return self.type.is_narrow and self.type.width * self.type.lanes == 32 and is_aligned
+        return self.type.kind == VECTOR and self.type.width * self.type.lanes == 32 and is_aligned
 
     def _shift(self) -> Node:
         """The bit of its word at which a scalar starts."""

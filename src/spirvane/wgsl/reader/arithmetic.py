@@ -12,7 +12,7 @@ from spirvane.ir.code import Instruction
 from spirvane.wgsl.ir import Node
 from spirvane.wgsl.reader.scope import Scope
 from spirvane.wgsl.reader.tables import GLSL
-from spirvane.wgsl.types import I32, Type, integer, like, vector
+from spirvane.wgsl.types import F16, F32, I32, Type, integer, like, vector
 
 _INTERPOLATIONS: Final = (Glsl.INTERPOLATE_AT_CENTROID, Glsl.INTERPOLATE_AT_SAMPLE, Glsl.INTERPOLATE_AT_OFFSET)
 
@@ -42,10 +42,12 @@ def read_extended(scope: Scope, instruction: Instruction) -> Node | None:
 def _split_float(scope: Scope, is_modf: bool, result: Type, arguments: list[Node]) -> Node:
     """WGSL's modf and frexp return structs that have no name, so each half is an operation of its own."""
     value = arguments[0]
-    first = scope.emit("modf.fract" if is_modf else "frexp.fract", value.type, [value])
-    second = scope.emit(
-        "modf.whole" if is_modf else "frexp.exp", value.type if is_modf else like(value.type, I32), [value]
-    )
+    if is_modf:
+        first, second = scope.emit("modf.fract", value.type, [value]), scope.emit("modf.whole", value.type, [value])
+    else:
+        wider = scope.convert(value, F32) if value.type.scalar is F16 else value  # naga has no frexp of f16.
+        first = scope.convert(scope.emit("frexp.fract", wider.type, [wider]), value.type.scalar)
+        second = scope.emit("frexp.exp", like(value.type, I32), [wider])
     if len(arguments) == 1:
         return scope.construct(result, [first, scope.bitcast(second, result.child(1))])
     scope.store(arguments[1], scope.bitcast(second, arguments[1].type.element))

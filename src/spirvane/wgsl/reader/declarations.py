@@ -189,12 +189,9 @@ class Declarations:
         if opcode == op.TYPE_VECTOR:
             return self._vector(operands[TypeVector.COMPONENT_TYPE], operands[TypeVector.COMPONENT_COUNT])
         if opcode == op.TYPE_VECTOR_ID_EXT:
-            count = operands[TypeVector.COMPONENT_COUNT]
-            if count in self.spec_constants.fixed:
-                return self._vector(operands[TypeVector.COMPONENT_TYPE], self.spec_constants.bits(count))
-            if not self.module.constants.is_fixed(count):
-                raise Unsupported("vectors that a specialization constant sizes", "", "fix its value with --spec")
-            return self._vector(operands[TypeVector.COMPONENT_TYPE], self.module.types.get(instruction.result_id).count)
+            count = self.module.types.get(instruction.result_id).count
+            count = count or self.spec_constants.bits(operands[TypeVector.COMPONENT_COUNT])
+            return self._vector(operands[TypeVector.COMPONENT_TYPE], count)
         if opcode == op.TYPE_INT:
             if operands[TypeInt.WIDTH] not in (8, 16, 32, 64):
                 raise Unsupported(f"{operands[TypeInt.WIDTH]}-bit integers", "", _BITS_32)

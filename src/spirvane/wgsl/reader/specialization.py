@@ -12,7 +12,7 @@ from spirvane.analysis.workgroups import is_size_constant
 from spirvane.errors import Unsupported, UsageError
 from spirvane.grammar import op
 from spirvane.grammar.enums import Decoration, ExecutionMode, StorageClass
-from spirvane.grammar.operands import OpExecutionMode, SpecConstant, SpecConstantOp, TypeArray, TypePointer
+from spirvane.grammar.operands import OpExecutionMode, SpecConstant, SpecConstantOp, TypeArray, TypePointer, TypeVector
 from spirvane.ir.annotations import ABSENT
 from spirvane.ir.code import TYPE_OPERAND, Instruction
 from spirvane.ir.module import Module
@@ -90,6 +90,8 @@ class SpecConstants:
                         self._following.add(array.result_id)
                     else:
                         self.reserved.add(length)
+            elif array.opcode == op.TYPE_VECTOR_ID_EXT:
+                self.fixed.add(array.operands[TypeVector.COMPONENT_COUNT])
         for length in self._lengths:
             (self.sizes if length in expressible else self.fixed).add(length)
         for constant in reversed(constants):

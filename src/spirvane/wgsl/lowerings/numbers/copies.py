@@ -20,8 +20,8 @@ Holder = Node | Function  # A value, a variable, or the result of a function.
 def copies_halves(program: Program) -> bool:
     """It may say so of a program that does not, since a variable or a composite counts as one value."""
     flow = _Flow(program)
-    is_from_cast, is_from_outside = flow.reached(flow.unpacked), flow.reached(flow.received)
-    return not is_from_cast.isdisjoint(flow.packed + flow.sent) or not is_from_outside.isdisjoint(flow.packed)
+    from_casts, from_outside = flow.reached(flow.unpacked), flow.reached(flow.received)
+    return not from_casts.isdisjoint(flow.packed + flow.sent) or not from_outside.isdisjoint(flow.packed)
 
 
 class _Flow:
