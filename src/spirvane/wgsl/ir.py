@@ -9,8 +9,6 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from mypy_extensions import mypyc_attr
-
 from spirvane.wgsl.types import NOTHING, SCALAR, Type, Types
 
 NO_ATTRIBUTES: Final[dict[str, int]] = {}
@@ -18,7 +16,6 @@ _NO_REGIONS: Final[list[Region]] = []
 
 
 @final
-@mypyc_attr(acyclic=True)
 class Node:
     """An instruction, and the value that it yields."""
 
@@ -79,7 +76,6 @@ class Node:
 
 
 @final
-@mypyc_attr(acyclic=True)
 class Region:
     def __init__(self) -> None:
         self.nodes: list[Node] = []

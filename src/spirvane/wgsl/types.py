@@ -7,8 +7,6 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from mypy_extensions import mypyc_attr
-
 VOID: Final = 0
 SCALAR: Final = 1
 VECTOR: Final = 2
@@ -34,7 +32,6 @@ class Member:
 
 
 @final
-@mypyc_attr(acyclic=True)
 class Type:
     """One flat class for all kinds of type. A field that does not apply is 0 or empty."""
 

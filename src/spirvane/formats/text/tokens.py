@@ -10,7 +10,7 @@ import struct
 from typing import Final, final
 
 from librt.strings import BytesWriter, read_i64_le, read_u32_le, write_u32_le
-from mypy_extensions import i64, mypyc_attr
+from mypy_extensions import i64
 
 from spirvane.errors import Diagnostic, InvalidModule
 from spirvane.formats.text.numbers import NumberType
@@ -35,7 +35,6 @@ _WIDEST_EXCERPT: Final = 160
 
 
 @final
-@mypyc_attr(acyclic=True)
 class Token:
     def __init__(self, form: i64, start: i64, length: i64, key: i64) -> None:
         self.form = form

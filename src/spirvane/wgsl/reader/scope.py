@@ -8,8 +8,6 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from mypy_extensions import mypyc_attr
-
 from spirvane.errors import Unsupported
 from spirvane.grammar import op
 from spirvane.ir.code import Instruction
@@ -23,7 +21,6 @@ _ROUNDING: Final = ("add", "sub", "mul", "div", "mod", "floorMod", "dot", "fma",
 
 
 @final
-@mypyc_attr(acyclic=True)
 class _Definition:
     def __init__(self, node: Node, region: Region) -> None:
         self.node = node
