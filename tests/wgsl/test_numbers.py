@@ -175,17 +175,26 @@ def test_a_vector_is_as_long_as_its_constant_says():
         spirvane.to_wgsl(binary, spec={0: 1025})
 
 
+def test_a_precise_dot_product_of_long_vectors_rounds_each_step():
+    body = """%float = OpConvertUToF %f32 %in %all = OpCompositeConstruct %floats %float %float %float %float %float
+        %square = OpDot %f32 %all %all %word = OpConvertFToU %u32 %square OpStore %out %word"""
+    types = "%f32 = OpTypeFloat 32 %floats = OpTypeVector %f32 5"
+    preamble = 'OpCapability LongVectorEXT OpExtension "SPV_EXT_long_vector"'
+    source = accepted(compute_assembly(body, types, "", preamble, "OpDecorate %square NoContraction")).source
+    assert len(re.findall(r"spv_rounded_f32\([^;]*?\* ", source)) == 5
+
+
 def test_a_64_bit_constant_is_fixed_with_all_its_bits():
     source = """layout(constant_id = 0) const uint64_t key = 0x100000000ul;
         layout(binding = 0) buffer Result { uint64_t result; }; void main() { result = key; }"""
     assert "cannot be an override" in spirvane.to_wgsl(glsl(source)).warnings[0]
-    assert "vec2u(1u, 0x80000000u)" in spirvane.to_wgsl(glsl(source), spec={"key": 2**63 + 1}).source
+    assert "vec2u(1u, 0x80000000u)" in spirvane.to_wgsl(glsl(source), spec={"key": np.uint64(2**63 + 1)}).source
 
 
 def test_stage_inputs_and_outputs():
     source = """layout(location = 0) in i16vec2 cell; layout(location = 0) out uint16_t number;
         void main() { number = uint16_t(cell.x * cell.y); gl_Position = vec4(cell, number, 1); }"""
-    accepted(glsl(source, "vert"))
+    accepted(glsl(f"layout(location = 1) out dvec4 unwritten; {source}", "vert"))
     check_on_wgpu(glsl(source, "vert"))
     with pytest.raises(spirvane.Unsupported, match="vectors of 64-bit numbers, as a stage input"):
         spirvane.to_wgsl(glsl(source.replace("i16vec2", "i64vec2"), "vert"))

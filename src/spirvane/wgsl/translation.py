@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Final
+from typing import Any, Final
 
 from spirvane.analysis.entry_points import select_entry_points
 from spirvane.errors import Unsupported, UsageError
@@ -28,7 +28,7 @@ _POINTER_CAPABILITIES: Final = (
 )  # fmt: skip
 
 
-def read_binaries(job: Job, binaries: list[bytes], spec: Mapping[int | str, int | float], keeps_uncalled: bool) -> None:
+def read_binaries(job: Job, binaries: list[bytes], spec: Mapping[int | str, Any], keeps_uncalled: bool) -> None:
     """One module, or the vertex and the fragment module of a pipeline."""
     options = job.options
     unmatched = dict(spec)
@@ -44,7 +44,8 @@ def read_binaries(job: Job, binaries: list[bytes], spec: Mapping[int | str, int 
             if spec:
                 for key, spec_id in spec_ids(module):
                     if key in spec:
-                        options.spec[spec_id] = spec[key]
+                        is_integer = hasattr(spec[key], "__index__")  # NumPy's are too.
+                        options.spec[spec_id] = int(spec[key]) if is_integer else float(spec[key])
                         unmatched.pop(key, None)
             read_module(job, module, entries, keeps_uncalled)
         finally:

@@ -8,7 +8,7 @@ A member of a buffer gets the strides that keep its bytes in place.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import reduce
+from functools import partial, reduce
 
 from spirvane.errors import Unsupported
 from spirvane.wgsl.ir import Node
@@ -23,13 +23,7 @@ Lanes = Sequence[Node]
 
 def split_vectors(job: Job) -> None:
     splitter = _Vectors(job.program)
-    for variable in job.program.globals:
-        if variable.op == "input" or variable.type.space == "output":
-            held = variable.type.element if variable.type.kind == POINTER else variable.type
-            parts = [held, *(member.type for struct in structs_within(held) for member in struct.members)]
-            if any(splitter.is_replaced(part.without_arrays()) for part in parts):
-                feature = "long vectors, or vectors of 64-bit numbers, as a stage input or output"
-                raise Unsupported(feature, f"the variable {variable.name!r}", "pass their words as uvec4")
+    splitter.check_interface()
     splitter.run()
 
 
@@ -41,6 +35,22 @@ class _Vectors(Retyper):
         if numeric.kind == VECTOR and (numeric.width == 64 or numeric.count > 4):
             return types.array(numeric.element, numeric.count)
         return numeric
+
+    def check_interface(self) -> None:
+        """An array would take other locations. An output that is never written can just be left out."""
+        program = self.program
+        unfit = {each for entry in program.entry_points() for each in entry.interface if self._holds_split(each.type)}
+        for function in program.functions if unfit else []:
+            function.interface = [each for each in function.interface if each not in unfit]
+            for variable in (each for node in function.nodes() for each in node.arguments if each in unfit):
+                feature = "long vectors, or vectors of 64-bit numbers, as a stage input or output"
+                raise Unsupported(feature, f"the variable {variable.name!r}", "pass their words as uvec4")
+        program.globals = [each for each in program.globals if each not in unfit]
+
+    def _holds_split(self, of_type: Type) -> bool:
+        held = of_type.element if of_type.kind == POINTER else of_type
+        parts = [held, *(member.type for struct in structs_within(held) for member in struct.members)]
+        return any(self.is_replaced(part.without_arrays()) for part in parts)
 
     def lay_out(self, member: Member) -> None:
         inner, level, attributes = member.type, 0, member.attributes
@@ -101,12 +111,18 @@ class _Vectors(Retyper):
 
     # Operations in which lanes meet
 
+    def _binary(self, op: str, left: Node, right: Node) -> Node:
+        """The whole may be `precise`, and then so are its steps. Those on 64 bits are never fused."""
+        value = self.builder.binary(op, left, right)
+        may_be_precise = "precise" in self.program.ops and value.type.is_float and value.type.width < 64
+        return self._unary("precise", value) if may_be_precise else value
+
     def _each(self, op: str, left: Lanes, right: Lanes) -> Lanes:
         """One lane on the right serves for all."""
-        return [self.builder.binary(op, lane, right[at % len(right)]) for at, lane in enumerate(left)]
+        return [self._binary(op, lane, right[at % len(right)]) for at, lane in enumerate(left)]
 
     def _fold(self, op: str, lanes: Lanes) -> Node:
-        return reduce(lambda left, right: self.builder.binary(op, left, right), lanes)
+        return reduce(partial(self._binary, op), lanes)
 
     def _dot(self, left: Lanes, right: Lanes) -> Node:
         return self._fold("add", self._each("mul", left, right))
