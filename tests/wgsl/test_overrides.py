@@ -88,6 +88,16 @@ def test_a_workgroup_array_follows_the_size_of_the_workgroup():
     check(source, {0: 9})
 
 
+def test_inner_dimensions_of_a_workgroup_array_follow_too():
+    source = """shared ivec2 held[4][N][N + 1][2];
+        void main() {
+            for (int i = 0; i < N; i++) held[ID][i][N - i][1].y = data[i] + ID;
+            barrier();
+            for (int i = 0; i < N; i++) data[16 + ID] += (i + 1) * held[3 - ID][i][N - i][1].y;
+        }"""
+    check(_N + source, {0: 7})
+
+
 def test_the_memory_needed_is_that_of_the_defaults():
     output = spirvane.to_wgsl(glsl(_DATA + reversing("N > 3 ? (-N % 5) << 13 : 1")))
     assert output.requirements["requiredLimits"] == {"maxComputeWorkgroupStorageSize": 4 << 13}

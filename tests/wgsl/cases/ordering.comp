@@ -11,6 +11,12 @@ shared uint held[4];
 layout(binding = 1) buffer Parts { uint plain; coherent vec2 parts[4]; };
 void main() { parts[ID] = vec2(ID, plain); memoryBarrierBuffer(); barrier(); data[ID] = uint(parts[3 - ID].x); }
 
+// CASE: Vulkan's memory model makes each access coherent
+// CHECK: atomicStore
+#pragma use_vulkan_memory_model
+layout(binding = 1) buffer Parts { devicecoherent float parts[4]; };
+void main() { parts[ID] += 1.0; }
+
 // CASE: a volatile buffer of structs and halves
 // CHECK: array<atomic<u32>>
 struct Pair { float16_t half_value; mat2 matrix; };

@@ -8,7 +8,7 @@ from spirvane.analysis.calls import CallGraph
 from spirvane.analysis.entry_points import EntryPoint, variables_used
 from spirvane.errors import Unsupported
 from spirvane.grammar import op
-from spirvane.grammar.enums import ExecutionMode
+from spirvane.grammar.enums import Decoration, ExecutionMode, StorageClass
 from spirvane.grammar.operands import OpExecutionMode, Variable
 from spirvane.ir.code import Function as SpirvFunction
 from spirvane.ir.module import Module
@@ -37,6 +37,8 @@ def read_module(job: Job, module: Module, entries: list[EntryPoint], keeps_uncal
         if entry.stage not in _STAGES:
             advice = "WebGPU has vertex, fragment and compute shaders; choose one with --entry-point or --stage"
             raise Unsupported(f"the {entry.stage} stage", f"entry point {entry.name!r}", advice)
+    if module.annotations.may_have(Decoration.SPEC_ID):
+        _flatten_arrays(module)
     declarations = _read_declarations(job, module)
     roots = [module.function(entry.function_id) for entry in entries]
     functions: dict[int, Function] = {}
@@ -67,6 +69,18 @@ def _helpers(calls: CallGraph, roots: list[SpirvFunction], keeps_uncalled: bool)
     called = {callee for function in calls.functions for callee in calls.callees(function)}
     uncalled_roots = {root for root in roots if root not in called}
     return [function for function in calls.bottom_up(wanted) if function not in uncalled_roots]
+
+
+def _flatten_arrays(module: Module) -> None:
+    for variable in module.globals.instructions():
+        if variable.opcode == op.VARIABLE and variable.operands[Variable.STORAGE_CLASS] == StorageClass.WORKGROUP:
+            inner = module.type_of(variable.result_id).element
+            while inner.is_array and inner.element.is_array and inner.element.count:
+                inner = inner.element
+            if inner.is_array and inner.element.opcode == op.TYPE_ARRAY:
+                from spirvane.wgsl.reader.flattening import flatten_array
+
+                flatten_array(module, variable)
 
 
 def _read_declarations(job: Job, module: Module) -> Declarations:
