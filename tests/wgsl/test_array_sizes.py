@@ -5,6 +5,7 @@ from functools import partial
 import pytest
 
 import spirvane
+from spirvane.cli.wgsl import main
 from spirvane.devices.running import DeviceRun
 from spirvane.workload.comparison import find_difference
 from support import devices
@@ -42,6 +43,13 @@ def test_a_given_size_may_be_large():
     output = spirvane.to_wgsl(glsl(_BINDLESS, "frag"), array_sizes={"maps": 100, "tints": 2, "mops": 3})
     assert output.requirements["requiredLimits"] == {"maxSampledTexturesPerShaderStage": 100}
     assert ["mops" in warning for warning in output.warnings] == [True]
+
+
+def test_the_command_takes_sizes(tmp_path):
+    path = tmp_path / "bindless.spv"
+    path.write_bytes(glsl(_BINDLESS, "frag"))
+    assert main([str(path), "--array-size", "maps=3", "--array-size", "tints=2", "-o", str(tmp_path / "out.wgsl")]) == 0
+    assert "var maps_2:" in (tmp_path / "out.wgsl").read_text()
 
 
 @pytest.mark.parametrize("size", [0, 1001, 2.5])

@@ -159,14 +159,15 @@ class Builder:
         twin.callee = node.callee
         return twin
 
-    def count_up(self, limit: int) -> Node:
+    def count_up(self, limit: int | Node) -> Node:
         """Open a loop over range(limit) and yield its index. Building goes on in its body."""
+        end = self.uint(limit) if isinstance(limit, int) else self.bitcast(limit, U32)
         counter = self.variable(U32, "i")
         self.store(counter, self.uint(0))
         body, self.region = self.nest("loop", [])
         self.store(counter, self.binary("add", self.load(counter), self.uint(1)))
         self.region = body
-        self.region = self.nest("if", [self.compare("lt", self.load(counter), self.uint(limit))])[1]
+        self.region = self.nest("if", [self.compare("lt", self.load(counter), end)])[1]
         self.statement("break", [])
         self.region = body
         return self.load(counter)

@@ -33,6 +33,12 @@ void main() { data[ID] = parts[ID]; }
 layout(binding = 1, r32ui) coherent uniform uimage2D image;
 void main() { imageStore(image, ivec2(ID), uvec4(1)); data[atomicAdd(data[9], 1)] = imageLoad(image, ivec2(0)).x; }
 
+// CASE: such an image in Vulkan's memory model
+// REFUSED: coherent image
+#pragma use_vulkan_memory_model
+layout(binding = 1, r32ui) devicecoherent uniform uimage2D image;
+void main() { imageStore(image, ivec2(ID), uvec4(1)); data[atomicAdd(data[9], 1)] = imageLoad(image, ivec2(0)).x; }
+
 // CASE: a control barrier does the work of a memory barrier in divergent code
 // CHECK-NOT: skip
 // CHECK: workgroupBarrier();

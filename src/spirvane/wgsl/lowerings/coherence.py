@@ -29,7 +29,7 @@ def coherent_members(buffer: Node) -> set[Member]:
 
 def check_coherent_images(job: Job) -> None:
     """Without atomics, workgroups cannot take turns, and a barrier does all that is needed within one."""
-    if "atomic" not in job.program.ops:
+    if not job.program.has_any(["atomic", "texel_atomic"]):
         return
     uses: dict[Node, set[str]] = {}
     for function in job.program.functions:

@@ -15,8 +15,7 @@ from spirvane.wgsl.types import U32
 
 def zero_workgroup(job: Job) -> None:
     program = job.program
-    # An array whose length is an override cannot be stored whole, so it is left to WGSL's own rule.
-    variables = [variable for variable in program.globals if "Zeroed" in variable.attributes and not variable.arguments]
+    variables = [variable for variable in program.globals if "Zeroed" in variable.attributes]
     if not variables:
         return
     users = entry_points_using(program)
@@ -30,9 +29,13 @@ def zero_workgroup(job: Job) -> None:
         if used:
             builder = Builder(program)
             start = builder.region
-            builder.region = builder.nest("if", [builder.compare("eq", index, builder.uint(0))])[0]
+            first = builder.nest("if", [builder.compare("eq", index, builder.uint(0))])[0]
             for variable in used:
-                builder.store(variable, program.zero(variable.type.element))
+                builder.region = first
+                part = variable
+                if variable.arguments:  # An array whose length is an override cannot be stored whole.
+                    part = builder.access(variable, builder.count_up(variable.arguments[0]))
+                builder.store(part, program.zero(part.type.element))
             builder.region = start
             builder.statement("barrier", []).text = "workgroup"
             entry.body.nodes = start.nodes + entry.body.nodes

@@ -52,6 +52,12 @@ def read_image_operation(scope: Scope, instruction: Instruction, result: Type) -
         mask, start = operands[len(arguments)], len(arguments) + 1
         if mask & (ImageOperands.MIN_LOD | ImageOperands.OFFSETS):
             raise Unsupported("sampling with a least level or varying offsets", "", "set lodMinClamp on the sampler")
+        if mask & (ImageOperands.NON_PRIVATE_TEXEL | ImageOperands.VOLATILE_TEXEL):
+            declared = arguments[0]
+            while declared.arguments:
+                declared = declared.arguments[0]
+            declared.annotate("Coherent", 0)
+            scope.program.ops.add("coherent")
         optional = [role for bit, text in _OPTIONAL.items() if mask & bit for role in text.split()]
         roles += optional
         arguments += scope.values(operands[start : start + len(optional)])

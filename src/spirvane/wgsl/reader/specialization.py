@@ -126,6 +126,10 @@ class SpecConstants:
 
     def _is_workgroup_only(self, array: int) -> bool:
         for pointer in self._module.users(array):
+            if pointer.opcode == op.CONSTANT_NULL and all(
+                user.opcode == op.VARIABLE for user in self._module.users(pointer.result_id)
+            ):
+                continue
             is_pointer = pointer.opcode == op.TYPE_POINTER
             if not is_pointer or pointer.operands[TypePointer.STORAGE_CLASS] != StorageClass.WORKGROUP:
                 return False
