@@ -102,7 +102,7 @@ def test_a_workgroup_array_is_cleared_to_its_length():
     source = "#extension GL_EXT_null_initializer : require\nshared int held[N] = {};"
     source = f"{_N}\n{source} void main() {{ data[ID] = held[N - 1 - ID]; }}"
     check(source, {0: 9})
-    assert "< u32(N)" in spirvane.to_wgsl(compiled(source)).source
+    assert "held[i] = 0" in spirvane.to_wgsl(compiled(source)).source
 
 
 def test_the_memory_needed_is_that_of_the_defaults():

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from typing import final
+
 from spirvane.wgsl.ir import NO_FUNCTION, Function, Node, Program, Region
 from spirvane.wgsl.literals import bits_of
 from spirvane.wgsl.types import BOOL, NOTHING, POINTER, U32, VECTOR, Type, integer, like, vector
@@ -218,6 +221,18 @@ class Rewriter(Builder):
                     region.nodes.append(node)
                 if node.regions:
                     pending += node.regions
+
+
+@final
+class Visiting(Rewriter):
+    """For a lowering that is not compiled, and so cannot inherit from what is."""
+
+    def __init__(self, program: Program, visit: Callable[[Node], Node | None]) -> None:
+        super().__init__(program)
+        self._visit = visit
+
+    def visit(self, node: Node) -> Node | None:
+        return self._visit(node)
 
 
 def redirect(node: Node) -> None:

@@ -68,17 +68,17 @@ def _parameter(name: str) -> Node:
 
 
 @final
-class _Converger(Builder):
+class _Converger:
     """A stretch is the code between two barriers, or the constructs and calls that hold them. Each has one guard."""
 
     def __init__(self, program: Program, function: Function, holders: set[Node], vote: Function) -> None:
-        super().__init__(program)
+        self.builder = Builder(program)
         self._function = function
         self._holders = holders
         self._vote = vote
-        self._prologue = self.region
-        self._skip = self.variable(U32, "skip")
-        self._result = None if function.result is NOTHING else self.variable(function.result, "result")
+        self._prologue = self.builder.region
+        self._skip = self.builder.variable(U32, "skip")
+        self._result = None if function.result is NOTHING else self.builder.variable(function.result, "result")
         self._last_place = _RETURNED
         self._wanted: set[int] = set()  # The places that something skips to.
         self._stretches: list[Region] = []
@@ -89,13 +89,13 @@ class _Converger(Builder):
         function = self._function
         if not function.stage:
             function.parameters = [*function.parameters, _parameter("takes_part")]
-            self._skip.arguments = [self.convert(self.negate(function.parameters[-1]), U32)]
+            self._skip.arguments = [self.builder.convert(self.builder.negate(function.parameters[-1]), U32)]
             self._prologue.nodes.append(self._prologue.nodes.pop(0))  # After its first value.
         if function.body.last_op == "return" and self._result is None:
             function.body.nodes.pop()
-        self.region = body = Region()
+        self.builder.region = body = Region()
         self._sequence(function.body, {"return": _RETURNED})
-        self.statement("return", [] if self._result is None else [self.load(self._result)])
+        self.builder.statement("return", [] if self._result is None else [self.builder.load(self._result)])
         for stretch in self._stretches:
             self._hand_on(stretch)
         function.body.nodes = self._prologue.nodes + body.nodes
@@ -117,22 +117,24 @@ class _Converger(Builder):
                 else:
                     if node.callee is not None:
                         node.arguments = [self._fetch(each, {}) for each in node.arguments] + [self._is_at(_RUNNING)]
-                    self.region.nodes.append(node)
+                    self.builder.region.nodes.append(node)
             if node in self._holders:
                 stretch = Region()
         self._guard(stretch, places)
 
     def _choice(self, node: Node, before: Region, places: dict[str, int]) -> None:
         """The arms follow one another, and the stretch before them ends by choosing one."""
-        outer, end = self.region, self._new_place()
+        outer, end = self.builder.region, self._new_place()
         arms = [arm for arm in node.regions if arm.nodes]
         starts = {arm: self._new_place() if index else _RUNNING for index, arm in enumerate(arms)}
-        self.region = before
-        for arm, chooser in zip(node.regions, self.nest(node.op, node.arguments, len(node.regions)), strict=True):
-            self.region, chooser.cases = chooser, arm.cases
+        self.builder.region = before
+        for arm, chooser in zip(
+            node.regions, self.builder.nest(node.op, node.arguments, len(node.regions)), strict=True
+        ):
+            self.builder.region, chooser.cases = chooser, arm.cases
             if arm is not arms[0]:
                 self._go_to(starts.get(arm, end))
-        self.region = outer
+        self.builder.region = outer
         self._guard(before, places)
         for arm in arms:
             if arm is not arms[0]:
@@ -143,26 +145,26 @@ class _Converger(Builder):
 
     def _loop(self, node: Node, places: dict[str, int]) -> None:
         if not self._vote.parameters:
-            _define_vote(self.program, self._vote)
-        outer, end, next_turn = self.region, self._new_place(), self._new_place()
-        self.region = body = self.nest("loop", [])[0]
-        goes_on = self.emit("call", BOOL, [self._is_at(_RUNNING)])
+            _define_vote(self.builder.program, self._vote)
+        outer, end, next_turn = self.builder.region, self._new_place(), self._new_place()
+        self.builder.region = body = self.builder.nest("loop", [])[0]
+        goes_on = self.builder.emit("call", BOOL, [self._is_at(_RUNNING)])
         goes_on.callee = self._vote
-        self.region = self.nest("if", [goes_on])[1]
-        self.statement("break", [])
-        self.region = body
+        self.builder.region = self.builder.nest("if", [goes_on])[1]
+        self.builder.statement("break", [])
+        self.builder.region = body
         self._sequence(node.regions[0], places | {"break": end, "continue": next_turn})
         self._resume(next_turn)
         self._sequence(node.regions[1], {"break_if": end})
-        self.region = outer
+        self.builder.region = outer
         self._resume(end)
 
     def _guard(self, stretch: Region, places: dict[str, int]) -> None:
         if not stretch.nodes:
             return
-        outer = self.region
+        outer = self.builder.region
         is_left = self._replace_jumps(stretch, places, True) > 0
-        self.region = Region()
+        self.builder.region = Region()
         fetched: dict[Node, Node] = {}
         regions = [stretch]
         for region in regions:
@@ -172,14 +174,14 @@ class _Converger(Builder):
             node.arguments = [self._fetch(each, fetched) for each in node.arguments]
         self._guarded.update(stretch.nodes)
         self._stretches.append(stretch)
-        stretch.nodes = self.region.nodes + stretch.nodes
-        self.region = outer
+        stretch.nodes = self.builder.region.nodes + stretch.nodes
+        self.builder.region = outer
         if is_left:  # Which `break` does, if the guard is a switch.
-            cases = self.nest("switch", [self.load(self._skip)])
+            cases = self.builder.nest("switch", [self.builder.load(self._skip)])
             stretch.cases, cases[1].cases = [_RUNNING], [DEFAULT]
             cases[0] = stretch
         else:
-            self.nest("if", [self._is_at(_RUNNING)])[0] = stretch
+            self.builder.nest("if", [self._is_at(_RUNNING)])[0] = stretch
 
     def _replace_jumps(self, region: Region, places: dict[str, int], is_last: bool) -> int:
         """Turn those that leave the stretch into `break`, unless nothing follows. Returns how many there are now."""
@@ -187,15 +189,15 @@ class _Converger(Builder):
         breaks = 0
         for node in nodes:
             ends_stretch = is_last and node is nodes[-1]
-            self.region = region
+            self.builder.region = region
             if node.op in places:
                 if node.op == "break_if":
-                    self.region = self.nest("if", node.arguments)[0]
+                    self.builder.region = self.builder.nest("if", node.arguments)[0]
                 elif node.arguments and self._result is not None:
-                    self.store(self._result, node.arguments[0])
+                    self.builder.store(self._result, node.arguments[0])
                 self._go_to(places[node.op])
                 if not ends_stretch:
-                    self.statement("break", [])
+                    self.builder.statement("break", [])
                     breaks += 1
                 continue
             region.nodes.append(node)
@@ -205,9 +207,9 @@ class _Converger(Builder):
                 passing = ("return",) if node.op == "loop" else ("return", "continue")
                 outside = {jump: places[jump] for jump in passing if jump in places}
                 if sum(self._replace_jumps(inner, outside, False) for inner in node.regions) and not ends_stretch:
-                    self.region = region
-                    self.region = self.nest("if", [self._is_at(_RUNNING)])[1]
-                    self.statement("break", [])
+                    self.builder.region = region
+                    self.builder.region = self.builder.nest("if", [self._is_at(_RUNNING)])[1]
+                    self.builder.statement("break", [])
                     breaks += 1
         return breaks
 
@@ -216,16 +218,16 @@ class _Converger(Builder):
         return self._last_place
 
     def _is_at(self, place: int) -> Node:
-        return self.compare("eq", self.load(self._skip), self.uint(place))
+        return self.builder.compare("eq", self.builder.load(self._skip), self.builder.uint(place))
 
     def _go_to(self, place: int) -> None:
         self._wanted.add(place)
-        self.store(self._skip, self.uint(place))
+        self.builder.store(self._skip, self.builder.uint(place))
 
     def _redirect(self, place: int, target: int) -> None:
-        outer, self.region = self.region, self.nest("if", [self._is_at(place)])[0]
+        outer, self.builder.region = self.builder.region, self.builder.nest("if", [self._is_at(place)])[0]
         self._go_to(target)
-        self.region = outer
+        self.builder.region = outer
 
     def _resume(self, place: int) -> None:
         if place in self._wanted:
@@ -241,26 +243,28 @@ class _Converger(Builder):
             if value.op == "access":
                 pointer = self._fetch(value.root, fetched)
                 for index in value.path():
-                    pointer = self.access(pointer, self._fetch(index, fetched))
+                    pointer = self.builder.access(pointer, self._fetch(index, fetched))
                 fetched[value] = pointer
             else:
                 if value not in self._carried:
-                    outer, self.region = self.region, self._prologue
-                    self._carried[value] = value if value.op == "var" else self.variable(value.type, value.name)
-                    self.region = outer
-                fetched[value] = value if value.op == "var" else self.load(self._carried[value])
+                    outer, self.builder.region = self.builder.region, self._prologue
+                    self._carried[value] = value if value.op == "var" else self.builder.variable(value.type, value.name)
+                    self.builder.region = outer
+                fetched[value] = value if value.op == "var" else self.builder.load(self._carried[value])
         return fetched[value]
 
     def _hand_on(self, stretch: Region) -> None:
         nodes, stretch.nodes = stretch.nodes, []
-        self.region = stretch
+        self.builder.region = stretch
         for node in nodes:
             variable = self._carried.get(node)
             if variable is node:
                 self._prologue.nodes.append(node)
-                self.store(node, node.arguments.pop() if node.arguments else self.program.zero(node.type.element))
+                self.builder.store(
+                    node, node.arguments.pop() if node.arguments else self.builder.program.zero(node.type.element)
+                )
             else:
                 stretch.nodes.append(node)
                 if variable is not None:
                     node.name = ""
-                    self.store(variable, node)
+                    self.builder.store(variable, node)

@@ -10,20 +10,20 @@ from __future__ import annotations
 
 from typing import final
 
-from spirvane.wgsl.builder import Rewriter
+from spirvane.wgsl.builder import Visiting
 from spirvane.wgsl.ir import NO_NODE, Function, Node, Program, Region
 from spirvane.wgsl.options import Job
 from spirvane.wgsl.types import BOOL, NOTHING
 
 
 def leave_after_discards(job: Job) -> None:
-    _Discards(job.program).run()
+    _Discards(job.program).builder.run()
 
 
 @final
-class _Discards(Rewriter):
+class _Discards:
     def __init__(self, program: Program) -> None:
-        super().__init__(program)
+        self.builder = Visiting(program, self.visit)
         self._killing: set[Function] = set()
         self._looping: set[Function] = set()
         self._stuck: set[Node] = set()  # Calls in a continuing region, which no return may leave.
@@ -57,18 +57,18 @@ class _Discards(Rewriter):
     def visit(self, node: Node) -> Node | None:
         if node.op == "kill":
             if self._flag is not NO_NODE:
-                self.store(self._flag, self.boolean(True))
-            return self.statement("discard", [])
+                self.builder.store(self._flag, self.builder.boolean(True))
+            return self.builder.statement("discard", [])
         if node.op == "loop" and self._stuck:
-            self.region = test = Region()
+            self.builder.region = test = Region()
             self._leave("break", [])
             node.regions[0].nodes = test.nodes + node.regions[0].nodes
         elif node.callee in self._killing and self._flag is not NO_NODE and node not in self._stuck:
-            call, result = self.copy(node, node.arguments), self.function.result
-            self._leave("return", [] if result is NOTHING else [self.program.zero(result)])
+            call, result = self.builder.copy(node, node.arguments), self.builder.function.result
+            self._leave("return", [] if result is NOTHING else [self.builder.program.zero(result)])
             return call
         return None
 
     def _leave(self, jump: str, arguments: list[Node]) -> None:
-        self.region = self.nest("if", [self.load(self._flag)])[0]
-        self.statement(jump, arguments)
+        self.builder.region = self.builder.nest("if", [self.builder.load(self._flag)])[0]
+        self.builder.statement(jump, arguments)

@@ -11,8 +11,8 @@ from __future__ import annotations
 from functools import reduce
 from typing import Final, final
 
-from spirvane.wgsl.builder import Rewriter
-from spirvane.wgsl.ir import Function, Node
+from spirvane.wgsl.builder import Visiting
+from spirvane.wgsl.ir import Function, Node, Program
 from spirvane.wgsl.lowerings.polyfills import call_helper
 from spirvane.wgsl.options import Job
 from spirvane.wgsl.types import F32, MATRIX, VECTOR
@@ -21,28 +21,25 @@ _MOVES: Final = ("let", "extract", "swizzle", "construct", "neg", "transpose")  
 
 
 def shield_precise(job: Job) -> None:
-    _Precise(job.program).run()
+    for function in job.program.functions:
+        _Precise(job.program, function).builder.rewrite(function)
 
 
 @final
-class _Precise(Rewriter):
-    _precise: set[Node]
-    _settled: set[Node]  # No rounded operation is in sight behind these.
-
-    def rewrite(self, function: Function) -> None:
+class _Precise:
+    def __init__(self, program: Program, function: Function) -> None:
+        self.builder = Visiting(program, self.visit)
         self._precise = {node.arguments[0] for node in function.nodes() if node.op == "precise"}
-        self._settled = set()
-        if self._precise:
-            super().rewrite(function)
+        self._settled: set[Node] = set()  # No rounded operation is in sight behind these.
 
     def visit(self, node: Node) -> Node | None:
         op, arguments = node.op, node.arguments
         if op == "precise":
             value = self._shield(arguments[0])
-            if self.region.nodes:
+            if self.builder.region.nodes:
                 value.name = node.name
             elif node.name:
-                value = self._settle(self.emit("let", value.type, [value]))
+                value = self._settle(self.builder.emit("let", value.type, [value]))
                 value.name = node.name
             return value
         if op in _MOVES:
@@ -60,7 +57,7 @@ class _Precise(Rewriter):
         return None
 
     def _is_settled(self, value: Node) -> bool:
-        is_given = value.op == "override" or (value.op == "param" and self.function.stage != "")
+        is_given = value.op == "override" or (value.op == "param" and self.builder.function.stage != "")
         return is_given or value.is_constant or value in self._settled
 
     def _settle(self, value: Node) -> Node:
@@ -72,20 +69,22 @@ class _Precise(Rewriter):
         if self._is_settled(value):
             return value
         if of_type.kind == MATRIX:
-            return self._settle(self.construct(of_type, [self._shield(column) for column in self._parts(value)]))
-        wide = self.convert(value, F32)
-        call = self.emit("rounded", wide.type, [wide])
-        call_helper(self.program, call, "rounded")
-        return self._settle(self.convert(call, of_type.scalar))
+            return self._settle(
+                self.builder.construct(of_type, [self._shield(column) for column in self._parts(value)])
+            )
+        wide = self.builder.convert(value, F32)
+        call = self.builder.emit("rounded", wide.type, [wide])
+        call_helper(self.builder.program, call, "rounded")
+        return self._settle(self.builder.convert(call, of_type.scalar))
 
     def _parts(self, value: Node) -> list[Node]:
-        return [self.part(value, index) for index in range(value.type.count)]
+        return [self.builder.part(value, index) for index in range(value.type.count)]
 
     def _times(self, left: Node, right: Node) -> Node:
-        return self._shield(self.binary("mul", left, right))
+        return self._shield(self.builder.binary("mul", left, right))
 
     def _sum(self, terms: list[Node]) -> Node:
-        return reduce(lambda total, term: self._shield(self.binary("add", total, term)), terms)
+        return reduce(lambda total, term: self._shield(self.builder.binary("add", total, term)), terms)
 
     def _dot(self, left: Node, right: Node) -> Node:
         return self._sum(self._parts(self._times(left, right)))
@@ -93,11 +92,13 @@ class _Precise(Rewriter):
     def _product(self, left: Node, right: Node) -> Node:
         """Spelled out, or its products would be fused with its sums."""
         if left.type.kind == VECTOR:
-            return self._settle(self.join([self._dot(left, column) for column in self._parts(right)]))
+            return self._settle(self.builder.join([self._dot(left, column) for column in self._parts(right)]))
         if right.type.kind == VECTOR:
             return self._sum(list(map(self._times, self._parts(left), self._parts(right))))
         if right.type.kind == MATRIX:
             columns = [self._product(left, column) for column in self._parts(right)]
         else:
             columns = [self._times(column, right) for column in self._parts(left)]
-        return self._settle(self.construct(self.program.types.matrix(left.type.element, len(columns)), columns))
+        return self._settle(
+            self.builder.construct(self.builder.program.types.matrix(left.type.element, len(columns)), columns)
+        )
