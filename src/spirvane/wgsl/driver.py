@@ -6,9 +6,11 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import Final, final
 
+from spirvane.wgsl.lowerings.arguments import pass_originals
 from spirvane.wgsl.lowerings.barriers import lower_barriers
 from spirvane.wgsl.lowerings.bindings import assign_bindings
-from spirvane.wgsl.lowerings.conditions import join_conditions
+from spirvane.wgsl.lowerings.choices import join_choices
+from spirvane.wgsl.lowerings.conditions import join_calls, join_conditions
 from spirvane.wgsl.lowerings.constants import hide_constants, lower_non_finite
 from spirvane.wgsl.lowerings.exits import add_returns, end_loops
 from spirvane.wgsl.lowerings.halves import pack_halves
@@ -24,6 +26,7 @@ from spirvane.wgsl.lowerings.polyfills import POLYFILLED, add_polyfills
 from spirvane.wgsl.lowerings.resource_arrays import split_resource_arrays
 from spirvane.wgsl.lowerings.switches import lower_loop_breaks, merge_fallthroughs
 from spirvane.wgsl.lowerings.textures import lower_textures
+from spirvane.wgsl.lowerings.twins import join_twins
 from spirvane.wgsl.lowerings.variables import localize_privates, pass_by_value, place_variables
 from spirvane.wgsl.lowerings.zeroing import zero_workgroup
 from spirvane.wgsl.options import Job
@@ -68,8 +71,12 @@ LOWERINGS: Final = [
     Lowering("check-counts", check_counts),
     Lowering("limit-nesting", limit_nesting, ("if", "loop", "switch")),
     Lowering("end-loops", end_loops, ("loop",)),
+    Lowering("join-twins", join_twins),
     Lowering("localize-privates", localize_privates, ("var",)),
     Lowering("pass-by-value", pass_by_value, ("call",)),
+    Lowering("pass-originals", pass_originals, ("call",)),
+    Lowering("join-calls", join_calls, ("call",)),
+    Lowering("join-choices", join_choices, ("if",)),
     Lowering("place-variables", place_variables, ("var",)),
     Lowering("join-lanes", join_lanes, ("construct",)),
     Lowering("shield-precise", _rare("precision", "shield_precise"), ("precise",)),

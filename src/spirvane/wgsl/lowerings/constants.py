@@ -13,6 +13,7 @@ from spirvane.wgsl.builder import Rewriter
 from spirvane.wgsl.ir import Function, Node, Program, Region
 from spirvane.wgsl.literals import number_of
 from spirvane.wgsl.lowerings.bindings import entry_points_using
+from spirvane.wgsl.lowerings.evaluation import is_accepted, numbers_of
 from spirvane.wgsl.lowerings.polyfills import call_helper
 from spirvane.wgsl.operations import COMPARISONS, EFFECTS, is_convergent
 from spirvane.wgsl.options import Job
@@ -117,6 +118,7 @@ class _Constants(_Hider):
     def __init__(self, program: Program) -> None:
         super().__init__(program)
         self._phases: dict[Node, int] = {}  # When WGSL evaluates a node. naga also looks through `let`.
+        self._known: dict[Node, list[float]] = {}
         for node in program.globals:
             if node.op == "override":
                 self._phases[node] = _OVERRIDE
@@ -141,7 +143,7 @@ class _Constants(_Hider):
         op = node.op
         if op in EFFECTS or op == "call" or op == "var" or op.startswith("spv_") or is_convergent(op):
             return None
-        if _is_infallible(node, phase):
+        if _is_infallible(node, phase) or (phase == _CONSTANT and is_accepted(node, self._known)):
             self._phases[node] = phase
         else:
             arguments[0] = self.hide(arguments[0])
@@ -162,14 +164,14 @@ class _Constants(_Hider):
         if op == "ldexp":
             limit = 16 if node.type.scalar is F16 else 128
         if limit:
-            numbers = _numbers(arguments[last])
+            numbers = numbers_of(arguments[last])
             return -1 if numbers and max(numbers) < limit else last
         if op not in ("clamp", "smoothstep", "extractBits", "insertBits"):
             return -1
         first = 0 if op == "smoothstep" else last - 1
         if self._phase(arguments[first]) == _RUN_TIME or self._phase(arguments[first + 1]) == _RUN_TIME:
             return -1
-        lows, highs = _numbers(arguments[first]), _numbers(arguments[first + 1])
+        lows, highs = numbers_of(arguments[first]), numbers_of(arguments[first + 1])
         if not lows or not highs:
             return first
         for low, high in zip(lows, highs, strict=True):
@@ -182,10 +184,6 @@ _LIMITS: Final = {
     "shl": 32, "shr": 32, "quadBroadcast": 4, "subgroupShuffle": 128, "subgroupShuffleXor": 128,
     "subgroupShuffleUp": 128, "subgroupShuffleDown": 128,
 }  # fmt: skip
-
-
-def _numbers(constant: Node) -> list[float]:
-    return [number_of(constant.type.scalar, bits) for bits in constant.lane_bits()]
 
 
 def _is_infallible(node: Node, phase: int) -> bool:

@@ -1,6 +1,8 @@
-"""Join the lanes that a constructor takes one by one from the same vector.
+"""Join the lanes that a constructor takes one by one from the same value.
 
-vec4f(v.x, v.y, v.z, 1.0)    =>    vec4f(v.xyz, 1.0)
+vec4f(v.x, v.y, v.z, 1.0)             =>    vec4f(v.xyz, 1.0)
+vec2f(x, x)                           =>    vec2f(x)
+mat2x2f(a[0] + b[0], a[1] + b[1])     =>    a + b
 """
 
 from __future__ import annotations
@@ -10,7 +12,7 @@ from typing import final
 from spirvane.wgsl.builder import Rewriter
 from spirvane.wgsl.ir import NO_NODE, Node
 from spirvane.wgsl.options import Job
-from spirvane.wgsl.types import VECTOR
+from spirvane.wgsl.types import MATRIX, VECTOR
 
 
 def join_lanes(job: Job) -> None:
@@ -21,7 +23,15 @@ def join_lanes(job: Job) -> None:
 class _Lanes(Rewriter):
     def visit(self, node: Node) -> Node | None:
         parts = node.arguments
-        if node.op != "construct" or node.type.kind != VECTOR or all(part is parts[0] for part in parts):
+        if node.op != "construct" or not parts:
+            return None
+        if node.type.kind != VECTOR:
+            if node.type.kind == MATRIX:
+                _join_columns(node)
+            return None
+        if all(part is parts[0] for part in parts):
+            if parts[0].type.lanes == 1:
+                node.arguments = parts[:1]
             return None
         runs: list[list[Node]] = []
         for part in parts:
@@ -38,6 +48,23 @@ class _Lanes(Rewriter):
 
     def _join(self, run: list[Node]) -> Node:
         return self.swizzle(_source(run[0]), [part.arguments[1].bits for part in run])
+
+
+def _join_columns(node: Node) -> None:
+    op = node.arguments[0].op
+    if op != "add" and op != "sub":
+        return
+    wholes = [side.arguments[0] for side in node.arguments[0].arguments if side.op == "extract"]
+    if len(wholes) != 2 or any(whole.type is not node.type for whole in wholes):
+        return
+    for index, column in enumerate(node.arguments):
+        if column.op != op or column.name or column.attributes:
+            return
+        for side, whole in zip(column.arguments, wholes, strict=True):
+            if side.op != "extract" or side.arguments[0] is not whole or side.arguments[1].lane_bits() != [index]:
+                return
+    node.op = op
+    node.arguments = wholes
 
 
 def _source(part: Node) -> Node:

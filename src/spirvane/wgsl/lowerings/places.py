@@ -129,6 +129,8 @@ class Shaped(Place):
             return builder.emit("transpose", self.type, [load(Shaped(builder, shape.parts[0], self.pointer))])
         if shape.stored.kind == ATOMIC:
             return builder.bitcast(_read_cell(builder, self.pointer), self.type)
+        if shape.stored.kind == VECTOR and shape.stored.count > self.type.count:
+            return builder.resize(builder.load(self.pointer), self.type.count)
         return builder.load(self.pointer) if is_direct(shape) else None
 
     def store_whole(self, value: Node) -> bool:

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from spirvane.wgsl.types import ARRAY, F16, I32, MATRIX, SCALAR, STRUCT, U32, VECTOR, Member, Type, Types, vector
+from spirvane.wgsl.types import ARRAY, F16, F32, I32, MATRIX, SCALAR, STRUCT, U32, VECTOR, Member, Type, Types, vector
 
 FREE: Final = -1  # In place of a stride or offset that nothing prescribes.
 
@@ -126,7 +126,11 @@ class Shaper:
             matrix = self._types.matrix(vector(logical.scalar, logical.count), logical.element.count)
         column = self._numbers(matrix.element, steps | max(stride, 0), member in self._atomics)
         natural = round_up(column.size, column.alignment)
-        if column.stored.kind == VECTOR and stride in (natural, FREE):
+        if self._is_uniform and column.stored is vector(F32, 2) and stride == 16 and steps % 16 == 0:
+            column.stored, column.size, column.alignment = vector(F32, 4), 16, 16  # Half of each column is padding.
+            shape = Shape(matrix, self._types.matrix(column.stored, matrix.count), 16 * matrix.count, 16)
+            shape.parts = [column]
+        elif column.stored.kind == VECTOR and stride in (natural, FREE):
             shape = Shape(matrix, matrix, natural * matrix.count, column.alignment)
             shape.parts = [column]
         else:

@@ -160,6 +160,8 @@ class Expressions:
             return ("~" if op == "not" else "-") + (f"({text})" if text.startswith("-") else text)
         if node.callee is not None:
             return f"{self.functions[node.callee]}({', '.join(self._arguments(arguments, False))})"
+        if op == "select" and node.type.is_integer and _chooses_one(arguments):
+            return f"{self.type(node.type)}({self.value(arguments[2])})"
         function, _, member = op.partition(".")
         deciding = arguments[:2] if op == "select" else arguments[:1] if op in _TYPED_BY_FIRST else arguments
         listed = self._arguments(arguments, all(argument.op == "constant" for argument in deciding))
@@ -189,6 +191,9 @@ class Expressions:
     def _binary(self, node: Node, op: str) -> str:
         left, right = node.arguments[0], node.arguments[1]
         symbol, binding = BINARY[op], _BINDING[op]
+        if node.type.kind == VECTOR and left.type is right.type:
+            scalar = without_splat(node, right)
+            left, right = without_splat(node, left) if scalar is right else left, scalar
         if node.type is BOOL and binding == LOOSE:
             symbol, left_binding, right_binding = symbol * 2, _COMPARISON, _COMPARISON
         elif binding == LOOSE:
@@ -203,9 +208,28 @@ class Expressions:
         return f"{first} {symbol} {self.operand(right, right_binding)}"
 
 
+def without_splat(operation: Node, operand: Node) -> Node:
+    """Arithmetic on floats takes a scalar beside a vector, as in `color / 2.0`."""
+    if operand.op != "composite" and not (operand.op == "construct" and operand.is_inline):
+        return operand
+    first = operand.arguments[0]
+    is_splat = (
+        operation.type.kind == VECTOR
+        and first.type is operation.type.element
+        and all(part is first for part in operand.arguments)
+    )
+    return first if is_splat and first.type.is_float and operation.arguments[0].type is operand.type else operand
+
+
 def _binding_of(node: Node) -> int:
     is_dereference = node.op == "load" and node.arguments[0].op == "param"
     return _UNARY if is_dereference else _BINDING.get(node.op, _PRIMARY)
+
+
+def _chooses_one(arguments: list[Node]) -> bool:
+    """Whether a `select` is the conversion of a bool to an integer."""
+    if_false, if_true = arguments[0], arguments[1]
+    return if_false.op == "constant" and if_true.op == "constant" and if_false.bits == 0 and if_true.bits == 1
 
 
 def _has_opposite(node: Node) -> bool:

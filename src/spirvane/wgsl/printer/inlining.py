@@ -50,6 +50,7 @@ class _Planner:
         self._next_unknown_write = _NEVER
         self._next_loop = _NEVER
         self._next_order = _NEVER
+        self._next_observer = _NEVER  # A statement, or a value that a call or an atomic operation could change.
 
     def plan(self, function: Function) -> None:
         nodes = self._live_nodes(function)
@@ -57,6 +58,7 @@ class _Planner:
             _measure(node)
         self._next_write = {}
         self._next_shared_write = self._next_unknown_write = self._next_loop = self._next_order = _NEVER
+        self._next_observer = _NEVER
         follower = NO_NODE
         for node in nodes:
             self._place(function, node, follower)
@@ -91,7 +93,8 @@ class _Planner:
         if is_delicate:
             self._convergent.add(function)
         if effect > READS:
-            node.is_inline = node.uses == 1 and not node.name and _takes_whole(follower, node)
+            is_unnamed = node.uses == 1 and not node.name
+            node.is_inline = is_unnamed and (_takes_whole(follower, node) or self._can_delay(node, effect))
         elif is_delicate and (node.last_use > self._next_order or node in self._guarded):
             node.is_inline = False
         else:
@@ -107,6 +110,14 @@ class _Planner:
             self._guarded.add(node.arguments[1])
         if effect > READS:
             self._note_effect(function, node, effect)
+        if not node.is_inline or is_delicate or (effect != PURE and not _is_private_read(node)):
+            self._next_observer = node.position
+
+    def _can_delay(self, node: Node, effect: int) -> bool:
+        """Whether a write can happen within the next statement, since nothing else there can tell when it does."""
+        if effect != WRITES or node.last_use > self._next_observer or node in self._guarded:
+            return False
+        return all(argument.type.space != "function" for argument in node.arguments)
 
     def _can_move(self, node: Node, effect: int, follower: Node) -> bool:
         if node.name or node.op == "var" or node.uses == 0 or (node.uses > 1 and not _is_cheap(node)):
@@ -159,6 +170,14 @@ def _is_cheap(node: Node) -> bool:
     if node.op == "load":
         return all(index.op == "constant" for index in node.arguments[0].path())
     return node.op == "swizzle" or (node.op == "extract" and node.arguments[1].op == "constant")
+
+
+def _is_private_read(node: Node) -> bool:
+    """Whether it loads what only this function's own statements can change."""
+    if node.op != "load":
+        return False
+    pointer = node.arguments[0]
+    return pointer.type.space == "function" or not _can_change(pointer.root)
 
 
 def _can_change(root: Node) -> bool:

@@ -7,7 +7,7 @@ from typing import Final
 from spirvane.wgsl.ir import DEFAULT, NO_FUNCTION, Function, Node, Region
 from spirvane.wgsl.literals import spell_literal
 from spirvane.wgsl.operations import BINARY, COMPARISONS
-from spirvane.wgsl.printer.expressions import Expressions
+from spirvane.wgsl.printer.expressions import Expressions, without_splat
 from spirvane.wgsl.printer.suggestions import Suggestions, needs_suggestion
 from spirvane.wgsl.types import BOOL, NOTHING, SCALAR
 
@@ -90,7 +90,7 @@ class Statements(Expressions):
                 is_one = right.op == "constant" and right.bits == 1 and value.type.kind == SCALAR
                 if is_one and value.type.is_integer and symbol in ("+", "-") and not target.startswith("*"):
                     return target + symbol * 2
-                return f"{target} {symbol}= {self.value(right)}"
+                return f"{target} {symbol}= {self.value(without_splat(value, right))}"
         return f"{target} = {self.value(value)}"
 
     def _if(self, node: Node, indent: str) -> None:
