@@ -146,7 +146,7 @@ class Program:
 
     def has_any(self, ops: list[str]) -> bool:
         """Whether one of these operations may be in use."""
-        return any(op in self.ops for op in ops)
+        return not self.ops.isdisjoint(ops)
 
     def require(self, directive: str) -> None:
         if directive not in self.directives:

@@ -97,3 +97,22 @@ void main() {
     mat2 turn = look.turn, other = mat2(look.shift, 1.0, 2.0, look.last), both = turn + other;
     points[ID] = both[1] / 2.0 + both[0] + look.turn[ID & 1u][ID >> 1];
 }
+
+// CASE: a variable that was just updated is read again, until it changes
+// CHECK: n--;
+// CHECK-NEXT: break if n <= 0;
+// CHECK: let [[KEPT:[a-z_]+]] = m + 1;
+void main() {
+    int n = given[ID] & 7, m = n;
+    do { data[ID] ^= n; } while (--n > 0);
+    data[ID] += ++m * (m *= 3);
+}
+
+// CASE: lanes are not put together only to be taken apart
+// CHECK: let low = pair;
+// CHECK-NEXT: let mixed = vec3i(pair, 7).yz;
+void main() {
+    ivec2 pair = ivec2(given[ID], given[0]);
+    ivec2 low = ivec3(pair, 7).xy, mixed = ivec3(pair, 7).yz;
+    data[ID] = low.x ^ mixed.x ^ mixed.y;
+}

@@ -2,6 +2,7 @@
 
 vec4f(v.x, v.y, v.z, 1.0)             =>    vec4f(v.xyz, 1.0)
 vec2f(x, x)                           =>    vec2f(x)
+vec3f(uv, layer).xy                   =>    uv
 mat2x2f(a[0] + b[0], a[1] + b[1])     =>    a + b
 """
 
@@ -23,6 +24,8 @@ def join_lanes(job: Job) -> None:
 class _Lanes(Rewriter):
     def visit(self, node: Node) -> Node | None:
         parts = node.arguments
+        if (node.op == "swizzle" or node.op == "extract") and parts[0].op == "construct" and not node.name:
+            return self._take_back(node)
         if node.op != "construct" or not parts:
             return None
         if node.type.kind != VECTOR:
@@ -45,6 +48,22 @@ class _Lanes(Rewriter):
                 node.op = "let"
                 return None if node.name else node.arguments[0]
         return None
+
+    def _take_back(self, node: Node) -> Node | None:
+        """The operands of a constructor, if the node picks exactly their lanes from it."""
+        whole = node.arguments[0]
+        if whole.name or whole.type.kind != VECTOR or len(whole.arguments) == 1:
+            return None
+        if node.op == "extract" and node.arguments[1].op != "constant":
+            return None
+        start = node.arguments[1].bits if node.op == "extract" else "xyzw".find(node.text)
+        taken = []
+        lane = 0
+        for part in whole.arguments:
+            if start <= lane and lane + part.type.lanes <= start + node.type.lanes:
+                taken.append(part)
+            lane += part.type.lanes
+        return self.join(taken) if start >= 0 and sum(part.type.lanes for part in taken) == node.type.lanes else None
 
     def _join(self, run: list[Node]) -> Node:
         return self.swizzle(_source(run[0]), [part.arguments[1].bits for part in run])

@@ -9,9 +9,10 @@ from __future__ import annotations
 from typing import final
 
 from spirvane.wgsl.builder import Builder, Rewriter
-from spirvane.wgsl.ir import Function, Node, Program, Region
+from spirvane.wgsl.ir import NO_NODE, Function, Node, Program, Region
+from spirvane.wgsl.operations import BINARY
 from spirvane.wgsl.options import Job
-from spirvane.wgsl.types import ARRAY, POINTER
+from spirvane.wgsl.types import ARRAY, NOTHING, POINTER
 
 
 def localize_privates(job: Job) -> None:
@@ -87,7 +88,7 @@ class _Values(Rewriter):
                     arguments[index] = self.load(arguments[index])
         elif op == "store" and node in self.stores:
             variable, value = arguments
-            if not _is_temporary(variable):
+            if not _is_temporary(variable) and value.name != variable.name:
                 value = self.emit("let", value.type, [value])
                 value.name = variable.name
             variable.replacement = value
@@ -142,7 +143,7 @@ def place_variables(job: Job) -> None:
                 first, extent = extent.owner, extent.outer
             declarations.setdefault(first, []).append(variable)
         for region in function.regions():
-            _declare(region, declarations)
+            _declare(region, declarations, lowering)
         if lowering.stores:
             lowering.rewrite(function)
 
@@ -176,15 +177,34 @@ def _survey(extent: _Extent, usages: dict[Node, _Usage], position: int) -> int:
     return position
 
 
+def _is_update(store: Node) -> bool:
+    variable, value = store.arguments
+    if value.op not in BINARY or value.name or variable.op != "var" or variable.type.space != "function":
+        return False
+    left = value.arguments[0]
+    return left.op == "load" and left.arguments[0] is variable and "Phi" not in variable.attributes
+
+
 def _is_counter(variable: Node, loop: Node) -> bool:
     if loop.op != "loop" or loop.regions[1].last_op != "store":
         return False
     return loop.regions[1].nodes[-1].arguments[0] is variable
 
 
-def _declare(region: Region, declarations: dict[Node, list[Node]]) -> None:
+def _declare(region: Region, declarations: dict[Node, list[Node]], lowering: _Values) -> None:
     nodes, region.nodes = region.nodes, []
+    lowering.region = region
+    stored = variable = NO_NODE  # What the last statement computed, and the local that it put that in.
     for node in nodes:
+        if stored is not NO_NODE:
+            # `--n > 0` becomes `n--; n > 0`, where the new value needs no name of its own.
+            if stored in node.arguments:
+                load = lowering.load(variable)
+                node.arguments = [load if argument is stored else argument for argument in node.arguments]
+            if node.type is NOTHING or node.callee is not None:
+                stored = NO_NODE
+        if node.op == "store" and _is_update(node) and node not in lowering.stores:
+            variable, stored = node.arguments
         variables = declarations.get(node) if declarations else None
         if variables is not None:
             # A loop's counter stays next to it, where it can be the first part of a `for`.

@@ -64,7 +64,7 @@ class Suggestions:
     def _best_name(self, node: Node) -> str:
         role = self._roles.get(node, "")
         if node.op != "var":
-            while node.op == "let" and not node.arguments[0].is_constant:
+            if node.op == "let" and not node.arguments[0].is_constant:
                 node = node.arguments[0]
             return _origin(node) or role or _description(node)
         if node in self._counters:
@@ -72,7 +72,9 @@ class Suggestions:
         first = node.arguments[0] if node.arguments else self._first_values.get(node, NO_NODE)
         if "Phi" in node.attributes or not node.arguments:  # It has other values besides the first.
             noun = _noun_of_type(node.type.element)
-            return role or (noun if node.type.element is BOOL else _compound(_subject(first), noun))
+            if role or node.type.element is BOOL:
+                return role or noun
+            return _description(first) if first.op.startswith("texture") else _compound(_subject(first), noun)
         is_copy = first.op == "load" and first.arguments[0].op != "access"
         if is_copy or first.is_constant:
             return role or _compound(_subject(first), "copy" if is_copy else _noun_of_type(first.type))
@@ -207,7 +209,7 @@ def _singular(name: str) -> str:
 
 def _compound(subject: str, noun: str) -> str:
     subject = subject.removeprefix("gl_").rstrip("_")
-    return f"{subject}_{noun}" if subject and subject != noun else noun
+    return noun if not subject else subject if subject.rpartition("_")[2] == noun else f"{subject}_{noun}"
 
 
 def _prefixed(adjective: str, name: str) -> str:
