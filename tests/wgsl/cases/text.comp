@@ -116,3 +116,17 @@ void main() {
     ivec2 low = ivec3(pair, 7).xy, mixed = ivec3(pair, 7).yz;
     data[ID] = low.x ^ mixed.x ^ mixed.y;
 }
+
+// CASE: a parameter that changes is a value, unless a caller reads it back
+// CHECK: fn halved(initial_x: i32) -> i32 {
+// CHECK-NEXT: var x = initial_x;
+// CHECK: fn grown(x: ptr<function, i32>) -> i32 {
+// CHECK: total += halved(total + i);
+int halved(int x) { x >>= 1; return x; }
+int grown(inout int x) { x += 3; return x; }
+void main() {
+    int total = given[ID] & 255;
+    for (int i = 0; i < 3; i++) total += halved(total + i);
+    int last = grown(total);
+    data[ID] = halved(last) + total;
+}

@@ -2,25 +2,56 @@
 
     var param = count;  bump(&param);  count = param    =>    bump(&count)
 
-Only a whole local can be passed, and only if nothing else uses it meanwhile. It makes the output read like its source.
+Only a whole local can be passed, and only if nothing else uses it meanwhile. If no caller reads its copy again, the
+function takes a value and makes the copy itself. It only makes the output read like its source.
 """
 
 from __future__ import annotations
 
-from spirvane.wgsl.ir import Function, Node
+from spirvane.wgsl.ir import NO_NODE, Function, Node
 from spirvane.wgsl.options import Job
-from spirvane.wgsl.types import POINTER
+from spirvane.wgsl.types import NOTHING, POINTER
 
 
 def pass_originals(job: Job) -> None:
     functions = job.program.functions
-    if any(parameter.type.kind == POINTER for function in functions for parameter in function.parameters):
-        for function in functions:
-            _pass_in(function)
+    if not any(parameter.type.kind == POINTER for function in functions for parameter in function.parameters):
+        return
+    feeds: dict[Node, list[tuple[Node, Node]]] = {}
+    for function in functions:
+        _pass_in(function, feeds)
+    dropped: set[Node] = set()
+    for function in functions:
+        for index, parameter in enumerate(function.parameters):
+            sites = feeds.get(parameter)
+            if sites is not None and all(store is not NO_NODE for _, store in sites):
+                _take_value(function, index)
+                for call, store in sites:
+                    call.arguments[index] = store.arguments[1]
+                    dropped.add(store)
+    for function in functions:
+        _drop(function, dropped)
 
 
-def _pass_in(function: Function) -> None:
+def _take_value(function: Function, index: int) -> None:
+    variable = function.parameters[index]
+    value = function.parameters[index] = Node("param", variable.type.element, [])
+    value.name = f"initial_{variable.name}" if variable.name else ""
+    variable.op = "var"
+    function.body.nodes = [variable, Node("store", NOTHING, [variable, value]), *function.body.nodes]
+
+
+def _drop(function: Function, dropped: set[Node]) -> None:
+    for region in function.regions() if dropped else []:
+        region.nodes = [node for node in region.nodes if node not in dropped]
+
+
+def _pass_in(function: Function, feeds: dict[Node, list[tuple[Node, Node]]]) -> None:
+    """`feeds` gets each call for each pointer parameter, with the store that fills a copy for it alone, or NO_NODE."""
     nodes = function.nodes()
+    calls = [node for node in nodes if node.callee is not None]
+    if not calls:
+        return
     uses: dict[Node, list[Node]] = {}  # By local variable or parameter.
     earlier: dict[Node, Node] = {}  # For a store, the use of its variable before it.
     copies_back: dict[Node, Node] = {}  # By the load that they store.
@@ -38,8 +69,6 @@ def _pass_in(function: Function) -> None:
         for copy, own in uses.items()
         if copy.op == "var" and 2 <= len(own) <= 3 and own[-2].op == "call" and own[-1] in copies_back
     ]
-    if not candidates:
-        return
     stretches, in_loops = _find_stretches(function)
     dropped: set[Node] = set()
     touched: set[Node] = set()
@@ -61,8 +90,13 @@ def _pass_in(function: Function) -> None:
             call.arguments[call.arguments.index(copy)] = load.arguments[0] = original
             dropped.update([back, *own[:-2]])
             touched.add(original)
-    for region in function.regions() if dropped else []:
-        region.nodes = [node for node in region.nodes if node not in dropped]
+    _drop(function, dropped)
+    for call in calls:
+        for index, argument in enumerate(call.arguments):
+            if argument.type.kind == POINTER:
+                own = uses[argument] if argument.op == "var" and argument in uses and argument not in touched else []
+                is_fed = len(own) == 2 and own[0].op == "store" and stretches[own[0]] == stretches[call]
+                feeds.setdefault(call.function.parameters[index], []).append((call, own[0] if is_fed else NO_NODE))
 
 
 def _find_stretches(function: Function) -> tuple[dict[Node, int], set[Node]]:

@@ -97,6 +97,9 @@ class Suggestions:
         elif op == "let" or op == "var":
             if not needs_suggestion(node):
                 self._assign(first, _prefixed("new", node.name))
+        elif op == "construct" and node.type.kind == STRUCT:
+            for index, member in enumerate(node.type.members):
+                self._assign(arguments[index], member.name)
         elif op == "return" or op == "switch":
             self._assign(first, "result" if op == "return" else "selector")
         elif node.callee is not None:
