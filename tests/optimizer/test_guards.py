@@ -43,7 +43,7 @@ def extended(name, call):
 def nested_structs(depth, width):
     structs = [f"%S{level + 1} = OpTypeStruct" + f" %S{level}" * width for level in range(depth)]
     variable = f"%v = OpVariable %StorageBuffer_S{depth} StorageBuffer\n%r = OpLoad %S{depth} %v"
-    return "\n".join(["%S0 = OpTypeStruct %uint %float", *structs, variable])
+    return "\n".join(["OpDecorate %data Volatile", "%S0 = OpTypeStruct %uint %float", *structs, variable])
 
 
 def read_only_members(count):
@@ -115,7 +115,7 @@ def test_numbering_survives_equal_digests(monkeypatch):
         %relaxed = OpFMul %float %x %y
         %exact = OpFMul %float %x %y
     """)
-    assert not numbering.number_values(module)
+    assert not numbering.number_values(module, module.functions())
 
 
 @pytest.mark.parametrize(

@@ -101,10 +101,10 @@ class Experiment:
         table = np.zeros((len(edges) ** 2, len(self.operations) + 3), f"u{int(scalar[1:]) // 8}")
         for row, (first, second) in zip(table, product(range(len(edges)), repeat=2), strict=True):
             row[:3] = edges[first], edges[second], edges[(3 * first + 5 * second + 1) % len(edges)]
-        self.inputs = spirvane.Inputs(workgroups=(len(table), 1, 1), buffers={(0, 0): table})
+        self.inputs = spirvane.Inputs(workgroups=(len(table), 1, 1), buffers={(0, 0): self.numbers(table)})
         result = spirvane.run(self.binary, self.inputs)
         assert result.is_comparable
-        self.table = result.buffers[0, 0]
+        self.table = result.buffers[0, 0].view(table.dtype)
         unknown = result.undefined_bytes.get((0, 0), bytes(table.nbytes))
         self.is_undefined = np.frombuffer(unknown, table.dtype).reshape(table.shape) != 0
 

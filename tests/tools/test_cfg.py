@@ -5,7 +5,7 @@ import spirvane
 from support import peers
 from support.commands import spirvane_command
 
-BLUR = spirvane.assemble((Path(__file__).parents[2] / "examples/blur.spvasm").read_text())
+BLUR = spirvane.assemble((Path(__file__).parents[2] / "examples/blur.spvasm").read_text(), target_env=None)
 
 
 def edges(text):

@@ -46,7 +46,7 @@ _CONSTANTS: Final = {
 # What only the host knows is in a uniform with these members, the same for every shader.
 _DRAW_MEMBERS: Final = ("base_vertex", "base_instance", "draw_index", "view_index", "is_multisampled")
 _FROM_THE_DRAW: Final = {BuiltIn.BASE_VERTEX: 0, BuiltIn.BASE_INSTANCE: 1, BuiltIn.DRAW_INDEX: 2, BuiltIn.VIEW_INDEX: 3}
-_FOUR_SAMPLES: Final = ((0.375, 0.125), (0.875, 0.375), (0.125, 0.625), (0.625, 0.875))  # WebGPU's only other count.
+_FOUR_SAMPLES: Final = [(0.375, 0.125), (0.875, 0.375), (0.125, 0.625), (0.625, 0.875)]  # WebGPU's only other count.
 # High, so that a vertex shader that was not told of it seldom has an output there, and the pipeline fails.
 _USUAL_DISTANCE_LOCATION: Final = 10
 
