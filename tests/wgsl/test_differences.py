@@ -9,6 +9,11 @@ from support.commands import spirvane_command
 from support.running import glsl
 
 CULLS = "out float gl_CullDistance[1];\nvoid main() { gl_Position = vec4(1); gl_CullDistance[0] = -1; }"
+HALVES = """
+    #extension GL_EXT_shader_16bit_storage : require
+    layout(binding = 0) buffer Data { float whole; float16_t rounded; };
+    void main() { rounded = float16_t(whole); }
+"""
 EARLY = "layout(early_fragment_tests) in; layout(location = 0) out vec4 color;\n"
 
 
@@ -50,6 +55,17 @@ def test_modes(code, mode):
     text = text.replace("EarlyFragmentTests", mode)
     text = text.replace("OpCapability Shader", "OpCapability Shader OpCapability RoundingModeRTZ")
     check_refused(spirvane.assemble(text, target_env="spv1.4"), code)
+
+
+def test_a_conversion_may_only_round_to_nearest():
+    def converting(mode):
+        text = spirvane.disassemble(glsl(HALVES))
+        result = re.search(r"(%\w+) = OpFConvert", text)[1]
+        decorated = text.replace("OpDecorate", f"OpDecorate {result} FPRoundingMode {mode} OpDecorate", 1)
+        return spirvane.assemble(decorated, target_env=None)
+
+    assert spirvane.to_wgsl(converting("RTE")).warnings == []
+    check_refused(converting("RTZ"), "float-controls")
 
 
 def test_a_large_offset_is_exact_only_at_the_first_level():

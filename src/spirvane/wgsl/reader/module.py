@@ -7,11 +7,13 @@ from typing import Final
 from spirvane.analysis.calls import CallGraph
 from spirvane.analysis.entry_points import EntryPoint, variables_used
 from spirvane.errors import Unsupported
-from spirvane.grammar import op
-from spirvane.grammar.enums import Decoration, ExecutionMode, StorageClass
+from spirvane.grammar import kind, op
+from spirvane.grammar.enums import Decoration, ExecutionMode, FPRoundingMode, StorageClass
+from spirvane.grammar.lookup import spell
 from spirvane.grammar.operands import OpExecutionMode, Variable
 from spirvane.ir.code import Function as SpirvFunction
 from spirvane.ir.module import Module
+from spirvane.semantics.operations import rounding_of
 from spirvane.wgsl.builder import Builder
 from spirvane.wgsl.ir import Function, Node
 from spirvane.wgsl.options import Job, place_of
@@ -132,9 +134,18 @@ def _read_function(
     except Unsupported as refusal:
         place = ", ".join([part for part in (refusal.place, place_of(function)) if part])
         raise Unsupported(refusal.feature, place, refusal.advice) from None
+    if annotations.may_have(Decoration.FP_ROUNDING_MODE):
+        _check_rounding(declarations, source, function)
     reader.finish(function.body)
     declarations.program.functions.append(function)
     return function
+
+
+def _check_rounding(declarations: Declarations, source: SpirvFunction, function: Function) -> None:
+    modes = {rounding_of(declarations.module, instruction) for instruction in source.code()}
+    for mode in sorted(modes - {FPRoundingMode.RTE}):
+        place = f"FPRoundingMode {spell(kind.FP_ROUNDING_MODE, mode)} {place_of(function)}"
+        declarations.job.differ("float-controls", place)
 
 
 def _begin_entry_point(reader: InstructionReader, function: Function, entry: EntryPoint) -> None:
