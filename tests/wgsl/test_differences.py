@@ -27,7 +27,7 @@ def check_refused(binary, code):
 def test_a_difference_is_refused_until_it_is_allowed(tmp_path):
     (tmp_path / "culls.spv").write_bytes(glsl(CULLS, "vert"))
     refused = spirvane_command("wgsl", tmp_path / "culls.spv")
-    assert refused.status and "pass --allow cull-distance to accept that nothing is culled" in refused.errors
+    assert refused.status and "translate with --allow cull-distance to accept that nothing is culled" in refused.errors
     allowed = spirvane_command("wgsl", "--allow", "cull-distance", tmp_path / "culls.spv")
     assert allowed.status == 0 and "warning: writing CullDistance (in function 'main')" in allowed.errors
 

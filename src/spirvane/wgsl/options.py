@@ -76,7 +76,7 @@ class Job:
         """Refuse what cannot be exact, or warn of it if the user allows it. `advice` is a way to be exact."""
         feature, outcome = DIFFERENCES[code]
         if code not in self.options.allow:
-            way_out = f"pass --allow {code} to accept that {outcome}"
+            way_out = f"translate with --allow {code} to accept that {outcome}"
             raise Unsupported(feature, place, f"{advice}, or {way_out}" if advice else way_out)
         self.warn(f"{feature} ({place}): {outcome}" if place else f"{feature}: {outcome}")
 
