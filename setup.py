@@ -38,7 +38,13 @@ COLD |= {f"semantics/{name}.py" for name in ("domain", "table", "integers", "flo
 # The WGSL translator's text form and verifier are for developing it.
 COLD |= {"wgsl/text/parser.py", "wgsl/text/writer.py", "wgsl/verifier.py"}
 # Few shaders need these.
-COLD |= {"wgsl/reader/overrides.py", "wgsl/pointers", "wgsl/lowerings/image_atomics.py", "wgsl/lowerings/numbers"}
+COLD |= {
+    "wgsl/reader/overrides.py",
+    "wgsl/reader/moved_halves.py",
+    "wgsl/pointers",
+    "wgsl/lowerings/image_atomics.py",
+    "wgsl/lowerings/numbers",
+}
 COLD |= {"wgsl/lowerings/sampling.py", "wgsl/lowerings/modes.py", "wgsl/reader/flattening.py"}
 COLD |= {f"wgsl/lowerings/{name}.py" for name in ("coherence", "convergence", "discards", "precision")}
 # These are built at -O2, and the others at -O1, which keeps the build within five minutes on two cores.

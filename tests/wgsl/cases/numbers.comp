@@ -14,6 +14,21 @@ void main() {
     sums[ID] = float(blocks[ID].scale) * float(int(blocks[ID].nibbles[2 * ID + 1] >> 4) - 8) + float(pair.x ^ pair.y);
 }
 
+// CASE: halves that are only moved and cast keep their bits, as integers
+// CHECK-NOT: f16
+layout(binding = 0) buffer Halves { f16vec2 pairs[8]; float16_t singles[8]; uint words[8]; int16_t shorts[8]; };
+void main() {
+    f16vec2 pair = unpackFloat2x16(words[ID] & 0x83ff83ffu);
+    words[ID] = packFloat2x16(pairs[ID].yx);
+    pairs[ID] = pair;
+    singles[ID] = int16BitsToFloat16(shorts[ID] ^ float16BitsToInt16(ID < 4 ? singles[ID] : 1.5hf));
+}
+
+// CASE: a half that is computed with stays a float
+// CHECK: enable f16
+layout(binding = 0) buffer Halves { uint words[8]; };
+void main() { words[ID] = packFloat2x16(unpackFloat2x16(words[ID] & 0x33ff33ffu | 0x30003000u) * 2.0hf); }
+
 // CASE: neighbours in a word are written by other invocations
 // CHECK: atomicAnd
 struct Odd { int8_t tag; u8vec2 pair; };

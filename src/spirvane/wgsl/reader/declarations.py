@@ -202,6 +202,11 @@ class Declarations:
             if operands[TypeFloat.WIDTH] not in (16, 32, 64):
                 raise Unsupported(f"{operands[TypeFloat.WIDTH]}-bit floats", "", _BITS_32)
             width = operands[TypeFloat.WIDTH]
+            if width == 16 and not self.job.options.immediates:  # Those cannot hold narrow integers.
+                from spirvane.wgsl.reader.moved_halves import only_casts_halves
+
+                if only_casts_halves(self.module, instruction.result_id):
+                    return self._noted(integer(16, False))
             return self._noted(F32 if width == 32 else F16 if width == 16 else F64)
         if opcode in (op.TYPE_VOID, op.TYPE_BOOL):
             return BOOL if opcode == op.TYPE_BOOL else NOTHING
