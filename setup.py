@@ -38,15 +38,10 @@ COLD |= {f"semantics/{name}.py" for name in ("domain", "table", "integers", "flo
 # The WGSL translator's text form and verifier are for developing it.
 COLD |= {"wgsl/text/parser.py", "wgsl/text/writer.py", "wgsl/verifier.py"}
 # Few shaders need these.
-COLD |= {
-    "wgsl/reader/overrides.py",
-    "wgsl/reader/moved_halves.py",
-    "wgsl/pointers",
-    "wgsl/lowerings/image_atomics.py",
-    "wgsl/lowerings/numbers",
-}
-COLD |= {"wgsl/lowerings/sampling.py", "wgsl/lowerings/modes.py", "wgsl/reader/flattening.py"}
-COLD |= {f"wgsl/lowerings/{name}.py" for name in ("coherence", "convergence", "discards", "precision")}
+_COLD_LOWERINGS = "coherence convergence discards image_atomics modes precision sampling"
+COLD |= {f"wgsl/lowerings/{name}.py" for name in _COLD_LOWERINGS.split()}
+COLD |= {f"wgsl/reader/{name}.py" for name in ("flattening", "moved_halves", "overrides")}
+COLD |= {"wgsl/pointers", "wgsl/lowerings/numbers"}
 # These are built at -O2, and the others at -O1, which keeps the build within five minutes on two cores.
 HOTTEST = ("_core",)
 # With hidden symbols, calls inside a library are direct and can be inlined.

@@ -40,7 +40,10 @@ def main() -> None:
     texts = {binary: spirvane.disassemble(binary) for binary in binaries}
     encoded = {binary: text.encode(errors="surrogateescape") for binary, text in texts.items()}
     jobs: dict[str, tuple[Callable[[bytes], object], Callable[[bytes], object]]] = {
-        "as": (lambda binary: spirvane.assemble(texts[binary]), lambda binary: peer.assemble(encoded[binary])),
+        "as": (
+            lambda binary: spirvane.assemble(texts[binary], target_env="spv1.6"),
+            lambda binary: peer.assemble(encoded[binary]),
+        ),
         "dis": (spirvane.disassemble, peer.disassemble),
         "read, write": (read_and_write, lambda binary: peer.optimize(binary, only_read_and_write=True)),
         "val": (lambda binary: spirvane.validate(binary, target_env=target_env), peer.validate),
