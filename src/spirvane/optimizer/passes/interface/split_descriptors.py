@@ -78,7 +78,8 @@ def _split(module: Module, shapes: Shapes, keeps_unused: bool) -> bool:
     successors: dict[int, list[int]] = {}
     for variable in module.globals.instructions():
         pointee = module.types.get(variable.type_id).element
-        if not _is_bound(module, variable) or shapes.is_leaf(pointee) or bindings.count(pointee) == UNCOUNTABLE:
+        is_plain = _is_bound(module, variable) and len(variable.operands) == 1  # Typed, and with no initializer.
+        if not is_plain or shapes.is_leaf(pointee) or bindings.count(pointee) == UNCOUNTABLE:
             continue
         splitter = Splitter(module, shapes, variable, False)
         is_too_large = (keeps_unused or bool(splitter.indirect)) and shapes.count(pointee) > _MOST_LOADED_WHOLE
@@ -102,10 +103,7 @@ def _split(module: Module, shapes: Shapes, keeps_unused: bool) -> bool:
 
 def _is_bound(module: Module, variable: Instruction) -> bool:
     has = module.annotations.has
-    is_plain = variable.opcode == op.VARIABLE and len(variable.operands) == 1
-    return (
-        is_plain and has(variable.result_id, Decoration.DESCRIPTOR_SET) and has(variable.result_id, Decoration.BINDING)
-    )
+    return has(variable.result_id, Decoration.DESCRIPTOR_SET) and has(variable.result_id, Decoration.BINDING)
 
 
 def _declare_leaf(splitter: Splitter, bindings: Shapes, leaves: dict[int, int], position: int, leaf: Type) -> int:
