@@ -62,6 +62,7 @@ class _SamplerSplitter:
         replace_in_interfaces(module, self._halves)
         for original in duplicated:
             for user in module.users(original.result_id):
+                # Implied: adapting one user erases no other, so each has `user.is_placed`.
                 if user not in duplicated and user.is_placed and not is_debug(module, user):
                     self._adapt(user, original)
         functions = [
@@ -136,6 +137,7 @@ class _SamplerSplitter:
         if user.opcode == op.IMAGE:
             replace_value(module, user, halves[0])
         elif user.opcode != op.FUNCTION_CALL:
+            # Implied: with `combined.opcode` that of a pointer or an array, the user is no image instruction.
             if combined.opcode != op.TYPE_SAMPLED_IMAGE or user.info.category != "Image":
                 raise _refusal(user, f"it uses %{original.result_id}")
             joined = Builder.before(module, user).value(op.SAMPLED_IMAGE, combined, halves.copy())

@@ -69,6 +69,7 @@ class Splitter:
 
     def is_possible(self) -> bool:
         for access in self.direct:
+            # Implied: only an access chain gets from above a leaf to one.
             if not access.user.in_block or access.user.opcode == op.PHI:
                 return False
         for access in self.indirect:
