@@ -16,10 +16,15 @@ from spirvane.analysis.effects import (
     depends_on_lanes,
     effects,
 )
+from spirvane.edit.annotations import undecorate
+from spirvane.edit.blocks import copy_blocks, retarget
+from spirvane.edit.cloning import clone
 from spirvane.edit.handles import localize_handles
 from spirvane.formats.binary.writer import write_module
 from spirvane.grammar import op
+from spirvane.grammar.enums import Decoration
 from spirvane.ir.code import NO_ID
+from spirvane.optimizer.passes.simplify.composites import simplify_insert
 from spirvane.optimizer.passes.simplify.floats import states_liberties
 from spirvane.optimizer.passes.simplify.folding import Folder
 from spirvane.optimizer.passes.values import numbering
@@ -146,3 +151,55 @@ def test_a_constant_that_goes_on_in_another_instruction_is_not_rebuilt():
 def test_bytes_that_may_only_be_stored_make_no_constants():
     module, conversion = load("OpCapability StorageBuffer8BitAccess\n%u8 = OpTypeInt 8 0\n%r = OpUConvert %u8 %uint_3")
     assert Folder(module).fold(conversion, conversion.opcode, conversion.operands) == NO_ID
+
+
+def test_insertions_into_a_constant_that_goes_on_are_not_gathered():
+    module, insert = load("""
+        %Pair = OpTypeStruct %uint %uint
+        %pair = OpConstantComposite %Pair %uint_1
+        OpConstantCompositeContinuedINTEL %uint_1
+        %r = OpCompositeInsert %Pair %a %pair 0
+    """)
+    assert simplify_insert(module, insert) == NO_ID
+
+
+def test_a_literal_with_the_number_of_a_label_is_not_that_label():
+    module, _ = load("""
+        OpName %old "old"  ; Named first, so that its id is 2.
+        OpSwitch %a %new 2 %old
+        %old = OpLabel
+        OpBranch %new
+        %new = OpLabel
+        OpStore %out %a
+    """)
+    entry, old, new = module.functions()[0].blocks()
+    switch = entry.terminator
+    assert switch.operands[1:] == [new.id, old.id, old.id]
+    assert clone(switch, {old.id: new.id}).operands[1:] == [new.id, old.id, new.id]
+    retarget(module, switch, old, new)
+    assert switch.operands[1:] == [new.id, old.id, new.id]
+
+
+@pytest.mark.parametrize("with_debug", [False, True])
+def test_blocks_are_copied_with_debug_instructions_only_on_request(with_debug):
+    module, _ = load("%r = OpExtInst %void %debug DebugValue %local %a %plain")
+    [entry] = module.functions()[0].blocks()
+    [copy] = copy_blocks(module, [entry], entry, {}, with_debug)
+    assert any(one.opcode == op.EXT_INST for one in copy.instructions()) == with_debug
+
+
+def test_a_decoration_is_not_taken_from_a_whole_group():
+    module, product = load("""
+        OpDecorate %group RelaxedPrecision
+        %group = OpDecorationGroup
+        OpGroupDecorate %group %x %r
+        %r = OpFMul %float %x %y
+    """)
+    before = write_module(module)
+    undecorate(module, product.result_id, Decoration.RELAXED_PRECISION)
+    assert write_module(module) == before
+
+
+def test_a_flag_whose_value_is_optional_does_not_take_the_next_flag_for_it():
+    binary = module_of("OpStore %out %a")
+    assert "OpName" not in spirvane.disassemble(spirvane.optimize(binary, ["--scalar-replacement", "--strip-debug"]))
