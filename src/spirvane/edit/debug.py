@@ -20,7 +20,6 @@ from spirvane.grammar.operands import (
     DebugScope,
     ExtInst,
     Line,
-    Name,
 )
 from spirvane.ir.code import NO_ID, NO_INSTRUCTION, NO_LOCATION, Instruction, Location
 from spirvane.ir.module import Module
@@ -53,11 +52,13 @@ def release(module: Module, gone: Instruction) -> None:
             module.set_operand(user, use.index, _nothing(module, user))
 
 
-def unname_markers(module: Module) -> None:
-    """A scope or line is written only while some code has it, so a name could outlive it."""
-    for name in module.names.instructions():
-        if module.definition(name.operands[Name.TARGET]).parent is module.markers:
-            module.erase(name)
+def detach_markers(module: Module) -> None:
+    """A scope or line is written only while some code has it, so a name or a non-semantic user could outlive it."""
+    pending = module.markers.instructions()
+    for used in pending:
+        for user in module.annotations.about(used.result_id) + module.users(used.result_id):
+            module.erase(user)
+            pending.append(user)
 
 
 def _nothing(module: Module, user: Instruction) -> int:

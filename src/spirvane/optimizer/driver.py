@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import Final, final
 
 from spirvane.analysis.qualifiers import may_have_non_uniform
-from spirvane.edit.debug import unname_markers
+from spirvane.edit.debug import detach_markers
 from spirvane.edit.handles import localize_handles
 from spirvane.edit.negative_indices import hide_negative_indices
 from spirvane.edit.non_uniform import spread_non_uniform
@@ -57,7 +57,7 @@ class Driver:
         module = self.module
         if plan.items:
             flatten_decorations(module)  # So that no pass has to know of decoration groups.
-            unname_markers(module)
+            detach_markers(module)
             if self._has_non_uniform:
                 spread_non_uniform(module)
         for item in plan.items:
@@ -139,6 +139,7 @@ class Driver:
         functions = []
         for function in self.module.functions():
             is_in_scope = function.first_block is not (function.last_block if step.scope == BRANCHING else None)
+            # Shortcut: where it is `idle`, the step would find nothing again.
             if is_in_scope and idle.get(function) != function.edit_count:
                 idle[function] = function.edit_count  # If the step edits it, that is out of date at once.
                 functions.append(function)
