@@ -16,13 +16,15 @@ from spirvane.analysis.effects import (
     depends_on_lanes,
     effects,
 )
+from spirvane.analysis.pointers import is_handle, is_only_picked_from
 from spirvane.edit.annotations import undecorate
 from spirvane.edit.blocks import copy_blocks, retarget
 from spirvane.edit.cloning import clone
 from spirvane.edit.handles import localize_handles
+from spirvane.edit.preamble import require_capability
 from spirvane.formats.binary.writer import write_module
 from spirvane.grammar import op
-from spirvane.grammar.enums import Decoration
+from spirvane.grammar.enums import Capability, Decoration
 from spirvane.ir.code import NO_ID
 from spirvane.optimizer.passes.simplify.composites import simplify_insert
 from spirvane.optimizer.passes.simplify.floats import states_liberties
@@ -203,3 +205,22 @@ def test_a_decoration_is_not_taken_from_a_whole_group():
 def test_a_flag_whose_value_is_optional_does_not_take_the_next_flag_for_it():
     binary = module_of("OpStore %out %a")
     assert "OpName" not in spirvane.disassemble(spirvane.optimize(binary, ["--scalar-replacement", "--strip-debug"]))
+
+
+@pytest.mark.parametrize(("storage", "wanted"), [("StorageBuffer", True), ("PhysicalStorageBuffer", False)])
+def test_an_address_is_no_handle(storage, wanted):
+    module, copy = load(f"%r = OpCopyObject %{storage}_uint %undef_{storage}_uint")
+    assert is_handle(module.types.get(copy.type_id)) == wanted
+
+
+@pytest.mark.parametrize(("extraction", "wanted"), [("%uint %v 0", True), ("%v2uint %v", False)])
+def test_an_extraction_without_indices_takes_the_whole(extraction, wanted):
+    module, extract = load(f"%v = OpLoad %v2uint %var_Private_v2uint\n%r = OpCompositeExtract {extraction}")
+    assert is_only_picked_from(module, module.definition(extract.operands[0])) == wanted
+
+
+def test_a_capability_is_declared_once():
+    module, _ = load("OpStore %out %a")
+    for capability in (Capability.SHADER, Capability.INT64, Capability.INT64):
+        require_capability(module, capability)
+    assert [one.operands for one in module.capabilities.instructions()] == [[Capability.SHADER], [Capability.INT64]]

@@ -89,6 +89,7 @@ def _sweep(module: Module, candidates: list[Instruction], names: Names, original
     first: dict[object, int] = {}
     for candidate in candidates:
         target = candidate.result_id
+        # Shortcut: nothing refers to a declaration with `target == NO_ID`.
         if target == NO_ID or is_continued(candidate):
             continue
         key: object = (originals.get(candidate.type_id, candidate.type_id), _words(candidate, 0, originals))

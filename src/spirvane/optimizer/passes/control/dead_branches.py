@@ -130,6 +130,7 @@ class _Folder:
             self._dissolve(loop)
             return
         sources = [] if target is header else self._sources(target)
+        # Implied: `len(sources) > 1` takes a selection, which puts one of them at another level.
         if latch is None or len(sources) > 1 or any(self._level(source) is not loop for source in sources):
             return
         if not all(set(source.terminator.targets()) <= {target.id, loop.merge_id} for source in sources):
@@ -163,11 +164,12 @@ class _Folder:
     def _can_stretch(self, inner: Construct, outer: Construct) -> bool:
         """Whether an `if` that breaks from `outer` can take in all that follows it as part of its other arm."""
         merge = inner.header.merge
-        # Implied: `inner.parent is None` for no construct inside another.
+        # Implied: `inner.parent is None` for none. Of any other `inner.kind`, only a switch can break so far.
         if inner.kind != SELECTION or inner.parent is None or self._surviving(inner.parent) is not outer:
             return False
         if (
             merge is None
+            # Implied: once it is stretched, its parent survives, and so is met before any other construct.
             or merge.operands[SelectionMerge.MERGE_BLOCK] != inner.merge_id
             or inner.header.terminator.opcode == op.SWITCH
         ):

@@ -81,6 +81,7 @@ def trim_capabilities(module: Module) -> bool:
     for capability in with_implied(list(kept)):
         needs.extensions.update(_entry(capability).extensions)
     for extension in module.extensions.instructions():
+        # Implied: where `extension.opcode` is another, an id comes first, which spells no such name.
         if extension.opcode == op.EXTENSION and extension.string(Extension.NAME) in orphans - needs.extensions:
             module.erase(extension)
     return len(kept) < len(set(declared))

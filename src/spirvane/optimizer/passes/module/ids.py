@@ -59,6 +59,7 @@ def _erase_idle_markers(module: Module) -> None:
             if location is not None:
                 in_force.update([location.line, location.debug_line, location.scope])
     for marker in module.markers.instructions():
+        # Implied: the driver has detached the markers, so none has a `use_count`.
         if marker not in in_force and not module.use_count(marker.result_id):
             module.erase(marker)
 

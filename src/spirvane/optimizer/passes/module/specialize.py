@@ -148,6 +148,7 @@ def _fold_operation(folder: Folder, constant: Instruction) -> bool:
     opcode, operands = constant.operands[SpecConstantOp.OPCODE], constant.operands[SpecConstantOp.OPERANDS :]
     value = folder.fold(constant, opcode, operands)
     result = module.definition(value)
+    # Implied: in a valid module, `result.type_id` is the type of the operation.
     if not module.constants.is_fixed(value) or result.type_id != constant.type_id:
         return False
     for part in result.ids():

@@ -47,6 +47,7 @@ def strip_non_semantic(module: Module) -> bool:
             needless.discard("SPV_GOOGLE_decorate_string")
             needless.discard("SPV_GOOGLE_hlsl_functionality1")  # It too brings these opcodes to older versions.
     for extension in module.extensions.instructions():
+        # Implied: where `extension.opcode` is another, an id comes first, which spells no such name.
         if extension.opcode == op.EXTENSION and extension.string(Extension.NAME) in needless:
             module.erase(extension)
             erased.append(extension)

@@ -52,6 +52,7 @@ class FloatModes:
     def may_allow(self, instruction: Instruction) -> bool:
         """False if it is sure to allow nothing but what is exact."""
         anywhere = self._default(16) | self._default(32) | self._default(64)
+        # Shortcut: the caller would ask for each liberty, and be refused.
         return anywhere & FAST != 0 or self._module.annotations.has(instruction.result_id, Decoration.FP_FAST_MATH_MODE)
 
     def _default(self, width: int) -> int:
