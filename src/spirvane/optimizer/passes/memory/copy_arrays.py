@@ -14,7 +14,6 @@ from spirvane.analysis.blocks import bodies
 from spirvane.analysis.debug import is_debug, real_users
 from spirvane.analysis.effects import depends_on_lanes, is_read_only, is_volatile, pointer_root
 from spirvane.analysis.flow import control_flow
-from spirvane.analysis.linkage import is_linked
 from spirvane.analysis.pointers import derives_pointer, is_plain_access, is_plain_variable, part_at
 from spirvane.analysis.qualifiers import is_non_uniform
 from spirvane.analysis.variables import is_local_class
@@ -23,7 +22,7 @@ from spirvane.edit.debug import erase_all
 from spirvane.edit.pointers import retype_derived
 from spirvane.edit.values import inherit, replace_use
 from spirvane.grammar import op
-from spirvane.grammar.enums import StorageClass
+from spirvane.grammar.enums import Decoration, StorageClass
 from spirvane.grammar.operands import AccessChain, CompositeExtract, Load, Store, Variable
 from spirvane.ir.code import NO_INSTRUCTION, Instruction
 from spirvane.ir.module import Module
@@ -172,7 +171,9 @@ class _Copy:
         if is_read_only(module, pointer):
             return True
         root = pointer_root(module, pointer)
-        if root.opcode != op.VARIABLE or root is self._variable or is_linked(module, root.result_id):
+        is_shared = module.annotations.has(root.result_id, Decoration.LINKAGE_ATTRIBUTES)  # Exported or imported.
+        # Implied: if `root is self._variable`, its only store follows the load.
+        if root.opcode != op.VARIABLE or root is self._variable or is_shared:
             return False
         store = self._only_store(root) if is_local_class(root.operands[Variable.STORAGE_CLASS]) else None
         if store is None or store is NO_INSTRUCTION:
