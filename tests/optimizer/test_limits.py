@@ -47,6 +47,14 @@ def test_deep_modules_are_optimized(lines):
     assert spirvane.equiv(binary, result, runs=3)
 
 
+def test_chains_stay_apart_where_one_would_have_too_many_indices():
+    lines = ["%A0 = OpTypeArray %uint %uint_1", *[f"%A{n} = OpTypeArray %A{n - 1} %uint_1" for n in range(1, 256)]]
+    lines.append("%row = OpAccessChain %Private_A0 %var_Private_A255" + " %uint_0" * 255)
+    lines.append("%cell = OpAccessChain %Private_uint %row %uint_0")
+    binary = module_of("\n".join(lines))
+    assert spirvane.optimize(binary, ["--combine-access-chains"], target_env="vulkan1.1")[20:] == binary[20:]
+
+
 def test_a_call_stays_where_inlining_would_nest_too_deeply():
     callee = "%f = OpFunction %void None %fn_void\n%start = OpLabel\nOpSelectionMerge %end None\n"
     callee += "OpBranchConditional %true %arm %end\n%arm = OpLabel\nOpBranch %end\n"

@@ -40,6 +40,7 @@ def _combine(module: Module, outer: Instruction) -> bool:
     if len(outer.operands) == 1 and outer.type_id == base.type_id:
         replace_value(module, outer, base.result_id)
         return True
+    # Implied: a valid module has no chain that is `not base.in_block`.
     if not _is_any_chain(base.opcode) or not base.in_block or len(base.operands) + len(outer.operands) > _MOST_INDICES:
         return False
     head, tail = base.operands.copy(), outer.operands[AccessChain.INDEXES :]
@@ -65,7 +66,7 @@ def _is_in_bounds(opcode: int) -> bool:
 
 def _advance(module: Module, base: Instruction, outer: Instruction, element: int) -> int:
     """The last index of `base` plus `element`, or NO_ID unless the two count in steps of the same size."""
-    if len(base.operands) == 1:
+    if len(base.operands) == 1:  # Shortcut: the last operand is then a pointer, which has no index's width.
         return NO_ID
     # The array or pointer type that the last index steps through.
     stepped = module.type_of(base.operands[AccessChain.BASE])

@@ -122,6 +122,7 @@ class _Splitter:
         module = self._module
         for chain in self._chains:
             member = self._member(module.constants.bits(chain.operands[AccessChain.INDEXES]))
+            # Implied: in a valid module, a chain with the member's type has `len(chain.operands) == 2`.
             if len(chain.operands) == 2 and chain.type_id == member.type_id:
                 replace_value(module, chain, member.result_id)
             else:
@@ -163,6 +164,7 @@ class _Splitter:
     def _known_part(self, value: int, index: int) -> int:
         """NO_ID if it takes an instruction to get at the part."""
         definition = self._module.definition(value)
+        # Implied: a valid module builds a struct or array from `self._whole.count` operands.
         if definition.opcode == op.COMPOSITE_CONSTRUCT and len(definition.operands) == self._whole.count:
             return definition.operands[index]
         return constant_part(self._module, value, [index])
