@@ -224,3 +224,31 @@ def test_a_capability_is_declared_once():
     for capability in (Capability.SHADER, Capability.INT64, Capability.INT64):
         require_capability(module, capability)
     assert [one.operands for one in module.capabilities.instructions()] == [[Capability.SHADER], [Capability.INT64]]
+
+
+# These are no cases because spirv-val refuses every struct that is continued.
+LONG_STRUCT = """
+    OpCapability LongCompositesINTEL
+    OpExtension "SPV_INTEL_long_composites"
+    %Long = OpTypeStruct %uint
+    OpTypeStructContinuedINTEL %uint
+"""
+
+
+def test_structs_that_differ_only_where_they_are_continued_stay_apart():
+    binary = module_of(LONG_STRUCT + "%Other = OpTypeStruct %uint\nOpTypeStructContinuedINTEL %float")
+    assert spirvane.optimize(binary, ["--remove-duplicates"])[20:] == binary[20:]
+
+
+def test_a_composite_that_is_continued_does_not_keep_others_from_folding():
+    constants = """
+        %two = OpSpecConstant %uint 2
+        %long = OpSpecConstantComposite %Long %uint_1
+        OpSpecConstantCompositeContinuedINTEL %two
+        %closed = OpSpecConstantComposite %v2uint %uint_1 %uint_1
+    """
+    text = spirvane.disassemble(
+        spirvane.optimize(module_of(LONG_STRUCT + constants), ["--fold-spec-const-op-composite"])
+    )
+    assert "%long = OpSpecConstantComposite" in text
+    assert "%closed = OpConstantComposite" in text
