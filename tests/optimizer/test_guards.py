@@ -252,3 +252,13 @@ def test_a_composite_that_is_continued_does_not_keep_others_from_folding():
     )
     assert "%long = OpSpecConstantComposite" in text
     assert "%closed = OpConstantComposite" in text
+
+
+def test_no_pass_at_all_leaves_no_name_of_a_dropped_line():
+    binary = module_of("""
+        OpName %idle "idle"
+        OpStore %out %a
+        %idle = OpExtInst %void %debug DebugLine %source %uint_1 %uint_1 %uint_1 %uint_1
+        %line = OpExtInst %void %debug DebugLine %source %uint_2 %uint_2 %uint_1 %uint_1
+    """)
+    assert spirvane.validate(spirvane.optimize(binary, [])) == []

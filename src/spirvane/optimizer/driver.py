@@ -55,9 +55,9 @@ class Driver:
 
     def run(self, plan: Plan) -> None:
         module = self.module
+        detach_markers(module)
         if plan.items:
             flatten_decorations(module)  # So that no pass has to know of decoration groups.
-            detach_markers(module)
             if self._has_non_uniform:
                 spread_non_uniform(module)
         for item in plan.items:
