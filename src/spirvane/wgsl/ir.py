@@ -86,6 +86,9 @@ class Region:
     def last_op(self) -> str:
         return self.nodes[-1].op if self.nodes else ""
 
+    def statements(self) -> list[Node]:
+        return [node for node in self.nodes if not node.is_inline]
+
 
 DEFAULT: Final = -1
 

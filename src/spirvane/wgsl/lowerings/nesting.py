@@ -74,13 +74,9 @@ def _levels(node: Node, index: int) -> int:
     if node.op == "loop":
         return 2 + index
     if node.op == "if" and index == 1:
-        first, second = _statements(node.regions[0]), _statements(node.regions[1])
+        first, second = node.regions[0].statements(), node.regions[1].statements()
         return 1 if first and len(second) == 1 and second[0].op == "if" else 2
     return 3 if node.op == "switch" else 2
-
-
-def _statements(region: Region) -> list[Node]:
-    return [node for node in region.nodes if not node.is_inline]
 
 
 def _flatten_in(builder: Builder, function: Function) -> None:

@@ -28,7 +28,7 @@ class Statements(Expressions):
 
     def block(self, region: Region, indent: str, implied: str) -> None:
         """`implied` is the jump that need not be written at its end."""
-        self._statements(_statements_of(region), indent, implied)
+        self._statements(region.statements(), indent, implied)
 
     def _statements(self, nodes: list[Node], indent: str, implied: str) -> None:
         mark = self.names.open_scope()
@@ -96,7 +96,7 @@ class Statements(Expressions):
     def _if(self, node: Node, indent: str) -> None:
         opening = "if"
         while True:
-            first, second = _statements_of(node.regions[0]), _statements_of(node.regions[1])
+            first, second = node.regions[0].statements(), node.regions[1].statements()
             condition = self._condition(node.arguments[0]) if first else self.negation(node.arguments[0])
             first, second = (first, second) if first else (second, first)
             self.lines.append(f"{indent}{opening} {condition} {{")
@@ -121,13 +121,13 @@ class Statements(Expressions):
         self.lines.append(f"{indent}}}")
 
     def _loop(self, node: Node, counter: Node | None, indent: str) -> None:
-        body, continuing = _statements_of(node.regions[0]), _statements_of(node.regions[1])
+        body, continuing = node.regions[0].statements(), node.regions[1].statements()
         inner = indent + INDENT
         mark = self.names.open_scope()
         if _has_head(body, continuing):
             start = "" if counter is None else self._simple(counter)
             test = body.pop(0)
-            is_negated = bool(_statements_of(test.regions[0]))
+            is_negated = bool(test.regions[0].statements())
             condition = self.negation(test.arguments[0]) if is_negated else self._condition(test.arguments[0])
             head = (
                 f"for ({start}; {condition}; {self._simple(continuing.pop())})" if continuing else f"while {condition}"
@@ -144,15 +144,11 @@ class Statements(Expressions):
         self.names.close_scope(mark)
 
 
-def _statements_of(region: Region) -> list[Node]:
-    return [node for node in region.nodes if not node.is_inline]
-
-
 def _has_head(body: list[Node], continuing: list[Node]) -> bool:
     """Whether a loop begins with its test, and ends with at most one assignment."""
     if not body or body[0].op != "if" or len(continuing) > 1 or (continuing and continuing[0].op != "store"):
         return False
-    inside = _statements_of(body[0].regions[0]) + _statements_of(body[0].regions[1])
+    inside = body[0].regions[0].statements() + body[0].regions[1].statements()
     return len(inside) == 1 and inside[0].op == "break"
 
 
@@ -160,7 +156,7 @@ def _begins(variable: Node, loop: Node) -> bool:
     """Whether a declaration can be the first part of a `for`."""
     if variable.op != "var" or loop.op != "loop" or not variable.arguments:
         return False
-    continuing = _statements_of(loop.regions[1])
-    if not continuing or not _has_head(_statements_of(loop.regions[0]), continuing):
+    continuing = loop.regions[1].statements()
+    if not continuing or not _has_head(loop.regions[0].statements(), continuing):
         return False
     return continuing[0].arguments[0] is variable and variable.last_use <= continuing[0].position
