@@ -5,6 +5,8 @@
 GRAMMAR_FOLDER is include/spirv/unified1 of SPIRV-Headers. With --check nothing is written, and the
 exit status says whether the committed modules are current.
 
+grammar_additions.json is merged in. Delete it once SPIRV-Headers has all that it holds.
+
 operands.py gets only the classes that the source imports from it, so run this after changing such an import.
 """
 
@@ -19,6 +21,7 @@ from xml.etree import ElementTree
 
 Json = dict[str, Any]
 TARGET = Path(__file__).resolve().parent.parent / "src/spirvane/grammar"
+ADDITIONS = Path(__file__).with_name("grammar_additions.json")
 
 # Import name (a prefix, if it ends with a dot) -> grammar file, and the class of its numbers.
 EXTENDED_SETS = {
@@ -29,6 +32,7 @@ EXTENDED_SETS = {
     "NonSemantic.Shader.DebugInfo.": ("nonsemantic.shader.debuginfo", "ShaderDebugInfo"),
     "NonSemantic.ClspvReflection.": ("nonsemantic.clspvreflection", "ClspvReflection"),
     "NonSemantic.VkspReflection.": ("nonsemantic.vkspreflection", "VkspReflection"),
+    "NonSemantic.Graph.DebugInfo.": ("nonsemantic.graph.debuginfo", "GraphDebugInfo"),
     "NonSemantic.DebugBreak": ("nonsemantic.debugbreak", "DebugBreak"),
     "NonSemantic.DebugPrintf": ("nonsemantic.debugprintf", "DebugPrintf"),
     "SPV_AMD_gcn_shader": ("spv-amd-gcn-shader", "AmdGcnShader"),
@@ -40,6 +44,7 @@ EXTENDED_SETS = {
     "SPV_AMD_shader_trinary_minmax": ("spv-amd-shader-trinary-minmax", "AmdTrinaryMinMax"),
     "TOSA.001000.1": ("tosa.001000.1", "Tosa"),
     "Arm.MotionEngine.100": ("arm.motion-engine.100", "ArmMotionEngine"),
+    "Arm.ExperimentalMLOperations.": ("arm.experimental-ml-operations", "ArmExperimentalMl"),
 }
 # What goes in front of an extended instruction's name in operands.py, where that is not the class of its numbers.
 OPERAND_PREFIXES = {
@@ -47,6 +52,7 @@ OPERAND_PREFIXES = {
     "OpenClDebugInfo": "OpenCl",
     "LegacyDebugInfo": "Legacy",
     "ClspvReflection": "Clspv",
+    "GraphDebugInfo": "Graph",
 }
 ID_KINDS = ["IdRef", "IdScope", "IdMemorySemantics"]
 OPERANDS_IMPORT = re.compile(r"^ *from spirvane\.grammar\.operands import (\([^)]*\)|.*)", re.MULTILINE)
@@ -101,14 +107,39 @@ def allow_later_operands(grammar: Json) -> None:
             operands.append({"kind": "IdRef", "quantifier": "*", "name": "Later"})
 
 
+def merge(entries: list[Json], additions: list[Json], key: str) -> None:
+    """Add entries in the order of their numbers, or update those that are there."""
+    by_number = {int(str(entry[key]), 0): entry for entry in entries}
+    for addition in additions:
+        by_number.setdefault(int(str(addition[key]), 0), {}).update(addition)
+    entries[:] = [by_number[number] for number in sorted(by_number)]
+
+
+def add_to_core(core: Json, additions: Json) -> None:
+    merge(core["instructions"], additions.get("instructions", []), "opcode")
+    kinds = {kind["kind"]: kind for kind in core["operand_kinds"]}
+    for kind in additions.get("operand_kinds", []):
+        if kind["kind"] in kinds:
+            merge(kinds[kind["kind"]]["enumerants"], kind["enumerants"], "value")
+        else:
+            core["operand_kinds"].append(kind)
+
+
 class Generator:
     def __init__(self, folder: Path) -> None:
         self.core = json.loads((folder / "spirv.core.grammar.json").read_bytes())
+        additions = json.loads(ADDITIONS.read_bytes()) if ADDITIONS.exists() else {}
+        add_to_core(self.core, additions)
+        added_sets = additions.get("extended_sets", {})
         self.sets = {
-            name: json.loads((folder / f"extinst.{file}.grammar.json").read_bytes())
+            name: added_sets.get(file) or json.loads((folder / f"extinst.{file}.grammar.json").read_bytes())
             for name, (file, _) in EXTENDED_SETS.items()
         }
-        self.registry = ElementTree.parse(folder.parent / "spir-v.xml")
+        tools = [
+            row.attrib for row in ElementTree.parse(folder.parent / "spir-v.xml").iterfind("ids[@type='vendor']/id")
+        ]
+        self.tools = {int(row["value"]): f"{row['vendor']} {row.get('tool', '')}".strip() for row in tools}
+        self.tools |= {int(number): name for number, name in additions.get("generators", {}).items()}
         kinds = self.core["operand_kinds"]
         self.enumerations = {kind["kind"]: kind for kind in kinds if "enumerants" in kind}
         self.pairs = {kind["kind"]: kind["bases"] for kind in kinds if "bases" in kind}
@@ -269,8 +300,7 @@ class Generator:
             yield "    },"
         yield "}\n\n# The tools that a header can name as its generator."
         yield "GENERATORS: Final[dict[int, str]] = {"
-        tools = [row.attrib for row in self.registry.iterfind("ids[@type='vendor']/id")]
-        yield from rows({int(row["value"]): f"{row['vendor']} {row.get('tool', '')}".strip() for row in tools}, "    ")
+        yield from rows(self.tools, "    ")
         yield "}"
 
     def modules(self) -> dict[str, str]:

@@ -444,6 +444,12 @@ class VkspReflection:
     DESCRIPTOR_SET_SAMPLER: Final = 8
 
 
+class GraphDebugInfo:
+    DEBUG_GRAPH: Final = 1
+    DEBUG_OPERATION: Final = 2
+    DEBUG_TENSOR: Final = 3
+
+
 class DebugBreak:
     DEBUG_BREAK: Final = 1
 
@@ -554,3 +560,7 @@ class ArmMotionEngine:
     MIN_SAD: Final = 0
     MIN_SAD_COST: Final = 1
     RAW_SAD: Final = 2
+
+
+class ArmExperimentalMl:
+    CALL: Final = 0

@@ -156,7 +156,7 @@ class InstructionSet:
         self.name = name  # Without the version that follows some import names.
         self.is_glsl = name == "GLSL.std.450"
         self.is_non_semantic = name.startswith("NonSemantic.")
-        self.is_debug_info = "DebugInfo" in name
+        self.is_debug_info = "DebugInfo" in name and "Graph" not in name
         self._rows = rows
         self._decoded: list[Opcode | None] = [None] * (max(rows, default=0) + 1)
         self._numbers: dict[str, int] = {}

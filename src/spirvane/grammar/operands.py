@@ -195,13 +195,13 @@ class CooperativeMatrixMulAddKHR:
     COOPERATIVE_MATRIX_OPERANDS: Final = 3
 
 
-class CooperativeMatrixPerElementOpNV:
+class CooperativeMatrixPerElementOpEXT:
     MATRIX: Final = 0
     FUNC: Final = 1
     OPERANDS: Final = 2
 
 
-class CooperativeMatrixReduceNV:
+class CooperativeMatrixReduceEXT:
     MATRIX: Final = 0
     REDUCE: Final = 1
     COMBINE_FUNC: Final = 2

@@ -12,8 +12,8 @@ from spirvane.grammar.operands import (
     CompositeConstructCoopMatQCOM,
     CooperativeMatrixLengthKHR,
     CooperativeMatrixMulAddKHR,
-    CooperativeMatrixPerElementOpNV,
-    CooperativeMatrixReduceNV,
+    CooperativeMatrixPerElementOpEXT,
+    CooperativeMatrixReduceEXT,
     CooperativeMatrixTransposeNV,
     CooperativeVectorMatrixMulAddNV,
     CooperativeVectorMatrixMulNV,
@@ -108,11 +108,11 @@ def _wrong_function(cx: Checker, instruction: Instruction, found: Type, paramete
 
 
 def _check_reduce(cx: Checker, instruction: Instruction) -> None:
-    result, source = cx.result_type(instruction), cx.operand_type(instruction, CooperativeMatrixReduceNV.MATRIX)
+    result, source = cx.result_type(instruction), cx.operand_type(instruction, CooperativeMatrixReduceEXT.MATRIX)
     _require(cx, instruction, "the result", result, SCOPE, matrix_parameter(cx, source, SCOPE))
     _require(cx, instruction, "the result", result, USE, _ACCUMULATOR)
     _require(cx, instruction, "Matrix", source, USE, _ACCUMULATOR)
-    mask = instruction.operands[CooperativeMatrixReduceNV.REDUCE]
+    mask = instruction.operands[CooperativeMatrixReduceEXT.REDUCE]
     if mask == CooperativeMatrixReduce.COOPERATIVE_MATRIX_REDUCE_2X2:
         for parameter in (ROWS, COLUMNS):
             half = matrix_parameter(cx, result, parameter)
@@ -122,13 +122,13 @@ def _check_reduce(cx: Checker, instruction: Instruction) -> None:
     elif mask in (CooperativeMatrixReduce.ROW, CooperativeMatrixReduce.COLUMN):
         kept = ROWS if mask == CooperativeMatrixReduce.ROW else COLUMNS
         _require(cx, instruction, "the result", result, kept, matrix_parameter(cx, source, kept))
-    combine, component = _function_type(cx, instruction, CooperativeMatrixReduceNV.COMBINE_FUNC), result.element
+    combine, component = _function_type(cx, instruction, CooperativeMatrixReduceEXT.COMBINE_FUNC), result.element
     if combine is not None and [combine.element, *combine.members] != [component] * 3:
         _wrong_function(cx, instruction, combine, f"{component}, {component}", component)
 
 
 def _check_per_element(cx: Checker, instruction: Instruction) -> None:
-    function = _function_type(cx, instruction, CooperativeMatrixPerElementOpNV.FUNC)
+    function = _function_type(cx, instruction, CooperativeMatrixPerElementOpEXT.FUNC)
     component = cx.result_type(instruction).element
     if function is None:
         return
@@ -218,10 +218,10 @@ MATRIX_ROWS: Final = (
     Row("CooperativeMatrixMulAddKHR", "coopkhr <- coopkhr, coopkhr, coopkhr", _check_multiply),
     Row("CooperativeMatrixMulAddNV", "coopnv <- coopnv, coopnv, coopnv", _check_multiply),
     Row("CooperativeMatrixLengthKHR CooperativeMatrixLengthNV", "uint32 <- _", _check_length),
-    Row("CooperativeMatrixConvertNV", "coopkhr <- coopkhr element=R.element", _check_change_of_use),
+    Row("CooperativeMatrixConvertUseEXT", "coopkhr <- coopkhr element=R.element", _check_change_of_use),
     Row("CooperativeMatrixTransposeNV", "coopkhr <- coopkhr", _check_change_of_use),
-    Row("CooperativeMatrixReduceNV", "coopkhr <- coopkhr element=R.element", _check_reduce),
-    Row("CooperativeMatrixPerElementOpNV", "coopkhr <- =R", _check_per_element),
+    Row("CooperativeMatrixReduceEXT", "coopkhr <- coopkhr element=R.element", _check_reduce),
+    Row("CooperativeMatrixPerElementOpEXT", "coopkhr <- =R", _check_per_element),
     Row("BitCastArrayQCOM", f"{_WORDS} <- {_WORDS}", _check_array_cast),
     Row("ExtractSubArrayQCOM", f"{_WORDS} <- array element=R.element, int32"),
     Row("CompositeConstructCoopMatQCOM", "coopkhr <- array", _check_row_array),
