@@ -1,0 +1,1 @@
+"""Prove that one module does what another does, for every input."""
