@@ -16,36 +16,14 @@ import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 from xml.etree import ElementTree
 
-Json = dict[str, Any]
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "src"))
+from spirvane.grammar.rows import BASIC_KINDS, EXTENDED_SETS, ID_KINDS, Json, Rows, operand_name, value_of
+
 TARGET = Path(__file__).resolve().parent.parent / "src/spirvane/grammar"
 ADDITIONS = Path(__file__).with_name("grammar_additions.json")
 
-# Import name (a prefix, if it ends with a dot) -> grammar file, and the class of its numbers.
-EXTENDED_SETS = {
-    "GLSL.std.450": ("glsl.std.450", "Glsl"),
-    "OpenCL.std": ("opencl.std.100", "OpenCl"),
-    "DebugInfo": ("debuginfo", "LegacyDebugInfo"),
-    "OpenCL.DebugInfo.100": ("opencl.debuginfo.100", "OpenClDebugInfo"),
-    "NonSemantic.Shader.DebugInfo.": ("nonsemantic.shader.debuginfo", "ShaderDebugInfo"),
-    "NonSemantic.ClspvReflection.": ("nonsemantic.clspvreflection", "ClspvReflection"),
-    "NonSemantic.VkspReflection.": ("nonsemantic.vkspreflection", "VkspReflection"),
-    "NonSemantic.Graph.DebugInfo.": ("nonsemantic.graph.debuginfo", "GraphDebugInfo"),
-    "NonSemantic.DebugBreak": ("nonsemantic.debugbreak", "DebugBreak"),
-    "NonSemantic.DebugPrintf": ("nonsemantic.debugprintf", "DebugPrintf"),
-    "SPV_AMD_gcn_shader": ("spv-amd-gcn-shader", "AmdGcnShader"),
-    "SPV_AMD_shader_ballot": ("spv-amd-shader-ballot", "AmdShaderBallot"),
-    "SPV_AMD_shader_explicit_vertex_parameter": (
-        "spv-amd-shader-explicit-vertex-parameter",
-        "AmdExplicitVertexParameter",
-    ),
-    "SPV_AMD_shader_trinary_minmax": ("spv-amd-shader-trinary-minmax", "AmdTrinaryMinMax"),
-    "TOSA.001000.1": ("tosa.001000.1", "Tosa"),
-    "Arm.MotionEngine.100": ("arm.motion-engine.100", "ArmMotionEngine"),
-    "Arm.ExperimentalMLOperations.": ("arm.experimental-ml-operations", "ArmExperimentalMl"),
-}
 # What goes in front of an extended instruction's name in operands.py, where that is not the class of its numbers.
 OPERAND_PREFIXES = {
     "ShaderDebugInfo": "",
@@ -54,7 +32,6 @@ OPERAND_PREFIXES = {
     "ClspvReflection": "Clspv",
     "GraphDebugInfo": "Graph",
 }
-ID_KINDS = ["IdRef", "IdScope", "IdMemorySemantics"]
 OPERANDS_IMPORT = re.compile(r"^ *from spirvane\.grammar\.operands import (\([^)]*\)|.*)", re.MULTILINE)
 LONG_LITERALS = ("LiteralString", "LiteralContextDependentNumber")
 # The grammars name some operands that repeat after the first of them.
@@ -81,11 +58,6 @@ def constant_name(name: str, owner: str = "") -> str:
     return re.sub(boundary, "_", name).replace(".", "_").upper()
 
 
-def operand_name(operand: Json) -> str:
-    name = re.split(r"[,\n;|]", operand.get("name", ""))[0]
-    return re.sub(r"<<[^>]*>>|['\"~]", "", name).strip() or operand["kind"]
-
-
 def imported_operand_classes() -> list[str]:
     """The names that the source imports from operands.py. Defining every class would slow each start."""
     names: set[str] = set()
@@ -93,18 +65,6 @@ def imported_operand_classes() -> list[str]:
         for imported in OPERANDS_IMPORT.findall(path.read_text(encoding="utf-8")):
             names.update(re.findall(r"\w+", imported))
     return sorted(names)
-
-
-def value_of(enumerant: Json) -> int:
-    return int(str(enumerant["value"]), 0)
-
-
-def allow_later_operands(grammar: Json) -> None:
-    """A later version of a non-semantic set may give an instruction more operands, which are always ids."""
-    for instruction in grammar["instructions"]:
-        operands = instruction.setdefault("operands", [])
-        if not any(operand.get("quantifier") == "*" for operand in operands):
-            operands.append({"kind": "IdRef", "quantifier": "*", "name": "Later"})
 
 
 def merge(entries: list[Json], additions: list[Json], key: str) -> None:
@@ -125,13 +85,13 @@ def add_to_core(core: Json, additions: Json) -> None:
             core["operand_kinds"].append(kind)
 
 
-class Generator:
+class Generator(Rows):
     def __init__(self, folder: Path) -> None:
-        self.core = json.loads((folder / "spirv.core.grammar.json").read_bytes())
+        core = json.loads((folder / "spirv.core.grammar.json").read_bytes())
         additions = json.loads(ADDITIONS.read_bytes()) if ADDITIONS.exists() else {}
-        add_to_core(self.core, additions)
+        add_to_core(core, additions)
         added_sets = additions.get("extended_sets", {})
-        self.sets = {
+        sets = {
             name: added_sets.get(file) or json.loads((folder / f"extinst.{file}.grammar.json").read_bytes())
             for name, (file, _) in EXTENDED_SETS.items()
         }
@@ -140,59 +100,7 @@ class Generator:
         ]
         self.tools = {int(row["value"]): f"{row['vendor']} {row.get('tool', '')}".strip() for row in tools}
         self.tools |= {int(number): name for number, name in additions.get("generators", {}).items()}
-        kinds = self.core["operand_kinds"]
-        self.enumerations = {kind["kind"]: kind for kind in kinds if "enumerants" in kind}
-        self.pairs = {kind["kind"]: kind["bases"] for kind in kinds if "bases" in kind}
-        for name, grammar in self.sets.items():
-            self._adopt_enumerations(EXTENDED_SETS[name][1], grammar)
-            if name.startswith("NonSemantic."):
-                allow_later_operands(grammar)
-        literals = [kind["kind"] for kind in kinds if kind["category"] == "Literal"]
-        self.kinds = [*ID_KINDS, *literals, "Continuation", *self.enumerations]
-
-    def _adopt_enumerations(self, owner: str, grammar: Json) -> None:
-        """Extended sets reuse one another's kind names, so each gets its set's name in front."""
-        own = {kind["kind"]: kind for kind in grammar.get("operand_kinds", [])}
-        for instruction in grammar["instructions"]:
-            for operand in instruction.get("operands", []):
-                if operand["kind"] in own:
-                    renamed = owner + operand["kind"].removeprefix("Debug").removeprefix("Info")
-                    self.enumerations[renamed] = own[operand["kind"]]
-                    operand["kind"] = renamed
-
-    def operands(self, operands: list[Json]) -> str:
-        def one(operand: Json) -> str:
-            kinds = self.pairs.get(operand["kind"], [operand["kind"]])
-            if operand["kind"] == "PairLiteralIntegerIdRef":  # A case is as wide as its selector.
-                kinds = ["LiteralContextDependentNumber", "IdRef"]
-            numbers = "+".join(str(self.kinds.index(kind)) for kind in kinds)
-            return f"{numbers}:{operand.get('quantifier', '')}:{operand_name(operand)}"
-
-        return ";".join(one(operand) for operand in operands)
-
-    def requirements(self, entry: Json) -> str:
-        capabilities = {
-            name: value_of(enumerant)
-            for enumerant in self.enumerations["Capability"]["enumerants"]
-            for name in (enumerant["enumerant"], *enumerant.get("aliases", []))
-        }
-        needed = dict.fromkeys(capabilities[name] for name in entry.get("capabilities", []))
-        versions = entry.get("version", "1.0").replace("None", ""), entry.get("lastVersion", "")
-        return "|".join([*versions, " ".join(map(str, needed)), " ".join(entry.get("extensions", []))])
-
-    def instruction_row(self, instruction: Json, leading: list[Json]) -> str:
-        operands = leading + instruction.get("operands", [])
-        results = "".join({"IdResultType": "t", "IdResult": "r"}.get(o["kind"], "") for o in operands)
-        operands = operands[len(results) :]
-        if not leading and any(operand["kind"] == "LiteralExtInstInteger" for operand in operands):
-            operands = operands[:-1]  # The extended instruction says what follows.
-        names = " ".join([instruction["opname"], *instruction.get("aliases", [])])
-        fields = [names, instruction.get("class", ""), results, self.operands(operands)]
-        return "|".join([*fields, self.requirements(instruction)])
-
-    def enumerant_row(self, enumerant: Json) -> str:
-        names = " ".join([enumerant["enumerant"], *enumerant.get("aliases", [])])
-        return "|".join([names, self.operands(enumerant.get("parameters", [])), self.requirements(enumerant)])
+        super().__init__(core, sets, BASIC_KINDS, {})
 
     def header(self, purpose: str) -> Iterator[str]:
         yield f'"""{purpose}"""\n'
@@ -207,10 +115,12 @@ class Generator:
             yield f"{constant_name(instruction['opname'][2:])}: Final = {instruction['opcode']}"
 
     def kind_module(self) -> Iterator[str]:
-        yield from self.header("Operand kinds. CONTINUATION marks the later words of a long literal.")
+        yield from self.header(
+            "Operand kinds. CONTINUATION marks the later words of a long literal, and UNKNOWN those that may be ids."
+        )
         yield from (f"{constant_name(name)}: Final = {number}" for number, name in enumerate(self.kinds))
         yield f"\nLAST_ID: Final = {len(ID_KINDS) - 1}"
-        yield f"FIRST_ENUMERATION: Final = {self.kinds.index('Continuation') + 1}"
+        yield f"FIRST_ENUMERATION: Final = {len(BASIC_KINDS)}"
 
     def classes(self, purpose: str, classes: dict[str, list[tuple[str, int]]]) -> Iterator[str]:
         yield from self.header(purpose)
@@ -283,20 +193,18 @@ class Generator:
         yield "\n# names | class | t(ype) r(esult) | operands | first and last version | capabilities | extensions"
         yield "# An operand is kind[+kind]:quantifier:name."
         yield "INSTRUCTIONS: Final[dict[int, str]] = {"
-        yield from rows({i["opcode"]: self.instruction_row(i, []) for i in core["instructions"]}, "    ")
+        yield from rows(self.instructions(core), "    ")
         yield "}\n\n# Kind -> name, whether it is a mask, and rows of: names | parameters | requirements as above."
         yield "ENUMERATIONS: Final[dict[int, tuple[str, bool, dict[int, str]]]] = {"
         for name, kind in self.enumerations.items():
             yield f'    {self.kinds.index(name)}: ("{name}", {kind["category"] == "BitEnum"}, {{'
-            yield from rows({value_of(e): self.enumerant_row(e) for e in kind["enumerants"]}, "        ")
+            yield from rows(self.enumerants(kind), "        ")
             yield "    }),"
         yield "}\n\n# Import name, or its prefix if it ends with a dot -> rows as in INSTRUCTIONS."
         yield "EXTENDED_SETS: Final[dict[str, dict[int, str]]] = {"
-        leading = next(i for i in core["instructions"] if i["opname"] == "OpExtInst")["operands"][:-1]
         for name, grammar in self.sets.items():
             yield f'    "{name}": {{'
-            entries = {i["opcode"]: self.instruction_row(i, leading) for i in grammar["instructions"]}
-            yield from rows(entries, "        ")
+            yield from rows(self.instructions(grammar), "        ")
             yield "    },"
         yield "}\n\n# The tools that a header can name as its generator."
         yield "GENERATORS: Final[dict[int, str]] = {"
