@@ -10,6 +10,7 @@ _HOMES = {
     "validator.api": "validate",
     "reducer.api": "reduce",
     "optimizer.api": "optimize",
+    "optimizer.pipeline.api": "optimize_pipeline",
     "wgsl.api": "WgslOutput to_wgsl",
     "formats.api": "assemble disassemble dump load",
     "devices.api": "run",
@@ -22,7 +23,8 @@ _HOMES = {
     "fuzzer.records": "Transformation Variant",
     "differ.api": "diff",
     "linker.api": "link",
-    "reflection.api": "reflect",
+    "reflection.api": "reflect reflect_pipeline",
+    "reflection.pipeline": "Pipeline",
     "reflection.model": "Reflection",
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names.split()}
@@ -53,9 +55,12 @@ if TYPE_CHECKING:
     from spirvane.ir.module import Module as Module
     from spirvane.linker.api import link as link
     from spirvane.optimizer.api import optimize as optimize
+    from spirvane.optimizer.pipeline.api import optimize_pipeline as optimize_pipeline
     from spirvane.reducer.api import reduce as reduce
     from spirvane.reflection.api import reflect as reflect
+    from spirvane.reflection.api import reflect_pipeline as reflect_pipeline
     from spirvane.reflection.model import Reflection as Reflection
+    from spirvane.reflection.pipeline import Pipeline as Pipeline
     from spirvane.validator.api import validate as validate
     from spirvane.wgsl.api import WgslOutput as WgslOutput
     from spirvane.wgsl.api import to_wgsl as to_wgsl

@@ -116,9 +116,16 @@ def test_a_struct_may_point_to_itself():
     assert node.dtype()["next"] == np.uint64
 
 
+def without_later_keys(found, stored):
+    if isinstance(stored, list):
+        return [without_later_keys(*pair) for pair in zip(found, stored, strict=True)]
+    return {key: without_later_keys(found[key], stored[key]) for key in stored} if isinstance(stored, dict) else found
+
+
 def test_version_1_of_the_json_is_kept():
     done = spirvane_command("reflect", "--json", EXAMPLES / "tint.spvasm")
-    assert json.loads(done.text) == json.loads((HERE / "reflection-1.json").read_text())
+    stored = json.loads((HERE / "reflection-1.json").read_text())
+    assert without_later_keys(json.loads(done.text), stored) == stored
 
 
 def test_one_bad_file_does_not_stop_the_rest():

@@ -6,7 +6,7 @@ from functools import cache
 
 from support import peers
 
-_STAGES = {"vert": 0, "frag": 4, "comp": 5}
+_STAGES = {"vert": 0, "tesc": 1, "tese": 2, "geom": 3, "frag": 4, "comp": 5}
 _VULKAN_1_1, _SPIRV_1_3 = 1 << 22 | 1 << 12, 1 << 16 | 3 << 8
 _SPIRV_AND_VULKAN_RULES = 1 << 3 | 1 << 4
 

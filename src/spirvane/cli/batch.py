@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Generic, TypeVar
 
@@ -13,6 +14,7 @@ from spirvane.cli.search import Task as Task
 from spirvane.cli.streams import GuardedStreams, progress_console
 from spirvane.errors import SpirvError, UsageError
 from spirvane.files import confined, identity, is_stream, is_within, write_file
+from spirvane.formats.source import Source
 
 Result = TypeVar("Result")
 _MARKER = ".spirvane-outputs"
@@ -123,6 +125,20 @@ class Batch:
         if not self.is_single:
             print(f"{len(self.tasks) - failures} of {len(self.tasks)} files {verb}", file=sys.stderr)
         return REFUSED if failures else SUCCESS
+
+
+@contextmanager
+def about_inputs(sources: list[Source]) -> Iterator[list[bytes]]:
+    """For a function that takes many modules. An error about its "input 2" gets that file's name and lines."""
+    try:
+        yield [source.binary for source in sources]
+    except SpirvError as error:
+        for position, source in enumerate(sources, 1):
+            if error.file == f"input {position}":
+                error.file = ""
+                with source:
+                    raise
+        raise
 
 
 def _with_progress(outcomes: Iterator[Outcome[Result]], count: int) -> Iterator[Outcome[Result]]:

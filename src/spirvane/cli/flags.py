@@ -5,6 +5,7 @@ import os
 import sys
 
 from spirvane.cli.main import COMMANDS, version_line
+from spirvane.errors import UsageError
 from spirvane.grammar.environments import ENVIRONMENTS
 
 
@@ -49,6 +50,18 @@ def add_target_env(parser: argparse.ArgumentParser, default: str = "default spv1
     """The value is None if the flag is absent, which lets assembly text state its own version."""
     names = sorted(ENVIRONMENTS)
     parser.add_argument("--target-env", choices=names, metavar="ENV", help=f"{default}; one of {' '.join(names)}")
+
+
+def add_pipeline(parser: argparse.ArgumentParser, purpose: str) -> None:
+    parser.add_argument("--pipeline", action="store_true", help=purpose)
+    text = "with --pipeline: only entry points of this name are its stages; may be repeated"
+    parser.add_argument("--entry-point", action="append", metavar="NAME", help=text)
+
+
+def wants_pipeline(options: argparse.Namespace) -> bool:
+    if options.entry_point and not options.pipeline:
+        raise UsageError("--entry-point chooses the stages of a pipeline; add --pipeline")
+    return bool(options.pipeline)
 
 
 def add_color(parser: argparse.ArgumentParser) -> None:

@@ -5,18 +5,21 @@ import sys
 from functools import partial
 
 from spirvane.cli import flags
-from spirvane.cli.batch import Batch, Task
+from spirvane.cli.batch import Batch, Task, about_inputs
 from spirvane.errors import UsageError
 from spirvane.files import write_file
 from spirvane.formats.binary.reader import read_stream
-from spirvane.formats.source import read_source
+from spirvane.formats.source import Source, read_source
 from spirvane.grammar import op
 from spirvane.optimizer.api import optimize
 from spirvane.optimizer.plan import CONFIG_FLAG, SWITCHES, VALIDATOR_SWITCHES, Plan, takes_next_word
 from spirvane.optimizer.recipes import RECIPES
 from spirvane.optimizer.table import PASSES
 
-_COMMANDS_OWN = ("-o", "--output", "-j", "--jobs", "--stats", "-h", "--help", "--version", "--target-env")
+_COMMANDS_OWN = (
+    "-o", "--output", "-j", "--jobs", "--stats", "-h", "--help", "--version", "--target-env", "--pipeline",
+    "--entry-point",
+)  # fmt: skip
 
 
 def main(arguments: list[str]) -> int:
@@ -26,7 +29,10 @@ def main(arguments: list[str]) -> int:
     if options.output is None:
         raise UsageError("name an output with -o FILE, or -o - for standard output")
     batch = Batch(options.inputs)
+    is_pipeline = flags.wants_pipeline(options)
     batch.send_to(options.output, ".spv", in_place=True)
+    if is_pipeline:
+        return _optimize_pipeline(batch, passes, target_env, options)
     return batch.run(partial(_optimize_file, passes, target_env, options.stats), options.jobs, "optimized")
 
 
@@ -55,6 +61,7 @@ def _parser(for_help: bool) -> argparse.ArgumentParser:
     flags.add_output(parser, None)
     flags.add_target_env(parser)
     parser.add_argument("--stats", action="store_true", help="print sizes before and after to standard error")
+    flags.add_pipeline(parser, "take the inputs as one pipeline, and remove the outputs that no later stage reads")
     if not for_help:
         return parser
     parser.add_argument("--max-id-bound", metavar="N", help="the largest id bound allowed (default 4194303)")
@@ -77,9 +84,27 @@ def _optimize_file(passes: list[str], target_env: str | None, stats: bool, task:
     source = read_source(task.path, target_env)
     with source as binary:
         result = optimize(binary, passes if target_env is None else [f"--target-env={target_env}", *passes])
+    _write(task, source, result, stats)
+
+
+def _optimize_pipeline(batch: Batch, passes: list[str], target_env: str | None, options: argparse.Namespace) -> int:
+    """Nothing is written unless all the stages have a result."""
+    from spirvane.optimizer.pipeline.api import optimize_pipeline
+
+    sources = [read_source(task.path, target_env) for task in batch.tasks]
+    passes = passes if target_env is None else [f"--target-env={target_env}", *passes]
+    with about_inputs(sources) as binaries:
+        results = optimize_pipeline(binaries, passes, entry_points=options.entry_point)
+    for task, source, result in zip(batch.tasks, sources, results, strict=True):
+        _write(task, source, result, options.stats)
+    return batch.summarize(0, "optimized")
+
+
+def _write(task: Task, source: Source, result: bytes, stats: bool) -> None:
     write_file(task.output, result)
     if stats:
-        pairs = zip(("bytes", "instructions", "functions", "blocks"), _sizes(binary), _sizes(result), strict=True)
+        units = ("bytes", "instructions", "functions", "blocks")
+        pairs = zip(units, _sizes(source.binary), _sizes(result), strict=True)
         print(f"{source.name}: " + ", ".join(f"{old} -> {new} {unit}" for unit, old, new in pairs), file=sys.stderr)
 
 

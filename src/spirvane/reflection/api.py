@@ -1,9 +1,15 @@
-"""The public function that describes a module's interface."""
+"""The public functions that describe the interface of a module, and of a pipeline."""
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
+from spirvane.arguments import as_binaries, as_list
 from spirvane.collector import PausedCollector
+from spirvane.errors import UsageError
+from spirvane.formats.source import Source
 from spirvane.reflection.model import Reflection
+from spirvane.reflection.pipeline import Pipeline, merge_stages
 from spirvane.reflection.reflector import Reflector, SpecValues
 from spirvane.validator.api import load_valid
 
@@ -15,8 +21,34 @@ def reflect(binary: bytes, *, spec_constants: SpecValues | None = None) -> Refle
     names or ids to values, and from the defaults of the rest.
     """
     with PausedCollector():
-        module = load_valid(binary, skip_block_layout=True)
+        module = load_valid(binary, skip_block_layout=True, allow_late_counters=True)
         try:
             return Reflector(module, spec_constants or {}).reflection()
         finally:
             module.release()
+
+
+def reflect_pipeline(
+    binaries: Iterable[bytes], *, entry_points: Iterable[str] | None = None, spec_constants: SpecValues | None = None
+) -> Pipeline:
+    """One layout for the stages of a pipeline, in any order, with `errors` and `warnings` where they disagree.
+
+    The stages are the modules' entry points, or those with one of the names in `entry_points`. A name in
+    `spec_constants` holds for each module that has it. Raises UsageError if the stages make no pipeline.
+    """
+    names = None if entry_points is None else as_list(entry_points, str, "the entry points")
+    unclaimed = {key for key in spec_constants or {} if isinstance(key, str)}
+    entries = []
+    for position, binary in enumerate(as_binaries(binaries, "the modules"), 1):
+        with Source(f"input {position}", binary):
+            reflection = reflect(binary)
+            own = {each.name for each in reflection.spec_constants if each.name}
+            if given := {
+                key: value for key, value in (spec_constants or {}).items() if key in own or type(key) is not str
+            }:
+                reflection = reflect(binary, spec_constants=given)
+        unclaimed -= own
+        entries += reflection.entry_points
+    if unclaimed:
+        raise UsageError(f"no stage has a specialization constant called {min(unclaimed)!r}")
+    return merge_stages(entries, names)

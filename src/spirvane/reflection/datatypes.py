@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     import numpy as np
 
 _NUMPY_LETTERS = {"float": "f", "int": "i", "uint": "u", "bool": "u", "pointer": "u"}
+_FORMAT_ENDINGS = {"float": "SFLOAT", "int": "SINT", "uint": "UINT", "pointer": "UINT"}
 _LARGEST_DTYPE = (1 << 31) - 1
 
 
@@ -129,6 +130,28 @@ class DataType:
         for part in self.inside_out():
             known[part] = _dtype(part, known, length)
         return known[self]
+
+
+def vulkan_format(number: DataType, lanes: int) -> str | None:
+    """The name of the VkFormat that holds so many numbers of this type, if there is one."""
+    if number.kind not in _FORMAT_ENDINGS or lanes > 4:
+        return None
+    channels = "".join(f"{letter}{8 * number.size}" for letter in "RGBA"[:lanes])
+    return f"VK_FORMAT_{channels}_{_FORMAT_ENDINGS[number.kind]}"
+
+
+def aligned_size(whole: DataType) -> int:
+    """The size of a type without offsets, if each number lies at a multiple of its own size."""
+    known: dict[DataType, tuple[int, int]] = {}  # Sizes and alignments.
+    for part in whole.inside_out():
+        size, alignment = (0, 1) if part.kind == "struct" else (part.size, max(part.size, 1))
+        if part.element is not None:
+            size, alignment = known[part.element]
+            size *= part.count
+        for length, step in (known[member.type] for member in part.members):
+            size, alignment = size + -size % step + length, max(alignment, step)
+        known[part] = size + -size % alignment, alignment
+    return known[whole][0]
 
 
 def _dtype(whole: DataType, known: dict[DataType, np.dtype[Any]], length: int) -> np.dtype[Any]:

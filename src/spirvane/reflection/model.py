@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from spirvane.reflection.datatypes import DataType
+from spirvane.reflection.datatypes import DataType, aligned_size, vulkan_format
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,17 @@ class ImageType:
 
 
 @dataclass(frozen=True)
-class Descriptor:
+class _Block:
+    # Such as "lights.color". In an entry point's lists, those that it uses; in the module's, those that any does.
+    used_members: tuple[str, ...] = field(default=(), compare=False, kw_only=True)
+
+    def uses(self, member: str) -> bool:
+        """Whether all or a part of a member, such as "lights" or "lights.color", is used."""
+        return any(f"{used}.".startswith(f"{member}.") or member.startswith(f"{used}.") for used in self.used_members)
+
+
+@dataclass(frozen=True)
+class Descriptor(_Block):
     name: str
     set: int
     binding: int | None
@@ -28,6 +38,9 @@ class Descriptor:
     type: DataType  # Of one descriptor: for a buffer, its block.
     image: ImageType | None
     id: int
+    input_attachment_index: int | None = None
+    user_type: str | None = None  # As HLSL declared it: rwstructuredbuffer:<float4>...
+    counter: Descriptor | None = None  # The buffer that counts this one's elements.
 
     @property
     def is_buffer(self) -> bool:
@@ -43,10 +56,35 @@ class Descriptor:
 
 
 @dataclass(frozen=True)
-class PushConstants:
+class PushConstants(_Block):
     name: str
     type: DataType
     id: int
+
+    @property
+    def offset(self) -> int:
+        """Of the range that holds all its members. Vulkan wants that in whole words."""
+        return min((member.offset for member in self.type.members), default=0) // 4 * 4
+
+    @property
+    def size(self) -> int:
+        """Of that range."""
+        return self.type.size + -self.type.size % 4 - self.offset
+
+
+@dataclass(frozen=True)
+class Payload:
+    """What ray-tracing stages hand each other, or a task shader its mesh shaders."""
+
+    name: str
+    kind: str
+    location: int | None
+    type: DataType
+    id: int
+
+    @property
+    def size(self) -> int:
+        return self.type.size if self.kind == "shader_record" else aligned_size(self.type)
 
 
 @dataclass(frozen=True)
@@ -70,7 +108,19 @@ class StageVariable:
     type: DataType
     id: int
     first_scalar: int  # Where a member starts among its block's scalars.
-    vertices: int | None = None  # The length of the variable's outer array, if that is over vertices or primitives.
+    vertices: int | None  # The length of the variable's outer array, if that is over vertices or primitives.
+    value_type: DataType  # The type without that array.
+    rate: str  # What it has one value for: vertex, patch or primitive.
+    semantic: str | None  # HLSL's.
+    is_used: bool = True
+
+    @property
+    def format(self) -> str | None:
+        """The VkFormat of it, or of each of its columns or elements."""
+        part = self.value_type
+        while part.element is not None and part.kind != "vector":
+            part = part.element
+        return None if self.location is None else vulkan_format(part.element or part, part.scalars)
 
 
 @dataclass(frozen=True)
@@ -85,6 +135,9 @@ class EntryPointInfo:
     descriptors: list[Descriptor]
     push_constants: list[PushConstants]
     spec_constants: list[SpecConstant]
+    stage_flag: int  # As VkShaderStageFlagBits; 0 for a stage that Vulkan lacks.
+    workgroup_size_ids: tuple[int | None, ...] | None  # The SpecId that sets each size, if any is set by one.
+    payloads: list[Payload] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

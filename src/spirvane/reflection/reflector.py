@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Mapping
+from dataclasses import replace
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, TypeVar
 
 from spirvane.analysis.calls import CallGraph
 from spirvane.analysis.entry_points import EntryPoint, entry_points, variables_used
 from spirvane.analysis.layout import Layout
-from spirvane.analysis.resources import descriptor_kind
+from spirvane.analysis.resources import counter_of, descriptor_kind, is_found_by_location
 from spirvane.analysis.variables import is_descriptor_class, is_variable, stored_type
 from spirvane.analysis.workgroups import has_workgroups, size_constants, size_modes
 from spirvane.errors import Unsupported, UsageError
 from spirvane.grammar import kind, op
-from spirvane.grammar.enums import Decoration, StorageClass
+from spirvane.grammar.enums import Decoration, ExecutionModel, StorageClass
 from spirvane.grammar.lookup import spell
 from spirvane.grammar.operands import OpExecutionMode, Variable
 from spirvane.ir.annotations import ABSENT
@@ -28,12 +29,14 @@ from spirvane.reflection.model import (
     Descriptor,
     EntryPointInfo,
     ImageType,
+    Payload,
     PushConstants,
     Reflection,
     SpecConstant,
     StageVariable,
 )
-from spirvane.reflection.stage_variables import StageVariables
+from spirvane.reflection.stage_variables import StageVariables, text_of
+from spirvane.reflection.usage import Path, Usage, member_names, scalars_at
 from spirvane.semantics.specialization import Specialization
 from spirvane.semantics.values import from_bits, from_number, is_modelled, to_bits
 
@@ -41,7 +44,30 @@ SpecValues = Mapping[Any, Any]  # From the name or SpecId of a specialization co
 
 _COMPOSITE_KINDS = {op.TYPE_VECTOR: "vector", op.TYPE_MATRIX: "matrix", op.TYPE_STRUCT: "struct"}
 _ACCESS = {(True, True): "read_write", (True, False): "read", (False, True): "write", (False, False): "none"}
+_PAYLOAD_KINDS = {
+    StorageClass.RAY_PAYLOAD_KHR: "ray_payload",
+    StorageClass.INCOMING_RAY_PAYLOAD_KHR: "incoming_ray_payload",
+    StorageClass.CALLABLE_DATA_KHR: "callable_data",
+    StorageClass.INCOMING_CALLABLE_DATA_KHR: "incoming_callable_data",
+    StorageClass.HIT_ATTRIBUTE_KHR: "hit_attribute",
+    StorageClass.HIT_OBJECT_ATTRIBUTE_NV: "hit_object_attribute",
+    StorageClass.HIT_OBJECT_ATTRIBUTE_EXT: "hit_object_attribute",
+    StorageClass.SHADER_RECORD_BUFFER_KHR: "shader_record",
+    StorageClass.TASK_PAYLOAD_WORKGROUP_EXT: "task_payload",
+}
+# The models of each bit of VkShaderStageFlagBits, lowest first.
+_STAGE_BITS = (
+    [ExecutionModel.VERTEX], [ExecutionModel.TESSELLATION_CONTROL], [ExecutionModel.TESSELLATION_EVALUATION],
+    [ExecutionModel.GEOMETRY], [ExecutionModel.FRAGMENT], [ExecutionModel.GL_COMPUTE],
+    [ExecutionModel.TASK_EXT, ExecutionModel.TASK_NV], [ExecutionModel.MESH_EXT, ExecutionModel.MESH_NV],
+    [ExecutionModel.RAY_GENERATION_KHR], [ExecutionModel.ANY_HIT_KHR], [ExecutionModel.CLOSEST_HIT_KHR],
+    [ExecutionModel.MISS_KHR], [ExecutionModel.INTERSECTION_KHR], [ExecutionModel.CALLABLE_KHR],
+)  # fmt: skip
+_STAGE_FLAGS = {model: 1 << bit for bit, models in enumerate(_STAGE_BITS) for model in models}
+_COUNTER_NAMES = ("{}@count", "counter.var.{}")  # From glslang and DXC, where they leave out the decoration.
 _LONGEST_TYPE_NAME = 200
+
+_Block = TypeVar("_Block", Descriptor, PushConstants)
 
 
 class Reflector:
@@ -59,21 +85,37 @@ class Reflector:
         self._spec_constants = [self._spec_constant(constant) for constant in constants]
         self._descriptors: dict[int, Descriptor] = {}
         self._push_constants: dict[int, PushConstants] = {}
+        self._found_by_location: list[int] = []
         self._size_constants = size_constants(module)
         for instruction in declared:
             self._take(instruction)
+        self._find_counters()
 
     def reflection(self) -> Reflection:
-        entries = [self.entry_point(entry) for entry in entry_points(self._module)]
-        descriptors = sorted(self._descriptors.values(), key=Descriptor.slot)
-        return Reflection(entries, descriptors, list(self._push_constants.values()), self._spec_constants)
+        entries = entry_points(self._module)
+        plain = [self.entry_point(entry) for entry in entries]
+        usage = Usage(self._module, self._calls, entries)
+        found = [
+            replace(
+                info,
+                inputs=self._with_use(info.inputs, usage, position),
+                outputs=self._with_use(info.outputs, usage, position),
+                descriptors=self._with_members(info.descriptors, usage, position),
+                push_constants=self._with_members(info.push_constants, usage, position),
+                payloads=self._payloads(entries[position]),
+            )
+            for position, info in enumerate(plain)
+        ]
+        descriptors = self._with_members(sorted(self._descriptors.values(), key=Descriptor.slot), usage, usage.anyone)
+        pushed = self._with_members(list(self._push_constants.values()), usage, usage.anyone)
+        return Reflection(found, descriptors, pushed, self._spec_constants)
 
     def resources(self) -> list[Descriptor | PushConstants]:
         return [*self._descriptors.values(), *self._push_constants.values()]
 
     def entry_point(self, entry: EntryPoint) -> EntryPointInfo:
-        module = self._module
-        used = [each.result_id for each in variables_used(module, self._calls, module.function(entry.function_id))]
+        """What a run needs to know. Only `reflection` finds payloads, and which parts of a variable are used."""
+        module, used = self._module, self._mentioned(entry)
         stage: dict[int, list[StageVariable]] = {StorageClass.INPUT: [], StorageClass.OUTPUT: []}
         for variable in dict.fromkeys(entry.interface() + used):
             storage_class = module.type_of(variable).storage_class
@@ -83,8 +125,55 @@ class Reflector:
         inputs, outputs = (sorted(found, key=_stage_order) for found in stage.values())
         descriptors = sorted((self._descriptors[at] for at in used if at in self._descriptors), key=Descriptor.slot)
         pushed = [self._push_constants[at] for at in used if at in self._push_constants]
-        size = self._workgroup_size(entry)
-        return EntryPointInfo(entry.name, entry.stage, size, inputs, outputs, descriptors, pushed, self._spec_constants)
+        size, size_ids = self._workgroup_size(entry)
+        flag, constants = _STAGE_FLAGS.get(entry.model, 0), self._spec_constants
+        return EntryPointInfo(
+            entry.name, entry.stage, size, inputs, outputs, descriptors, pushed, constants, flag, size_ids
+        )
+
+    def _mentioned(self, entry: EntryPoint) -> list[int]:
+        function = self._module.function(entry.function_id)
+        return [each.result_id for each in variables_used(self._module, self._calls, function)]
+
+    def _payloads(self, entry: EntryPoint) -> list[Payload]:
+        found = []
+        for variable in dict.fromkeys(entry.interface() + self._mentioned(entry) + self._found_by_location):
+            if payload := _PAYLOAD_KINDS.get(self._module.type_of(variable).storage_class):
+                held = stored_type(self._module, self._module.definition(variable))
+                location = self._number(variable, Decoration.LOCATION)
+                found.append(Payload(self._name(variable, held), payload, location, self._data_type(held), variable))
+        return found
+
+    def _with_members(self, blocks: list[_Block], usage: Usage, position: int) -> list[_Block]:
+        found = []
+        for block in blocks:
+            if block.type.members:
+                held, arrays = stored_type(self._module, self._module.definition(block.id)), 0
+                while held.is_array:
+                    held, arrays = held.element, arrays + 1
+                paths = [access.path[arrays:] for access in usage.of(block.id, position)]
+                block = replace(block, used_members=member_names(block.type, paths))
+            found.append(block)
+        return found
+
+    def _with_use(self, variables: list[StageVariable], usage: Usage, position: int) -> list[StageVariable]:
+        used: dict[int, int] = {}
+        for variable in variables:
+            if variable.id not in used:
+                paths = [access.path for access in usage.of(variable.id, position)]
+                used[variable.id] = self.scalars_of(variable, paths)
+        return [
+            replace(each, is_used=_has_bit(used[each.id] >> each.first_scalar, each.value_type.scalars))
+            for each in variables
+        ]
+
+    def scalars_of(self, variable: StageVariable, paths: list[Path]) -> int:
+        """A bit for each scalar of one vertex that paths into the module's variable can lead to."""
+        held = stored_type(self._module, self._module.definition(variable.id))
+        layout, bits = self.specialization.in_scalars.of(held), 0
+        for path in paths:
+            bits |= scalars_at(layout, path) if variable.vertices is None else scalars_at(layout.element, path[1:])
+        return bits
 
     def _take(self, instruction: Instruction) -> None:
         target = instruction.result_id
@@ -94,22 +183,33 @@ class Reflector:
                 self._descriptors[target] = self._descriptor(instruction, held)
             elif instruction.operands[Variable.STORAGE_CLASS] == StorageClass.PUSH_CONSTANT:
                 self._push_constants[target] = PushConstants(self._name(target, held), self._data_type(held), target)
+            elif is_found_by_location(self._module, target):
+                self._found_by_location.append(target)
 
     def _name(self, variable: int, held: Type) -> str:
         """A block without a name of its own goes by its type's."""
         return self._notes.name(variable) or self._notes.name(held.without_arrays().id)
 
-    def _workgroup_size(self, entry: EntryPoint) -> tuple[int, int, int] | None:
+    def _number(self, target: int, decoration: int) -> int | None:
+        value = self._notes.value(target, decoration)
+        return None if value == ABSENT else value
+
+    def _workgroup_size(self, entry: EntryPoint) -> tuple[tuple[int, int, int] | None, tuple[int | None, ...] | None]:
+        """With the SpecIds that set it."""
         sizes: list[Any] = []
+        constants: list[int] = []
         if self._size_constants and has_workgroups(entry.model):
             sizes = self.specialization.value(self._size_constants[-1].result_id)
+            if self._size_constants[-1].opcode == op.SPEC_CONSTANT_COMPOSITE:
+                constants = self._size_constants[-1].operands
         elif modes := size_modes(entry):
             mode = max(modes, key=lambda each: each.opcode == op.EXECUTION_MODE_ID)
             sizes = mode.operands[OpExecutionMode.PARAMETERS :]
             if mode.opcode == op.EXECUTION_MODE_ID:
-                sizes = [self.specialization.value(constant)[0] for constant in sizes]
+                constants, sizes = sizes, [self.specialization.value(constant)[0] for constant in sizes]
         is_whole = len(sizes) == 3 and all(isinstance(size, int) for size in sizes)
-        return (sizes[0], sizes[1], sizes[2]) if is_whole else None
+        ids = tuple(self._number(constant, Decoration.SPEC_ID) for constant in constants)
+        return (sizes[0], sizes[1], sizes[2]) if is_whole else None, ids if set(ids) - {None} else None
 
     # Specialization constants
 
@@ -149,18 +249,27 @@ class Reflector:
         name = descriptor_kind(self._module, storage_class, single)
         can_read = not self._has_throughout(target, single, Decoration.NON_READABLE)
         can_write = name.startswith("storage") and not self._has_throughout(target, single, Decoration.NON_WRITABLE)
-        binding = self._notes.value(target, Decoration.BINDING)
         return Descriptor(
             self._name(target, held),
             max(self._notes.value(target, Decoration.DESCRIPTOR_SET), 0),
-            None if binding == ABSENT else binding,
+            self._number(target, Decoration.BINDING),
             name,
             count,
             _ACCESS[can_read, can_write],
             self._data_type(single),
             self._image_type(image) if image.opcode == op.TYPE_IMAGE else None,
             target,
+            self._number(target, Decoration.INPUT_ATTACHMENT_INDEX),
+            text_of(self._module, target, Decoration.USER_TYPE_GOOGLE),
         )
+
+    def _find_counters(self) -> None:
+        buffers = {target: each for target, each in self._descriptors.items() if each.kind == "storage_buffer"}
+        by_name = {each.name: each for each in buffers.values()}
+        for target, owner in buffers.items():
+            named = [by_name.get(pattern.format(owner.name)) for pattern in _COUNTER_NAMES]
+            if counter := next(filter(None, [buffers.get(counter_of(self._module, target)), *named]), None):
+                self._descriptors[target] = replace(owner, counter=counter)
 
     def _has_throughout(self, variable: int, block: Type, decoration: int) -> bool:
         if (block, decoration) not in self._throughout:
@@ -233,6 +342,11 @@ def _kind_of(whole: Type) -> str:
     if is_modelled(whole):
         return "bool" if whole.is_bool else "float" if whole.is_float else "int" if whole.is_signed else "uint"
     return "pointer" if whole.storage_class == StorageClass.PHYSICAL_STORAGE_BUFFER else "opaque"
+
+
+def _has_bit(bits: int, count: int) -> bool:
+    """Whether one of the lowest `count` is set."""
+    return 0 < (bits & -bits).bit_length() <= count
 
 
 def _stage_order(variable: StageVariable) -> tuple[bool, int, int]:

@@ -12,6 +12,7 @@ from spirvane.grammar.enums import Decoration
 from spirvane.grammar.lookup import spell
 from spirvane.ir.annotations import ABSENT, WHOLE
 from spirvane.ir.module import Module
+from spirvane.ir.strings import read_string
 from spirvane.ir.types import Type
 from spirvane.reflection.datatypes import DataType
 from spirvane.reflection.model import StageVariable
@@ -20,6 +21,7 @@ _WAYS = (
     Decoration.LOCATION, Decoration.COMPONENT, Decoration.INDEX, Decoration.BUILT_IN, Decoration.FLAT,
     Decoration.NO_PERSPECTIVE,
 )  # fmt: skip
+_RATES = {Decoration.PATCH: "patch", Decoration.PER_PRIMITIVE_EXT: "primitive"}
 _MOST_SCALARS = 1 << 12  # In a variable that is taken apart at every depth. Devices have a few hundred in all.
 
 
@@ -28,6 +30,7 @@ class _Part(NamedTuple):
     type: Type
     ways: dict[int, int]  # By decoration: its own, and those of what it is part of.
     location: int  # ABSENT if it follows the part before it.
+    semantic: str | None
 
 
 class StageVariables:
@@ -51,7 +54,8 @@ class StageVariables:
         single = held if vertices is None else held.element
         is_small = self._describe(single).scalars <= _MOST_SCALARS
         ways = self._ways(variable, WHOLE)
-        pending = [_Part(self._notes.name(variable), held, ways, ways.get(Decoration.LOCATION, ABSENT))]
+        semantic = text_of(self._module, variable, Decoration.USER_SEMANTIC)
+        pending = [_Part(self._notes.name(variable), held, ways, ways.get(Decoration.LOCATION, ABSENT), semantic)]
         if self._notes.has(single.id, Decoration.BLOCK) or (single in self._mixed and (is_small or single.is_struct)):
             location, pending = pending[0].location, self._parts(pending[0]._replace(type=single))
         else:
@@ -65,7 +69,8 @@ class StageVariables:
             if is_small and part.type in self._mixed and described.scalars:
                 pending += self._parts(part)
                 continue
-            found.append(_record(part, described, location, variable, first_scalar, vertices))
+            value = self._describe(single) if part.type is held else described
+            found.append(_record(part, described, value, location, variable, first_scalar, vertices))
             first_scalar += described.scalars
             if location != ABSENT:
                 location += self._locations.of(part.type).size
@@ -73,7 +78,7 @@ class StageVariables:
 
     def _ways(self, target: int, member: int) -> dict[int, int]:
         decorations = self._notes.decorations(target, member)
-        return {applied.decoration: applied.value for applied in decorations if applied.decoration in _WAYS}
+        return {each.decoration: each.value for each in decorations if each.decoration in (*_WAYS, *_RATES)}
 
     def _parts(self, whole: _Part) -> list[_Part]:
         """Last first."""
@@ -81,12 +86,26 @@ class StageVariables:
         for index, (step, _, _) in enumerate(self._describe(whole.type).parts()):
             own = self._ways(whole.type.id, index)
             name = whole.name + step if whole.name else step.removeprefix(".")
-            parts.append(_Part(name, whole.type.child(index), whole.ways | own, own.get(Decoration.LOCATION, ABSENT)))
+            semantic = text_of(self._module, whole.type.id, Decoration.USER_SEMANTIC, index) or whole.semantic
+            location = own.get(Decoration.LOCATION, ABSENT)
+            parts.append(_Part(name, whole.type.child(index), whole.ways | own, location, semantic))
         return parts[::-1]
 
 
+def text_of(module: Module, target: int, decoration: int, member: int = WHOLE) -> str | None:
+    """The parameter of a decoration that takes a string."""
+    applied = module.annotations.find(target, decoration, member)
+    return None if applied is None else read_string(applied.parameters, 0)
+
+
 def _record(
-    part: _Part, described: DataType, location: int, variable: int, first_scalar: int, vertices: int | None
+    part: _Part,
+    described: DataType,
+    value: DataType,
+    location: int,
+    variable: int,
+    first_scalar: int,
+    vertices: int | None,
 ) -> StageVariable:
     builtin = part.ways.get(Decoration.BUILT_IN)
     interpolation = "noperspective" if Decoration.NO_PERSPECTIVE in part.ways else "smooth"
@@ -101,4 +120,7 @@ def _record(
         variable,
         first_scalar,
         vertices,
+        value,
+        next((rate for decoration, rate in _RATES.items() if decoration in part.ways), "vertex"),
+        part.semantic,
     )

@@ -22,6 +22,8 @@ SWITCHES: Final = {
 
 # Set by the optimizer alone, for what compilers emit and spirv-val refuses even before legalization.
 WILL_BE_LEGALIZED: Final = "will_be_legalized"
+# Set by reflection alone: glslang declares a counter after the buffer whose decoration names it.
+ALLOW_LATE_COUNTERS: Final = "allow_late_counters"
 
 # The specification's universal limits, with what each one counts.
 LIMITS: Final = {
@@ -41,13 +43,14 @@ LIMITS: Final = {
 class Options:
     def __init__(self, given: dict[str, object]) -> None:
         for name, value in given.items():
-            if name not in SWITCHES and name not in LIMITS and name != WILL_BE_LEGALIZED:
+            if name not in SWITCHES and name not in LIMITS and name not in (WILL_BE_LEGALIZED, ALLOW_LATE_COUNTERS):
                 raise UsageError(f"the validator has no option {name!r}; use {', '.join([*SWITCHES, *LIMITS])}")
             if name in LIMITS and not (isinstance(value, int) and value >= 0):
                 raise UsageError(f"{name} must be a whole number, found {value!r}")
 
         self.before_hlsl_legalization = bool(given.get("before_hlsl_legalization"))
         self.will_be_legalized = bool(given.get(WILL_BE_LEGALIZED))
+        self.allow_late_counters = bool(given.get(ALLOW_LATE_COUNTERS))
         self.relax_logical_pointer = bool(given.get("relax_logical_pointer")) or self.before_hlsl_legalization
         self.relax_block_layout = bool(given.get("relax_block_layout"))
         self.uniform_buffer_standard_layout = bool(given.get("uniform_buffer_standard_layout"))

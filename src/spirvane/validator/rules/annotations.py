@@ -133,6 +133,8 @@ def _check_parameters(cx: Checker, instruction: Instruction, target: Instruction
     if target.opcode == op.DECORATION_GROUP:
         _refuse(cx, instruction, decoration, "takes ids, so it cannot be part of a decoration group")
         return
+    if decoration == Decoration.COUNTER_BUFFER and cx.options.allow_late_counters:
+        return
     for parameter in instruction.operands[index + 1 :]:
         if cx.definition(parameter).offset >= target.offset:
             _refuse(cx, instruction, decoration, f"needs %{parameter} to be defined before %{target.result_id}")

@@ -1,0 +1,1 @@
+"""Optimize the stages of a pipeline together."""
