@@ -26,6 +26,7 @@ class Diagnostic:
         self.message = message
         self.vuid = vuid  # Vulkan's id for the rule.
         self.offset = offset  # In words, from the start of the binary.
+        self.length: int | None = None  # Of the instruction there, in words. Known where a file was read.
         self.line = line  # In the assembly text, from 1, as is the column.
         self.column = column
         self.excerpt = excerpt  # The instruction, or the line of text.

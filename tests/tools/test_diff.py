@@ -1,6 +1,7 @@
 """A diff shows what changed, and nothing of how ids are numbered."""
 
 import random
+import re
 from pathlib import Path
 
 import pytest
@@ -110,3 +111,45 @@ def test_aligned_items_are_equal_and_in_order(old, new):
     assert all(old[left] == new[right] for left, right in pairs)
     for side in zip(*pairs, strict=True):
         assert list(side) == sorted(set(side))
+
+
+def shuffled(text, seed):
+    """With the blocks of each function but the first in another order."""
+
+    def shuffle(function):
+        first, *blocks = re.split(r"(?m)^(?= *%\w+ = OpLabel)", function[0])[1:]
+        random.Random(seed).shuffle(blocks)
+        return first + "".join(blocks)
+
+    return re.sub(r"(?ms)^ *%\w+ = OpLabel.*?(?=^ *OpFunctionEnd)", shuffle, text)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_order_of_blocks_is_no_difference(seed):
+    binary = spirvane.assemble((EXAMPLES / "blur.spvasm").read_text(), target_env=None)
+    binary = spirvane.optimize(binary, ["--strip-debug", *["--ssa-rewrite"] * (seed % 2)])
+    text = shuffled(spirvane.disassemble(binary), seed)
+    assert text != spirvane.disassemble(binary)
+    assert spirvane.diff(binary, spirvane.assemble(text, target_env=None)) == ""
+    moved, in_place = (
+        changes(spirvane.diff(binary, spirvane.assemble(each.replace("OpFAdd", "OpFSub"), target_env=None)))
+        for each in (text, spirvane.disassemble(binary))
+    )
+    assert 0 < len(moved) == len(in_place)
+
+
+def test_arms_that_change_places_and_a_new_first_block():
+    def module(condition, *blocks):
+        text = TEXT.replace("%main = ", "%bool = OpTypeBool %yes = OpConstantTrue %bool %main = ")
+        code = f"OpSelectionMerge %end None OpBranchConditional %yes {condition} {' '.join(blocks)} %end = OpLabel"
+        return spirvane.assemble(text.replace("OpStore %color %square", code))
+
+    one = "%one = OpLabel %x = OpFNegate %f32 %a OpStore %color %x OpBranch %end"
+    two = "%two = OpLabel %y = OpFDiv %f32 %a %b OpStore %color %y OpBranch %end"
+    found = changes(spirvane.diff(module("%one %two", one, two), module("%two %one", two, one)))
+    assert [line.split()[1] for line in found] == ["OpBranchConditional"] * 2
+    head, entry, rest = re.split(
+        "(?=%entry|%one =)", TEXT.replace("OpReturn", f"OpReturn {one} {two} %end = OpLabel OpReturn")
+    )
+    swapped = head + rest.replace("OpFunctionEnd", entry + "OpFunctionEnd")
+    assert spirvane.diff(spirvane.assemble(head + entry + rest), spirvane.assemble(swapped))

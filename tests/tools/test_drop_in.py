@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 from unittest import mock
 
@@ -18,38 +19,73 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 BLUR = spirvane.assemble((EXAMPLES / "blur.spvasm").read_text(), target_env="vulkan1.1")
 
 
-@pytest.mark.parametrize(
-    "line",
-    [
-        "spirv-as blur.spvasm",
-        "spirv-dis -",
-        "spirv-dis blur.spv -o out.txt",
-        "spirv-val",
-        "spirv-val broken.spv",
-        "spirv-val --target-env vulkan1.1 blur.spv",
-        "spirv-opt --strip-debug blur.spv -o out.spv",
-        "spirv-opt blur.spv",
-        "spirv-link blur.spv",
-        "spirv-diff blur.spv broken.spv",
-        "spirv-cfg blur.spv -o out.dot",
-        "spirv-reduce blur.spv",
-        *(f"spirv-{tool} --no-such-flag" for tool in ("as", "dis", "val", "opt", "link", "diff", "cfg", "reduce")),
-        *(f"spirv-{tool} missing.spv" for tool in ("as", "dis", "val", "link", "cfg")),
-    ],
+SOURCES = spirvane.assemble(
+    'OpCapability Shader OpMemoryModel Logical GLSL450 %1 = OpString "src/a.hlsl" OpSource HLSL 600 %1 "one" '
+    'OpSourceContinued "two"'
 )
-def test_same_status_and_files(line, tmp_path, monkeypatch):
-    def outcome(folder, run):
-        folder.mkdir()
-        monkeypatch.chdir(folder)
-        Path("blur.spv").write_bytes(BLUR)
-        Path("blur.spvasm").write_bytes((EXAMPLES / "blur.spvasm").read_bytes())
-        Path("broken.spv").write_bytes(spirvane.assemble((EXAMPLES / "broken.spvasm").read_text()))
-        return run(*line.split(), data=BLUR), sorted(os.listdir())
+FILES = {
+    "a.spv": BLUR,
+    "b.spv": BLUR,
+    "folder/c.spv": BLUR,
+    "a.spvasm": (EXAMPLES / "blur.spvasm").read_bytes(),
+    "folder/broken.spvasm": (EXAMPLES / "broken.spvasm").read_bytes(),
+    "broken.spv": spirvane.assemble((EXAMPLES / "broken.spvasm").read_text()),
+    "cut.spv": BLUR[:28] + bytes(4),
+    "sources.spv": SOURCES,
+    "out.spv": b"something else",
+    "config": b"# A comment\n--strip-debug\n--compact-ids\n",
+    "response": b"a.spv -o x\n",
+    "others/notes.txt": b"",
+}
+# By program, its arguments. After those with a =, the output must be the same to the byte.
+LINES = {
+    "as": "a.spvasm | - | -o - - | a.spvasm --target-env=vulkan1.1 -o x | a.spvasm a.spvasm -o x | a.spvasm -o folder"
+    " | a.spvasm -o new/ | a.spvasm -o new/x | a.spvasm -o x -o y | response | -- a.spvasm | a.spvasm --target-env x",
+    "dis": "= | = - | = a.spv -o - | a.spv -o x | = a.spv --raw-id=true --no-header=false | = --color --no-color a.spv"
+    " | a.spv b.spv -o x | a.spv -o folder | cut.spv",
+    "val": " | - | broken.spv | --target-env vulkan1.1 a.spv | --target-env vulkan1.0 a.spv | a.spv b.spv | folder"
+    " | others | . | --max-struct-members 1 a.spv",
+    "opt": "--strip-debug a.spv -o x | a.spv | -O -o - | - -o x | a.spv -o a.spv | a.spv b.spv -o x | a.spv -o folder"
+    " | a.spv -o new/ | a.spv -o x -o y | -Oconfig=config a.spv -o x | -Oconfig=missing a.spv -o x | @response"
+    " | --skip-validation broken.spv -o x",
+    "link": " | a.spv | a.spv -o - | - -o x | a.spv b.spv | broken.spv -o x | a.spv --verify-ids | a.spv -o folder"
+    " | a.spv --create-library=true | @response",
+    "diff": " | a.spv | a.spv broken.spv | a.spv a.spvasm | a.spv - | a.spv b.spv a.spv"
+    " | --no-color --color a.spv b.spv",
+    "cfg": "a.spv | - | a.spv -o x | a.spv b.spv -o x | cut.spv",
+    "reduce": " | a.spv | a.spv -o x",
+    "objdump": "= --source sources.spv | = --source --list sources.spv | = --source --outdir - a.spv | --source"
+    " | --source --outdir x sources.spv | --source --list --outdir x sources.spv | --source a.spv b.spv | --source -",
+}
+EVERYWHERE = ["--version", "--help", "-h", "--no-such-flag", "missing.spv"]
 
-    ours, our_files = outcome(tmp_path / "ours", spirvane_command)
-    theirs, their_files = outcome(tmp_path / "theirs", peers.call)
-    assert (ours.status, our_files) == (theirs.returncode, their_files)
-    assert ours.status or bool(ours.output) == bool(theirs.stdout)
+
+@pytest.mark.parametrize("program", LINES)
+def test_same_status_files_and_streams(program, tmp_path, monkeypatch):
+    def outcome(run, line):
+        monkeypatch.chdir(tempfile.mkdtemp(dir=tmp_path))
+        for name, content in FILES.items():
+            Path(name).parent.mkdir(exist_ok=True)
+            Path(name).write_bytes(content)
+        given = FILES["a.spvasm" if program == "as" else "a.spv"]
+        status, output = run(f"spirv-{program}", *line.lstrip("= ").split(), data=given)
+        found = {path.as_posix(): path.is_dir() or path.read_bytes() for path in Path().rglob("*")}
+        written = sorted(name for name in found if found[name] != FILES.get(name) and name != "a.spv")
+        return line, status, written, output if "=" in line[:2] else not status and (bool(output), b"\x1b" in output)
+
+    def theirs(*arguments, data):
+        done = peers.call(*arguments, data=data)
+        return done.returncode, done.stdout
+
+    for line in [*LINES[program].split("|"), *EVERYWHERE]:
+        assert outcome(lambda *words, data: spirvane_command(*words, data=data)[:2], line) == outcome(theirs, line)
+
+
+def test_a_launcher_leaves_the_commands_as_they_are(tmp_path):
+    inputs = [EXAMPLES / "blur.spvasm", EXAMPLES / "tint.spvasm", "-o", tmp_path / "out"]
+    assert "spirv-opt takes one input, found 2" in spirvane_command("spirv-opt", *inputs).errors
+    assert "is a folder, which spirv-opt does not take" in spirvane_command("spirv-opt", EXAMPLES, "-o", "-").errors
+    assert spirvane_command("opt", *inputs).status == 0
 
 
 def test_the_name_of_the_program_picks_the_tool(capsys):
@@ -76,7 +112,7 @@ def test_shims_run_and_replace_only_their_own(tmp_path):
     assert not (folder / "spirv-val").is_symlink()
 
 
-@pytest.mark.parametrize("command", ["as", "dis", "val", "opt", "link", "diff", "cfg", "reduce"])
+@pytest.mark.parametrize("command", ["as", "dis", "val", "opt", "link", "diff", "cfg", "reduce", "objdump"])
 def test_the_manual_lists_exactly_the_flags_that_we_lack(command):
     flag = r"(?<![\w-])--[a-z][\w-]*"
     done = peers.call(f"spirv-{command}", "--help")

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
@@ -160,3 +161,13 @@ def test_an_invalid_input_is_named_with_its_line(tmp_path):
     assert done.status == 1
     assert "bad.spvasm:15: error[result-type]" in done.errors
     assert not (tmp_path / "out.spv").exists()
+
+
+def test_skipping_validation():
+    broken = spirvane.assemble((Path(__file__).parents[2] / "examples/broken.spvasm").read_text())
+    with pytest.raises(spirvane.InvalidModule, match="operand-type"):
+        spirvane.link([broken])
+    assert spirvane.diff(broken, spirvane.link([broken], skip_validation=True, verify_ids=True)) == ""
+    undefined = spirvane.assemble('OpCapability Shader OpMemoryModel Logical GLSL450 OpName %nothing "x"')
+    with pytest.raises(spirvane.InvalidModule, match=r"input 2.*undefined-id"):
+        spirvane.link([broken, undefined], skip_validation=True)

@@ -76,9 +76,33 @@ def test_sarif(folder):
     Path("bad.spv").write_bytes(spirvane.assemble(BROKEN))
     (run,) = json.loads(spirvane_command("val", "--format", "sarif", "bad one.spvasm", "bad.spv").text)["runs"]
     assert [rule["id"] for rule in run["tool"]["driver"]["rules"]] == ["execution-model", "function"]
-    in_text, _, in_binary, _ = (result["locations"][0]["physicalLocation"] for result in run["results"])
+    in_text = run["results"][0]["locations"][0]["physicalLocation"]
+    in_binary = run["results"][2]["relatedLocations"][-1]["physicalLocation"]
     assert (in_text["artifactLocation"]["uri"], in_text["region"]["startLine"]) == ("bad%20one.spvasm", 10)
     assert Path("bad.spv").read_bytes()[in_binary["region"]["byteOffset"] :][:4] == struct.pack("<HH", 252, 1)
+    assert (in_binary["region"]["byteLength"], in_binary["region"]["startLine"]) == (4, 1)
+
+
+@pytest.mark.parametrize(
+    ("file", "uri"),
+    [
+        ("src/a b.frag", "src/a%20b.frag"),
+        ("/src/a.frag", "file:///src/a.frag"),
+        (r"C:\\src\\a.frag", "file:///C:/src/a.frag"),
+    ],
+)
+@pytest.mark.parametrize("order", ["<", ">"])
+def test_sarif_points_at_the_source_of_a_binary(folder, file, uri, order):
+    binary = spirvane.assemble(
+        f'''OpCapability Shader OpCapability Linkage OpMemoryModel Logical GLSL450 %file = OpString "{file}"
+        %f32 = OpTypeFloat 32 OpLine %file 7 0 %wrong = OpTypeVector %f32 1'''
+    )
+    count = len(binary) // 4
+    Path("bad.spv").write_bytes(struct.pack(f"{order}{count}I", *struct.unpack(f"<{count}I", binary)))
+    [result] = json.loads(spirvane_command("val", "--format", "sarif", "bad.spv").text)["runs"][0]["results"]
+    source, instruction = (each["physicalLocation"] for each in result["locations"] + result["relatedLocations"])
+    assert source == {"artifactLocation": {"uri": uri}, "region": {"startLine": 7}}
+    assert (instruction["region"]["byteOffset"], instruction["region"]["byteLength"]) == (len(binary) - 16, 16)
 
 
 def test_what_is_newer_than_the_grammar_is_called_so(folder):

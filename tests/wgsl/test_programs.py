@@ -1,9 +1,6 @@
 """Whole shaders, from glslang, its HLSL front end and Slang."""
 
-import ctypes
-import importlib.util
 import subprocess
-from functools import cache
 from pathlib import Path
 
 import pytest
@@ -12,6 +9,7 @@ import spirvane
 from spirvane.campaign.subjects import built_in_files
 from support import peers
 from support.running import stored_shader
+from support.slang import slangc
 from support.translating import accepted, check_on_wgpu, verify_each_lowering
 
 NOT_RUN = {
@@ -39,26 +37,8 @@ def test_optimized_shaders(name, path):
     check_on_wgpu(Path(path).read_bytes(), optimize=True)
 
 
-@cache
-def slang_session():
-    """The package has the compiler as a library, but not as a program."""
-    package = importlib.util.find_spec("slangpy") or pytest.skip("slangpy is not installed")
-    library = ctypes.CDLL(next(Path(package.origin).parent.glob("libslang-compiler.*")))
-    for name in ("spCreateSession", "spCreateCompileRequest", "spGetCompileRequestCode"):
-        getattr(library, name).restype = ctypes.c_void_p
-    library.spGetDiagnosticOutput.restype = ctypes.c_char_p
-    return library, ctypes.c_void_p(library.spCreateSession(None))
-
-
 def slang(path, stage, output):
-    library, session = slang_session()
-    request = ctypes.c_void_p(library.spCreateCompileRequest(session))
-    words = [str(word).encode() for word in (path, "-target", "spirv", "-entry", "main", "-stage", stage)]
-    failed = library.spProcessCommandLineArguments(request, (ctypes.c_char_p * len(words))(*words), len(words))
-    assert not (failed or library.spCompile(request)), library.spGetDiagnosticOutput(request).decode()
-    size = ctypes.c_size_t()
-    code = library.spGetCompileRequestCode(request, ctypes.byref(size))
-    output.write_bytes(ctypes.string_at(code, size.value))
+    output.write_bytes(slangc(path, "-target", "spirv", "-entry", "main", "-stage", stage))
 
 
 def glslc(path, stage, output):

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Generic, TypeVar
 
+from spirvane.cli import launchers
 from spirvane.cli.main import OUT_OF_MEMORY, REFUSED, SUCCESS, describe
 from spirvane.cli.outputs import MODULE_SUFFIXES, Output, claim, namesake, result_of
 from spirvane.cli.search import Search
@@ -35,6 +36,9 @@ class Batch:
         self, inputs: list[str], suffixes: tuple[str, ...] = MODULE_SUFFIXES, stays_inside: bool = False
     ) -> None:
         """Folders are searched, to any depth, for files with these suffixes."""
+        if launchers.program is not None:
+            launchers.check_inputs(inputs)
+            suffixes = (".spv",)
         self._inputs = inputs
         self._suffixes = suffixes
         self._search = Search(suffixes, stays_inside)

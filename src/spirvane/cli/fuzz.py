@@ -9,6 +9,7 @@ from spirvane.cli import flags, variants
 from spirvane.cli.batch import Batch, Task
 from spirvane.cli.main import SUCCESS
 from spirvane.cli.outputs import MODULE_SUFFIXES, Output
+from spirvane.cli.search import Search
 from spirvane.files import decode_text, read_file, write_file
 from spirvane.formats.source import read_source
 from spirvane.fuzzer.api import TARGETS, fuzz, render_red
@@ -91,7 +92,7 @@ def _list_passes() -> None:
 def _donor_paths(given: str) -> list[str]:
     """In a list, a relative path starts from the working folder, or failing that from the list's."""
     if os.path.isdir(given) or given.lower().endswith(MODULE_SUFFIXES):
-        return [task.path for task in Batch([given]).tasks]
+        return [task.path for task in Search(MODULE_SUFFIXES, False).tasks(given)]
     lines = [line.strip() for line in decode_text(read_file(given)).splitlines() if line.strip()]
     return [line if os.path.exists(line) else os.path.join(os.path.dirname(given), line) for line in lines]
 

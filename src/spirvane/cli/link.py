@@ -3,13 +3,13 @@
 import sys
 
 from spirvane.cli import flags
-from spirvane.cli.batch import Batch
+from spirvane.cli.batch import Batch, about_inputs
 from spirvane.cli.main import SUCCESS
 from spirvane.cli.outputs import Default, claim, sole_output
 from spirvane.files import write_file
 from spirvane.formats.source import read_source
 from spirvane.grammar.environments import DEFAULT_ENVIRONMENT
-from spirvane.linker.api import check_linkable, link
+from spirvane.linker.api import link
 
 _USUAL_OUTPUT = Default("out.spv")
 _SWITCHES = {
@@ -17,6 +17,8 @@ _SWITCHES = {
     "allow_partial_linkage": "keep imports that no input exports",
     "allow_pointer_mismatch": "cast an argument whose pointee differs from that of the exported parameter",
     "use_highest_version": "take inputs of different SPIR-V versions, and give the result the highest",
+    "skip_validation": "check only the ids and control flow of the inputs, and do not check the result",
+    "verify_ids": "check the ids and control flow of the result, even with --skip-validation",
 }
 
 
@@ -35,11 +37,9 @@ def main(arguments: list[str]) -> int:
     sources = [read_source(task.path, options.target_env) for task in Batch(options.inputs).tasks]
     output = sole_output(options.output, _USUAL_OUTPUT, "the linked module", tuple(options.inputs))
     claim([output])
-    for source in sources:  # Here a fault can be given its file and line.
-        with source as binary:
-            check_linkable(binary, target_env, source.name)
     switches = {name: getattr(options, name) for name in _SWITCHES}
-    linked = link([source.binary for source in sources], target_env=target_env, warn=_warn, **switches)
+    with about_inputs(sources) as binaries:
+        linked = link(binaries, target_env=target_env, warn=_warn, **switches)
     write_file(output.path, linked)
     return SUCCESS
 

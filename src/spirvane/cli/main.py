@@ -8,6 +8,7 @@ from importlib import import_module
 
 import spirvane
 from spirvane import files
+from spirvane.cli import launchers
 from spirvane.cli.streams import GuardedStreams, open_streams
 from spirvane.collector import PausedCollector
 from spirvane.errors import SpirvError, UsageError
@@ -34,10 +35,13 @@ COMMANDS = {
     "link": ("link", "Join modules into one, and resolve their imports"),
     "diff": ("diff", "Show what differs between two modules, whatever their ids"),
     "cfg": ("cfg", "Draw the control flow of each function for Graphviz"),
+    "objdump": ("objdump", "Extract the source files and the compiler's command that a module holds"),
     "shims": ("shims", "Write launchers that stand in for spirv-val, spirv-opt and the other SPIRV-Tools programs"),
 }
 # The programs of SPIRV-Tools, and the arguments that act as each.
-DROP_INS = {f"spirv-{command}": [command] for command in ("as", "dis", "val", "opt", "fuzz", "reduce", "link", "cfg")}
+DROP_INS = {f"spirv-{command}": [command] for command in ("as", "dis", "val", "opt", "fuzz", "reduce", "cfg")}
+DROP_INS["spirv-objdump"] = ["objdump"]
+DROP_INS["spirv-link"] = ["link", "--skip-validation"]
 DROP_INS["spirv-diff"] = ["diff", "--full", "--exit-zero"]
 
 
@@ -68,6 +72,12 @@ def _dispatch(arguments: list[str]) -> int:
     if not arguments:
         print(_usage(), file=sys.stderr)
         return WRONG_USAGE
+    if launchers.program is not None:
+        if "--version" in arguments[: arguments.index("--") if "--" in arguments else None]:
+            line = f"{version_line()}, standing in for SPIRV-Tools v{launchers.RELEASE}"
+            print(line, file=sys.stderr if launchers.program in launchers.PRINT_VERSION_AS_MESSAGE else sys.stdout)
+            return SUCCESS
+        arguments = DROP_INS[launchers.program] + launchers.translate(arguments[1:])
     command = arguments[0]
     if command in ("-h", "--help", "--version"):
         print(version_line() if command == "--version" else _usage())
@@ -87,12 +97,12 @@ def main(arguments: list[str] | None = None) -> int:
         program = os.path.splitext(os.path.basename(sys.argv[0]))[0]
         arguments = [program, *sys.argv[1:]] if program in DROP_INS else sys.argv[1:]
     is_drop_in = bool(arguments) and arguments[0] in DROP_INS
-    files.files_read = {}
+    files.files_read, launchers.program = {}, arguments[0] if is_drop_in else None
     try:
         with GuardedStreams():
-            status = _run(DROP_INS[arguments[0]] + arguments[1:] if is_drop_in else arguments)
+            status = _run(arguments)
     finally:
-        files.files_read = None
+        files.files_read = launchers.program = None
     return REFUSED if is_drop_in and status == WRONG_USAGE else status  # Those programs do not tell the two apart.
 
 
@@ -104,7 +114,7 @@ def _run(arguments: list[str]) -> int:
         return _CLOSED_PIPE
     except (SpirvError, OSError) as error:
         print(describe(error), file=sys.stderr)
-        return WRONG_USAGE if isinstance(error, UsageError) else REFUSED
+        return WRONG_USAGE if isinstance(error, UsageError) else launchers.status_of(error)
     except MemoryError:
         print(describe(SpirvError(OUT_OF_MEMORY)), file=sys.stderr)
         return REFUSED

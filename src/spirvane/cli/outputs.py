@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from spirvane import files
+from spirvane.cli import launchers
 from spirvane.errors import UsageError
 from spirvane.files import identity, is_stream, read_file
 from spirvane.formats.binary.reader import has_magic_number
@@ -56,6 +57,8 @@ def namesake(path: str, suffix: str) -> str:
 
 def sole_output(given: str, name: str, holds: str, replaces: tuple[str, ...] = ()) -> Output:
     """What `-o` means for one result. In a folder it is called `name`. Only a file that is named may be an input."""
+    if launchers.program is not None:
+        return Output(str(given), holds, replaces)
     if isinstance(given, Default):
         return Output(str(given), holds, (), has_magic_number)
     if not names_folder(given):

@@ -2,7 +2,7 @@
 
 import json
 import os
-from pathlib import Path
+from pathlib import Path, PurePath, PurePosixPath, PureWindowsPath
 from urllib.parse import quote
 
 from spirvane.cli.batch import Outcome
@@ -54,7 +54,8 @@ def _sarif(outcomes: list[Checked]) -> Record:
         results += [_result(outcome.task.path, error, "error") for error in _errors(outcome)]
         results += [_result(outcome.task.path, warning, "warning") for warning in outcome.result or []]
     codes = sorted({str(result["ruleId"]) for result in results})
-    rules = [{"id": code, "shortDescription": {"text": CODES.get(code, code)}} for code in codes]
+    texts = ("shortDescription", "fullDescription", "help")  # Code scanning wants all three.
+    rules = [{"id": code, **{key: {"text": CODES.get(code, code)} for key in texts}} for code in codes]
     failures = [{"level": "error", "message": {"text": text}} for text in map(_failure, outcomes) if text]
     run = {
         "tool": {"driver": {"name": "spirvane", "fullName": version_line(), "rules": rules}},
@@ -66,28 +67,40 @@ def _sarif(outcomes: list[Checked]) -> Record:
 
 def _result(path: str, diagnostic: Diagnostic, level: str) -> Record:
     rule = f" [{diagnostic.vuid}]" if diagnostic.vuid else ""
-    notes = [
-        {"id": number, "message": {"text": note.message}, **_location(path, note)}
-        for number, note in enumerate(diagnostic.notes)
-    ]
+    places = _places(path, diagnostic)
+    related = [("the instruction" if diagnostic.line is None else "its source", place) for place in places[1:]]
+    related = [(note.message, _places(path, note)[0]) for note in diagnostic.notes] + related
     return {
         "ruleId": diagnostic.code,
         "level": level,
         "message": {"text": diagnostic.message + rule},
-        "locations": [_location(path, diagnostic)],
-        "relatedLocations": notes,
+        "locations": places[:1],
+        "relatedLocations": [
+            {"id": at, "message": {"text": text}, **place} for at, (text, place) in enumerate(related)
+        ],
         "properties": {name: value for name in ("vuid", "source") if (value := getattr(diagnostic, name))},
     }
 
 
-def _location(path: str, diagnostic: Diagnostic) -> Record:
-    uri = Path(path).as_uri() if os.path.isabs(path) else quote(os.fsencode(Path(path).as_posix()))
-    place: Record = {"artifactLocation": {"uri": uri}}
-    region: Record = {}
+def _places(path: str, diagnostic: Diagnostic) -> list[Record]:
+    """In the module and in the shader's source. Code scanning shows only the first, so that is one to edit."""
+    region: Record = {"startLine": 1}  # Code scanning wants a line even of a binary.
     if diagnostic.line is not None:
         region = {"startLine": diagnostic.line, "startColumn": diagnostic.column or 1}
     elif diagnostic.offset is not None:
-        region = {"byteOffset": 4 * diagnostic.offset}
-    if region:
-        place["region"] = region | ({"snippet": {"text": diagnostic.excerpt}} if diagnostic.excerpt else {})
-    return {"physicalLocation": place}
+        region |= {"byteOffset": 4 * diagnostic.offset, "byteLength": 4 * (diagnostic.length or 0)}
+    if diagnostic.excerpt:
+        region["snippet"] = {"text": diagnostic.excerpt}
+    places = [_place(Path(path), region)]
+    file, _, line = (diagnostic.source or "").rpartition(":")
+    if file and int(line):  # The module may come from any system.
+        source = PureWindowsPath(file) if "\\" in file or file[1:3] == ":/" else PurePosixPath(file)
+        places.insert(diagnostic.line is not None, _place(source, {"startLine": int(line)}))
+    return places
+
+
+def _place(path: PurePath, region: Record) -> Record:
+    uri = quote(os.fsencode(path.as_posix()), "/:" if path.is_absolute() else "/")
+    if path.is_absolute():
+        uri = "file:" + ("" if uri.startswith("//") else "//" if uri.startswith("/") else "///") + uri
+    return {"physicalLocation": {"artifactLocation": {"uri": uri}, "region": region}}

@@ -4,6 +4,7 @@ import os
 import sys
 from collections import deque
 
+from spirvane.cli import launchers
 from spirvane.errors import UsageError
 from spirvane.files import is_stream, is_within
 
@@ -27,7 +28,7 @@ class Search:
         if path == "-" or not os.path.isdir(path):
             return [Task(path, os.path.basename(path))]
         found = self._files(path)
-        if not found:
+        if not found and launchers.program is None:
             raise UsageError(f"the folder {path} has no {' or '.join(self._suffixes)} files")
         return [Task(file, os.path.relpath(file, path), path) for file in sorted(found)]
 

@@ -1,15 +1,18 @@
 """Find which ids of one module stand for which of another, whatever their numbers.
 
 Declarations and functions are matched by a series of keys, from all that is known about them down to
-one clue, such as a name or a binding. The code of two matched functions is aligned in order.
+one clue, such as a name or a binding. The code of two matched functions is aligned in order, once the
+new one's blocks have been put in the order of the old one's.
 Keys hold only integers, whose hashes are the same in every process.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections import ChainMap, Counter
+from collections.abc import Callable, Hashable, Mapping
 
 from spirvane.differ.alignment import Pair, align
+from spirvane.differ.blocks import Blocks
 from spirvane.formats.binary.loader import GLOBALS_SECTION, section_of
 from spirvane.formats.binary.reader import Stream
 from spirvane.grammar import op
@@ -71,7 +74,7 @@ class Side:
         return spell_with(instruction, self.partners)
 
 
-def spell_with(instruction: Instruction, ids: dict[int, int]) -> tuple[int, ...]:
+def spell_with(instruction: Instruction, ids: Mapping[int, int]) -> tuple[int, ...]:
     """The instruction without its result, and with its ids mapped. Those not in the map are all alike."""
     words = [ids.get(word, NO_ID) if instruction.is_id(at) else word for at, word in enumerate(instruction.operands)]
     return (instruction.opcode, ids.get(instruction.type_id, NO_ID), *words)
@@ -153,7 +156,7 @@ class Matching:
         return declaration.opcode == op.TYPE_STRUCT
 
     def _match_functions(self) -> None:
-        def body(side: Side, function: Instruction) -> Hashable:
+        def body(side: Side, function: Instruction) -> tuple[tuple[int, ...], ...]:
             return tuple(spell_with(one, side.shapes) for one in side.functions[function.result_id])
 
         keys: list[Key] = [
@@ -161,6 +164,7 @@ class Matching:
             lambda side, one: side.entry_names.get(one.result_id),
             Side.name,
             body,
+            lambda side, one: tuple(sorted(body(side, one))),  # Its blocks may have moved.
             Side.spelling,
         ]
         olds, news = ([code[0] for code in side.functions.values()] for side in (self.old, self.new))
@@ -170,10 +174,58 @@ class Matching:
     def _match_code(self, old_function: int, new_function: int) -> list[Pair]:
         olds, news = self.old.functions[old_function], self.new.functions[new_function]
         pairs = align(_code_keys(self.old, olds), _code_keys(self.new, news))
+        agreeing = self._agreement(olds, news, pairs)
+        moved = self._align_moved(Blocks(olds), Blocks(news)) if agreeing < max(len(olds), len(news)) else None
+        if moved and self._agreement(olds, *moved) > agreeing:
+            news, pairs = moved
+            self.new.functions[new_function] = news
         for old, new in pairs[1:]:  # The first pair is the two functions.
             if olds[old].opcode == news[new].opcode:
                 self._join(olds[old], news[new])
         return pairs
+
+    def _agreement(self, olds: list[Instruction], news: list[Instruction], pairs: list[Pair]) -> int:
+        """How many of the paired lines would be the same."""
+        alike = [(olds[old], news[new]) for old, new in pairs if olds[old].opcode == news[new].opcode]
+        old_ids = ChainMap({old.result_id: old.result_id for old, _ in alike}, self.old.partners)
+        new_ids = ChainMap({new.result_id: old.result_id for old, new in alike}, self.new.partners)
+        return sum(spell_with(old, old_ids) == spell_with(new, new_ids) for old, new in alike)
+
+    def _align_moved(self, old: Blocks, new: Blocks) -> tuple[list[Instruction], list[Pair]] | None:
+        """The new code with its blocks in the order of the old, and the pairs then. The first block stays first."""
+        if min(len(old.starts), len(new.starts)) < 3:
+            return None
+        old_flow, new_flow = old.by_flow(), new.by_flow()
+        old_keys = _code_keys(self.old, [old.code[at] for at in old_flow])
+        new_keys = _code_keys(self.new, [new.code[at] for at in new_flow])
+        aligned = [(old_flow[one], new_flow[other]) for one, other in align(old_keys, new_keys)]
+        old_keys, new_keys = _by_index(old_keys, old_flow), _by_index(new_keys, new_flow)
+        # Code that only one block of each side has is a better clue than the place in the flow.
+        old_sole, new_sole = _sole_blocks(old, old_keys[1]), _sole_blocks(new, new_keys[1])
+        clues = [
+            (old.starts[0], new.starts[0]),
+            *((old_sole[key], new_sole[key]) for key in old_sole if key in new_sole),
+        ]
+        partners: dict[int, int] = {}
+        taken = set()
+        for one, other in clues + aligned:
+            if one in old.spans and other in new.spans and one not in taken and other not in partners:
+                taken.add(one)
+                partners[other] = one
+                old_keys[0][one] = new_keys[0][other] = one
+        order = new.like(partners)
+        return [new.code[at] for at in order], align(old_keys, [[keys[at] for at in order] for keys in new_keys])
+
+
+def _by_index(lists: list[list[int]], order: list[int]) -> list[list[int]]:
+    return [[key for _, key in sorted(zip(order, keys, strict=True))] for keys in lists]
+
+
+def _sole_blocks(blocks: Blocks, keys: list[int]) -> dict[tuple[int, ...], int]:
+    """By their keys, the blocks that do more than branch and are like no other."""
+    found = [(tuple(keys[at] for at in span), start) for start, span in blocks.spans.items() if len(span) > 2]
+    counts = Counter(key for key, _ in found)
+    return {key: start for key, start in found if counts[key] == 1}
 
 
 def _inner_type(declaration: Instruction) -> int:

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 from spirvane.errors import Diagnostic, InvalidModule, SpirvError
 from spirvane.files import decode_text, read_file
-from spirvane.formats.binary.reader import has_magic_number
+from spirvane.formats.binary.reader import HEADER_WORDS, has_magic_number
+from spirvane.grammar import tables
 from spirvane.grammar.environments import find_environment
 
 if TYPE_CHECKING:
@@ -33,13 +34,20 @@ class Source:
         return {} if self._assembler is None else self._assembler.names()
 
     def locate(self, diagnostics: list[Diagnostic]) -> list[Diagnostic]:
-        """Give diagnostics and their notes the lines of the assembly text."""
+        """Give diagnostics and their notes the lines of the assembly text, and the lengths of their instructions."""
         lines = self.lines if diagnostics else {}
         for diagnostic in diagnostics:
             for part in [diagnostic, *diagnostic.notes]:
                 if part.line is None and part.offset is not None:
                     part.line = lines.get(part.offset)
+                    part.length = self._length_at(part.offset)
         return diagnostics
+
+    def _length_at(self, offset: int) -> int:
+        """As far as the module goes. A word of the header is 1."""
+        is_little = int.from_bytes(self.binary[:4], "little") == tables.MAGIC
+        word = int.from_bytes(self.binary[4 * offset : 4 * offset + 4], "little" if is_little else "big")
+        return min(max(word >> 16, 1) if offset >= HEADER_WORDS else 1, max(len(self.binary) // 4 - offset, 0))
 
     def __enter__(self) -> bytes:
         """An error inside `with source as binary:` is reported as being about this file."""

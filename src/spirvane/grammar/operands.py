@@ -306,6 +306,15 @@ class DebugDeclare:
     INDEXES: Final = 5
 
 
+class DebugEntryPoint:
+    SET: Final = 0
+    INSTRUCTION: Final = 1
+    ENTRY_POINT: Final = 2
+    COMPILATION_UNIT: Final = 3
+    COMPILER_SIGNATURE: Final = 4
+    COMMAND_LINE_ARGUMENTS: Final = 5
+
+
 class DebugExpression:
     SET: Final = 0
     INSTRUCTION: Final = 1
@@ -719,6 +728,10 @@ class MemoryBarrier:
     SEMANTICS: Final = 1
 
 
+class ModuleProcessed:
+    PROCESS: Final = 0
+
+
 class Name:
     TARGET: Final = 0
     NAME: Final = 1
@@ -871,6 +884,17 @@ class SelectionMerge:
 class ShiftLeftLogical:
     BASE: Final = 0
     SHIFT: Final = 1
+
+
+class Source:
+    SOURCE_LANGUAGE: Final = 0
+    VERSION: Final = 1
+    FILE: Final = 2
+    SOURCE: Final = 3
+
+
+class SourceContinued:
+    CONTINUED_SOURCE: Final = 0
 
 
 class SpecConstant:
