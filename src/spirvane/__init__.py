@@ -16,6 +16,8 @@ _HOMES = {
     "devices.api": "run",
     "interpreter.api": "equiv",
     "interpreter.equivalence": "Equivalence",
+    "prover.api": "prove",
+    "prover.proofs": "Proof",
     "workload.inputs": "Inputs",
     "workload.results": "RunResult UndefinedBehavior",
     "workload.samplers": "Sampler",
@@ -56,6 +58,8 @@ if TYPE_CHECKING:
     from spirvane.linker.api import link as link
     from spirvane.optimizer.api import optimize as optimize
     from spirvane.optimizer.pipeline.api import optimize_pipeline as optimize_pipeline
+    from spirvane.prover.api import prove as prove
+    from spirvane.prover.proofs import Proof as Proof
     from spirvane.reducer.api import reduce as reduce
     from spirvane.reflection.api import reflect as reflect
     from spirvane.reflection.api import reflect_pipeline as reflect_pipeline

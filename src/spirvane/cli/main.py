@@ -26,6 +26,7 @@ COMMANDS = {
     "wgsl": ("wgsl", "Translate modules to WGSL"),
     "run": ("run", "Run a shader on the CPU or on a device, and report what it leaves undefined"),
     "equiv": ("equiv", "Test on generated inputs that two modules do the same"),
+    "prove": ("prove", "Prove that two modules do the same for every input, or find one on which they differ"),
     "reflect": ("reflect", "Show entry points, descriptors and block layouts"),
     "reduce": ("reduce", "Make a module as small as it can be while a test still finds it interesting"),
     "fuzz": ("fuzz", "Make a very different module that computes the same"),

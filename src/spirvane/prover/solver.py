@@ -96,7 +96,10 @@ class Solver:
         if is_exact not in self._lowerings:
             self._lowerings[is_exact] = Lowering(self._logic, self._context, is_exact)
         lowering = self._lowerings[is_exact]
-        expression = lowering.lower(condition)
+        try:
+            expression = lowering.lower(condition)
+        except z3.Z3Exception:  # The validator lets OpSpecConstantOp have operands of any type.
+            return Answer()
         left = self._logic.deadline - time.monotonic()
         if left <= 0:
             raise OutOfTime

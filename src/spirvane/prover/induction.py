@@ -1,0 +1,225 @@
+"""Match loops that do not end within the bounds, by executing one iteration that stands for any.
+
+The loops of A and B are paired in the order in which they are entered. Entering one and going round again are events,
+so both modules must do each under the same conditions, and one ends just if the other does. What a loop changes is
+unknown at its header, and scalars that are always equal there are the same unknown.
+
+Which those are is found in rounds, as in optimistic value numbering. At first nothing is thought to change, and then
+all that starts equal is thought to stay so. Each round executes both modules, and drops the guesses that its back edges
+do not bear out. A round that drops none has proved them all.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Final, NamedTuple, final
+
+from spirvane.prover.logic import BOOL, Term, Undecided
+from spirvane.prover.machine import POSITION, Machine
+from spirvane.prover.memory import Moment
+from spirvane.prover.paths import State
+from spirvane.prover.values import Extent, Region, Scalar
+from spirvane.prover.world import World
+
+_MOST_GUESSES: Final = 16
+
+
+class _Cell(NamedTuple):
+    is_phi: bool
+    key: int
+    lane: int
+
+
+@dataclass(eq=False)
+class Visit:
+    """Of one module to one loop."""
+
+    site: int
+    number: int
+    is_reference: bool
+    outer: int  # The number of the loop around it.
+    header: State
+    moment: Moment
+    entering: Term  # The condition, where behaviour is defined so far. Likewise the next.
+    repeating: Term | None = None
+
+
+@dataclass(eq=False)
+class _Group:
+    """Scalars that are thought equal. Those of B may be defined where those of A are not."""
+
+    colour: int
+    first: Scalar
+    unknown: Scalar
+    members: list[tuple[Visit, _Cell]] = field(default_factory=list)
+
+
+@final
+class Induction:
+    def __init__(self, world: World) -> None:
+        self._world = world
+        self._terms = world.terms
+        self.has_counted_loops = False  # Whether a larger bound might have unrolled one.
+        self._changing: dict[int, dict[_Cell, None]] = {}  # By site.
+        self._undefined: set[tuple[int, _Cell]] = set()  # Those that may become so.
+        self._colours: dict[tuple[int, int, _Cell], int] = {}  # Scalars of different colours are not thought equal.
+        self._extents: dict[int, dict[Region, Extent]] = {}  # By number: the memory that it changes in either module.
+        self.start_round()
+
+    def start_round(self) -> None:
+        self._visits: dict[bool, list[Visit]] = {True: [], False: []}
+        self._groups: dict[int, list[_Group]] = {}
+        self._next: dict[tuple[Visit, _Cell], Scalar] = {}
+        self._has_new_loops = self._has_new_changes = False
+
+    @property
+    def is_used(self) -> bool:
+        return bool(self._changing)
+
+    def has(self, site: int) -> bool:
+        return site in self._changing
+
+    def enter(self, machine: Machine, site: int, is_counted: bool) -> Visit:
+        """Leaves the machine in the state of any iteration's start."""
+        terms, is_reference, path = self._terms, machine.reference is None, machine.state.path
+        if site not in self._changing:
+            self._changing[site], self._has_new_loops = {}, True
+            self.has_counted_loops |= is_counted
+        number, memory = len(self._visits[is_reference]), machine.trace.memory
+        extents = dict(self._extents.get(number, {}))
+        memory.forget(path, extents, machine.event(("enter", number), "entering a loop", {}, extents))
+        header = State(path, dict(machine.state.cells), dict(machine.state.carried))
+        visit = Visit(site, number, is_reference, machine.loop, header, memory.now(path), self._reaching(machine))
+        self._visits[is_reference].append(visit)
+        groups = self._groups.setdefault(number, [])
+        index = {(group.colour, group.first): group for group in groups}
+        copies: dict[tuple[bool, int], list[Scalar]] = {}
+        for cell in self._changing[site]:
+            if cell[:2] not in copies:
+                copies[cell[:2]] = list(_scalars(machine, header, cell.is_phi, cell.key))
+            colour, first = self._colours.get((site, number, cell), 0), path.narrow(copies[cell[:2]][cell.lane])
+            group = index.get((colour, first)) or self._group(visit, cell, colour, first)
+            index[colour, first] = group
+            group.members.append((visit, cell))
+            copies[cell[:2]][cell.lane] = group.unknown
+        terms.spend(len(groups))
+        for (is_phi, key), scalars in copies.items():
+            (header.carried if is_phi else header.cells)[key] = scalars
+        machine.state, machine.loop = header._replace(cells=dict(header.cells)), number
+        return visit
+
+    def _reaching(self, machine: Machine) -> Term:
+        """Only faults that came before count: a later one may follow from the very guess that is being tested."""
+        is_faulty = machine.trace.is_faulty if machine.reference is None else self._terms.false
+        return self._terms.both(machine.state.path.condition, self._terms.invert(is_faulty))
+
+    def _group(self, visit: Visit, cell: _Cell, colour: int, first: Scalar) -> _Group:
+        terms, groups = self._terms, self._groups[visit.number]
+        if not visit.is_reference and (partner := self._partner(visit)):
+            ours = [each for each in groups if each.colour == colour and each.members[0][0] is partner]
+            found = self._like(terms.both(visit.entering, partner.entering), [each.first for each in ours], first)
+            if found is not None:
+                return next(each for each in ours if each.first == found)
+        unknown = self._world.opaque(("carried", visit.number, len(groups)), first.value.width)
+        if first.undefined is terms.false and (visit.site, cell) not in self._undefined:
+            unknown = Scalar(unknown.value, terms.false)
+        groups.append(_Group(colour, first, unknown))
+        return groups[-1]
+
+    def _partner(self, visit: Visit) -> Visit | None:
+        return self._visits[True][visit.number] if visit.number < len(self._visits[True]) else None
+
+    def _like(self, premise: Term, ours: list[Scalar], own: Scalar) -> Scalar | None:
+        """One of A's scalars that B's refines. One that is surely undefined would do for any, so it comes last."""
+        alike = [each for each in ours if each.value.width == own.value.width]
+        alike.sort(
+            key=lambda each: (
+                each.undefined is self._terms.true,
+                each.value is not own.value,
+                each.value.kind != own.value.kind,
+            )
+        )
+        return next(
+            (each for each in alike[:_MOST_GUESSES] if self._world.shows(premise, self._world.refines(each, own))), None
+        )
+
+    def leave(self, machine: Machine, visit: Visit, again: State | None) -> None:
+        """`again` is the state on the back edge."""
+        machine.loop = visit.outer
+        if again is None:
+            return
+        machine.state, extents = again, self._extents.setdefault(visit.number, {})
+        visit.repeating = self._reaching(machine)
+        machine.event(("repeat", visit.number), "repeating a loop", {}, dict(extents))
+        for region, log in machine.trace.memory.logs.items():
+            for entry in log[visit.moment.lengths[region] :]:
+                start, end = extents.get(region, entry.extent)
+                hull = min(start, entry.extent[0]), max(end, entry.extent[1])
+                self._has_new_changes |= hull != extents.get(region)
+                extents[region] = hull
+        changing = self._changing[visit.site]
+        for cell in changing:
+            self._next[visit, cell] = again.path.narrow(_scalars(machine, again, cell.is_phi, cell.key)[cell.lane])
+        for cell in list(self._changes(machine, visit, again)):
+            changing[cell], self._has_new_changes = None, True
+
+    def _changes(self, machine: Machine, visit: Visit, again: State) -> Iterator[_Cell]:
+        """Of those that were thought to stay as they are."""
+        world, narrow = self._world, again.path.narrow
+        for is_phi, values in ((False, again.cells), (True, again.carried)):
+            for key, value in values.items():
+                if key == POSITION or (is_phi and value == visit.header.carried[key]):
+                    continue
+                before, after = (_scalars(machine, state, is_phi, key) for state in (visit.header, again))
+                self._terms.spend(len(before))
+                for lane, (old, new) in enumerate(zip(before, after, strict=True)):
+                    cell = _Cell(is_phi, key, lane)
+                    if old == new or cell in self._changing[visit.site] or narrow(old) == narrow(new):
+                        continue
+                    # A flag that ends the loop has its first value whenever the loop goes on.
+                    is_kept = self._terms.both(world.refines(old, new), world.refines(new, old))
+                    if old.value.width != BOOL or not world.shows(again.path.condition, is_kept):
+                        yield cell
+
+    def end_round(self) -> bool:
+        """Whether all guesses held."""
+        if self._has_new_loops:
+            self._extents.clear()  # The loops now have other numbers.
+        elif len(self._visits[True]) != len(self._visits[False]) and not self._has_new_changes:
+            raise Undecided("their loops do not pair up")
+        if self._has_new_loops or self._has_new_changes:
+            self._colours.clear()
+            return False
+        failed = [group for groups in self._groups.values() for group in groups if not self._check(group)]
+        return not failed
+
+    def _check(self, group: _Group) -> bool:
+        """Splits it unless all its members come round with the same value."""
+        parts: dict[Scalar, list[tuple[Visit, _Cell]]] = {}
+        for visit, cell in group.members:
+            if visit.repeating is None:
+                continue
+            scalar, partner = self._next[visit, cell], self._partner(visit)
+            if scalar not in parts and not visit.is_reference and partner and partner.repeating:
+                ours = [each for each, members in parts.items() if members[0][0] is partner]
+                scalar = self._like(self._terms.both(visit.repeating, partner.repeating), ours, scalar) or scalar
+            parts.setdefault(scalar, []).append((visit, cell))
+        if len(parts) > 1:
+            for rank, members in enumerate(parts.values()):
+                colour = self._world.number(("colour", group, rank)) + 1
+                self._colours.update({(visit.site, visit.number, cell): colour for visit, cell in members})
+            return False
+        if group.unknown.undefined is self._terms.false and any(
+            each.undefined is not self._terms.false for each in parts
+        ):
+            self._undefined.update((visit.site, cell) for visit, cell in group.members)
+            return False
+        return True
+
+
+def _scalars(machine: Machine, state: State, is_phi: bool, key: int) -> list[Scalar]:
+    found = state.carried[key] if is_phi else state.cells.get(key) or machine.initial(key)
+    if not isinstance(found, list):
+        raise Undecided("a pointer that a loop changes is not modelled")
+    return found

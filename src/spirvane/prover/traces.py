@@ -1,0 +1,59 @@
+"""What executing a module on terms leaves: its events, and the conditions under which it goes wrong.
+
+An event is anything that others can see, or whose result is theirs to decide: a barrier, an atomic operation, a write
+to an image, a discard, the end. Its position counts the events before it, and is a term like any other, so two modules
+may come to the same event by quite different branches.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping
+from typing import NamedTuple, final
+
+from spirvane.prover.declarations import Wire
+from spirvane.prover.logic import Term
+from spirvane.prover.memory import Extents, Memory, Moment
+from spirvane.prover.values import Scalar
+from spirvane.prover.world import World
+from spirvane.workload.slots import Port
+
+
+class Event(NamedTuple):
+    kind: Hashable
+    name: str
+    position: Term
+    moment: Moment
+    scalars: Mapping[Hashable, Scalar]
+    extents: Extents  # The memory that must be alike by now.
+    is_final: bool  # Whether the invocation ends with it.
+
+
+class Exchange(NamedTuple):
+    """A derivative or a subgroup operation: its result depends on who takes part, and on the operands of them all."""
+
+    kind: Hashable
+    loop: int  # The number of the innermost loop that is matched by induction, or -1.
+    active: Term
+    demoted: Term
+    scalars: tuple[Scalar, ...]
+
+
+@final
+class Trace:
+    def __init__(self, world: World) -> None:
+        self.memory = Memory(world)
+        self.events: list[Event] = []
+        self.exchanges: dict[Exchange, None] = {}
+        self.faults: dict[Term, str] = {}  # The conditions for undefined behaviour, with its cause.
+        self.is_faulty = world.terms.false  # Whether any of those holds.
+        # The conditions for what may or may not be undefined behaviour. B may run only the risks that A runs.
+        self.risks: dict[Term, str] = {}
+        self.is_cut = world.terms.false  # Whether a loop goes on beyond where it was followed.
+        self.bound = 0  # The fewest iterations after which one was cut off.
+        self.is_vague = world.terms.false  # Whether the bits of a computed NaN are looked at.
+        self.built_ins: set[Port] = set()  # The outputs that it stores to.
+        self.size: list[Term] = []  # Of a workgroup.
+
+    def note_output(self, wire: Wire) -> None:
+        if str(wire.port)[0].isalpha():
+            self.built_ins.add(wire.port)
