@@ -93,8 +93,8 @@ def _units(machine: Machine, region: Region, place: Place) -> Iterator[tuple[Typ
     for offset, leaf in place.layout.leaves():
         units = []
         for at in range(offset, offset + scalar_bytes(leaf), region.unit):
-            extent = place.start + at, place.start + at + place.farthest + region.unit
-            units.append((machine.address(place, at), EVERYWHERE if region.is_wide else extent))
+            extent = Extent(place.start + at, place.start + at + place.farthest + region.unit, place.strides)
+            units.append((machine.address(place, at), EVERYWHERE if region is machine.world.device else extent))
         yield leaf, units
 
 

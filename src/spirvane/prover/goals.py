@@ -92,17 +92,13 @@ class Comparison:
         ours, theirs = (list(memory.recent(region, extent, moment)) for memory, moment in sides)
         if [(when, entry[1:]) for when, entry in ours] == [(when, entry[1:]) for when, entry in theirs]:
             return
-        for happened, entry in ours + theirs:
-            if not isinstance(entry, Stored):
-                continue
-            wanted, found = (
-                memory.look(region, entry.address, entry.extent, at.path, at.lengths[region]) for memory, at in sides
-            )
+        stores = [(terms.both(when, each.condition), each) for when, each in ours + theirs if isinstance(each, Stored)]
+        for (happened, _), entry in {(when, each.address): each for when, each in stores}.items():
+            wanted, found = (memory.look(region, entry.address, entry.extent, at) for memory, at in sides)
             is_same = world.refines(wanted.scalar, found.scalar)
             if event.is_final and wanted.is_float is not terms.false:  # Nothing here will look at a NaN's bits.
                 floats = [Scalar(terms.quiet(value), undefined) for value, undefined in (wanted.scalar, found.scalar)]
                 is_same = terms.either(is_same, terms.both(wanted.is_float, world.refines(*floats)))
-            happened = terms.both(happened, entry.condition)
             is_plain = entry.address.is_constant and not region.is_wide
             where = f"byte {entry.address.detail} of {region.name}" if is_plain else region.name
             yield terms.implies(happened, is_same), f"{where} may differ at {event.name}"

@@ -154,8 +154,8 @@ class Induction:
         machine.event(("repeat", visit.number), "repeating a loop", {}, dict(extents))
         for region, log in machine.trace.memory.logs.items():
             for entry in log[visit.moment.lengths[region] :]:
-                start, end = extents.get(region, entry.extent)
-                hull = min(start, entry.extent[0]), max(end, entry.extent[1])
+                start, end, _ = extents.get(region, entry.extent)
+                hull = Extent(min(start, entry.extent.start), max(end, entry.extent.end))
                 self._has_new_changes |= hull != extents.get(region)
                 extents[region] = hull
         changing = self._changing[visit.site]

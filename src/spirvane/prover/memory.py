@@ -12,7 +12,7 @@ from typing import NamedTuple, final
 
 from spirvane.prover.logic import Term
 from spirvane.prover.paths import Path
-from spirvane.prover.values import EVERYWHERE, Extent, Region, Scalar, choose
+from spirvane.prover.values import EVERYWHERE, OFFSET_WIDTH, Extent, Region, Scalar, choose
 from spirvane.prover.world import CONTENTS, World
 
 Extents = Mapping[Region, Extent]
@@ -37,6 +37,9 @@ class Forgotten(NamedTuple):
     position: Term
 
 
+_Sources = list[tuple[Term, Stored | Forgotten]]  # What a load may see, latest first, with the condition for each.
+
+
 class Moment(NamedTuple):
     path: Path
     lengths: dict[Region, int]  # Of the logs.
@@ -48,10 +51,6 @@ class Unit(NamedTuple):
     scalar: Scalar
     is_written: Term  # Since it was last forgotten.
     is_float: Term
-
-
-def overlap(one: Extent, other: Extent) -> bool:
-    return one[0] < other[1] and other[0] < one[1]
 
 
 @final
@@ -75,42 +74,52 @@ class Memory:
 
     def load(self, region: Region, address: Term, extent: Extent, path: Path) -> Scalar:
         self.loaded.add(region)
-        return self.look(region, address, extent, path, len(self.logs[region])).scalar
+        return self._contents(region, address, self._sources(region, address, extent, path, len(self.logs[region])))
 
-    def look(self, region: Region, address: Term, extent: Extent, path: Path, length: int) -> Unit:
-        """After so many entries. The address lies in the extent, or else behaviour is undefined already."""
+    def look(self, region: Region, address: Term, extent: Extent, moment: Moment) -> Unit:
+        terms, sources = self._terms, self._sources(region, address, extent, moment.path, moment.lengths[region])
+        is_written = is_float = terms.false
+        for hits, entry in reversed(sources):
+            is_written = terms.select(hits, terms.boolean(isinstance(entry, Stored)), is_written)
+            is_float = terms.select(hits, terms.boolean(isinstance(entry, Stored) and entry.is_float), is_float)
+        return Unit(self._contents(region, address, sources), is_written, is_float)
+
+    def _sources(self, region: Region, address: Term, extent: Extent, path: Path, length: int) -> _Sources:
+        """Among so many entries. The address lies in the extent, or else behaviour is undefined already."""
         terms, log = self._terms, self.logs[region]
-        layers: list[tuple[Term, Unit]] = []
-        terms.spend(length // 4)
+        found: _Sources = []
+        seen: set[Term] = set()
         for at in range(length - 1, -1, -1):
             entry = log[at]
-            if not overlap(entry.extent, extent):
+            if not entry.extent.overlaps(extent):
                 continue
             hits = path.decide(self._hits(entry, address, extent))
             hits = hits if hits is terms.false else terms.both(path.given(entry.path), hits)
-            if hits is terms.false:
+            if hits is terms.false or hits in seen:
                 continue
-            if isinstance(entry, Stored):
-                layers.append((hits, Unit(entry.scalar, terms.true, terms.boolean(entry.is_float))))
-            else:
-                scalar = self._world.opaque(("forgotten", region), 8 * region.unit, entry.position, address)
-                self._world.if_alone[scalar.value] = partial(self._before, region, address, extent, path, at)
-                layers.append((hits, Unit(scalar, terms.false, terms.false)))
+            seen.add(hits)
+            found.append((hits, entry))
+            if isinstance(entry, Forgotten):
+                before = partial(self._before, region, address, extent, path, at)
+                self._world.if_alone[self._forgotten(region, address, entry).value] = before
             if hits is terms.true:
-                break
-        else:
-            layers.append((terms.true, Unit(self._initial(region, address), terms.false, terms.false)))
-        _, found = layers.pop()
-        for hits, (scalar, is_written, is_float) in reversed(layers):
-            found = Unit(
-                choose(terms, hits, scalar, found.scalar),
-                terms.select(hits, is_written, found.is_written),
-                terms.select(hits, is_float, found.is_float),
-            )
+                terms.spend(length - at)
+                return found
+        terms.spend(length)
+        return found
+
+    def _contents(self, region: Region, address: Term, sources: _Sources) -> Scalar:
+        found = self._initial(region, address)
+        for hits, entry in reversed(sources):
+            scalar = entry.scalar if isinstance(entry, Stored) else self._forgotten(region, address, entry)
+            found = scalar if hits is self._terms.true else choose(self._terms, hits, scalar, found)
         return found
 
     def _before(self, region: Region, address: Term, extent: Extent, path: Path, length: int) -> Term:
-        return self.look(region, address, extent, path, length).scalar.value
+        return self._contents(region, address, self._sources(region, address, extent, path, length)).value
+
+    def _forgotten(self, region: Region, address: Term, entry: Forgotten) -> Scalar:
+        return self._world.opaque(("forgotten", region), 8 * region.unit, entry.position, address)
 
     def _initial(self, region: Region, address: Term) -> Scalar:
         if region.is_workgroup:  # It is not called undefined, which would let B do anything if A has a race.
@@ -121,10 +130,13 @@ class Memory:
         terms = self._terms
         if isinstance(entry, Stored):
             return terms.both(entry.condition, terms.equal(entry.address, address))
-        (start, end), width = entry.extent, address.width
-        is_above = start <= extent[0] or terms.less(terms.integer(start - 1, width), address, width, False)
-        is_below = extent[1] <= end or terms.less(address, terms.integer(end, width), width, False)
-        return terms.all_of(side for side in (is_above, is_below) if isinstance(side, Term))
+        offset, (start, end, _) = terms.resize(address, address.width, OFFSET_WIDTH, False), entry.extent
+        limits = []
+        if start > extent.start:
+            limits.append(terms.less(terms.integer(start - 1, OFFSET_WIDTH), offset, OFFSET_WIDTH, False))
+        if end < min(extent.end, 1 << OFFSET_WIDTH):
+            limits.append(terms.less(offset, terms.integer(end, OFFSET_WIDTH), OFFSET_WIDTH, False))
+        return terms.all_of(limits)
 
     def recent(self, region: Region, extent: Extent, moment: Moment) -> Iterator[tuple[Term, Stored | Forgotten]]:
         """What may have happened in the extent since all of it was last forgotten, and on what condition."""
@@ -132,9 +144,8 @@ class Memory:
         for at in range(moment.lengths[region] - 1, -1, -1):
             entry = log[at]
             terms.spend()
-            happened = moment.path.given(entry.path) if overlap(entry.extent, extent) else terms.false
-            is_covering = entry.extent[0] <= extent[0] and extent[1] <= entry.extent[1]
+            happened = moment.path.given(entry.path) if entry.extent.overlaps(extent) else terms.false
             if happened is not terms.false:
                 yield happened, entry
-            if isinstance(entry, Forgotten) and happened is terms.true and is_covering:
+            if isinstance(entry, Forgotten) and happened is terms.true and entry.extent.covers(extent):
                 return

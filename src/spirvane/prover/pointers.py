@@ -88,7 +88,8 @@ def _chain(machine: Machine, instruction: Instruction) -> Pointer:
     module, terms, operands = machine.module, machine.terms, instruction.operands
     viewed_as = NO_TYPE
     if instruction.opcode in _UNTYPED_CHAINS:
-        viewed_as, operands = module.types.get(operands[0]), operands[1:]
+        base_type, *operands = operands
+        viewed_as = module.types.get(base_type)
     base, *indices = operands
     places, invalid = pointer_of(machine, base, viewed_as)
     if instruction.opcode in _ELEMENT_CHAINS:

@@ -2,16 +2,35 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from typing import Final, NamedTuple, final
 
 from spirvane.analysis.layout import Layout
 from spirvane.prover.logic import Logic, Term, Undecided
 
-Extent = tuple[int, int]  # Offsets in bytes: the first, and one past the last.
-EVERYWHERE: Final[Extent] = (0, 1 << 64)
 OFFSET_WIDTH: Final = 32  # A bound buffer has less than 4 GiB.
 ADDRESS_WIDTH: Final = 64  # Also that of the term for an image or a sampler.
+
+
+class Extent(NamedTuple):
+    """The offsets at which something may lie, in bytes."""
+
+    start: int
+    end: int
+    step: int = 1
+
+    def overlaps(self, other: Extent) -> bool:
+        if self.start >= other.end or other.start >= self.end:
+            return False
+        return (self.start - other.start) % (math.gcd(self.step, other.step) or 1) == 0
+
+    def covers(self, other: Extent) -> bool:
+        """This one has no gaps."""
+        return self.start <= other.start and other.end <= self.end
+
+
+EVERYWHERE: Final = Extent(0, 1 << 64)
 
 
 class Scalar(NamedTuple):
