@@ -6,7 +6,7 @@ from spirvane.edit.cloning import clone
 from spirvane.grammar import kind, op
 from spirvane.grammar.lookup import enumeration
 from spirvane.grammar.operands import Decorate
-from spirvane.ir.annotations import WHOLE
+from spirvane.ir.annotations import WHOLE, Applied
 from spirvane.ir.code import NO_ID
 from spirvane.ir.module import Module
 from spirvane.ir.strings import string_words
@@ -28,6 +28,14 @@ def undecorate(module: Module, target: int, decoration: int, member: int = WHOLE
     for applied in module.annotations.decorations(target, member).copy():
         if applied.decoration == decoration and applied.source is applied.instruction:
             module.erase(applied.instruction)
+
+
+def remove_decorations(module: Module, decorations: list[int]) -> bool:
+    """From every id and member. Needs no decoration groups. Returns whether there were any."""
+    found = [one for one in module.decorations.instructions() if Applied(one, WHOLE, one).decoration in decorations]
+    for annotation in found:
+        module.erase(annotation)
+    return bool(found)
 
 
 def copy_decorations(module: Module, source: int, target: int) -> None:

@@ -23,6 +23,7 @@ from spirvane.grammar.operands import (
 )
 from spirvane.ir.code import NO_ID, NO_INSTRUCTION, NO_LOCATION, Instruction, Location
 from spirvane.ir.module import Module
+from spirvane.ir.uses import Use
 
 _DEREF: Final = 0
 
@@ -46,10 +47,22 @@ def release(module: Module, gone: Instruction) -> None:
             continue
         if number == NOT_DEBUG or (number == Debug.DEBUG_VALUE and module.types.get(gone.type_id).scalar.is_scalar):
             module.set_operand(user, use.index, module.intern(op.UNDEF, gone.type_id, []))
-        elif user.in_block:
-            module.erase(user)
         else:
-            module.set_operand(user, use.index, _nothing(module, user))
+            _drop_mention(module, use)
+
+
+def stop_describing(module: Module, value: Instruction) -> None:
+    """For a value that stays, but no longer has the shape that debug information gives it."""
+    for use in module.uses(value.result_id):
+        if use.user.is_placed and debug_number(module, use.user) != NOT_DEBUG:
+            _drop_mention(module, use)
+
+
+def _drop_mention(module: Module, use: Use) -> None:
+    if use.user.in_block:
+        module.erase(use.user)
+    else:
+        module.set_operand(use.user, use.index, _nothing(module, use.user))
 
 
 def detach_markers(module: Module) -> None:

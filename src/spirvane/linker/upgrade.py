@@ -27,7 +27,7 @@ def _replace_less_or_greater(module: Module) -> None:
         module.rewrite(comparison, op.F_ORD_NOT_EQUAL, comparison.operands)
 
 
-def _separate_branch_targets(module: Module) -> None:
+def separate_branch_targets(module: Module) -> None:
     for branch in module.find_all(op.BRANCH_CONDITIONAL):
         if branch.operands[BranchConditional.TRUE_LABEL] == branch.operands[BranchConditional.FALSE_LABEL]:
             if branch.block.merge is None or branch.block.is_loop_header:
@@ -68,7 +68,7 @@ _UPGRADES: Final[tuple[tuple[int, Callable[[Module], None]], ...]] = (
     (SPIRV_1_4, _replace_weak_exchanges),
     (SPIRV_1_5, remove_local_layouts),
     (SPIRV_1_6, _replace_less_or_greater),
-    (SPIRV_1_6, _separate_branch_targets),
+    (SPIRV_1_6, separate_branch_targets),
     (SPIRV_1_6, _unwrap_texel_buffers),
 )
 

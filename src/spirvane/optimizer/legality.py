@@ -7,8 +7,10 @@ from typing import Any, Final
 from spirvane.analysis.capabilities import has_capability
 from spirvane.errors import Diagnostic, Unsupported
 from spirvane.grammar.enums import Capability
+from spirvane.grammar.environments import format_version
 from spirvane.ir.code import Instruction
 from spirvane.ir.module import Module
+from spirvane.optimizer.options import Options
 from spirvane.validator.api import validate
 from spirvane.validator.options import WILL_BE_LEGALIZED
 
@@ -19,6 +21,15 @@ def refuse(module: Module, instruction: Instruction, feature: str, advice: str =
     from spirvane.validator.explain import locate  # Only a refusal needs it, and it is slow to import.
 
     return Unsupported(feature, _place(locate(module, instruction)), advice)
+
+
+def require_version(module: Module, options: Options, version: int, feature: str) -> None:
+    """Raise the module's version, to no more than 1.3: later ones forbid some of what earlier ones allow."""
+    if module.version < version:
+        if options.environment.spirv_version < version:
+            advice = f"it takes SPIR-V {format_version(version)}, so give a later --target-env"
+            raise Unsupported(feature, f"for {options.environment.name}", advice)
+        module.version = version
 
 
 def require_legal(module: Module, binary: bytes, rules: dict[str, Any]) -> None:

@@ -156,6 +156,41 @@ FIX_EXTENDED_OPCODES: Final = Pass(
 REMOVE_DONT_INLINE: Final = Pass(
     "--remove-dont-inline", "legalize.calls.remove_dont_inline",
     "Take DontInline off every function")
+COPY_ARGUMENTS: Final = Pass(
+    "--fix-func-call-param", "legalize.arguments.copy_arguments",
+    "Pass a variable, copied in and out, where a call is given a pointer into a local variable")
+REPLACE_INVALID_OPCODES: Final = Pass(
+    "--replace-invalid-opcode", "legalize.stages.replace_invalid_opcodes",
+    "Replace derivatives, implicit levels of detail and barriers in the stages that lack them")
+FIX_DESCRIPTOR_INDICES: Final = Pass(
+    "--replace-desc-array-access-using-var-index", "legalize.indices.fix_descriptor_indices",
+    "Index arrays of descriptors only with constants, with a case for each element")
+
+# Precision
+RELAX_FLOATS: Final = Pass(
+    "--relax-float-ops", "precision.relax.relax_floats",
+    "Decorate every operation on 32-bit floats with RelaxedPrecision", keeps_behavior=False)
+CONVERT_TO_HALVES: Final = Pass(
+    "--convert-relaxed-to-half", "precision.halves.convert_to_halves",
+    "Do RelaxedPrecision arithmetic with 16-bit floats, and remove the decoration", keeps_behavior=False)
+
+# Memory models and extensions
+UPGRADE_MEMORY_MODEL: Final = Pass(
+    "--upgrade-memory-model", "memory_model.upgrade.upgrade_memory_model",
+    "Move from the GLSL450 memory model to Vulkan's", options=True)
+SPREAD_VOLATILE: Final = Pass(
+    "--spread-volatile-semantics", "memory_model.volatile.spread_volatile",
+    "Make volatile the built-in inputs that can change while a shader runs")
+REPLACE_AMD_EXTENSIONS: Final = Pass(
+    "--amd-ext-to-khr", "extensions.amd.replace_amd_extensions",
+    "Replace AMD's ballot, GCN and trinary instructions with core and KHR ones", options=True)
+MODIFY_RECONVERGENCE: Final = Pass(
+    "--modify-maximal-reconvergence", "extensions.reconvergence.modify_reconvergence",
+    "Add or remove the execution mode MaximallyReconvergesKHR on every entry point",
+    value=Value("add|remove", "extensions.reconvergence.parse_action"), keeps_behavior=False)
+CONVERT_TO_UNTYPED: Final = Pass(
+    "--convert-to-untyped", "extensions.untyped.convert_to_untyped",
+    "Reach buffers and push constants through untyped pointers")
 
 # Dead code
 REMOVE_DEAD_FUNCTIONS: Final = Pass(
@@ -176,6 +211,9 @@ REMOVE_DEAD_VARIABLES: Final = Pass(
 REMOVE_DEAD_CONSTANTS: Final = Pass(
     "--eliminate-dead-const", "module.dead_globals.remove_dead_constants",
     "Remove unused constants", options=True)
+REMOVE_DEAD_MEMBERS: Final = Pass(
+    "--eliminate-dead-members", "interface.dead_members.remove_dead_members",
+    "Remove the members of structs that nothing reads. The others keep their offsets")
 
 # Values
 SIMPLIFY: Final = Pass(
@@ -241,6 +279,14 @@ SPLIT_DESCRIPTOR_STRUCTS: Final = Pass(
 SPLIT_COMBINED_SAMPLERS: Final = Pass(
     "--split-combined-image-sampler", "interface.split_samplers.split_combined_samplers",
     "Replace each combined image and sampler with an image and a sampler at the same binding", keeps_behavior=False)
+JOIN_SAMPLERS: Final = Pass(
+    "--convert-to-sampled-image", "interface.join_samplers.join_samplers",
+    "Make one combined image and sampler of the image, and any sampler, at each binding",
+    value=Value('"SET:BINDING ..."', "interface.join_samplers.parse_bindings"), keeps_behavior=False)
+PACK_STRUCT: Final = Pass(
+    "--struct-packing", "interface.packing.pack_struct",
+    "Lay out the struct called NAME by a rule such as std140, std430, scalar or hlslCbuffer",
+    value=Value("NAME:RULE", "interface.packing.parse_request"), keeps_behavior=False)
 RESOLVE_BINDING_CONFLICTS: Final = Pass(
     "--resolve-binding-conflicts", "interface.bindings.resolve_binding_conflicts",
     "Move samplers off the bindings of images, and later bindings along", keeps_behavior=False)

@@ -8,32 +8,23 @@ differently, so an instruction that takes them runs for each of a few fixed reso
 
 from __future__ import annotations
 
+from functools import partial
 from itertools import product
 from typing import Final, final
 
-from spirvane.analysis.qualifiers import is_relaxed
-from spirvane.edit.annotations import decorate
-from spirvane.edit.blocks import split_block
 from spirvane.edit.builder import Builder
 from spirvane.edit.cloning import clone
 from spirvane.edit.debug import erase_all
-from spirvane.edit.loops import split_loop_header
 from spirvane.edit.non_uniform import mark_non_uniform
-from spirvane.edit.values import replace_value
 from spirvane.grammar import op
-from spirvane.grammar.enums import Decoration, SelectionControl
 from spirvane.ir.code import NO_ID, Instruction
 from spirvane.optimizer.legality import refuse
+from spirvane.optimizer.passes.legalize.cases import TAKE_DERIVATIVES, Runs, branch_among, select_among
 from spirvane.optimizer.passes.legalize.descriptors import NEVER_ASSIGNED, repeat, steps_to
 from spirvane.optimizer.passes.legalize.token_flow import MOST_CHOICES, possible_tags
 from spirvane.optimizer.passes.legalize.tokens import Origin, Tokens
 
 _MOST_RUN_TOGETHER: Final = 8
-_TAKE_DERIVATIVES: Final = (
-    op.IMAGE_SAMPLE_IMPLICIT_LOD, op.IMAGE_SAMPLE_DREF_IMPLICIT_LOD, op.IMAGE_SAMPLE_PROJ_IMPLICIT_LOD,
-    op.IMAGE_SAMPLE_PROJ_DREF_IMPLICIT_LOD, op.IMAGE_SPARSE_SAMPLE_IMPLICIT_LOD,
-    op.IMAGE_SPARSE_SAMPLE_DREF_IMPLICIT_LOD, op.IMAGE_QUERY_LOD,
-)  # fmt: skip
 
 
 @final
@@ -75,14 +66,10 @@ class Choice:
             for chosen in product(*[tags[value] for value in values])
         ]
         is_fixed = not any(origin.indices for case in cases for origin in case.values())
-        if count == 1 or (taker.opcode in _TAKE_DERIVATIVES and is_fixed and count <= _MOST_RUN_TOGETHER):
-            result = self._select(cases)
-        else:
-            result = self._branch(cases)
-        if result:
-            replace_value(module, taker, result)
-        else:
-            module.erase(taker)
+        is_together = count == 1 or (taker.opcode in TAKE_DERIVATIVES and is_fixed and count <= _MOST_RUN_TOGETHER)
+        selector, literals = self._selector(Builder.before(module, taker), cases)
+        runs: Runs = {literal: partial(self._run, case=case) for literal, case in zip(literals, cases, strict=True)}
+        (select_among if is_together else branch_among)(module, taker, selector, runs)
 
     def _run(self, builder: Builder, case: dict[int, Origin]) -> int:
         """Returns the result, if there is one."""
@@ -126,49 +113,6 @@ class Choice:
         if max(literals) >> number.width:  # As with a call that has many arguments.
             raise refuse(self._module, self.taker, "an instruction that chooses too many resources at once")
         return selector, literals
-
-    def _select(self, cases: list[dict[int, Origin]]) -> int:
-        module = self._module
-        builder = Builder.before(module, self.taker)
-        selector, literals = self._selector(builder, cases)
-        result = self._run(builder, cases[0])
-        for literal, case in zip(literals[1:], cases[1:], strict=True):
-            is_chosen = builder.value(op.I_EQUAL, module.types.boolean(), [selector, module.constants.uint(literal)])
-            result = _select_result(builder, is_chosen, self._run(builder, case), result)
-        return result
-
-    def _branch(self, cases: list[dict[int, Origin]]) -> int:
-        module, taker = self._module, self.taker
-        if taker.block.is_loop_header:
-            split_loop_header(module, taker.block)
-        selector, literals = self._selector(Builder.before(module, taker), cases)
-        header = last = taker.block
-        merge = split_block(module, taker)
-        targets: list[int] = []
-        incoming: list[int] = []
-        for literal, case in zip(literals, cases, strict=True):
-            last = module.add_block(header.function, last)
-            builder = Builder(module, last, taker.location)
-            targets += [literal, last.id]
-            incoming += [self._run(builder, case), last.id]
-            builder.branch(merge)
-        builder = Builder(module, header, taker.location)
-        builder.statement(op.SELECTION_MERGE, [merge.id, SelectionControl.NONE])
-        builder.statement(op.SWITCH, [selector, last.id, *targets[:-2]])
-        if not module.use_count(taker.result_id):
-            return NO_ID
-        phi = Builder.before(module, taker).value(op.PHI, module.type_of(incoming[0]), incoming)
-        if is_relaxed(module, taker):
-            decorate(module, phi, Decoration.RELAXED_PRECISION, [])
-        return phi
-
-
-def _select_result(builder: Builder, condition: int, chosen: int, otherwise: int) -> int:
-    """That of a sparse instruction is a struct, which old versions of SPIR-V cannot select whole."""
-    result = builder.module.type_of(chosen)
-    paths = [[member] for member in range(result.count)] if result.is_struct else [[]]
-    parts = [builder.select(condition, builder.extract(chosen, at), builder.extract(otherwise, at)) for at in paths]
-    return builder.construct(result, parts) if result.is_struct else parts[0]
 
 
 def make_choices(tokens: Tokens, choices: list[Choice]) -> None:

@@ -103,3 +103,13 @@ def reach_through_load(module: Module, user: Instruction) -> None:
         module.rewrite(user, op.LOAD, [Builder.before(module, user).access_chain(load.operands[Load.POINTER], indices)])
     else:
         module.set_operand(user, AccessChain.BASE, load.operands[Load.POINTER])
+
+
+def path_from_root(module: Module, pointer: int) -> tuple[Instruction, list[int]]:
+    """What a pointer derives from, and all the indices that lead from there to it."""
+    source = module.definition(pointer)
+    chains: list[list[int]] = []
+    while derives_pointer(source.opcode) and len(chains) < _MOST_STEPS:
+        chains.append(source.operands[AccessChain.INDEXES :])
+        source = module.definition(source.operands[AccessChain.BASE])
+    return source, [index for chain in reversed(chains) for index in chain]

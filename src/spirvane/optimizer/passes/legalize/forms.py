@@ -5,12 +5,12 @@ from __future__ import annotations
 from typing import Final
 
 from spirvane.analysis.blocks import bodies
+from spirvane.edit.preamble import remove_extension, require_extension
 from spirvane.grammar import kind, op
 from spirvane.grammar.enums import ImageOperands, LoopControl
-from spirvane.grammar.operands import Extension, LoopMerge
-from spirvane.ir.code import NO_ID, Instruction
+from spirvane.grammar.operands import LoopMerge
+from spirvane.ir.code import Instruction
 from spirvane.ir.module import Module
-from spirvane.ir.strings import string_words
 
 _FORWARD_REFERENCES: Final = "SPV_KHR_relaxed_extended_instruction"
 _LONGEST_SEARCH: Final = 256
@@ -75,9 +75,4 @@ def fix_extended_opcodes(module: Module) -> bool:
                 module.rewrite(instruction, opcode, instruction.operands.copy())
                 changed = True
         defined.add(instruction.result_id)
-    declared = [one for one in module.extensions.instructions() if one.string(Extension.NAME) == _FORWARD_REFERENCES]
-    if refers_forward and not declared:
-        module.append(module.extensions, module.create(op.EXTENSION, NO_ID, string_words(_FORWARD_REFERENCES)))
-    for extension in [] if refers_forward else declared:
-        module.erase(extension)
-    return changed or refers_forward != bool(declared)
+    return (require_extension if refers_forward else remove_extension)(module, _FORWARD_REFERENCES) or changed

@@ -1,4 +1,4 @@
-"""Remove the capabilities that a module does not need, and the extensions that only they needed.
+"""Remove the capabilities that a module does not need, and the extensions that only they needed or that are core.
 
 The grammar says which capabilities enable each instruction and enumerant, but some are also needed for
 reasons that it leaves out. So only those listed here, whose every reason is known, are ever removed.
@@ -9,10 +9,12 @@ from __future__ import annotations
 from typing import Final, final
 
 from spirvane.analysis.capabilities import with_implied
+from spirvane.edit.preamble import remove_extension
 from spirvane.grammar import kind, op
 from spirvane.grammar.enums import Capability, Dim, ImageFormat, Scope, StorageClass
+from spirvane.grammar.environments import SPIRV_1_3, SPIRV_1_4, SPIRV_1_5, SPIRV_1_6
 from spirvane.grammar.lookup import Entry, enumeration, opcode_info
-from spirvane.grammar.operands import Extension, ExtInst, ImageRead, OpCapability, TypeImage, TypeInt, TypePointer
+from spirvane.grammar.operands import ExtInst, ImageRead, OpCapability, TypeImage, TypeInt, TypePointer
 from spirvane.ir.code import Instruction
 from spirvane.ir.definitions import is_extended
 from spirvane.ir.module import Module
@@ -58,6 +60,16 @@ _BY_CODE: Final = (
     Capability.IMAGE_MS_ARRAY, Capability.STORAGE_IMAGE_READ_WITHOUT_FORMAT,
     Capability.STORAGE_IMAGE_WRITE_WITHOUT_FORMAT, Capability.VULKAN_MEMORY_MODEL_DEVICE_SCOPE,
 )  # fmt: skip
+_MADE_CORE: Final = {
+    SPIRV_1_3: """SPV_KHR_16bit_storage SPV_KHR_device_group SPV_KHR_multiview SPV_KHR_shader_draw_parameters
+        SPV_KHR_storage_buffer_storage_class SPV_KHR_variable_pointers""",
+    SPIRV_1_4: """SPV_GOOGLE_decorate_string SPV_GOOGLE_hlsl_functionality1 SPV_KHR_float_controls
+        SPV_KHR_no_integer_wrap_decoration""",
+    SPIRV_1_5: """SPV_EXT_descriptor_indexing SPV_EXT_physical_storage_buffer SPV_EXT_shader_viewport_index_layer
+        SPV_KHR_8bit_storage SPV_KHR_physical_storage_buffer SPV_KHR_vulkan_memory_model""",
+    SPIRV_1_6: """SPV_EXT_demote_to_helper_invocation SPV_KHR_integer_dot_product SPV_KHR_non_semantic_info
+        SPV_KHR_terminate_invocation""",
+}
 _REMOVABLE: Final = frozenset([*_BY_GRAMMAR, *_BY_SCALAR.values(), *_BY_STORAGE, *_BY_CODE])
 
 
@@ -79,12 +91,10 @@ def trim_capabilities(module: Module) -> bool:
             orphans.update(_entry(declaration.operands[OpCapability.CAPABILITY]).extensions)
             module.erase(declaration)
     for capability in with_implied(list(kept)):
-        needs.extensions.update(_entry(capability).extensions)
-    for extension in module.extensions.instructions():
-        # Implied: where `extension.opcode` is another, an id comes first, which spells no such name.
-        if extension.opcode == op.EXTENSION and extension.string(Extension.NAME) in orphans - needs.extensions:
-            module.erase(extension)
-    return len(kept) < len(set(declared))
+        needs.add_extensions(_entry(capability))
+    core = {name for version, names in _MADE_CORE.items() if version <= module.version for name in names.split()}
+    removals = [remove_extension(module, name) for name in (orphans | core) - needs.extensions]
+    return len(kept) < len(set(declared)) or any(removals)
 
 
 def _entry(capability: int) -> Entry:
@@ -118,6 +128,10 @@ class _Needs:
     def _add(self, entry: Entry | None) -> None:
         if entry is not None:
             self.capabilities.update(entry.capabilities)
+            self.add_extensions(entry)
+
+    def add_extensions(self, entry: Entry) -> None:
+        if self.module.version < entry.first_version:
             self.extensions.update(entry.extensions)
 
     def _add_grammar(self, instruction: Instruction) -> None:

@@ -1,0 +1,1 @@
+"""Passes that move a module onto an extension, or off one."""

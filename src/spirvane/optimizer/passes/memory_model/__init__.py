@@ -1,0 +1,1 @@
+"""Passes that say how memory is shared in the terms of the Vulkan memory model."""

@@ -1,0 +1,1 @@
+"""Passes that trade the precision of floats for speed."""
