@@ -52,7 +52,7 @@ def release(module: Module, gone: Instruction) -> None:
 
 
 def stop_describing(module: Module, value: Instruction) -> None:
-    """For a value that stays, but no longer has the shape that debug information gives it."""
+    """For a value that stays, but that debug information can no longer describe."""
     for use in module.uses(value.result_id):
         if use.user.is_placed and debug_number(module, use.user) != NOT_DEBUG:
             _drop_mention(module, use)

@@ -326,11 +326,8 @@ CANONICALIZE_IDS: Final = Pass(
 
 # The flags of spirv-opt that have no pass here.
 LACKED: Final = [
-    "--amd-ext-to-khr", "--convert-relaxed-to-half", "--convert-to-sampled-image", "--fix-func-call-param",
-    "--loop-fission", "--loop-fusion", "--loop-peeling", "--loop-peeling-threshold",
-    "--loop-unswitch", "--modify-maximal-reconvergence", "--relax-float-ops",
-    "--replace-desc-array-access-using-var-index", "--replace-invalid-opcode", "--spread-volatile-semantics",
-    "--struct-packing", "--upgrade-memory-model", "--workaround-1209",
+    "--loop-fission", "--loop-fusion", "--loop-peeling", "--loop-peeling-threshold", "--loop-unswitch",
+    "--workaround-1209",
 ]
 # fmt: on
 

@@ -2,23 +2,26 @@
 
 from __future__ import annotations
 
+import re
 from typing import Final
 
 from spirvane.analysis.blocks import entrances, is_structured, predecessors
 from spirvane.analysis.calls import CallGraph
 from spirvane.analysis.entry_points import entry_points
 from spirvane.edit.preamble import remove_extension, require_extension
+from spirvane.edit.pruning import prune_blocks
 from spirvane.errors import Unsupported
 from spirvane.grammar import op
 from spirvane.grammar.enums import ExecutionMode
 from spirvane.grammar.operands import OpExecutionMode
-from spirvane.ir.code import NO_ID, Block
+from spirvane.ir.code import NO_ID, Block, Function
 from spirvane.ir.module import Module
 from spirvane.linker.upgrade import separate_branch_targets
 from spirvane.optimizer.legality import refuse
 
 _EXTENSION: Final = "SPV_KHR_maximal_reconvergence"
 _MODE: Final = ExecutionMode.MAXIMALLY_RECONVERGES_KHR
+_REPACKING: Final = re.compile("Op(HitObject)?(Trace|Execute|Reorder|ReportIntersection)")
 
 
 def parse_action(text: str) -> str:
@@ -44,16 +47,26 @@ def _add(module: Module) -> bool:
         raise Unsupported("maximal reconvergence in a kernel")
     separate_branch_targets(module)
     for function in CallGraph(module).bottom_up([module.function(root) for root in lacking]):
-        for block in function.blocks():
-            if len(predecessors(module, block)) > 1 and not _may_join(module, block):
-                feature = "maximal reconvergence where paths join outside a merge block"
-                raise refuse(module, block.label, feature, "compile the shader with maximal reconvergence")
+        _prepare(module, function)
     require_extension(module, _EXTENSION)
     for root in lacking:
         module.append(module.execution_modes, module.create(op.EXECUTION_MODE, NO_ID, [root, _MODE]))
     return True
 
 
+def _prepare(module: Module, function: Function) -> None:
+    if not all(_may_join(module, block) for block in function.blocks()):
+        prune_blocks(module, function)  # A path that is never taken counts too.
+    for block in function.blocks():
+        if not _may_join(module, block):
+            feature = "maximal reconvergence where paths join outside a merge block"
+            raise refuse(module, block.label, feature, "compile the shader with maximal reconvergence")
+    for instruction in function.code():
+        if _REPACKING.match(instruction.info.name):
+            raise refuse(module, instruction, "maximal reconvergence in a shader that may regroup its invocations")
+
+
 def _may_join(module: Module, block: Block) -> bool:
     naming = (op.SELECTION_MERGE, op.LOOP_MERGE, op.SWITCH)
-    return block.is_loop_header or any(user.opcode in naming for user in entrances(module, block))
+    is_plain = len(predecessors(module, block)) < 2 or block.is_loop_header
+    return is_plain or any(user.opcode in naming for user in entrances(module, block))

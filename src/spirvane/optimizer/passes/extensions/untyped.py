@@ -2,18 +2,21 @@
 
     OpAccessChain %ptr_float %buffer %i    =>    OpUntypedAccessChainKHR %ptr %Block %buffer %i
 
-Other memory keeps its typed pointers. Keeps the CFG.
+Memory without an explicit layout keeps its typed pointers, and so do physical addresses and BufferBlock buffers.
+Keeps the CFG.
 """
 
 from __future__ import annotations
 
 from typing import Final
 
+from spirvane.analysis.capabilities import has_capability
 from spirvane.analysis.debug import is_debug
+from spirvane.edit.debug import stop_describing
 from spirvane.edit.duplicates import merge_declarations
 from spirvane.edit.preamble import require_capability, require_extension
 from spirvane.grammar import op
-from spirvane.grammar.enums import Capability, StorageClass
+from spirvane.grammar.enums import Capability, Decoration, StorageClass
 from spirvane.grammar.operands import AccessChain, Variable
 from spirvane.ir.code import Instruction
 from spirvane.ir.module import Module
@@ -21,7 +24,6 @@ from spirvane.optimizer.legality import refuse
 from spirvane.optimizer.passes.memory_model.masks import masks_of_copy, split_copy
 from spirvane.optimizer.passes.memory_model.second_results import store_second_result, writes_second_result
 
-_CLASSES: Final = (StorageClass.UNIFORM, StorageClass.STORAGE_BUFFER, StorageClass.PUSH_CONSTANT)
 # Each of the new ones takes the type that was pointed to, and then the old operands.
 _COUNTERPARTS: Final = {
     op.ACCESS_CHAIN: op.UNTYPED_ACCESS_CHAIN_KHR,
@@ -39,15 +41,19 @@ _INDIFFERENT: Final = frozenset([
 
 def convert_to_untyped(module: Module) -> bool:
     declared = [module.types.get(one.result_id) for one in module.globals.instructions()]
-    pointers = dict.fromkeys(
-        [one for one in declared if one.opcode == op.TYPE_POINTER and one.storage_class in _CLASSES]
-    )
+    classes = {StorageClass.STORAGE_BUFFER, StorageClass.PUSH_CONSTANT}
+    if not any(module.annotations.has(one.id, Decoration.BUFFER_BLOCK) for one in declared):
+        classes.add(StorageClass.UNIFORM)  # Untyped, it is always laid out as a uniform buffer.
+    if has_capability(module, Capability.WORKGROUP_MEMORY_EXPLICIT_LAYOUT_KHR):
+        classes.add(StorageClass.WORKGROUP)
+    pointers = {one: None for one in declared if one.opcode == op.TYPE_POINTER and one.storage_class in classes}
     if not pointers:
         return False
     for instruction in module.instructions():
         held = module.types.get(instruction.type_id)
         if instruction.opcode == op.VARIABLE and held in pointers:
             operands = [held.storage_class, held.element.id, *instruction.operands[Variable.INITIALIZER :]]
+            stop_describing(module, instruction)  # Debug information takes only typed variables.
             module.rewrite(instruction, op.UNTYPED_VARIABLE_KHR, operands)
         elif instruction.in_block and any(module.type_of(operand) in pointers for operand in instruction.ids()):
             _convert(module, instruction)

@@ -33,19 +33,18 @@ def add_bits(module: Module, instruction: Instruction, mask_kind: int, added: Bi
 
 
 def add_bits_to_copy(module: Module, copy: Instruction, of_target: Bits, of_source: Bits) -> bool:
-    """Before SPIR-V 1.4 one mask serves both pointers, so a copy that can becomes a load and a store."""
+    """A copy becomes a load and a store if it can, since NonPrivatePointer on it would speak of both pointers."""
     (head, _), (target, source) = cut_at_mask(copy, kind.MEMORY_ACCESS), masks_of_copy(copy)
     if of_target.keys() <= target.keys() and of_source.keys() <= source.keys():
         return False
     target, source = of_target | target, of_source | source
-    if module.version >= SPIRV_1_4:
-        module.set_operands(copy, head + mask_words(target) + mask_words(source))
-    elif copy.opcode == op.COPY_MEMORY:
+    if copy.opcode == op.COPY_MEMORY:
         split_copy(module, copy, target, source)
     elif any(is_local_class(module.type_of(pointer).storage_class) for pointer in head):
-        raise refuse(module, copy, "a sized copy between coherent and local memory", "compile for SPIR-V 1.4")
+        raise refuse(module, copy, "a sized copy between local memory and coherent or volatile memory")
     else:
-        module.set_operands(copy, head + mask_words(target | source))
+        masks = [target, source] if module.version >= SPIRV_1_4 else [target | source]
+        module.set_operands(copy, head + [word for mask in masks for word in mask_words(mask)])
     return True
 
 
