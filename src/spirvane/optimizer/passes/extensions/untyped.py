@@ -10,8 +10,8 @@ from __future__ import annotations
 
 from typing import Final
 
-from spirvane.analysis.capabilities import has_capability
 from spirvane.analysis.debug import is_debug
+from spirvane.analysis.variables import is_block
 from spirvane.edit.debug import stop_describing
 from spirvane.edit.duplicates import merge_declarations
 from spirvane.edit.preamble import require_capability, require_extension
@@ -44,8 +44,9 @@ def convert_to_untyped(module: Module) -> bool:
     classes = {StorageClass.STORAGE_BUFFER, StorageClass.PUSH_CONSTANT}
     if not any(module.annotations.has(one.id, Decoration.BUFFER_BLOCK) for one in declared):
         classes.add(StorageClass.UNIFORM)  # Untyped, it is always laid out as a uniform buffer.
-    if has_capability(module, Capability.WORKGROUP_MEMORY_EXPLICIT_LAYOUT_KHR):
-        classes.add(StorageClass.WORKGROUP)
+    variables = [module.types.get(one.type_id) for one in module.globals.instructions() if one.opcode == op.VARIABLE]
+    if any(one.storage_class == StorageClass.WORKGROUP and is_block(module, one.element) for one in variables):
+        classes.add(StorageClass.WORKGROUP)  # If one is a block, all are.
     pointers = {one: None for one in declared if one.opcode == op.TYPE_POINTER and one.storage_class in classes}
     if not pointers:
         return False

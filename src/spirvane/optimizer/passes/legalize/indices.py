@@ -81,7 +81,7 @@ class _Indices:
                 if not part.is_array:
                     break
                 if part.count and not module.definition(index).info.is_constant:
-                    found.append((at, part.count))
+                    found.append((at, min(part.count, 1 << module.type_of(index).width - 1)))
                 part = part.element
         return found
 

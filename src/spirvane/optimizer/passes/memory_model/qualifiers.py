@@ -80,11 +80,8 @@ class Qualifiers:
         elif opcode == op.STORE:
             self._flow(operands[Store.OBJECT], _IN_LOCALS)
         elif result in self._references:
-            is_load = opcode == op.LOAD
-            if is_load and is_local_class(module.type_of(operands[Load.POINTER]).storage_class):
+            if opcode == op.LOAD and is_local_class(module.type_of(operands[Load.POINTER]).storage_class):
                 self._flow(_IN_LOCALS, instruction.result_id)
-            elif is_load and result.is_pointer:
-                return  # An address in a coherent buffer says nothing of what it points to.
             for operand in instruction.ids():
                 self._flow(operand, instruction.result_id)
 

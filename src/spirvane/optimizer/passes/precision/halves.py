@@ -137,7 +137,8 @@ class _Converter:
         module.set_operand(instruction, TYPE_OPERAND, half.id)
         uses = []
         for use in module.uses(instruction.result_id):
-            if use.user.opcode == op.F_CONVERT and use.user.type_id == half.id:
+            is_narrowing = use.user.opcode == op.F_CONVERT and use.user.type_id == half.id
+            if is_narrowing and not module.annotations.is_decorated(use.user.result_id):  # As with a rounding mode.
                 module.rewrite(use.user, op.COPY_OBJECT, [use.user.operands[FConvert.FLOAT_VALUE]])
             elif use.user not in self._chosen:
                 uses.append(use)
