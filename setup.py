@@ -34,6 +34,8 @@ _COLD_RULES = """
 COLD |= {f"validator/rules/{family}.py" for family in _COLD_RULES.split()}
 COLD |= {"formats/text/graph.py", "formats/text/outline.py", "formats/text/recognition.py", "analysis/invariance.py"}
 COLD |= {"validator/codes.py", "validator/explain.py", "validator/newer.py"}
+# Only a module with something that the grammar lacks needs these.
+COLD |= {"ir/unknowns.py", "analysis/unknowns.py", "edit/anchors.py", "validator/judgement.py", "optimizer/guard.py"}
 # The meanings of operations are handed their domain, so compiling them would not make its calls direct.
 COLD |= {f"semantics/{name}.py" for name in ("domain", "table", "integers", "floats", "vectors")}
 # The WGSL translator's text form and verifier are for developing it.

@@ -5,7 +5,8 @@ from importlib import import_module
 __version__ = "0.1.0"
 
 _HOMES = {
-    "errors": "Diagnostic InvalidModule SpirvError Unsupported UsageError",
+    "errors": "CannotJudge Diagnostic InvalidModule SpirvError Unsupported UsageError",
+    "grammar.api": "load_grammar",
     "ir.module": "Module",
     "validator.api": "validate",
     "reducer.api": "reduce",
@@ -36,6 +37,7 @@ TYPE_CHECKING = False  # Type checkers take this name as true, and importing `ty
 if TYPE_CHECKING:
     from spirvane.devices.api import run as run
     from spirvane.differ.api import diff as diff
+    from spirvane.errors import CannotJudge as CannotJudge
     from spirvane.errors import Diagnostic as Diagnostic
     from spirvane.errors import InvalidModule as InvalidModule
     from spirvane.errors import SpirvError as SpirvError
@@ -52,6 +54,7 @@ if TYPE_CHECKING:
     from spirvane.fuzzer.api import shrink as shrink
     from spirvane.fuzzer.records import Transformation as Transformation
     from spirvane.fuzzer.records import Variant as Variant
+    from spirvane.grammar.api import load_grammar as load_grammar
     from spirvane.interpreter.api import equiv as equiv
     from spirvane.interpreter.equivalence import Equivalence as Equivalence
     from spirvane.ir.module import Module as Module

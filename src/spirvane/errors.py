@@ -6,6 +6,8 @@ from collections.abc import Iterable
 
 from spirvane.terminal import printable, printable_lines
 
+CANNOT_JUDGE = "cannot-judge"  # The code of a diagnostic about what is unknown, which need not be a fault.
+
 
 class Diagnostic:
     """One fault in a module: its stable code, what is wrong, and where."""
@@ -35,7 +37,8 @@ class Diagnostic:
 
     def render(self, file: str = "", severity: str = "error") -> str:
         """The diagnostic as a compiler prints it, with its excerpt and notes."""
-        lines = self._lines(file, f"{severity}[{self.code}]")
+        is_unknown = self.code == CANNOT_JUDGE and severity == "error"
+        lines = self._lines(file, f"{'unknown' if is_unknown else severity}[{self.code}]")
         for note in self.notes:
             lines += note._lines(file, "note")
         return "\n".join(map(printable, lines))
@@ -101,6 +104,21 @@ class Unsupported(SpirvError):
         place = f" ({self.place})" if self.place else ""
         advice = f"; {self.advice}" if self.advice else ""
         return printable(f"unsupported: {self.feature}{place}{advice}")
+
+
+class CannotJudge(Unsupported):
+    """The input holds something that the built-in grammar lacks, and nothing that is sure to be wrong."""
+
+    def __init__(self, diagnostics: Iterable[Diagnostic]) -> None:
+        self.diagnostics = list(diagnostics)
+        super().__init__("what the built-in grammar lacks", self.diagnostics[0].message)
+        self.args = (self.diagnostics,)
+
+    def __str__(self) -> str:
+        return "\n".join(diagnostic.render(self.file) for diagnostic in self.diagnostics)
+
+    def report(self) -> str:
+        return f"{self}\n{self.file or 'spirvane'}: error: unsupported: {self.feature}"
 
 
 class UsageError(SpirvError, ValueError):

@@ -69,7 +69,10 @@ def test_one_bad_file_does_not_stop_the_rest(folder, jobs):
 def test_json_is_as_in_the_stored_sample(folder):
     done = spirvane_command("val", "--format", "json", "good.spv", "bad one.spvasm", "missing.spv")
     assert done.status == 1
-    assert json.loads(done.text) == json.loads(Path(__file__).with_name("report-1.json").read_text())
+    report = json.loads(done.text)
+    added = [(file.pop("verdict"), file.pop("unknowns")) for file in report["files"]]
+    assert added == [("valid", []), ("invalid", []), ("unreadable", [])]
+    assert report == json.loads(Path(__file__).with_name("report-1.json").read_text())
 
 
 def test_sarif(folder):
@@ -111,8 +114,7 @@ def test_what_is_newer_than_the_grammar_is_called_so(folder):
     assert done.status == 0
     assert re.search(r'warning.*"SPV_KHR_future".*newer than our grammar \(SPIR-V 1\.\d revision', done.errors)
     (found,) = spirvane.validate(spirvane.assemble("OpCapability !9999\n" + extended))
-    assert found.code == "unknown-enumerant"
-    assert "SPV_KHR_future" in found.notes[0].message
+    assert found.code == "cannot-judge" and "Capability 9999" in found.message
 
 
 def test_text_of_the_module_stays_text():

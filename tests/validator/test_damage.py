@@ -49,7 +49,7 @@ def test_the_deepest_nesting_that_is_allowed():
     assert [found.code for found in spirvane.validate(nested(1030))] == ["limit"]
 
 
-@pytest.mark.parametrize(("version", "code"), [(0x10700, "header"), (0x10001, "header"), (0x10400, "version")])
+@pytest.mark.parametrize(("version", "code"), [(0x10700, "version"), (0x10001, "header"), (0x10400, "version")])
 def test_versions(version, code):
     binary = spirvane.assemble(EXAMPLES[0].read_text(), target_env="vulkan1.1")
     found = spirvane.validate(binary[:4] + struct.pack("<I", version) + binary[8:], target_env="vulkan1.1")

@@ -168,6 +168,10 @@ def pointer_root(module: Module, pointer: int) -> Instruction:
 
 def is_volatile(module: Module, pointer: int) -> bool:
     """Whether a decoration says that each access through the pointer must happen as written."""
+    if module.is_newer and module.type_of(pointer).storage_class not in (
+        StorageClass.FUNCTION, StorageClass.INPUT, StorageClass.UNIFORM_CONSTANT, StorageClass.PUSH_CONSTANT,
+    ):  # fmt: skip
+        return True  # Something unknown may read it, write it, or make it an alias of other memory.
     return _is_qualified(module, pointer, Decoration.VOLATILE)
 
 

@@ -125,9 +125,9 @@ class Batch:
             raise error  # It may be one that has an exit status of its own.
         print(describe(error), file=sys.stderr)
 
-    def summarize(self, failures: int, verb: str) -> int:
+    def summarize(self, failures: int, verb: str, ending: str = "") -> int:
         if not self.is_single:
-            print(f"{len(self.tasks) - failures} of {len(self.tasks)} files {verb}", file=sys.stderr)
+            print(f"{len(self.tasks) - failures} of {len(self.tasks)} files {verb}{ending}", file=sys.stderr)
         return REFUSED if failures else SUCCESS
 
 

@@ -1,6 +1,7 @@
 """spirvane dis"""
 
 import argparse
+import sys
 from functools import partial
 
 from spirvane.cli import flags
@@ -10,6 +11,7 @@ from spirvane.files import write_file
 from spirvane.formats.source import read_source
 from spirvane.formats.text.disassembler import Disassembler, Style
 
+_MOST_SHOWN = 20
 _SWITCHES = {
     "--raw-id": "show ids as numbers",
     "--no-header": "leave out the header comment",
@@ -18,7 +20,7 @@ _SWITCHES = {
     "--reorder-blocks": "show blocks in the order that source code would have",
     "--offsets": "show each instruction's offset in bytes",
     "--comment": "add headings, and each id's decorations",
-    "--handle-unknown-opcodes": "exit with 0 even if an opcode or enumerant is unknown",
+    "--handle-unknown-opcodes": "do not warn of opcodes and enumerants that are not in the grammar",
 }
 
 
@@ -49,9 +51,11 @@ def _disassemble(options: argparse.Namespace, task: Task) -> None:
         options.comment,
         is_coloured,
     )
-    with read_source(task.path) as binary:
+    source = read_source(task.path)
+    with source as binary:
         disassembler = Disassembler(binary, style)
         write_file(task.output, disassembler.text(), is_coloured)
-        excused = ("unknown-opcode", "unknown-enumerant") if options.handle_unknown_opcodes else ()
-        if faults := [fault for fault in disassembler.faults if fault.code not in excused]:
-            raise InvalidModule(faults[:20])
+        for unknown in [] if options.handle_unknown_opcodes else list(disassembler.unknowns.values())[:_MOST_SHOWN]:
+            print(unknown.render(source.name, "warning"), file=sys.stderr)
+        if disassembler.faults:
+            raise InvalidModule(disassembler.faults[:_MOST_SHOWN])

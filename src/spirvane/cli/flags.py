@@ -4,9 +4,18 @@ import argparse
 import os
 import sys
 
-from spirvane.cli.main import COMMANDS, version_line
+from spirvane.cli.main import COMMANDS, GRAMMAR_VARIABLE, version_line
 from spirvane.errors import UsageError
 from spirvane.grammar.environments import ENVIRONMENTS
+
+_WITHOUT_MODULES = ("shims", "devices")
+
+
+class _LoadGrammar(argparse.Action):
+    def __call__(self, parser: object, namespace: object, values: object, option_string: object = None) -> None:
+        from spirvane.grammar.api import load_grammar
+
+        load_grammar(str(values))
 
 
 def new_parser(command: str) -> argparse.ArgumentParser:
@@ -18,6 +27,9 @@ def new_parser(command: str) -> argparse.ArgumentParser:
         formatter_class=lambda prog: argparse.HelpFormatter(prog, width=100, max_help_position=34),
     )
     parser.add_argument("--version", action="version", version=version_line())
+    if command not in _WITHOUT_MODULES:
+        text = f"also read the newer JSON grammars of Khronos in this folder, as {GRAMMAR_VARIABLE} does"
+        parser.add_argument("--grammar", action=_LoadGrammar, metavar="FOLDER", help=text)
     return parser
 
 

@@ -13,7 +13,8 @@ from spirvane.cli.streams import GuardedStreams, open_streams
 from spirvane.collector import PausedCollector
 from spirvane.errors import SpirvError, UsageError
 
-SUCCESS, REFUSED, WRONG_USAGE = 0, 1, 2
+SUCCESS, REFUSED, WRONG_USAGE, NOT_JUDGED = 0, 1, 2, 3
+GRAMMAR_VARIABLE = "SPIRVANE_GRAMMAR"
 _INTERRUPTED, _CLOSED_PIPE, _TERMINATED = 130, 141, 143  # As shells report those signals.
 OUT_OF_MEMORY = "out of memory"
 
@@ -85,6 +86,8 @@ def _dispatch(arguments: list[str]) -> int:
         return SUCCESS
     if command not in COMMANDS:
         raise UsageError(f"there is no command {command!r}; use one of: {' '.join(COMMANDS)}")
+    if folder := os.environ.get(GRAMMAR_VARIABLE):
+        spirvane.load_grammar(folder)
     with PausedCollector():
         chosen = import_module(f"spirvane.cli.{COMMANDS[command][0]}")
     return int(chosen.main(arguments[1:]))
@@ -104,7 +107,7 @@ def main(arguments: list[str] | None = None) -> int:
             status = _run(arguments)
     finally:
         files.files_read = launchers.program = None
-    return REFUSED if is_drop_in and status == WRONG_USAGE else status  # Those programs do not tell the two apart.
+    return REFUSED if is_drop_in and status in (WRONG_USAGE, NOT_JUDGED) else status  # Those programs have only one.
 
 
 def _run(arguments: list[str]) -> int:

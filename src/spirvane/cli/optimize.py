@@ -18,7 +18,7 @@ from spirvane.optimizer.table import PASSES
 
 _COMMANDS_OWN = (
     "-o", "--output", "-j", "--jobs", "--stats", "-h", "--help", "--version", "--target-env", "--pipeline",
-    "--entry-point",
+    "--entry-point", "--grammar",
 )  # fmt: skip
 
 
@@ -83,7 +83,8 @@ def _parser(for_help: bool) -> argparse.ArgumentParser:
 def _optimize_file(passes: list[str], target_env: str | None, stats: bool, task: Task) -> None:
     source = read_source(task.path, target_env)
     with source as binary:
-        result = optimize(binary, passes if target_env is None else [f"--target-env={target_env}", *passes])
+        words = passes if target_env is None else [f"--target-env={target_env}", *passes]
+        result = optimize(binary, words, warn=lambda text: print(f"{source.name}: warning: {text}", file=sys.stderr))
     _write(task, source, result, stats)
 
 

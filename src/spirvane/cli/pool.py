@@ -12,6 +12,8 @@ from typing import TypeVar
 
 from spirvane.cli.streams import GuardedStreams
 from spirvane.errors import SpirvError
+from spirvane.grammar.api import load_grammar
+from spirvane.grammar.lookup import LOADED_FOLDERS
 from spirvane.processes import signal_on_close
 
 Item = TypeVar("Item")
@@ -23,7 +25,7 @@ def map_in_processes(function: Callable[[Item], Result], items: Sequence[Item], 
     # Where a worker is not forked, it is a new Python, which would import from the working folder.
     was_safe = os.environ.get(_SAFE_PATH, "")
     os.environ[_SAFE_PATH] = "1"
-    pool = ProcessPoolExecutor(min(jobs, len(items)), initializer=_start_worker)
+    pool = ProcessPoolExecutor(min(jobs, len(items)), initializer=_start_worker, initargs=(LOADED_FOLDERS,))
     try:
         yield from pool.map(function, items, chunksize=max(1, min(32, len(items) // (8 * jobs))))
     except BrokenExecutor:
@@ -33,10 +35,12 @@ def map_in_processes(function: Callable[[Item], Result], items: Sequence[Item], 
         pool.shutdown(cancel_futures=True)
 
 
-def _start_worker() -> None:
+def _start_worker(grammars: list[str]) -> None:
     """It ignores Ctrl-C and finishes the files in hand, so that the user sees no tracebacks."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     GuardedStreams().__enter__()
+    for folder in grammars:  # Unless it was forked, and has them already.
+        load_grammar(folder)
     parent = multiprocessing.parent_process()
     assert parent is not None
     if sys.platform == "linux":

@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from spirvane.cli.batch import Outcome
 from spirvane.cli.main import describe, version_line
-from spirvane.errors import Diagnostic, InvalidModule
+from spirvane.errors import CANNOT_JUDGE, CannotJudge, Diagnostic, InvalidModule
 from spirvane.validator.codes import CODES
 
 JSON_VERSION = 1
@@ -22,20 +22,36 @@ def write_report(style: str, outcomes: list[Checked]) -> str:
 
 
 def _errors(outcome: Checked) -> list[Diagnostic]:
-    return outcome.error.diagnostics if isinstance(outcome.error, InvalidModule) else []
+    return [one for one in _diagnostics(outcome) if one.code != CANNOT_JUDGE]
+
+
+def _unknowns(outcome: Checked) -> list[Diagnostic]:
+    return [one for one in _diagnostics(outcome) if one.code == CANNOT_JUDGE]
+
+
+def _diagnostics(outcome: Checked) -> list[Diagnostic]:
+    return outcome.error.diagnostics if isinstance(outcome.error, InvalidModule | CannotJudge) else []
+
+
+def _verdict(outcome: Checked) -> str:
+    if outcome.error is None:
+        return "valid"
+    return "invalid" if _errors(outcome) else CANNOT_JUDGE if _unknowns(outcome) else "unreadable"
 
 
 def _failure(outcome: Checked) -> str | None:
     """Why the file could not be checked at all."""
-    return None if outcome.error is None or isinstance(outcome.error, InvalidModule) else describe(outcome.error)
+    return None if outcome.error is None or _diagnostics(outcome) else describe(outcome.error)
 
 
 def _file(outcome: Checked) -> Record:
     return {
         "path": outcome.task.path,
         "valid": outcome.error is None,
+        "verdict": _verdict(outcome),
         "errors": list(map(_diagnostic, _errors(outcome))),
         "warnings": list(map(_diagnostic, outcome.result or [])),
+        "unknowns": list(map(_diagnostic, _unknowns(outcome))),
         "failure": _failure(outcome),
     }
 
@@ -53,6 +69,8 @@ def _sarif(outcomes: list[Checked]) -> Record:
     for outcome in outcomes:
         results += [_result(outcome.task.path, error, "error") for error in _errors(outcome)]
         results += [_result(outcome.task.path, warning, "warning") for warning in outcome.result or []]
+        # SARIF's own way to say that a tool had too little information to decide.
+        results += [_result(outcome.task.path, unknown, "none") | {"kind": "open"} for unknown in _unknowns(outcome)]
     codes = sorted({str(result["ruleId"]) for result in results})
     texts = ("shortDescription", "fullDescription", "help")  # Code scanning wants all three.
     rules = [{"id": code, **{key: {"text": CODES.get(code, code)} for key in texts}} for code in codes]

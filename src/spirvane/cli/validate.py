@@ -4,8 +4,9 @@ import sys
 from functools import partial
 
 from spirvane.cli.batch import Batch, Outcome, Task
+from spirvane.cli.main import NOT_JUDGED
 from spirvane.collector import PausedCollector
-from spirvane.errors import Diagnostic
+from spirvane.errors import CannotJudge, Diagnostic
 from spirvane.files import write_file
 from spirvane.formats.source import read_source
 from spirvane.grammar.environments import DEFAULT_ENVIRONMENT, find_environment
@@ -50,13 +51,20 @@ def _check(
     batch = Batch(inputs)
     outcomes = batch.outcomes(partial(_validate, target_env, rules, max_errors), jobs)
     if style == "text":
-        return batch.summarize(sum(not _print(batch, outcome) for outcome in outcomes), "are valid")
+        return _summarize(batch, [_print(batch, outcome) for outcome in outcomes])
 
     from spirvane.cli.reports import write_report
 
     finished = list(outcomes)
     write_file("-", write_report(style, finished))
-    return batch.summarize(sum(outcome.error is not None for outcome in finished), "are valid")
+    return _summarize(batch, [outcome.error for outcome in finished])
+
+
+def _summarize(batch: Batch, errors: list[Exception | None]) -> int:
+    failures = sum(error is not None for error in errors)
+    unjudged = sum(isinstance(error, CannotJudge) for error in errors)
+    status = batch.summarize(failures, "are valid", f", and {unjudged} cannot be judged" if unjudged else "")
+    return NOT_JUDGED if failures and failures == unjudged else status
 
 
 def _validate(target_env: str | None, rules: dict[str, object], max_errors: int, task: Task) -> list[Diagnostic]:
@@ -68,10 +76,12 @@ def _validate(target_env: str | None, rules: dict[str, object], max_errors: int,
     return source.locate(unknown_extensions(source.binary))
 
 
-def _print(batch: Batch, outcome: Outcome[list[Diagnostic]]) -> bool:
-    """Whether the file is valid."""
+def _print(batch: Batch, outcome: Outcome[list[Diagnostic]]) -> Exception | None:
+    """Returns why the file is not known to be valid."""
     for warning in outcome.result or []:
         print(warning.render(outcome.task.path, "warning"), file=sys.stderr)
-    if outcome.error is not None:
+    if isinstance(outcome.error, CannotJudge):
+        print(outcome.error, file=sys.stderr)
+    elif outcome.error is not None:
         batch.report(outcome.error)
-    return outcome.error is None
+    return outcome.error

@@ -11,6 +11,7 @@ from spirvane.edit.cloning import clone
 from spirvane.formats.binary.reader import Stream
 from spirvane.formats.text.names import FriendlyNames
 from spirvane.formats.text.printer import GREEN, RED, InstructionPrinter
+from spirvane.grammar import kind
 from spirvane.grammar.environments import format_version
 from spirvane.grammar.operands import Decorate
 from spirvane.ir.code import Instruction
@@ -52,6 +53,7 @@ class Comparison:
         for copy in self._copies.values():
             if copy.result_id:
                 definitions.add(copy)
+        definitions.has_unknowns = new.definitions.has_unknowns
         self._names = FriendlyNames(
             old.instructions + [copy for copy in self._copies.values() if _subject(copy) >= first_fresh]
         )
@@ -84,10 +86,19 @@ class Comparison:
         return "".join(f"{line}\n" for line in printed)
 
     def _old_text(self, instruction: Instruction) -> str:
-        return self._old_printer.format(instruction)
+        text = self._old_printer.format(instruction)
+        return text + self._readings(self._old, instruction) if self._old.stream.unknowns else text
 
     def _new_text(self, instruction: Instruction) -> str:
-        return self._new_printer.format(self._copies[instruction])
+        text = self._new_printer.format(self._copies[instruction])
+        return text + self._readings(self._new, instruction) if self._new.stream.unknowns else text
+
+    def _readings(self, side: Side, instruction: Instruction) -> str:
+        """An unknown word is the same in both modules only if it is so both as a number and as an id."""
+        words = [word for at, word in enumerate(instruction.operands) if instruction.kinds[at] == kind.UNKNOWN]
+        ids = [word for word in words if side.stream.definitions.get(word).result_id]
+        names = [f"%{self._names.name(one if side is self._old else self._renamed[one])}" for one in ids]
+        return f" ; may name {' '.join(names)}" if names else ""
 
     def _compare(self) -> list[tuple[str, list[_Line]]]:
         old, new = self._old, self._new

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from typing import TYPE_CHECKING
 
-from spirvane.errors import Diagnostic, InvalidModule, SpirvError
+from spirvane.errors import CannotJudge, Diagnostic, InvalidModule, SpirvError
 from spirvane.files import decode_text, read_file
 from spirvane.formats.binary.reader import HEADER_WORDS, has_magic_number
 from spirvane.grammar import tables
@@ -56,7 +56,7 @@ class Source:
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         if isinstance(error, SpirvError):
             error.file = error.file or self.name
-        if isinstance(error, InvalidModule) and error.file == self.name:
+        if isinstance(error, InvalidModule | CannotJudge) and error.file == self.name:
             self.locate(error.diagnostics)
 
 

@@ -23,6 +23,7 @@ _TERMINATORS: Final = frozenset(
 _OF_MEMBERS: Final = (op.MEMBER_NAME, op.MEMBER_DECORATE, op.MEMBER_DECORATE_STRING, op.MEMBER_DECORATE_ID_EXT)
 _WITH_TARGETS: Final = (op.NAME, op.DECORATE, op.DECORATE_ID, op.DECORATE_STRING, *_OF_MEMBERS)
 NO_KIND: Final = 0xFF
+LOADED_FOLDERS: Final[list[str]] = []  # Those whose grammars were added at run time.
 
 
 @final
@@ -58,6 +59,7 @@ class Entry:
         self.last_version = parse_version(needs[1]) if needs[1] else NEVER
         self.capabilities = [int(capability) for capability in needs[2].split()]  # Any one will do.
         self.extensions = needs[3].split()
+        self.is_unknown = False  # No tool knows what it means: it is in no grammar, or only in a loaded one.
         self.is_universal = self.first_version == SPIRV_1_0 and self.last_version == NEVER and not self.capabilities
 
 
@@ -73,6 +75,7 @@ class Opcode(Entry):
     def __init__(self, number: int, row: str) -> None:
         fields = row.split("|")
         super().__init__(number, fields[0], fields[3], fields[4:])
+        self.row = row
         self.category = fields[1]  # The grammar's class: "Arithmetic", "Image", "Non-Uniform"...
         self.has_type = "t" in fields[2]
         self.has_result = "r" in fields[2]
@@ -108,6 +111,15 @@ def _numbers_by_name(rows: dict[int, str]) -> dict[str, int]:
     return {name: number for number, row in rows.items() for name in row[: row.index("|")].split()}
 
 
+def _merged(rows: dict[int, str], later: dict[int, str]) -> dict[int, str]:
+    """An entry that is there only gains names."""
+    merged = later | rows
+    for number in rows.keys() & later.keys():
+        names, _, rest = rows[number].partition("|")
+        merged[number] = " ".join(dict.fromkeys(f"{names} {later[number].partition('|')[0]}".split())) + f"|{rest}"
+    return merged
+
+
 @final
 class Enumeration:
     """An operand kind whose values have names. A mask's enumerants are its bits, and zero."""
@@ -115,7 +127,7 @@ class Enumeration:
     def __init__(self, name: str, is_mask: bool, rows: dict[int, str]) -> None:
         self.name = name
         self.is_mask = is_mask
-        self._rows = rows
+        self._rows = self._built_in = rows
         self._decoded: dict[int, Enumerant] = {}
         self._small: list[Enumerant | None] = [None] * _SMALL  # The commonest of those again, found without hashing.
         self._numbers: dict[str, int] = {}
@@ -125,9 +137,18 @@ class Enumeration:
         if found is None and value in self._rows:
             fields = self._rows[value].split("|")
             found = self._decoded[value] = Enumerant(value, fields[0], fields[1], fields[2:])
+            found.is_unknown = value not in self._built_in
             if value < _SMALL:
                 self._small[value] = found
         return found
+
+    def add(self, rows: dict[int, str]) -> None:
+        self._rows = _merged(self._rows, rows)
+        self._numbers = {}
+
+    def has_parameters(self) -> bool:
+        """Whether any enumerant brings operands, so that one which we do not know may too."""
+        return any(row.split("|")[1] for row in self._rows.values())
 
     def parts(self, value: int) -> list[int]:
         """The values of the enumerants that a word holds, in the order of their parameters."""
@@ -157,7 +178,8 @@ class InstructionSet:
         self.is_glsl = name == "GLSL.std.450"
         self.is_non_semantic = name.startswith("NonSemantic.")
         self.is_debug_info = "DebugInfo" in name and "Graph" not in name
-        self._rows = rows
+        self.is_unknown = not rows and not self.is_non_semantic
+        self._rows = self._built_in = rows
         self._decoded: list[Opcode | None] = [None] * (max(rows, default=0) + 1)
         self._numbers: dict[str, int] = {}
 
@@ -167,7 +189,14 @@ class InstructionSet:
         found = self._decoded[number]
         if found is None and number in self._rows:
             found = self._decoded[number] = Opcode(number, self._rows[number])
+            if number not in self._built_in and not self.is_non_semantic:
+                found.is_unknown, found.category = True, ""  # A class would imply effects and rules.
         return found
+
+    def add(self, rows: dict[int, str]) -> None:
+        self._rows = _merged(self._rows, rows)
+        self._decoded.extend([None] * (max(self._rows, default=0) + 1 - len(self._decoded)))
+        self._numbers = {}
 
     def numbers(self) -> dict[str, int]:
         """Every name and alias, with its number."""
@@ -180,13 +209,52 @@ CORE: Final = InstructionSet("core", tables.INSTRUCTIONS)
 NO_SET: Final = InstructionSet("", {})
 _OTHER_NON_SEMANTIC_SET: Final = InstructionSet("NonSemantic.", {})
 _EXTENDED_SETS: Final = {name: InstructionSet(name, rows) for name, rows in tables.EXTENDED_SETS.items()}
-_ENUMERATIONS: Final = [Enumeration(name, mask, rows) for name, mask, rows in tables.ENUMERATIONS.values()]
+_LOADED_SETS: Final[dict[str, InstructionSet]] = {}  # By the name in their file's.
+ENUMERATIONS: Final = [Enumeration(name, mask, rows) for name, mask, rows in tables.ENUMERATIONS.values()]
 
 # Non-semantic instructions take only ids, so those that we do not know can still be read.
 UNKNOWN_NON_SEMANTIC: Final = Opcode(
     0,
     f"Unknown||tr|{kind.ID_REF}::Set;{kind.LITERAL_EXT_INST_INTEGER}::Instruction;{kind.ID_REF}:*:Operand|1.0|||",
 )
+_UNKNOWN_WORDS: Final = f"{kind.UNKNOWN}:*:Word"
+UNKNOWN_WORDS: Final = _parse_operands(_UNKNOWN_WORDS)  # All that is left of an instruction.
+UNKNOWN_EXTENDED: Final = Opcode(
+    0, f"Unknown||tr|{kind.ID_REF}::Set;{kind.LITERAL_EXT_INST_INTEGER}::Instruction;{_UNKNOWN_WORDS}|1.0|||"
+)
+_STAND_INS: Final[dict[tuple[int, str, bool, bool], Opcode]] = {}
+
+
+def unknown_opcode(number: int, results: str = "", is_type: bool = False) -> Opcode:
+    """The entry of an opcode that no grammar has. `results` is "", "r" or "tr", as in a row."""
+    return _stand_in(number, f"OpUnknown||{results}|{_UNKNOWN_WORDS}|1.0|||", is_type, False)
+
+
+def as_terminator(unknown: Opcode) -> Opcode:
+    """No grammar says what ends a block, so only its place shows it."""
+    return _stand_in(unknown.number, unknown.row, False, True)
+
+
+def _stand_in(number: int, row: str, is_type: bool, is_terminator: bool) -> Opcode:
+    key = (number, row, is_type, is_terminator)
+    if key not in _STAND_INS:
+        found = _STAND_INS[key] = Opcode(number, row)
+        found.is_unknown, found.is_type, found.category = True, is_type, ""
+        found.is_terminator = found.shapes_flow = is_terminator
+    return _STAND_INS[key]
+
+
+def add_enumerants(operand_kind: int, name: str, is_mask: bool, rows: dict[int, str]) -> None:
+    """A new kind must be the next in number."""
+    if operand_kind - kind.FIRST_ENUMERATION == len(ENUMERATIONS):
+        ENUMERATIONS.append(Enumeration(name, is_mask, {}))
+    enumeration(operand_kind).add(rows)
+
+
+def add_instructions(set_name: str, rows: dict[int, str]) -> None:
+    """To the core if the name is empty."""
+    found = _EXTENDED_SETS.get(set_name) if set_name else CORE
+    (found or _LOADED_SETS.setdefault(set_name.lower(), InstructionSet(set_name, {}))).add(rows)
 
 
 def opcode_info(opcode: int) -> Opcode:
@@ -206,7 +274,7 @@ def opcode_table(opcodes_by_value: dict[int, list[int]], default: int = 0) -> by
 
 
 def enumeration(operand_kind: i64) -> Enumeration:
-    return _ENUMERATIONS[operand_kind - kind.FIRST_ENUMERATION]
+    return ENUMERATIONS[operand_kind - kind.FIRST_ENUMERATION]
 
 
 def spell(operand_kind: int, value: int) -> str:
@@ -221,5 +289,8 @@ def find_extended_set(import_name: str) -> InstructionSet:
         return found
     for name, candidate in _EXTENDED_SETS.items():
         if name.endswith(".") and import_name.startswith(name):
+            return candidate
+    for name, candidate in _LOADED_SETS.items():
+        if f"{import_name.lower().replace('_', '-')}.".startswith(f"{name.replace('_', '-')}."):
             return candidate
     return _OTHER_NON_SEMANTIC_SET if import_name.startswith("NonSemantic.") else NO_SET

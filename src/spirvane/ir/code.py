@@ -272,6 +272,7 @@ class Function(InstructionList):
         self.last_block: Block | None = None
         self.block_limit = 0  # Above the number of every block.
         self.trailer = InstructionList()  # Non-semantic instructions after OpFunctionEnd.
+        self.is_sealed = False  # Something unknown bears on it, so it must not be changed, copied or removed.
         self.edit_count = 0  # Of its instructions, so that a change can be noticed.
         self.cached_flow: object = None  # Dropped by any edit to blocks, merges or terminators.
 

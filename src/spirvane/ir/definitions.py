@@ -7,11 +7,13 @@ from typing import Final, final
 from librt.strings import BytesWriter
 from mypy_extensions import i64
 
-from spirvane.grammar import kind, op, tables
+from spirvane.grammar import kind, op
 from spirvane.grammar.lookup import (
     CORE,
     NO_SET,
+    UNKNOWN_EXTENDED,
     UNKNOWN_NON_SEMANTIC,
+    UNKNOWN_WORDS,
     Enumeration,
     InstructionSet,
     Opcode,
@@ -24,7 +26,6 @@ from spirvane.ir.code import NO_INSTRUCTION, Instruction
 from spirvane.ir.strings import string_end
 
 ID_LIMIT: Final = 1 << 23  # Twice the specification's. It caps the tables that ids index.
-NOT_IN_GRAMMAR: Final = f"is invalid, or newer than our grammar (SPIR-V {tables.REVISION})"
 
 
 class Malformed(Exception):
@@ -45,6 +46,7 @@ class Definitions:
         self._sets: dict[int, InstructionSet] = {}
         self._last_import = 0  # Extended instructions come in runs of one set.
         self._last_set = NO_SET
+        self.has_unknowns = False  # Whether anything was met that the built-in grammar lacks.
 
     def get(self, result_id: i64) -> Instruction:
         return self._instructions[result_id] if result_id < len(self._instructions) else NO_INSTRUCTION
@@ -57,6 +59,7 @@ class Definitions:
         if instruction.opcode == op.EXT_INST_IMPORT:
             self._sets[result_id] = find_extended_set(instruction.string(ExtInstImport.NAME))
             self._last_import = 0
+            self.has_unknowns = self.has_unknowns or self._sets[result_id].is_unknown
 
     def remove(self, instruction: Instruction) -> None:
         self._instructions[instruction.result_id] = NO_INSTRUCTION
@@ -76,9 +79,10 @@ class Definitions:
             return found
         if imported.is_non_semantic:
             return UNKNOWN_NON_SEMANTIC
-        if imported is NO_SET:
-            raise Malformed("extended-set", f"%{import_id} is not the import of a known instruction set")
-        raise Malformed("unknown-opcode", f"instruction {number} of {imported.name} {NOT_IN_GRAMMAR}")
+        if import_id not in self._sets:
+            raise Malformed("extended-set", f"%{import_id} is not the import of an instruction set")
+        self.has_unknowns = True
+        return UNKNOWN_EXTENDED
 
     def number_type(self, info: Opcode, type_id: int, operands: list[int]) -> Instruction:
         """The OpTypeInt or OpTypeFloat of a constant's value, or of a switch's cases."""
@@ -109,7 +113,8 @@ class Definitions:
         kinds = signature.known_kinds[key]
         if kinds is None or len(kinds) != count:
             kinds = self._decode(info, signature, type_id, operands)
-            if _is_plain_after(kinds, plain):
+            # The next module must decode what is unknown again, or it would not notice.
+            if _is_plain_after(kinds, plain) and not self.has_unknowns:
                 signature.known_kinds[key] = kinds
         return kinds
 
@@ -131,6 +136,9 @@ class Definitions:
         at = 0
         while at < len(operands):
             operand = expected.take()
+            if self.has_unknowns and (operand is None or self._has_unknown_width(operand, info, type_id, operands)):
+                # A new capability may also give a known instruction more operands.
+                return kinds.getvalue() + bytes([kind.UNKNOWN]) * (len(operands) - at)
             if operand is None:
                 raise Malformed("operand-count", f"{signature.name} has {len(operands) - at} word(s) too many")
             end = at + 1
@@ -144,6 +152,8 @@ class Definitions:
                     raise Malformed("operand-count", f"{operand.name} of {signature.name} is shorter than its type")
             else:
                 expected.follow(operand.kind, operands[at])
+                if expected.has_unknowns:
+                    self.has_unknowns = True
             kinds.append(operand.kind)
             for _ in range(at + 1, end):
                 kinds.append(kind.CONTINUATION)
@@ -152,6 +162,12 @@ class Definitions:
         if missing is not None:
             raise Malformed("operand-count", f"{signature.name} lacks its operand {missing.name}")
         return kinds.getvalue()
+
+    def _has_unknown_width(self, operand: Operand, info: Opcode, type_id: int, operands: list[int]) -> bool:
+        if operand.kind != kind.LITERAL_CONTEXT_DEPENDENT_NUMBER:
+            return False
+        source = self.get(operands[Switch.SELECTOR] if info.number == op.SWITCH else type_id)
+        return self.get(source.type_id).info.is_unknown if source.type_id else source.info.is_unknown
 
 
 def _is_plain_after(kinds: bytes, deciding: i64) -> bool:
@@ -175,6 +191,7 @@ class Expectations:
         self._index = 0
         self._inserted: list[Operand] = []  # A stack of those that come before `_index`.
         self._depth = 0  # The stack's list never shrinks, so that it is allocated only once.
+        self.has_unknowns = False
 
     def start(self, signature: Opcode) -> None:
         self._operands = signature.operands
@@ -225,12 +242,16 @@ class Expectations:
                     self._follow_enumerant(names, part)
         elif operand_kind == kind.LITERAL_SPEC_CONSTANT_OP_INTEGER:
             inner = CORE.find(word)
-            if inner is None or not inner.has_type:
+            if inner is not None and not inner.has_type:
                 raise Malformed("unknown-opcode", f"opcode {word} is not an operation with a result")
-            self.push(inner.operands)
+            self.has_unknowns = self.has_unknowns or inner is None or inner.is_unknown
+            self.push(UNKNOWN_WORDS if inner is None else inner.operands)
 
     def _follow_enumerant(self, names: Enumeration, value: int) -> None:
         enumerant = names.find(value)
-        if enumerant is None:
-            raise Malformed("unknown-enumerant", f"{names.name} {value} {NOT_IN_GRAMMAR}")
-        self.push(enumerant.operands)
+        if enumerant is None or enumerant.is_unknown:
+            self.has_unknowns = True
+        if enumerant is not None:
+            self.push(enumerant.operands)
+        elif names.has_parameters() or (names.is_mask and self.missing() is None):
+            self.push(UNKNOWN_WORDS)

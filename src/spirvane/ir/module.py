@@ -50,6 +50,13 @@ class Module(Declarer):
         self.markers = InstructionList()  # Those of all Locations. Written where they are needed.
         self._functions: dict[Function, None] = {}
 
+        # For what the built-in grammar lacks. analysis/unknowns.py says what follows from it.
+        self.has_unknowns = False
+        self.strays: dict[int, InstructionList] = {}  # Unknown opcodes before the types, after the section of each key.
+        self.fixed_ids: set[int] = set()  # Numbers that their words may mean as ids. Renumbering leaves these.
+        self.is_newer = False  # Whether known instructions may mean more than they did.
+        self.breaks_known_rules = False  # Which something unknown may allow.
+
         self.definitions = definitions
         self.annotations = Annotations()
         self._use_lists = UseLists()
@@ -87,13 +94,19 @@ class Module(Declarer):
             self.execution_modes, self.sources, self.names, self.processes, self.decorations, self.globals,
         ]  # fmt: skip
 
+    def sections_and_strays(self) -> list[InstructionList]:
+        found = self.sections()
+        for index in sorted(self.strays, reverse=True) if self.strays else []:
+            found.insert(index + 1, self.strays[index])
+        return found
+
     def functions(self) -> list[Function]:
         return list(self._functions)
 
     def instructions(self) -> list[Instruction]:
         """A snapshot of everything placed, OpFunction, OpLabel and (last) markers included."""
         found = []
-        for section in self.sections():
+        for section in self.sections_and_strays():
             found += section.instructions()
         for function in self._functions:
             found.append(function.definition)
@@ -297,7 +310,9 @@ class Module(Declarer):
     def renumber(self, new_ids: dict[int, int]) -> None:
         """Give every id the number that it maps to. Types, `constants` and analyses obtained earlier are void."""
         instructions = self.instructions()
-        self.bound = 1
+        if self.fixed_ids:
+            new_ids = _around(self.fixed_ids, new_ids)
+        self.bound = max(self.fixed_ids, default=0) + 1
         self.size = 0
         self.definitions = Definitions()
         self.annotations = Annotations()
@@ -330,7 +345,7 @@ class Module(Declarer):
             function.trailer.release()
             function.definition.parent = None
             function.cached_flow = None
-        for section in [*self.sections(), self.graphs, self.markers]:
+        for section in [*self.sections_and_strays(), self.graphs, self.markers]:
             section.release()
         self.types, self.constants = _NO_TYPES, _NO_CONSTANTS
         self._unlisted = None
@@ -422,6 +437,20 @@ class Module(Declarer):
             op.TYPE_STRUCT, op.TYPE_ARRAY, op.TYPE_RUNTIME_ARRAY, op.TYPE_POINTER, op.TYPE_UNTYPED_POINTER_KHR,
         )  # fmt: skip
         return not (may_repeat and self.annotations.is_decorated(instruction.result_id))
+
+
+def _around(fixed: set[int], new_ids: dict[int, int]) -> dict[int, int]:
+    """Fixed ids keep their numbers. Those that were to have one of these get the lowest that are left."""
+    taken = fixed | {new for old, new in new_ids.items() if old not in fixed}
+    found = {number: number for number in fixed}
+    free = 1
+    for old, new in new_ids.items():
+        if old not in fixed:
+            while new in fixed and free in taken:
+                free += 1
+            found[old] = free if new in fixed else new
+            taken.add(found[old])
+    return found
 
 
 def _key(opcode: int, type_id: int, operands: list[int]) -> object:

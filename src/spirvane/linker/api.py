@@ -39,7 +39,7 @@ def link(
         raise UsageError("there is nothing to link; give at least one module")
     options = LinkOptions(create_library, allow_partial_linkage, allow_pointer_mismatch, use_highest_version)
     with PausedCollector():
-        _check_inputs(inputs, target_env, skip_validation)
+        keep_rules = _check_inputs(inputs, target_env, skip_validation)
         try:
             module = link_streams([read_stream(binary) for binary in inputs], options)
             linked, problems = write_module(module), shared_bindings(module)
@@ -49,22 +49,28 @@ def link(
             raise
         module.release()
         if verify_ids or not skip_validation:
-            _check(linked, target_env, "the linked module", skip_validation)
+            is_clear = _check(linked, target_env, "the linked module", skip_validation)
+            if keep_rules and not (is_clear or skip_validation):  # Then what is unknown is no excuse.
+                _check(linked, target_env, "the linked module", False, carries=False)
     for problem in problems:
         warn(problem)
     return linked
 
 
-def _check_inputs(inputs: list[bytes], target_env: str, is_trusted: bool) -> None:
-    for position, binary in enumerate(inputs, 1):
-        _check(binary, target_env, f"input {position}", is_trusted)
+def _check_inputs(inputs: list[bytes], target_env: str, is_trusted: bool) -> bool:
+    verdicts = [_check(one, target_env, f"input {position}", is_trusted) for position, one in enumerate(inputs, 1)]
+    return all(verdicts)
 
 
-def _check(binary: bytes, target_env: str, name: str, is_trusted: bool) -> None:
-    """Linking keeps layouts and pointers as they are, so what a validator's flag could allow is allowed."""
+def _check(binary: bytes, target_env: str, name: str, is_trusted: bool, carries: bool = True) -> bool:
+    """False if it breaks a rule that something unknown in it may lift.
+
+    Linking keeps layouts and pointers as they are, so what a validator's flag could allow is allowed.
+    """
     allowed = loaded(
         binary,
         is_trusted,
+        carries,
         target_env=target_env,
         skip_block_layout=True,
         before_hlsl_legalization=True,
@@ -73,5 +79,5 @@ def _check(binary: bytes, target_env: str, name: str, is_trusted: bool) -> None:
         allow_offset_texture_operand=True,
         allow_vulkan_32_bit_bitwise=True,
     )
-    with Source(name, binary), allowed:
-        pass
+    with Source(name, binary), allowed as module:
+        return not module.breaks_known_rules

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from array import array
 from bisect import bisect
+from collections.abc import Callable
 from typing import Final, NamedTuple
 
 from spirvane.analysis.calls import CallGraph, calls_to
@@ -32,6 +33,7 @@ from spirvane.ir.module import DEFAULT_MAX_BOUND, Module
 from spirvane.ir.strings import read_string
 from spirvane.ir.types import Type
 from spirvane.linker.merging import merge_inputs
+from spirvane.linker.unknowns import Unknowns
 from spirvane.linker.upgrade import upgrade
 
 # An import and its export may differ in these.
@@ -59,18 +61,24 @@ def link_streams(streams: list[Stream], options: LinkOptions) -> Module:
     if len(versions) > 1 and not options.use_highest_version:
         found = " and ".join(map(format_version, versions))
         raise _refusal(f"the inputs must have one SPIR-V version, found {found}; try --use-highest-version")
-    id_ranges = _id_ranges(streams)
-    module = load_module(_concatenate(streams, id_ranges, versions[-1]))
+    unknowns = Unknowns(streams) if any(stream.has_unknowns for stream in streams) else None
+    holders = {} if unknowns is None else unknowns.holders
+    id_ranges = _id_ranges(streams, max(holders, default=0) + 1)
+    module = load_module(_concatenate(streams, id_ranges, holders, versions[-1]))
     _check_compatible(module)
     dissolve_groups(module)
+    apart = set() if unknowns is None else unknowns.hold(module)
     upgrade(module, versions[0])
-    _localize_workgroup_sizes(module, id_ranges)
-    merge_inputs(module, _types_to_match(module))
+    starts = [ids.start for ids in id_ranges]
+    _localize_workgroup_sizes(module, lambda one: holders.get(one, bisect(starts, one) - 1))
+    merge_inputs(module, _types_to_match(module), apart)
     _resolve_symbols(module, options)
     for function in module.functions():
         if not function.is_declaration:
             module.move_function_last(function)
     _complete_interfaces(module)
+    if unknowns is not None:
+        unknowns.restore(module)
     return module
 
 
@@ -99,10 +107,9 @@ def _refusal(*messages: str) -> InvalidModule:
     return InvalidModule(Diagnostic("link", message) for message in messages)
 
 
-def _id_ranges(streams: list[Stream]) -> list[range]:
-    """The ids that each input has in the result."""
+def _id_ranges(streams: list[Stream], bound: int) -> list[range]:
+    """The ids that each input has in the result, from `bound` on."""
     ranges = []
-    bound = 1
     for stream in streams:
         count = sum(instruction.result_id != NO_ID for instruction in stream.instructions)
         ranges.append(range(bound, bound + count))
@@ -112,12 +119,13 @@ def _id_ranges(streams: list[Stream]) -> list[range]:
     return ranges
 
 
-def _concatenate(streams: list[Stream], id_ranges: list[range], version: int) -> bytes:
+def _concatenate(streams: list[Stream], id_ranges: list[range], holders: dict[int, int], version: int) -> bytes:
     """All declarations, then all functions, then all graphs. The loader sorts declarations into their sections."""
     declarations, functions, graphs = array("I"), array("I"), array("I")
-    for stream, ids in zip(streams, id_ranges, strict=True):
+    for index, (stream, ids) in enumerate(zip(streams, id_ranges, strict=True)):
         results = [instruction.result_id for instruction in stream.instructions if instruction.result_id]
         renamed = dict(zip(results, ids, strict=True))
+        renamed |= {number: number for number, holder in holders.items() if holder == index}
         part = declarations
         for instruction in stream.instructions:
             if instruction.opcode in (op.FUNCTION, op.GRAPH_ARM, op.GRAPH_ENTRY_POINT_ARM):
@@ -143,15 +151,14 @@ def _check_compatible(module: Module) -> None:
         seen.add((entry.name, entry.model))
 
 
-def _localize_workgroup_sizes(module: Module, id_ranges: list[range]) -> None:
+def _localize_workgroup_sizes(module: Module, input_of: Callable[[int], int]) -> None:
     """A WorkgroupSize constant overrides the size of every entry point, so it would leak into other inputs."""
-    starts = [ids.start for ids in id_ranges]
     by_input: dict[int, dict[int, EntryPoint]] = {}
     for entry in entry_points(module):
         if has_workgroups(entry.model):
-            by_input.setdefault(bisect(starts, entry.function_id), {})[entry.function_id] = entry
+            by_input.setdefault(input_of(entry.function_id), {})[entry.function_id] = entry
     for size in size_constants(module):
-        own = by_input.get(bisect(starts, size.result_id), {})
+        own = by_input.get(input_of(size.result_id), {})
         if len(by_input) == (1 if own else 0):  # No other input has a workgroup.
             continue
         if size.opcode != op.CONSTANT_COMPOSITE:

@@ -12,10 +12,12 @@ from spirvane.ir.code import Instruction
 from spirvane.ir.module import Module
 
 
-def merge_inputs(module: Module, wanted: list[tuple[int, int]]) -> None:
-    """`wanted` holds the pairs of types that must become one, if they differ only in names."""
+def merge_inputs(module: Module, wanted: list[tuple[int, int]], apart: set[int]) -> None:
+    """`wanted` holds the pairs of types that must become one, if they differ only in names. `apart` never merge."""
     merge_repeats(module, [module.capabilities, module.extensions, module.imports, module.memory_model])
-    candidates = [declaration for declaration in module.globals.instructions() if _is_mergeable(module, declaration)]
+    candidates = [
+        one for one in module.globals.instructions() if _is_mergeable(module, one) and one.result_id not in apart
+    ]
     names = names_to_keep(module)
     if wanted:
         _agree_on_names(module, _counterparts(module, wanted, find_originals(module, candidates, {})), names)

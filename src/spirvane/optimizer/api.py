@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import sys
+import warnings
 from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
 from spirvane.arguments import as_binary
 from spirvane.collector import PausedCollector
-from spirvane.errors import Diagnostic, InvalidModule, UsageError
+from spirvane.errors import CANNOT_JUDGE, Diagnostic, InvalidModule, UsageError
 from spirvane.formats.binary.writer import write_module
 from spirvane.grammar.environments import DEFAULT_ENVIRONMENT
 from spirvane.ir.module import DEFAULT_MAX_BOUND, Module
@@ -27,13 +28,15 @@ def optimize(
     passes: Iterable[str | Callable[[Module], object]] = ("-O",),
     *,
     target_env: str = DEFAULT_ENVIRONMENT,
+    warn: Callable[[str], object] = warnings.warn,
     **options: bool | int,
 ) -> bytes:
     """Apply passes to a module, in the order given, and return the result.
 
     Each of `passes` is one of spirv-opt's flags, such as "-O" or "--scalar-replacement=8", or a function
     that edits a Module. `options` are the other flags of `spirvane opt`, with underscores:
-    `preserve_bindings=True`, `max_id_bound=100_000`, `scalar_block_layout=True`.
+    `preserve_bindings=True`, `max_id_bound=100_000`, `scalar_block_layout=True`. `warn` is told what is left
+    unoptimized because the module holds something that the built-in grammar lacks.
 
     Raises InvalidModule if the input is invalid, a function leaves it so, or `verify` finds a difference,
     Unsupported if "--legalize-hlsl" cannot make it legal, and UsageError for a wrong flag.
@@ -45,12 +48,13 @@ def optimize(
         raise UsageError(f"each pass must be a flag or a function, found {passes}")
     plan = Plan(passes)
     with PausedCollector():
-        return _run(as_binary(binary), plan, **{"target_env": target_env, **options, **plan.settings})
+        return _run(as_binary(binary), plan, warn, **{"target_env": target_env, **options, **plan.settings})
 
 
 def _run(
     binary: bytes,
     plan: Plan,
+    warn: Callable[[str], object],
     *,
     fast_math: bool = False,
     preserve_bindings: bool = False,
@@ -65,9 +69,13 @@ def _run(
 ) -> bytes:
     """`rules` are for the validator."""
     options = Options(rules["target_env"], preserve_bindings, preserve_interface, preserve_spec_constants, fast_math)
-    with loaded(binary, skip_validation, **rules) as module:
+    with loaded(binary, skip_validation, True, **rules) as module:
         module.max_bound = rules.get("max_id_bound", DEFAULT_MAX_BOUND)
         driver = Driver(module, options)
+        if module.has_unknowns:
+            from spirvane.optimizer.guard import Guard
+
+            driver.guard = Guard(module, warn)
         if print_all:
             driver.before_step.append(_print_before)
         if validate_after_all or (plan.has_user_passes and not skip_validation):
@@ -82,9 +90,9 @@ def _run(
             _print("after the last pass", driver)
         if driver.timings is not None:
             print(time_table(driver.timings), file=sys.stderr)
-        result = write_module(module)
+        result = write_module(driver.module)
         if rules.get(WILL_BE_LEGALIZED):
-            require_legal(module, result, rules)
+            require_legal(driver.module, result, rules)
         return result
 
 
@@ -110,6 +118,6 @@ def _print(moment: str, driver: Driver) -> None:
 def _validate(after_all: bool, rules: dict[str, Any], driver: Driver, step: Step) -> None:
     """A user's own pass is always checked, because the passes after it rely on a valid module."""
     if after_all or step.is_users:
-        faults = validate(driver.binary(), **rules)
+        faults = [fault for fault in validate(driver.binary(), **rules) if fault.code != CANNOT_JUDGE]
         if faults:
             raise InvalidModule([Diagnostic("broken-by-pass", f"{step.name} left the module invalid"), *faults])

@@ -1,13 +1,14 @@
 """Run the steps of a plan. Only the driver times, prints and validates between passes, and skips what has not changed.
 
 It also keeps what no pass should have to think of: NonUniform, handles in their blocks, and a budget for growth.
+For a module with something unknown, every step goes through guard.py.
 """
 
 from __future__ import annotations
 
 import time
 from collections.abc import Callable
-from typing import Final, final
+from typing import TYPE_CHECKING, Final, final
 
 from spirvane.analysis.qualifiers import may_have_non_uniform
 from spirvane.edit.debug import detach_markers
@@ -18,15 +19,18 @@ from spirvane.formats.binary.writer import write_module
 from spirvane.ir.code import Function
 from spirvane.ir.module import Module
 from spirvane.optimizer.options import Options
-from spirvane.optimizer.passes.module.decorations import flatten_decorations
 from spirvane.optimizer.passes.module.ids import compact_ids
 from spirvane.optimizer.plan import Plan
 from spirvane.optimizer.recipes import Recipe
-from spirvane.optimizer.steps import Step
-from spirvane.optimizer.table import BRANCHING, WHOLE_MODULE
+from spirvane.optimizer.steps import PassStep, Step
+from spirvane.optimizer.table import BRANCHING, FLATTEN_DECORATIONS, WHOLE_MODULE
+
+if TYPE_CHECKING:
+    from spirvane.optimizer.guard import Guard
 
 Watcher = Callable[["Driver", Step], None]  # One that held the driver would make a cycle.
 _GREATEST_GROWTH: Final = 16  # As a multiple of the input's instructions.
+_FLATTEN: Final = PassStep(FLATTEN_DECORATIONS)
 _ROOM_ON_DEMAND: Final = 1 << 16  # What any module may grow to, where the user asked for more than speed or size.
 
 
@@ -46,6 +50,8 @@ class Driver:
         self.before_step: list[Watcher] = []
         self.after_change: list[Watcher] = []
         self.timings: dict[str, Timing] | None = None
+        self.guard: Guard | None = None
+        self._is_frugal = False
         self._settled: set[Step] = set()  # The steps that have found nothing to do in the module as it is now.
         self._idle: dict[Step, dict[Function, int]] = {}  # Where each found nothing, with the count of edits then.
         self._crowded_bound = module.max_bound // 2
@@ -54,15 +60,14 @@ class Driver:
         self._mended = {function: function.edit_count for function in module.functions()}
 
     def run(self, plan: Plan) -> None:
-        module = self.module
-        detach_markers(module)
+        detach_markers(self.module)
         if plan.items:
-            flatten_decorations(module)  # So that no pass has to know of decoration groups.
+            self._run_guarded(_FLATTEN)  # So that no pass has to know of decoration groups.
             if self._has_non_uniform:
-                spread_non_uniform(module)
+                spread_non_uniform(self.module)
         for item in plan.items:
-            is_frugal = isinstance(item, Recipe) and item.is_frugal
-            module.max_size = self._greatest_size if is_frugal else max(self._greatest_size, _ROOM_ON_DEMAND)
+            self._is_frugal = isinstance(item, Recipe) and item.is_frugal
+            self.module.max_size = self._greatest_size if self._is_frugal else max(self._greatest_size, _ROOM_ON_DEMAND)
             if isinstance(item, Recipe):
                 self._run_recipe(item)
             else:
@@ -79,7 +84,7 @@ class Driver:
         module = self.module
         edited = {function for function in module.functions() if function.edit_count != self._mended.get(function)}
         if edited:
-            localize_handles(module, edited)
+            localize_handles(module, {function for function in edited if not function.is_sealed})
             if self._has_non_uniform:
                 spread_non_uniform(module)
         hide_negative_indices(module)
@@ -111,7 +116,7 @@ class Driver:
         for watcher in self.before_step:
             watcher(self, step)
         start = 0.0 if self.timings is None else time.process_time()
-        changed = self._run_on_module(step) if step.scope == WHOLE_MODULE else self._run_on_functions(step)
+        changed = self._run_guarded(step)
         if self.timings is not None:
             timing = self.timings.setdefault(step.name, Timing())
             timing.seconds += time.process_time() - start
@@ -127,6 +132,17 @@ class Driver:
             self._settled.add(step)
         return changed
 
+    def _run_guarded(self, step: Step) -> bool:
+        guard = self.guard
+        if guard is None:
+            return self._apply(step)
+        changed = guard.run(step, self._apply, self._is_frugal)
+        self.module = guard.module
+        return changed
+
+    def _apply(self, step: Step) -> bool:
+        return self._run_on_module(step) if step.scope == WHOLE_MODULE else self._run_on_functions(step)
+
     def _run_on_module(self, step: Step) -> bool:
         changed = step.run(self.module, [], self.options)
         if changed:
@@ -140,7 +156,7 @@ class Driver:
         for function in self.module.functions():
             is_in_scope = function.first_block is not (function.last_block if step.scope == BRANCHING else None)
             # Shortcut: where it is `idle`, the step would find nothing again.
-            if is_in_scope and idle.get(function) != function.edit_count:
+            if is_in_scope and not function.is_sealed and idle.get(function) != function.edit_count:
                 idle[function] = function.edit_count  # If the step edits it, that is out of date at once.
                 functions.append(function)
         return bool(functions) and step.run(self.module, functions, self.options)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, Final
 
 from spirvane.analysis.capabilities import has_capability
-from spirvane.errors import Diagnostic, Unsupported
+from spirvane.errors import CANNOT_JUDGE, Diagnostic, Unsupported
 from spirvane.grammar.enums import Capability
 from spirvane.grammar.environments import format_version
 from spirvane.ir.code import Instruction
@@ -39,7 +39,9 @@ def require_legal(module: Module, binary: bytes, rules: dict[str, Any]) -> None:
     if rules["target_env"].startswith("spv") and not is_library:
         # No device was named, so the layout of blocks may be any that some device takes.
         strict |= {"target_env": _NEWEST_VULKAN, "scalar_block_layout": True, "workgroup_scalar_block_layout": True}
-    faults = validate(binary, **strict)
+    found = validate(binary, **strict)
+    # What only something unknown could allow is more likely left over from the HLSL.
+    faults = [fault for one in found for fault in (one.notes if one.code == CANNOT_JUDGE else [one])]
     if faults:
         fault = next((one for one in faults if one.source), faults[0])
         rule = f" [{fault.vuid}]" if fault.vuid else ""

@@ -21,6 +21,7 @@ class Step:
         self.scope = scope
         self.keeps_behavior = keeps_behavior
         self.is_users = is_users
+        self.home = ""  # The function of its row.
 
     def run(self, module: Module, functions: list[Function], options: Options) -> bool:
         """Whether it may have changed the module."""
@@ -44,6 +45,7 @@ class PassStep(Step):
         """`text` is the value, and `flag` the one of its synonyms that the user wrote."""
         flag = flag or row.flags[0]
         super().__init__(flag if text is None else f"{flag}={text}", row.scope, row.keeps_behavior, False)
+        self.home = row.function
         self._row = row
         self._function: Callable[..., object] | None = None
         self._values: list[object] = []

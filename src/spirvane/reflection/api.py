@@ -11,7 +11,7 @@ from spirvane.formats.source import Source
 from spirvane.reflection.model import Reflection
 from spirvane.reflection.pipeline import Pipeline, merge_stages
 from spirvane.reflection.reflector import Reflector, SpecValues
-from spirvane.validator.api import load_valid
+from spirvane.validator.api import loaded
 
 
 def reflect(binary: bytes, *, spec_constants: SpecValues | None = None) -> Reflection:
@@ -20,12 +20,13 @@ def reflect(binary: bytes, *, spec_constants: SpecValues | None = None) -> Refle
     Array lengths and workgroup sizes are those that follow from `spec_constants`, a mapping from
     names or ids to values, and from the defaults of the rest.
     """
-    with PausedCollector():
-        module = load_valid(binary, skip_block_layout=True, allow_late_counters=True)
-        try:
-            return Reflector(module, spec_constants or {}).reflection()
-        finally:
-            module.release()
+    with PausedCollector(), loaded(binary, False, True, skip_block_layout=True, allow_late_counters=True) as module:
+        if module.has_unknowns:
+            from spirvane.analysis.unknowns import Reach
+            from spirvane.edit.anchors import drop_anchors
+
+            drop_anchors(module, Reach(module).named)  # What an unknown instruction may use counts as used.
+        return Reflector(module, spec_constants or {}).reflection()
 
 
 def reflect_pipeline(

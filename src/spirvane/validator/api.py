@@ -9,7 +9,7 @@ from spirvane.analysis.capabilities import has_capability
 from spirvane.analysis.declarations import is_long_constant
 from spirvane.arguments import as_binary
 from spirvane.collector import PausedCollector
-from spirvane.errors import Diagnostic, InvalidModule, SpirvError, Unsupported, UsageError
+from spirvane.errors import CannotJudge, Diagnostic, InvalidModule, SpirvError, Unsupported, UsageError
 from spirvane.grammar.enums import Capability
 from spirvane.grammar.environments import DEFAULT_ENVIRONMENT, find_environment
 from spirvane.ir.module import Module
@@ -24,13 +24,15 @@ def validate(
 ) -> list[Diagnostic]:
     """The module's independent faults, in order, or the first `max_errors` of them. Empty if it is valid.
 
+    What the built-in grammar lacks comes last, with the code "cannot-judge". With only those, it may be valid.
+
     The options are spirv-val's flags with underscores, such as `scalar_block_layout=True` or
     `max_struct_depth=100`. No bytes make this raise; a wrong argument raises UsageError.
     """
     with PausedCollector():
         try:
             _load(binary, target_env, max_errors, options).release()
-        except InvalidModule as error:
+        except (InvalidModule, CannotJudge) as error:
             return error.diagnostics
     return []
 
@@ -38,28 +40,41 @@ def validate(
 def load_valid(
     binary: bytes, *, target_env: str = DEFAULT_ENVIRONMENT, max_errors: int = 0, **options: object
 ) -> Module:
-    """Read and check a module in one go. Takes what `validate` takes, and raises InvalidModule with what it finds."""
+    """Read and check a module in one go. Takes what `validate` takes, and raises InvalidModule with what it finds.
+
+    Raises CannotJudge if it finds only what the built-in grammar lacks.
+    """
     with PausedCollector():
         return _workable(_load(binary, target_env, max_errors, options))
 
 
 @contextmanager
 def loaded(
-    binary: bytes, is_trusted: bool, *, target_env: str = DEFAULT_ENVIRONMENT, max_errors: int = 0, **options: object
+    binary: bytes,
+    is_trusted: bool,
+    carries: bool = False,
+    /,
+    *,
+    target_env: str = DEFAULT_ENVIRONMENT,
+    max_errors: int = 0,
+    **options: object,
 ) -> Iterator[Module]:
     """The module for the length of a job. Of one that is trusted, only what keeps a job from hanging is checked.
 
     If the job then fails as it could not on a valid module, this raises InvalidModule with the module's faults.
+    What the built-in grammar lacks raises CannotJudge, unless the job `carries` such things and does not fail on them.
     """
     module = None
     try:
         module = load_walkable(binary, find_environment(target_env), Options(options)) if is_trusted else None
-        module = _load(binary, target_env, max_errors, options) if module is None else module
+        module = _load(binary, target_env, max_errors, options, carries) if module is None else module
         yield _workable(module)
     except Exception as error:
-        is_suspect = is_trusted and not isinstance(error, SpirvError)
-        if is_suspect and (faults := validate(binary, target_env=target_env, max_errors=max_errors, **options)):
-            raise InvalidModule(faults) from None
+        if (is_trusted or (module is not None and module.has_unknowns)) and not isinstance(error, SpirvError):
+            try:
+                _load(binary, target_env, max_errors, options).release()
+            except (InvalidModule, CannotJudge) as cause:
+                raise cause from None
         raise
     finally:
         if module is not None:
@@ -75,8 +90,8 @@ def _workable(module: Module) -> Module:
     return module
 
 
-def _load(binary: bytes, target_env: str, max_errors: int, options: dict[str, object]) -> Module:
+def _load(binary: bytes, target_env: str, max_errors: int, options: dict[str, object], carries: bool = False) -> Module:
     if not isinstance(max_errors, int) or max_errors < 0:
         raise UsageError(f"max_errors must be a whole number, found {max_errors!r}")
     rules = Options(options) if options else _DEFAULTS
-    return check_binary(as_binary(binary), find_environment(target_env), rules, max_errors, {})
+    return check_binary(as_binary(binary), find_environment(target_env), rules, max_errors, {}, carries)

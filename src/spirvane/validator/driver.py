@@ -19,17 +19,23 @@ from spirvane.validator.families import ALL_RULES, FLOW_RULES, Rules
 from spirvane.validator.faults import Fault
 from spirvane.validator.ids import check_ids
 from spirvane.validator.layout import check_header, check_layout
-from spirvane.validator.newer import unknown_extensions
 from spirvane.validator.options import Options
 
 _HARMLESS: Final = (*LACKS, "limit")  # What has these faults is still well formed.
 
 
-def check_binary(binary: bytes, env: Environment, options: Options, max_errors: int, names: dict[int, str]) -> Module:
-    """The module if it is valid, or else raise InvalidModule. `max_errors` and `names` are as for `explain`."""
-    stream = _read(binary)
+def check_binary(
+    binary: bytes, env: Environment, options: Options, max_errors: int, names: dict[int, str], carries: bool = False
+) -> Module:
+    """The module if it is valid, or else raise InvalidModule. `max_errors` and `names` are as for `explain`.
+
+    If it has something unknown and no sure fault, this raises CannotJudge, unless the caller `carries` such things.
+    """
+    stream = read_stream(binary)
+    if stream.has_unknowns:
+        return _check_newer(stream, env, options, max_errors, names, carries)
     faults = check_header(stream, env, options)
-    module = _lay_out(stream, faults)
+    module = _lay_out(stream, stream.instructions, faults)
     if module is not None:
         faults += _find_faults(Checker(module, stream.instructions, env, options))
         if not faults:
@@ -44,8 +50,8 @@ def check_binary(binary: bytes, env: Environment, options: Options, max_errors: 
 
 def load_walkable(binary: bytes, env: Environment, options: Options) -> Module | None:
     """The module if its ids and control flow are sound, so that every walk over it ends. Nothing else is checked."""
-    stream = _read(binary)
-    module = _lay_out(stream, [])
+    stream = read_stream(binary)
+    module = None if stream.has_unknowns else _lay_out(stream, stream.instructions, [])
     if module is None:
         return None
     cx = Checker(module, stream.instructions, env, options)
@@ -58,18 +64,26 @@ def load_walkable(binary: bytes, env: Environment, options: Options) -> Module |
     return None
 
 
-def _read(binary: bytes) -> Stream:
-    try:
-        return read_stream(binary)
-    except InvalidModule as error:
-        if error.diagnostics[0].code in ("unknown-opcode", "unknown-enumerant"):
-            error.diagnostics[0].notes += unknown_extensions(binary)
-        raise
+def _check_newer(
+    stream: Stream, env: Environment, options: Options, max_errors: int, names: dict[int, str], carries: bool
+) -> Module:
+    from spirvane.validator.judgement import Judgement
+
+    judgement = Judgement(stream)
+    faults = check_header(stream, env, options)
+    module = _lay_out(stream, judgement.placeable, faults)
+    if module is not None:
+        cx = judgement.checker(module, env, options)
+        check_ids(cx)
+        if _only_lacks(cx):
+            judgement.attempt(cx, _Run(cx, ALL_RULES).apply_rules)
+        faults += cx.faults
+    return judgement.conclude(module, faults, max_errors, names, carries)
 
 
-def _lay_out(stream: Stream, faults: list[Fault]) -> Module | None:
+def _lay_out(stream: Stream, placeable: list[Instruction], faults: list[Fault]) -> Module | None:
     """None, with more faults, if the instructions do not make sections, functions and blocks."""
-    misplaced = check_layout(stream)
+    misplaced = check_layout(stream, placeable)
     if misplaced:
         faults += misplaced
         return None

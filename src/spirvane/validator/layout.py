@@ -7,11 +7,11 @@ from typing import Final
 from spirvane.formats.binary.loader import GLOBALS_SECTION, section_of
 from spirvane.formats.binary.reader import Stream
 from spirvane.grammar import op
-from spirvane.grammar.environments import SPIRV_1_0, SPIRV_1_6, Environment, format_version
+from spirvane.grammar.environments import DEFAULT_ENVIRONMENT, SPIRV_1_0, Environment, format_version
 from spirvane.grammar.lookup import opcode_table
 from spirvane.grammar.operands import ExtInst
 from spirvane.ir.code import NO_INSTRUCTION, Instruction
-from spirvane.ir.definitions import NOT_IN_GRAMMAR, is_extended
+from spirvane.ir.definitions import is_extended
 from spirvane.validator.faults import Fault
 from spirvane.validator.options import Options
 
@@ -42,9 +42,7 @@ def check_header(stream: Stream, env: Environment, options: Options) -> list[Fau
     version = format_version(stream.version)
     if stream.version & 0xFF0000FF or stream.version < SPIRV_1_0:
         faults.append(_fault("header", f"the version word must be 0x00MMmm00, found {stream.version:#010x}"))
-    elif stream.version > SPIRV_1_6:
-        faults.append(_fault("header", f"version {version} {NOT_IN_GRAMMAR}"))
-    elif stream.version > env.spirv_version:
+    elif stream.version > env.spirv_version and not (stream.has_newer_version and env.name == DEFAULT_ENVIRONMENT):
         newest = format_version(env.spirv_version)
         faults.append(_fault("version", f"{env.name} takes SPIR-V up to {newest}, but the module is {version}"))
     if stream.bound > options.max_id_bound:
@@ -56,13 +54,13 @@ def _fault(code: str, message: str, instruction: Instruction = NO_INSTRUCTION) -
     return Fault(code, instruction, message, "")
 
 
-def check_layout(stream: Stream) -> list[Fault]:
+def check_layout(stream: Stream, instructions: list[Instruction]) -> list[Fault]:
     faults = []
     current = 0
     opener = NO_INSTRUCTION  # Of the current section.
     late = -1  # The section of the last instruction, if it came late. A run of those is one fault.
     function = NO_INSTRUCTION
-    for instruction in stream.instructions:
+    for instruction in instructions:
         if _ORDINARY[instruction.opcode] and function is not NO_INSTRUCTION and current == _FUNCTIONS:
             late = -1
             continue

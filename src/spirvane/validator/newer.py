@@ -31,7 +31,7 @@ def _known_extensions() -> frozenset[str]:
 
 
 def unknown_extensions(binary: bytes) -> list[Diagnostic]:
-    """For a binary whose header is sound. It reads bare words, since a newer capability stops the reader."""
+    """For a binary whose header is sound. It reads bare words, which is quicker than reading the module again."""
     stream = Stream(binary[:_PREAMBLE_BYTES])
     words = stream.words(0, stream.length)
     found = []

@@ -60,7 +60,9 @@ def _load(binary: bytes, optimizes: bool) -> Module:
     from spirvane.optimizer.api import optimize
 
     # Unused resources stay, so that no added binding takes one of their numbers.
-    return load_module(optimize(binary, skip_block_layout=True, preserve_bindings=True, preserve_interface=True))
+    keep = ["--skip-block-layout", "--preserve-bindings", "--preserve-interface"]
+    module = load_module(optimize(binary, ["-O", *keep], warn=lambda message: None))
+    return _load(binary, False) if module.has_unknowns else module  # Which refuses it, and says why.
 
 
 def _without_pointers(job: Job, module: Module) -> Module:

@@ -13,7 +13,16 @@ from spirvane.grammar import op
 from spirvane.grammar.extended import ShaderDebugInfo
 from spirvane.grammar.lookup import opcode_table
 from spirvane.grammar.operands import ExtInst
-from spirvane.ir.code import NO_INSTRUCTION, NO_LOCATION, Block, Function, Instruction, Location, is_block_prefix
+from spirvane.ir.code import (
+    NO_INSTRUCTION,
+    NO_LOCATION,
+    Block,
+    Function,
+    Instruction,
+    InstructionList,
+    Location,
+    is_block_prefix,
+)
 from spirvane.ir.definitions import is_extended
 from spirvane.ir.module import Module
 
@@ -42,6 +51,24 @@ def section_of(opcode: int) -> int:
     return _SECTIONS[opcode]
 
 
+def _homes_of_unknowns(instructions: list[Instruction]) -> dict[Instruction, int]:
+    """An unknown opcode goes with the section before it. But what has a result may be the first of the types."""
+    homes: dict[Instruction, int] = {}
+    section = 0
+    run: list[Instruction] = []  # From the first with a result on.
+    for instruction in instructions:
+        if instruction.info.is_unknown:
+            homes[instruction] = section
+            if run or instruction.result_id:
+                run.append(instruction)
+        elif instruction.opcode not in (op.LINE, op.NO_LINE):
+            section = section_of(instruction.opcode)
+            for unknown in run if section == GLOBALS_SECTION else []:
+                homes[unknown] = section
+            run.clear()
+    return homes
+
+
 def load_module(binary: bytes) -> Module:
     return build_module(read_stream(binary))
 
@@ -50,11 +77,14 @@ def build_module(stream: Stream) -> Module:
     """The module takes over the stream's instructions. Only OpFunctionEnd stays unplaced."""
     bound = max(stream.bound, stream.highest.result_id + 1 if stream.highest.result_id else 0)
     loader = _Loader(Module(stream.version, stream.generator, bound, stream.definitions))
+    if stream.unknowns:
+        loader.homes = _homes_of_unknowns(stream.instructions)
     for instruction in stream.instructions:
         loader.take(instruction)
     if loader.function is not None:
         raise _misplaced(loader.function.definition, "starts a function that has no OpFunctionEnd")
     loader.module.adopt(stream.instructions)
+    loader.module.has_unknowns = stream.has_unknowns
     return loader.module
 
 
@@ -73,6 +103,8 @@ class _Loader:
         self._location = NO_LOCATION
         self._previous_function: Function | None = None
         self._waiting: list[Instruction] = []  # Older debug instructions may come between blocks.
+        self._has_unknown_body = False
+        self.homes: dict[Instruction, int] = {}
 
     def take(self, instruction: Instruction) -> None:
         opcode = instruction.opcode
@@ -127,7 +159,7 @@ class _Loader:
                 self._place_waiting(block, None)
         elif is_extended(instruction.opcode) and self.module.extended_set(instruction).is_debug_info:
             self._waiting.append(instruction)
-        elif instruction.opcode == op.FUNCTION_PARAMETER and function.is_declaration:
+        elif (instruction.opcode == op.FUNCTION_PARAMETER or instruction.info.is_unknown) and function.is_declaration:
             function.link(instruction, None)
         elif instruction.opcode == op.FUNCTION_END:
             if self._waiting:
@@ -155,7 +187,16 @@ class _Loader:
             raise _misplaced(instruction, "must be inside a function")
         elif module.graphs.first is not None or opcode in (op.GRAPH_ENTRY_POINT_ARM, op.GRAPH_ARM):
             module.adopt_declaration(module.graphs, instruction)
-        elif self._previous_function is not None and is_extended(opcode):
+        elif self._previous_function is not None and (is_extended(opcode) or self._stays_behind(instruction)):
             module.adopt_declaration(self._previous_function.trailer, instruction)
+        elif instruction.info.is_unknown and self.homes[instruction] != GLOBALS_SECTION:
+            # Apart from the section, so that whatever reads one finds only the opcodes that it expects.
+            module.adopt_declaration(module.strays.setdefault(self.homes[instruction], InstructionList()), instruction)
         else:
             module.adopt_declaration(self._sections[section_of(opcode)], instruction)
+
+    def _stays_behind(self, instruction: Instruction) -> bool:
+        """Whether it stays after the function that it follows. An unknown opcode there may start a new sort of body."""
+        if instruction.info.is_unknown:
+            self._has_unknown_body = True
+        return self._has_unknown_body

@@ -8,10 +8,11 @@ from librt.strings import read_u32_le
 from mypy_extensions import i64
 
 from spirvane.errors import Diagnostic, InvalidModule
-from spirvane.grammar import kind, tables
-from spirvane.grammar.lookup import CORE
+from spirvane.grammar import kind, op, tables
+from spirvane.grammar.environments import SPIRV_1_6
+from spirvane.grammar.lookup import CORE, LOADED_FOLDERS, Opcode, unknown_opcode
 from spirvane.ir.code import NO_ID, NO_INSTRUCTION, Instruction
-from spirvane.ir.definitions import ID_LIMIT, NOT_IN_GRAMMAR, Definitions, Malformed
+from spirvane.ir.definitions import ID_LIMIT, Definitions, Malformed
 
 HEADER_WORDS: Final = 5
 _LITTLE_MAGIC: Final = tables.MAGIC.to_bytes(4, "little")
@@ -68,6 +69,23 @@ class Stream:
         self._numbers: list[Any] = _SMALL_NUMBERS if count <= len(_SMALL_NUMBERS) else list(range(count))
         self._sole_operands: list[list[int] | None] = [None] * count
         self._no_operands: list[int] = []
+        self.unknowns: list[Instruction] = []  # Those that hold what the built-in grammar lacks, after `finish`.
+        self._known_results: set[int] | None = None
+        self._first_function = self.length
+
+    @property
+    def has_newer_version(self) -> bool:
+        return self.version > SPIRV_1_6 and not self.version & 0xFF0000FF
+
+    @property
+    def has_unknowns(self) -> bool:
+        return len(self.unknowns) > 0 or self.has_newer_version
+
+    def finish(self) -> None:
+        if self.definitions.has_unknowns or LOADED_FOLDERS:
+            from spirvane.ir.unknowns import find_unknowns
+
+            self.unknowns = find_unknowns(self.definitions, self.instructions)
 
     def word(self, offset: i64) -> i64:
         return int(read_u32_le(self._binary, 4 * offset))
@@ -108,7 +126,7 @@ class Stream:
             raise Malformed("word-count", "an instruction has a word count of 0")
         info = CORE.find(first & 0xFFFF)
         if info is None:
-            raise Malformed("unknown-opcode", f"opcode {first & 0xFFFF} {NOT_IN_GRAMMAR}")
+            info = self._guess(first & 0xFFFF, offset, min(end, self.length))
         if end > self.length:
             raise Malformed("truncated", f"{info.name} has {first >> 16} words, but only {self.length - offset} remain")
         start = offset + (3 if info.has_type else 2 if info.has_result else 1)
@@ -133,6 +151,32 @@ class Stream:
         self.instructions.append(instruction)
         return end
 
+    def _guess(self, opcode: int, offset: i64, end: i64) -> Opcode:
+        """A result is the first word, or follows a type. It is an id that no other instruction defines.
+
+        So that what uses the result has a definition and a type to look at. No edit relies on the guess.
+        """
+        self.definitions.has_unknowns = True
+        if end > offset + 1 and self._is_free(self.word(offset + 1)):
+            return unknown_opcode(opcode, "r", offset < self._first_function)
+        is_typed = end > offset + 2 and self.definitions.get(self.word(offset + 1)).info.is_type
+        return unknown_opcode(opcode, "tr" if is_typed and self._is_free(self.word(offset + 2)) else "")
+
+    def _is_free(self, word: int) -> bool:
+        known = self._known_results
+        if known is None:
+            known = self._known_results = set()
+            offset: i64 = HEADER_WORDS
+            while offset < self.length:
+                info = CORE.find(self.word(offset) & 0xFFFF)
+                if info is not None and info.has_result and offset + 1 + int(info.has_type) < self.length:
+                    known.add(self.word(offset + 1 + int(info.has_type)))
+                    if info.number == op.FUNCTION:
+                        self._first_function = min(self._first_function, offset)
+                offset += max(self.word(offset) >> 16, 1)
+        is_id = 0 < word < min(self.bound, ID_LIMIT)
+        return is_id and word not in known and self.definitions.get(word) is NO_INSTRUCTION
+
 
 def _checked_id(word: i64) -> i64:
     if not 0 < word < ID_LIMIT:
@@ -149,4 +193,5 @@ def read_stream(binary: bytes) -> Stream:
             offset = stream.read_instruction(offset)
     except Malformed as fault:
         raise _refusal(fault.args[0], fault.args[1], offset) from None
+    stream.finish()
     return stream

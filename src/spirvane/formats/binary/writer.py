@@ -17,7 +17,7 @@ from spirvane.ir.module import Module
 
 def write_module(module: Module) -> bytes:
     writer = _Writer(module.bound)
-    for section in module.sections():
+    for section in module.sections_and_strays():
         writer.write_section(section)
     for function in module.functions():
         writer.write_function(function)

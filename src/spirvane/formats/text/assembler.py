@@ -1,7 +1,7 @@
 """Turn assembly text into a binary. The syntax is that of spirv-as, and so is the numbering of ids.
 
 An instruction runs until the next one starts, wherever lines end. `!5` is the word 5 in any position,
-and turns off the checks on the rest of its instruction.
+and turns off the checks on the rest of its instruction. After the last operand it starts a new one, but `!!5` does not.
 """
 
 from __future__ import annotations
@@ -17,6 +17,7 @@ from spirvane.errors import InvalidModule
 from spirvane.formats.binary.reader import HEADER_WORDS
 from spirvane.formats.binary.writer import write_header
 from spirvane.formats.text.numbers import SIGNED_WORD, SINGLE, WORD, NumberType, number_type
+from spirvane.formats.text.recognition import stated_bound
 from spirvane.formats.text.tokens import END, EQUALS, ID, IMMEDIATE, NO_TOKEN, OPCODE, STRING, Token, Tokens, quoted
 from spirvane.grammar import kind, op
 from spirvane.grammar.lookup import (
@@ -56,9 +57,10 @@ class Assembler:
         self._type = NO_TOKEN
         self._first_operand: i64 = 0
 
-        self._next_id: i64 = 1
+        bound = stated_bound(text)
+        self._next_id: i64 = max(bound, 1)
         self._preserved: set[int] = set()
-        if preserve_numeric_ids:
+        if preserve_numeric_ids or bound:
             self._preserve_numeric_ids()
 
     def _preserve_numeric_ids(self) -> None:
@@ -169,7 +171,7 @@ class Assembler:
         while form != END:
             operand = expected.take()
             if form == IMMEDIATE:
-                return operand is None
+                return operand is None and not self._text().startswith("!!")
             if operand is None:
                 if self._starts_line():
                     return True  # More likely a misspelt instruction, which the caller reports.
@@ -284,7 +286,7 @@ class Assembler:
     def _extended_instruction(self) -> Opcode:
         token, imported = self._text(), self._items[self._at - 1].imports
         if imported is NO_SET:
-            message = f"{self._previous_text()} must be an earlier import of a known instruction set"
+            message = f"{self._previous_text()} must be an earlier import of a known set; or write !NUMBER"
             raise self._tokens.error(self._at - 1, "extended-set", message)
         if imported.is_non_semantic and token[0].isdigit():
             self._emit(self._number(WORD, token))
@@ -302,7 +304,7 @@ class Assembler:
             elif self._form() == STRING:
                 self._string()
             elif token.startswith("!"):
-                self._emit(self._number(WORD, token[1:]))
+                self._emit(self._number(WORD, token[1:].removeprefix("!")))
             else:
                 self._emit(self._number(SINGLE if "." in token else SIGNED_WORD if token[0] == "-" else WORD, token))
             self._at += 1

@@ -1,6 +1,7 @@
 """Print a binary as assembly text, laid out as spirv-dis does.
 
-Words that cannot be read become `OpUnknown(opcode, word count) words...`, which assembles again.
+Words that cannot be read become `OpUnknown(opcode, word count) words...`, which assembles again. An
+enumerant that has no name becomes `!number`.
 """
 
 from __future__ import annotations
@@ -10,7 +11,7 @@ from typing import Final, NamedTuple, final
 from librt.strings import StringWriter
 from mypy_extensions import i64
 
-from spirvane.errors import Diagnostic
+from spirvane.errors import CANNOT_JUDGE, Diagnostic
 from spirvane.formats.binary.loader import GLOBALS_SECTION, section_of
 from spirvane.formats.binary.reader import HEADER_WORDS, Stream
 from spirvane.formats.text.names import FriendlyNames
@@ -23,6 +24,7 @@ from spirvane.grammar.lookup import opcode_info
 from spirvane.grammar.operands import Decorate, Name
 from spirvane.ir.code import NO_ID, Instruction
 from spirvane.ir.definitions import Malformed
+from spirvane.terminal import printable
 
 _OPCODE_COLUMN: Final = 15
 _COMMENT_COLUMN: Final = 50
@@ -53,14 +55,17 @@ class Disassembler:
     def __init__(self, binary: bytes, style: Style) -> None:
         self._stream = Stream(binary)
         self.faults: list[Diagnostic] = []
+        self.unknowns: dict[str, Diagnostic] = {}  # Where each thing first is that no grammar has.
         self._unread: dict[int, str] = {}  # By offset: why the words there are not an instruction.
+        self._remarks_on: dict[Instruction, str] = {}  # What is unknown in each.
+        self._has_bare_ids = False
         self._read()
 
         self._style = style
         self._margin: i64 = _OPCODE_COLUMN if style.indent else 0
-        self._has_comments = style.comment or style.offsets or bool(self.faults)
+        self._has_comments = style.comment or style.offsets or bool(self._unread) or bool(self._remarks_on)
         # An id among unread words is a bare number, so the other ids must keep their numbers too.
-        names = FriendlyNames([] if style.raw_id or self.faults else self._stream.instructions)
+        names = FriendlyNames([] if style.raw_id or self._has_bare_ids else self._stream.instructions)
         self._printer = InstructionPrinter(self._stream.definitions, names, style.colour)
         self._plain_printer = InstructionPrinter(self._stream.definitions, names)
         self._text = StringWriter()
@@ -71,6 +76,10 @@ class Disassembler:
     def text(self) -> str:
         if self._style.header:
             self._write_header()
+        if self._has_bare_ids:
+            from spirvane.formats.text.recognition import NUMBERED_IDS
+
+            self._text.write(self._printer.paint(f"{NUMBERED_IDS}{numeral(self._stream.bound)}\n", GREY))
         is_outlined = self._style.nested_indent or self._style.reorder_blocks
         held: list[Instruction] = []  # The blocks of a function.
         for instruction in self._stream.instructions:
@@ -92,11 +101,32 @@ class Disassembler:
                 offset = self._stream.read_instruction(offset)
             except Malformed as fault:
                 self.faults.append(Diagnostic(fault.args[0], fault.args[1], offset=offset))
-                self._unread[offset] = fault.args[1]
-                stand_in = Instruction(opcode_info(op.NOP), NO_ID, NO_ID, [], b"")
-                stand_in.offset = int(offset)
-                self._stream.instructions.append(stand_in)
+                self._stream.instructions.append(self._stand_in(offset, fault.args[1]))
                 offset += max(self._stream.word(offset) >> 16, 1)
+        self._has_bare_ids = bool(self.faults)
+        if self._stream.definitions.has_unknowns:
+            self._note_unknowns()
+
+    def _note_unknowns(self) -> None:
+        from spirvane.ir.unknowns import is_unread, unknown_part, unknown_words
+
+        for index, instruction in enumerate(self._stream.instructions):
+            what, is_loaded = unknown_part(self._stream.definitions, instruction)
+            if what and not is_loaded:
+                remark = printable(f"{what} is not in the grammar")
+                self.unknowns.setdefault(what, Diagnostic(CANNOT_JUDGE, remark, offset=instruction.offset))
+                if is_unread(instruction):  # Its result is a guess, so it is shown as the words that it is.
+                    self._stream.instructions[index] = self._stand_in(instruction.offset, remark)
+                else:
+                    self._remarks_on[instruction] = remark
+            if what and any(0 < word < self._stream.bound for word in unknown_words(instruction)):
+                self._has_bare_ids = True
+
+    def _stand_in(self, offset: int, reason: str) -> Instruction:
+        self._unread[offset] = reason
+        stand_in = Instruction(opcode_info(op.NOP), NO_ID, NO_ID, [], b"")
+        stand_in.offset = offset
+        return stand_in
 
     def _write_header(self) -> None:
         stream = self._stream
@@ -106,8 +136,6 @@ class Disassembler:
             f"; Generator: {tool}; {numeral(stream.generator & 0xFFFF)}\n"
             f"; Bound: {numeral(stream.bound)}\n; Schema: {numeral(stream.schema)}\n"
         )
-        if self.faults:
-            header += "; Some words could not be read. Assemble this with --preserve-numeric-ids.\n"
         self._text.write(self._printer.paint(header, GREY))
 
     def _write_blocks(self, instructions: list[Instruction]) -> None:
@@ -175,6 +203,8 @@ class Disassembler:
         remarks = [f"{4 * instruction.offset:#010x}"] if self._style.offsets else []
         if instruction.offset in self._unread:
             remarks.append(self._unread[instruction.offset])
+        elif instruction in self._remarks_on:
+            remarks.append(self._remarks_on[instruction])
         elif self._style.comment:
             remarks += self._remarks(instruction)
         if not remarks:

@@ -6,9 +6,10 @@ Names come from FriendlyNames, which holds only letters, digits and underscores,
 from __future__ import annotations
 
 from spirvane.formats.text.names import FriendlyNames
-from spirvane.grammar import op
+from spirvane.grammar import kind, op
 from spirvane.grammar.operands import LoopMerge, SelectionMerge
 from spirvane.ir.code import Block, Function, Instruction
+from spirvane.ir.unknowns import unknown_words
 
 
 def draw_functions(functions: list[Function], names: FriendlyNames) -> str:
@@ -16,18 +17,23 @@ def draw_functions(functions: list[Function], names: FriendlyNames) -> str:
     for function in functions:
         if not function.is_declaration:
             lines += [f"  subgraph cluster_{function.id} {{", f'    label="{names.name(function.id)}";']
-            lines += [f"    {line};" for block in function.blocks() for line in _draw_block(block, names)]
+            labels = {block.id for block in function.blocks()}
+            lines += [f"    {line};" for block in function.blocks() for line in _draw_block(block, labels, names)]
             lines.append("  }")
     return "\n".join([*lines, "}", ""])
 
 
-def _draw_block(block: Block, names: FriendlyNames) -> list[str]:
+def _draw_block(block: Block, labels: set[int], names: FriendlyNames) -> list[str]:
     terminator, merge = block.terminator, block.merge
+    is_unknown = terminator.info.is_unknown or kind.UNKNOWN in terminator.kinds[: len(terminator.operands)]
     ending = "" if terminator.targets() else f"\\n{terminator.info.name}"
     shape = ", shape=box" if block is block.function.entry else ""
     lines = [f'{block.id} [label="{names.name(block.id)}{ending}"{shape}]']
     for target, label in _branches(terminator).items():
         lines.append(f"{block.id} -> {target}" + (f' [label="{label}"]' if label else ""))
+    for word in dict.fromkeys(terminator.ids() + unknown_words(terminator)) if is_unknown else []:
+        if word in labels:
+            lines.append(f'{block.id} -> {word} [label="?"]')
     if merge is not None:
         lines.append(f'{block.id} -> {merge.operands[SelectionMerge.MERGE_BLOCK]} [label="merge", style=dashed]')
         if merge.opcode == op.LOOP_MERGE:

@@ -10,7 +10,7 @@ from mypy_extensions import i64
 from spirvane.formats.text.names import FriendlyNames
 from spirvane.formats.text.numbers import SINGLE, join_words, number_type, numeral
 from spirvane.grammar import kind
-from spirvane.grammar.lookup import enumeration, opcode_info
+from spirvane.grammar.lookup import CORE, enumeration, opcode_info
 from spirvane.grammar.operands import ExtInst
 from spirvane.ir.code import Instruction
 from spirvane.ir.definitions import Definitions
@@ -54,6 +54,9 @@ class InstructionPrinter:
     def write_operation(self, text: StringWriter, instruction: Instruction) -> None:
         """All but the result."""
         text.write(instruction.info.name)
+        if instruction.info.is_unknown and CORE.find(instruction.opcode) is None:
+            count = 1 + int(instruction.info.has_type) + int(instruction.info.has_result) + len(instruction.operands)
+            text.write(f"({instruction.opcode}, {count})")
         if instruction.type_id:
             self._write_use(text, instruction.type_id)
         self.write_operands(text, instruction, 0)
@@ -65,6 +68,9 @@ class InstructionPrinter:
             operand_kind: i64 = kinds[index]
             if operand_kind <= kind.LAST_ID:
                 self._write_use(text, operands[index])
+            elif self._definitions.has_unknowns and self._has_no_name(instruction, index):
+                self._write_unchecked(text, instruction, index)
+                return
             elif operand_kind != kind.CONTINUATION:
                 text.append(_SPACE)
                 if operand_kind >= kind.FIRST_ENUMERATION:
@@ -75,6 +81,34 @@ class InstructionPrinter:
                     text.write(numeral(operands[index]))
                 else:
                     text.write(self.paint(self._literal(instruction, index), RED))
+
+    def _has_no_name(self, instruction: Instruction, index: int) -> bool:
+        word, operand_kind = instruction.operands[index], instruction.kinds[index]
+        if operand_kind >= kind.FIRST_ENUMERATION:
+            names = enumeration(operand_kind)
+            return any(names.find(part) is None for part in names.parts(word))
+        if operand_kind == kind.LITERAL_EXT_INST_INTEGER:
+            imported = self._definitions.imported_set(instruction.operands[ExtInst.SET])
+            return imported.find(word) is None and not imported.is_non_semantic
+        is_operation = operand_kind == kind.LITERAL_SPEC_CONSTANT_OP_INTEGER
+        return operand_kind == kind.UNKNOWN or (is_operation and CORE.find(word) is None)
+
+    def _write_unchecked(self, text: StringWriter, instruction: Instruction, start: int) -> None:
+        """After a !, the assembler takes only ids, strings and numbers."""
+        is_string = False
+        for index in range(start, len(instruction.operands)):
+            word, operand_kind = instruction.operands[index], instruction.kinds[index]
+            is_string = operand_kind == kind.LITERAL_STRING or (is_string and operand_kind == kind.CONTINUATION)
+            if operand_kind <= kind.LAST_ID:
+                self._write_use(text, word)
+            elif not is_string:
+                mark = "!" if index == start or operand_kind >= kind.FIRST_ENUMERATION else ""
+                if index == start and operand_kind == kind.UNKNOWN:  # It may come after the last operand that we know.
+                    mark = "" if instruction.info.is_unknown and CORE.find(instruction.opcode) is None else "!!"
+                text.write(" " + self.paint(f"{mark}{word}", RED))
+            elif operand_kind == kind.LITERAL_STRING:
+                text.append(_SPACE)
+                self._write_string(text, instruction, index)
 
     def _write_use(self, text: StringWriter, used: i64) -> None:
         text.append(_SPACE)

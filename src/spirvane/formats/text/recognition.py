@@ -15,6 +15,7 @@ _HEX_MAGIC: Final = (
     rf"(?i)[\s,]*{_HEX_PREFIX}(?:0?{tables.MAGIC:x}|0?3[\s,]+{_HEX_PREFIX}0?2|0?7[\s,]+{_HEX_PREFIX}23)\b"
 )
 _USUAL_HEADERS: Final = {f"; SPIR-V\n; Version: 1.{minor}\n": parse_version(f"1.{minor}") for minor in range(7)}
+NUMBERED_IDS: Final = "; Bare numbers may be ids, so all ids keep their numbers. They are below "
 _STARTS_AS_ASSEMBLY: Final = r"\s*(?:[;%!]|Op[A-Z])"
 _OTHER_LANGUAGES: Final = {
     r"(?m)^[ \t]*#[ \t]*version\b": "GLSL; compile it first, with `glslang -V` for example",
@@ -31,12 +32,19 @@ def stated_version(text: str) -> int:
         return usual
     comments = re.match(r"\ufeff?(?:\s*+;[^\r\n]*+)*+", text)
     top = text[: max(comments.end() if comments else 0, 1000)].removeprefix("\ufeff")
-    match = re.search(r"(?m)^[ \t]*;[ \t]*Version:[ \t]*(1\.[0-6])[ \t]*$", "\n".join(top.splitlines()))
+    match = re.search(r"(?m)^[ \t]*;[ \t]*Version:[ \t]*(1\.[0-9])[ \t]*$", "\n".join(top.splitlines()))
     return parse_version(match[1]) if match else SPIRV_1_6
 
 
 def is_assembly(text: str) -> bool:
     return bool(re.match(_STARTS_AS_ASSEMBLY, text))
+
+
+def stated_bound(text: str) -> int:
+    """0, unless `dis` has said at the top that the text has words which it could not tell from ids."""
+    at = text.find(NUMBERED_IDS, 0, 2000)
+    match = re.match(r"[0-9]{1,10}", text[at + len(NUMBERED_IDS) :]) if at >= 0 else None
+    return min(int(match[0]), 0xFFFFFFFF) if match else 0
 
 
 def read_hex_dump(text: str) -> bytes | None:

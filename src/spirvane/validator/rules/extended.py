@@ -6,7 +6,7 @@ from typing import Final
 
 from spirvane.grammar import op
 from spirvane.grammar.environments import SPIRV_1_6
-from spirvane.grammar.lookup import NO_SET, InstructionSet
+from spirvane.grammar.lookup import InstructionSet
 from spirvane.grammar.operands import ExtInst, ExtInstImport
 from spirvane.ir.code import Instruction
 from spirvane.validator.checker import Checker
@@ -32,9 +32,7 @@ def _version(declaration: Instruction, imported: InstructionSet) -> int:
 def _check_import(cx: Checker, instruction: Instruction) -> None:
     imported = cx.module.definitions.imported_set(instruction.result_id)
     name = quoted(instruction.string(ExtInstImport.NAME))
-    if imported is NO_SET:
-        cx.error("extended-set", instruction, f"{name} is not a known instruction set, nor a NonSemantic one")
-    elif imported.is_non_semantic and cx.version < SPIRV_1_6 and not cx.has_extension("SPV_KHR_non_semantic_info"):
+    if imported.is_non_semantic and cx.version < SPIRV_1_6 and not cx.has_extension("SPV_KHR_non_semantic_info"):
         cx.error("extension", instruction, f"before SPIR-V 1.6, {name} needs extension SPV_KHR_non_semantic_info")
     elif imported.name == _SHADER_DEBUG_INFO and _version(instruction, imported) < _FIRST_DEBUG_VERSION:
         cx.error("extended-set", instruction, f"{name} must end in a version of at least {_FIRST_DEBUG_VERSION}")

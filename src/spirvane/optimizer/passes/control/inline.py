@@ -56,12 +56,12 @@ def _inline(module: Module, growth: int, only_opaque: bool) -> bool:
     candidates = [
         function
         for function in order
-        if not (function.is_declaration or function in recursive)
+        if not (function.is_declaration or function.is_sealed or function in recursive)
         and not function.definition.operands[OpFunction.FUNCTION_CONTROL] & FunctionControl.DONT_INLINE
         and (not only_opaque or _passes_handles(module, function))
     ]
     inliner = _Inliner(module, _affordable(module, candidates, growth))
-    for function in reversed(order):
+    for function in [function for function in reversed(order) if not function.is_sealed]:
         # Shortcut: a function that no longer `is_placed` has no code left.
         if function.definition.is_placed and calls.callees(function) and inliner.inline_into(function):
             changed = True

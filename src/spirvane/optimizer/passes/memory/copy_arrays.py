@@ -35,7 +35,7 @@ def propagate_copies(module: Module) -> bool:
     changed = False
     only_stores: dict[Instruction, Instruction | None] = {}
     for function in bodies(module):
-        for variable in function.variables():
+        for variable in [] if function.is_sealed else function.variables():
             if is_plain_variable(module, variable) and _Copy(module, variable, only_stores).propagate():
                 changed = True
     return changed

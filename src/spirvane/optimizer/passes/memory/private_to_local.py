@@ -41,7 +41,8 @@ def localize_privates(module: Module) -> bool:
     for variable in privates:
         uses = _uses_by_function(module, variable)
         is_unshared = all(function in entries for function in uses) or (len(uses) == 1 and next(iter(uses)) in run_once)
-        if uses and is_unshared and _is_only_accessed(module, variable):
+        is_free = not any(function.is_sealed for function in uses)
+        if uses and is_unshared and is_free and _is_only_accessed(module, variable):
             for function, local_uses in uses.items():
                 _add_local_copy(module, variable, function, local_uses)
             moved.append(variable)

@@ -74,6 +74,8 @@ def states_liberties(module: Module) -> bool:
 
 
 def _defaults_of(module: Module, fast_math: bool) -> list[int]:
+    if module.is_newer:  # Something unknown may change how floats round.
+        return [0] * 9
     unstated = PLAIN | FAST if fast_math and not has_capability(module, Capability.KERNEL) else PLAIN
     entries = entry_points(module)
     defaults = [PLAIN | FAST if entries else unstated] * 9

@@ -34,7 +34,7 @@ def remove_all_that_is_dead(module: Module, options: Options) -> bool:
 
 def remove_dead_code(module: Module) -> bool:
     """Only inside functions."""
-    functions = bodies(module)
+    functions = [function for function in bodies(module) if not function.is_sealed]
     pruned = [prune_blocks(module, function) for function in functions]
     liveness = _Liveness(module)
     for function in functions:
