@@ -168,6 +168,7 @@ class _Liveness:
         module, pending = self._module, [pointer.element.without_arrays()]
         while pending:
             struct = pending.pop()
+            # Shortcut: each is looked at once, and nothing else has members.
             if struct.is_struct and struct not in self._at_offsets:
                 self._at_offsets.add(struct)
                 if not all(module.annotations.has(struct.id, Decoration.OFFSET, at) for at in range(struct.count)):
@@ -179,6 +180,7 @@ class _Liveness:
         pending = [(one, other)]
         while pending:
             one, other = [each.without_arrays() for each in pending.pop()]
+            # Shortcut: each pair is looked at once, and nothing else has members.
             if one.is_struct and other not in self._twins.setdefault(one, set()):
                 self._twins[one].add(other)
                 self._twins.setdefault(other, set()).add(one)

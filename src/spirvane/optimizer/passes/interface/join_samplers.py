@@ -38,6 +38,7 @@ def join_samplers(module: Module, bindings: list[tuple[int, int]]) -> bool:
     for variable in module.globals.instructions():
         pointer, value = module.types.get(variable.type_id), module.annotations.value
         place = value(variable.result_id, Decoration.DESCRIPTOR_SET), value(variable.result_id, Decoration.BINDING)
+        # Implied: `variable.opcode` is another only for an untyped variable, which says of no image.
         if variable.opcode == op.VARIABLE and place in found and pointer.storage_class == StorageClass.UNIFORM_CONSTANT:
             kind = descriptor_kind(module, pointer.storage_class, pointer.element.without_arrays())
             if kind not in ("sampled_image", "sampler", "combined_image_sampler"):

@@ -56,9 +56,11 @@ def pack_struct(module: Module, request: tuple[str, Rule]) -> bool:
     inside = _with_parts(named)
     packer = _Packer(module, rule)
     for struct in declared:  # Parts come before wholes.
+        # Shortcut: without `struct.is_struct` there are no members to place.
         if struct.is_struct and struct in inside:
             packer.pack(struct)
     changes = {place: value for place, value in packer.stated.items() if module.annotations.value(*place) != value}
+    # Implied: what has a stride and not `one.is_array` is a pointer, which has no parts.
     strided = [one for one in declared if one.is_array and module.annotations.has(one.id, Decoration.ARRAY_STRIDE)]
     others = {one for one in laid_out if one not in inside or (one not in named and is_block(module, one))}
     elsewhere = _with_parts(others | {array for array in strided if array not in inside})

@@ -38,7 +38,7 @@ _WITHOUT_WORKGROUPS: Final = (
 
 
 def replace_invalid_opcodes(module: Module) -> bool:
-    if has_capability(module, Capability.LINKAGE) or not entry_points(module):
+    if has_capability(module, Capability.LINKAGE):
         return False  # Any stage may come to call its functions.
     changed = _replace(module, _has_derivatives, _takes_derivatives, _without_derivatives)
     if module.version < SPIRV_1_3:

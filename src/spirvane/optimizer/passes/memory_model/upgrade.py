@@ -67,6 +67,7 @@ _VULKAN_MEMORY: Final = MemorySemantics.UNIFORM_MEMORY | MemorySemantics.WORKGRO
 
 def upgrade_memory_model(module: Module, options: Options) -> bool:
     model = next((one for one in module.memory_model.instructions() if one.opcode == op.MEMORY_MODEL), None)
+    # Implied: no valid module has `model is None`.
     if model is None or model.operands[OpMemoryModel.MEMORY_MODEL] != MemoryModel.GLSL450:
         return False
     require_version(module, options, SPIRV_1_3, "the Vulkan memory model")

@@ -76,6 +76,7 @@ def _mark_reads(module: Module, variable: int, entries: int, reaching: dict[Func
                 changed |= add_bits(module, user, kind.MEMORY_ACCESS, {MemoryAccess.VOLATILE: []})
             elif user.opcode == op.COPY_MEMORY:
                 changed |= add_bits_to_copy(module, user, {}, {MemoryAccess.VOLATILE: []})
+            # Shortcut: no load goes through anything else, and each is followed once.
             elif module.types.get(user.type_id).is_pointer and user.result_id not in seen:
                 seen.add(user.result_id)
                 pending.append(user.result_id)
