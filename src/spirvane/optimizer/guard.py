@@ -34,7 +34,7 @@ _CLERICAL = (
 _OPTIONAL = (
     "control.", "values.", "simplify.", "loops.", "memory.private_to_local.", "memory.split_locals.", "memory.promote.",
     "memory.forward_stores.", "memory.copy_arrays.", "memory.chains.", "module.dead_", "module.duplicates.",
-    "module.capabilities.", "module.specialize.fold_specialized", "interface.interfaces.",
+    "module.capabilities.", "module.specialize.fold_specialized", "interface.interfaces.", "interface.dead_members.",
 )  # fmt: skip
 _MOST_NAMES = 3
 
