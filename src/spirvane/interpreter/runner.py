@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import replace
 from functools import cached_property
-from itertools import chain, islice
 
 import numpy as np
 
@@ -18,7 +17,7 @@ from spirvane.interpreter.scalar.monitor import Monitor
 from spirvane.interpreter.scalar.program import Program, scalar_bytes
 from spirvane.interpreter.scalar.resources import Resources, check_resources
 from spirvane.interpreter.scalar.scheduler import Scheduler
-from spirvane.interpreter.scalar.stages import NOUNS, Interface, seats, stage_tables
+from spirvane.interpreter.scalar.stages import NOUNS, Grid, Interface, stage_tables
 from spirvane.ir.code import NO_INSTRUCTION, Instruction
 from spirvane.validator.faults import Fault, quoted
 from spirvane.workload.arrays import check_buffer_types, check_pushed_type
@@ -108,22 +107,28 @@ class Runner:
             raise UsageError(f"step_limit must be a whole number above 0, found {step_limit!r}")
         program, monitor, entry = self._program, self._monitor, self.entry
         inputs = self.complete(inputs)
-        monitor.reset(Budget(self._memory_limit))
-        groups = seats(entry, self._entry_point, inputs)
-        first = list(islice(groups, 2))
-        together = len(first[0]) if first else 0
+        grid = Grid(entry, self._entry_point, inputs)
+        monitor.reset(Budget(self._memory_limit), grid.place_of)
+        together = min(grid.group_size, grid.invocations)
         size = together * scalar_bytes(len(program.cells)) + (together if program.waits else 1) * program.stack_bytes
         monitor.budget.take(size, f"the variables and values of {together} invocation(s)")
-        resources = Resources(program, monitor, entry, inputs, can_race=sum(map(len, first)) > 1)
+        resources = Resources(program, monitor, entry, inputs, grid)
         interface = Interface(program, monitor, entry, inputs)
         scheduler = Scheduler(program, monitor, inputs.subgroup_size, step_limit)
-        for number, group in enumerate(chain(first, groups)):
-            resources.start_workgroup()
-            invocations = [interface.invocation(seat, number) for seat in group]
+
+        def run_group(group: int) -> bool:
+            """False if the run must stop."""
+            resources.start_group()
+            first = group * grid.group_size
+            invocations = [interface.invocation(grid.seat(group, rank), first + rank) for rank in range(together)]
             if not scheduler.run(invocations):
-                break
+                return False
+            resources.end_group(group == grid.groups - 1)
             for invocation in invocations:
                 interface.take_outputs(invocation)
+            return True
+
+        all(map(run_group, range(grid.groups)))
 
         is_interpolated = entry.stage == "fragment" and any(each.location is not None for each in entry.inputs)
         result = RunResult(may_round=program.may_round or is_interpolated, is_interpreted=True, entry=entry)

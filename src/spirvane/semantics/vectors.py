@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import reduce
 
 from spirvane.grammar.enums import FPRoundingMode
 from spirvane.semantics.domain import Domain
@@ -40,18 +41,26 @@ def dot(d: Domain[V], form: Form, left: list[V], right: list[V]) -> Outcome[V]:
     return Outcome([total])
 
 
+def _norm(d: Domain[V], form: Form, doubles: list[V]) -> V:
+    """Only the squares of what were doubles all along can overflow or vanish."""
+    if form.width == 64:
+        return d.function("hypot", 64, *doubles)
+    squares = [d.float_multiply(part, part, 64) for part in doubles]
+    return d.square_root(reduce(lambda total, square: d.float_add(total, square, 64), squares), 64)
+
+
 def length(d: Domain[V], form: Form, vector: list[V]) -> Outcome[V]:
-    return Outcome([d.function("hypot", form.width, *vector)])
+    return _rounded(d, form, [_norm(d, form, _doubles(d, vector, form.width))])
 
 
 def distance(d: Domain[V], form: Form, start: list[V], end: list[V]) -> Outcome[V]:
     pairs = zip(_doubles(d, start, form.width), _doubles(d, end, form.width), strict=True)
-    return _rounded(d, form, [d.function("hypot", 64, *(d.float_subtract(one, other, 64) for one, other in pairs))])
+    return _rounded(d, form, [_norm(d, form, [d.float_subtract(one, other, 64) for one, other in pairs])])
 
 
 def normalize(d: Domain[V], form: Form, vector: list[V]) -> Outcome[V]:
     vector = _doubles(d, vector, form.width)
-    size = d.function("hypot", 64, *vector)
+    size = _norm(d, form, vector)
     return _rounded(d, form, [d.float_divide(part, size, 64) for part in vector])
 
 

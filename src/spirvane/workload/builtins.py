@@ -12,7 +12,7 @@ DEPTH = 0.5  # Of every fragment.
 
 
 class Seat(NamedTuple):
-    """Where an invocation is. For a fragment the group is its quad."""
+    """Where an invocation is. For a fragment the group is its quad. With arrays for numbers, it stands for many."""
 
     place: tuple[int, ...]
     rank: int  # In its group.
@@ -56,7 +56,7 @@ PROVIDED: dict[int | str, Callable[[Seat], Sequence[float]]] = {
     "FragCoord": lambda seat: [*seat.centre, DEPTH, 1.0],
     "FrontFacing": lambda seat: [True],
     "HelperInvocation": lambda seat: [seat.is_padding],
-    "SampleMask": lambda seat: [int(not seat.is_padding)],
+    "SampleMask": lambda seat: [1 - seat.is_padding],
     "SamplePosition": lambda seat: [0.5, 0.5],
     **dict.fromkeys([*_ZEROS.split(), "ViewportIndex"], lambda seat: [0]),
 }

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import re
 from typing import Any
 
@@ -11,7 +10,6 @@ from numpy.typing import NDArray
 
 from spirvane.errors import Unsupported, UsageError
 from spirvane.reflection.model import ImageType
-from spirvane.semantics.values import rounded
 
 _DIMENSIONS = {"1D": 1, "2D": 2, "3D": 3, "Cube": 2, "Rect": 2, "Buffer": 1, "SubpassData": 2}
 _FORMAT = re.compile(r"(R|Rg|Rgba)(8|16|32|64)(f|i|ui|Snorm|)")
@@ -38,19 +36,24 @@ def channel_format(image: ImageType) -> tuple[str, list[int]]:
     return _PACKED_FORMATS.get(image.format, plain)
 
 
-def quantize(number: float, encoding: str, bits: int) -> float | None:
-    """What a channel gives back once the number is stored in it. None is undefined."""
-    if encoding == "f":
-        return rounded(number, bits)
-    if encoding == "uf":
-        step = 2.0 ** (max(math.frexp(number)[1] - 1, -14) - (bits - 5))
-        largest = 65536.0 - 2.0 ** (15 - (bits - 5))
-        return min(round(max(number, 0.0) / step) * step, largest) if math.isfinite(number) else max(number, 0.0)
+def quantize(numbers: NDArray[Any], encoding: str, bits: int) -> tuple[NDArray[Any], NDArray[Any]]:
+    """What a channel gives back once each number is stored in it, and which of them it cannot hold."""
     if encoding in ("i", "ui"):
         low = -(1 << (bits - 1)) if encoding == "i" else 0
-        return number if low <= number < low + (1 << bits) else None
-    largest = (1 << (bits - bool(encoding))) - 1
-    return 0.0 if number != number else round(min(max(number, -1.0 if encoding else 0.0), 1.0) * largest) / largest
+        return numbers, (numbers < low) | (numbers > low + (1 << bits) - 1)
+    with np.errstate(all="ignore"):
+        numbers = numbers.astype(np.float64)
+        if encoding == "f":
+            stored = np.where(np.isnan(numbers), np.nan, numbers).astype(f"f{bits // 8}")
+        elif encoding == "uf":
+            step = np.ldexp(1.0, np.maximum(np.frexp(numbers)[1] - 1, -14) - (bits - 5))
+            top = np.where(np.isinf(numbers), np.inf, 65536.0 - 2.0 ** (15 - (bits - 5)))
+            stored = np.minimum(np.rint(np.maximum(numbers, 0.0) / step) * step, top) + 0.0
+        else:
+            largest = (1 << (bits - bool(encoding))) - 1
+            clamped = np.where(np.isnan(numbers), 0.0, numbers).clip(-1.0 if encoding else 0.0, 1.0)
+            stored = np.rint(clamped * largest) / largest + 0.0
+    return stored, np.zeros(numbers.shape, bool)
 
 
 def from_floats(values: NDArray[Any], dtype: Any) -> NDArray[Any]:
@@ -79,7 +82,7 @@ class GivenImage:
         self.axes = axes_of(image)
         self.dimensions = _DIMENSIONS[image.dimension]
         self.is_float = image.texel.kind == "float"
-        self._encoding, self._bits = channel_format(image)
+        self.encoding, self.bits = channel_format(image)
         self._given = levels_of(given)
         self.levels = [self._convert(level) for level in self._given]
         self._check_levels()
@@ -101,13 +104,11 @@ class GivenImage:
             level = np.array(scaled, texel.dtype())
         if not self.is_float and given.dtype.itemsize > texel.size and (level != texels).any():
             raise UsageError(f"{self.name} has a value that {texel.name} cannot hold")
-        for channel, bits in enumerate(self._bits[: level.shape[-1]]):
+        for channel, bits in enumerate(self.bits[: level.shape[-1]]):
             if bits != 8 * texel.size:
-                numbers, places = np.unique(level[..., channel], return_inverse=True)
-                stored = [quantize(number, self._encoding, bits) for number in numbers.tolist()]
-                if None in stored:
+                level[..., channel], is_lost = quantize(level[..., channel], self.encoding, bits)
+                if is_lost.any():
                     raise UsageError(f"{self.name} has a value that the format {self.image.format} cannot hold")
-                level[..., channel] = np.array(stored)[places.reshape(level.shape[:-1])]
         return level
 
     def _is_normalized(self, given: NDArray[Any]) -> bool:

@@ -10,18 +10,13 @@ from typing import Any
 from spirvane.documents import check_keys
 from spirvane.errors import UsageError
 
-WRAPS: dict[str, Callable[[int, int], int]] = {
-    "clamp_to_edge": lambda at, size: min(max(at, 0), size - 1),
-    "repeat": operator.mod,
-    "mirrored_repeat": lambda at, size: min(at % (2 * size), (-1 - at) % (2 * size)),
-    "clamp_to_border": lambda at, size: at,
-}
 COMPARISONS: dict[str, Callable[[float, float], bool]] = {
     "less_or_equal": operator.le, "less": operator.lt, "greater_or_equal": operator.ge, "greater": operator.gt,
     "equal": operator.eq, "not_equal": operator.ne, "always": lambda *_: True, "never": lambda *_: False,
 }  # fmt: skip
 _FILTERS = ("nearest", "linear")
-_CHOICES = {"filter": _FILTERS, "address": WRAPS, "mipmap": _FILTERS, "compare": COMPARISONS}
+_ADDRESSES = ("clamp_to_edge", "repeat", "mirrored_repeat", "clamp_to_border")
+_CHOICES = {"filter": _FILTERS, "address": _ADDRESSES, "mipmap": _FILTERS, "compare": COMPARISONS}
 
 
 @dataclass(frozen=True)

@@ -10,16 +10,17 @@ from spirvane.grammar.enums import MemorySemantics, StorageClass
 from spirvane.grammar.extended import Glsl
 from spirvane.grammar.operands import AtomicCompareExchange, AtomicIAdd
 from spirvane.interpreter.scalar.memory import Access
-from spirvane.interpreter.scalar.monitor import ATOMIC_READ, ATOMIC_WRITE
+from spirvane.interpreter.scalar.monitor import ATOMIC_READ, ATOMIC_WRITE, UNCOMMUTING
 from spirvane.interpreter.scalar.pointers import access_for, viewed_as
 from spirvane.interpreter.scalar.writer import IN_BYTES, Writer
 from spirvane.ir.code import Instruction
+from spirvane.ir.module import Module
 from spirvane.ir.types import Type
 from spirvane.semantics.expressions import GLSL
 from spirvane.semantics.operations import bind_operation, select
 from spirvane.semantics.values import Value
 
-_UPDATES = {
+UPDATES = {
     op.ATOMIC_I_INCREMENT: op.I_ADD,
     op.ATOMIC_I_DECREMENT: op.I_SUB,
     op.ATOMIC_I_ADD: op.I_ADD,
@@ -35,6 +36,7 @@ _UPDATES = {
     op.ATOMIC_F_MIN_EXT: GLSL + Glsl.N_MIN,
     op.ATOMIC_F_MAX_EXT: GLSL + Glsl.N_MAX,
 }
+IN_HELPER = "an atomic operation in a helper invocation"
 _RELEASES = MemorySemantics.RELEASE | MemorySemantics.ACQUIRE_RELEASE | MemorySemantics.SEQUENTIALLY_CONSISTENT
 
 
@@ -43,12 +45,28 @@ def is_release(writer: Writer, semantics: int) -> bool:
     return not atom.isdecimal() or bool(int(atom) & _RELEASES)
 
 
+def order_of(module: Module, atomic: Instruction) -> int:
+    """Integer updates of one kind give the same total in any order, as long as nobody looks on the way."""
+    if atomic.opcode == op.ATOMIC_LOAD:
+        return op.ATOMIC_LOAD
+    if module.use_count(atomic.result_id) or atomic.opcode == op.ATOMIC_F_ADD_EXT:
+        return UNCOMMUTING
+    update = UPDATES.get(atomic.opcode, UNCOMMUTING)
+    return op.I_ADD if update == op.I_SUB else update
+
+
+def operands_of(atomic: Instruction) -> list[int]:
+    """The values that it combines with the old one."""
+    is_conditional = atomic.opcode == op.ATOMIC_COMPARE_EXCHANGE
+    return atomic.operands[AtomicCompareExchange.VALUE if is_conditional else AtomicIAdd.VALUE :]
+
+
 def _update(writer: Writer, opcode: int, held: Type) -> Callable[[list[Value]], Value]:
     """From the old value and the operands to the new value."""
     is_conditional = opcode == op.ATOMIC_COMPARE_EXCHANGE
-    if opcode not in _UPDATES and not is_conditional:
+    if opcode not in UPDATES and not is_conditional:
         return lambda values: values[-1]
-    key = op.I_EQUAL if is_conditional else _UPDATES[opcode]
+    key = op.I_EQUAL if is_conditional else UPDATES[opcode]
     operation = bind_operation(key, [held], [held, held], writer.undefined("an atomic operation"))
     if operation is None:
         raise writer.refusal()
@@ -59,8 +77,7 @@ def _update(writer: Writer, opcode: int, held: Type) -> Callable[[list[Value]], 
 
 def _atomic(writer: Writer, instruction: Instruction) -> None:
     module, monitor, opcode = writer.module, writer.monitor, instruction.opcode
-    first_value = AtomicCompareExchange.VALUE if opcode == op.ATOMIC_COMPARE_EXCHANGE else AtomicIAdd.VALUE
-    values = instruction.operands[first_value:]
+    values = operands_of(instruction)
     held = module.type_of(instruction.result_id or values[0])
     pointer = viewed_as(writer, instruction.operands[AtomicIAdd.POINTER], held)
     if pointer.storage_class not in (*IN_BYTES, StorageClass.IMAGE):
@@ -68,10 +85,8 @@ def _atomic(writer: Writer, instruction: Instruction) -> None:
     read = Access(instruction, ATOMIC_READ, pointer.layout)
     write = None if opcode == op.ATOMIC_LOAD else access_for(writer, pointer, ATOMIC_WRITE)
     update = _update(writer, opcode, held)
-    # Integer updates of one kind give the same total in any order, as long as nobody looks on the way.
-    order = None if module.use_count(instruction.result_id) or opcode == op.ATOMIC_F_ADD_EXT else _UPDATES.get(opcode)
-    order = op.ATOMIC_LOAD if write is None else op.I_ADD if order == op.I_SUB else order
-    in_helper = [writer.undefined("an atomic operation in a helper invocation")] * held.lanes
+    order = order_of(writer.module, instruction)
+    in_helper = [writer.undefined(IN_HELPER)] * held.lanes
 
     def run(memory: Any, offset: Any, operands: list[Value]) -> Value:
         if monitor.current.is_helper and write is not None:
@@ -85,19 +100,20 @@ def _atomic(writer: Writer, instruction: Instruction) -> None:
         return old
 
     if is_release(writer, instruction.operands[AtomicIAdd.SEMANTICS]):
-        writer.line("monitor.release()")
+        write_release(writer, instruction)
     is_step = opcode in (op.ATOMIC_I_INCREMENT, op.ATOMIC_I_DECREMENT)
     operands = "[[1]]" if is_step else writer.wholes(values)
     call = f"{writer.constant(run)}({pointer.memory}, {pointer.offset}, {operands})"
     writer.line(f"{writer.target(instruction.result_id)} = {call}" if instruction.result_id else call)
 
 
-def _release(writer: Writer, instruction: Instruction) -> None:
+def write_release(writer: Writer, instruction: Instruction) -> None:
+    writer.releases.add(instruction)
     writer.line("monitor.release()")
 
 
 WRITERS: dict[int, Callable[[Writer, Instruction], None]] = {
-    **dict.fromkeys((*_UPDATES, op.ATOMIC_LOAD, op.ATOMIC_STORE, op.ATOMIC_EXCHANGE), _atomic),
+    **dict.fromkeys((*UPDATES, op.ATOMIC_LOAD, op.ATOMIC_STORE, op.ATOMIC_EXCHANGE), _atomic),
     op.ATOMIC_COMPARE_EXCHANGE: _atomic,
-    op.MEMORY_BARRIER: _release,
+    op.MEMORY_BARRIER: write_release,
 }

@@ -13,15 +13,17 @@ from spirvane.grammar.enums import GroupOperation, Scope
 from spirvane.grammar.extended import Glsl
 from spirvane.grammar.operands import ControlBarrier, GroupNonUniformIAdd
 from spirvane.interpreter.scalar import subgroups
-from spirvane.interpreter.scalar.atomics import is_release
+from spirvane.interpreter.scalar.atomics import is_release, write_release
 from spirvane.interpreter.scalar.subgroups import Meeting, Results
 from spirvane.interpreter.scalar.writer import Writer
 from spirvane.ir.code import Instruction
+from spirvane.ir.types import Type
 from spirvane.semantics.expressions import GLSL
 from spirvane.semantics.operations import Operation, bind_operation
-from spirvane.semantics.values import Undefined, Value, from_number
+from spirvane.semantics.values import Scalar, Undefined, Value, from_number
 
 Resolver = Callable[[Meeting], Results]
+PART_OF_QUAD = "a derivative that only part of the quad computes"
 
 
 @dataclass
@@ -34,20 +36,27 @@ class Collective:
     spans_workgroup: bool = False
 
 
-def _shuffle(source_of: Callable[..., int]) -> Resolver:
-    return partial(subgroups.shuffle, source_of)
-
-
 def _ballot_reader(read: Callable[..., Any]) -> Resolver:
     return partial(subgroups.read_ballot, read)
 
 
+# The lane to read, from a lane, the subgroup's size and the other operands. Any of them may be an array.
+SHUFFLES: dict[int, Callable[..., Any]] = {
+    op.GROUP_NON_UNIFORM_BROADCAST: lambda lane, size, source: source,
+    op.GROUP_NON_UNIFORM_SHUFFLE: lambda lane, size, source: source,
+    op.GROUP_NON_UNIFORM_SHUFFLE_XOR: lambda lane, size, mask: lane ^ mask,
+    op.GROUP_NON_UNIFORM_SHUFFLE_UP: lambda lane, size, delta: lane - delta,
+    op.GROUP_NON_UNIFORM_SHUFFLE_DOWN: lambda lane, size, delta: lane + delta,
+    op.GROUP_NON_UNIFORM_ROTATE_KHR: subgroups.rotated,
+    op.GROUP_NON_UNIFORM_QUAD_BROADCAST: lambda lane, size, index: (lane & ~3 | index) + size * (index > 3),
+    op.GROUP_NON_UNIFORM_QUAD_SWAP: lambda lane, size, direction: lane ^ (direction + 1),
+}
 _SCOPED: dict[int, Resolver] = {
+    **{opcode: partial(subgroups.shuffle, source_of) for opcode, source_of in SHUFFLES.items()},
     op.GROUP_NON_UNIFORM_ELECT: subgroups.elect,
     op.GROUP_NON_UNIFORM_ALL: partial(subgroups.vote, all, 0),
     op.GROUP_NON_UNIFORM_ANY: partial(subgroups.vote, any, 0),
     op.GROUP_NON_UNIFORM_ALL_EQUAL: subgroups.all_equal,
-    op.GROUP_NON_UNIFORM_BROADCAST: _shuffle(lambda lane, size, source: source),
     op.GROUP_NON_UNIFORM_BROADCAST_FIRST: subgroups.broadcast_first,
     op.GROUP_NON_UNIFORM_BALLOT: subgroups.ballot,
     op.GROUP_NON_UNIFORM_INVERSE_BALLOT: _ballot_reader(lambda bits, lane, size: bool(bits >> lane & 1)),
@@ -60,13 +69,6 @@ _SCOPED: dict[int, Resolver] = {
     op.GROUP_NON_UNIFORM_BALLOT_FIND_MSB: _ballot_reader(
         lambda bits, lane, size: bits.bit_length() - 1 if bits else None
     ),
-    op.GROUP_NON_UNIFORM_SHUFFLE: _shuffle(lambda lane, size, source: source),
-    op.GROUP_NON_UNIFORM_SHUFFLE_XOR: _shuffle(lambda lane, size, mask: lane ^ mask),
-    op.GROUP_NON_UNIFORM_SHUFFLE_UP: _shuffle(lambda lane, size, delta: lane - delta),
-    op.GROUP_NON_UNIFORM_SHUFFLE_DOWN: _shuffle(lambda lane, size, delta: lane + delta),
-    op.GROUP_NON_UNIFORM_ROTATE_KHR: _shuffle(subgroups.rotated),
-    op.GROUP_NON_UNIFORM_QUAD_BROADCAST: _shuffle(lambda lane, size, index: lane & ~3 | index if index < 4 else -1),
-    op.GROUP_NON_UNIFORM_QUAD_SWAP: _shuffle(lambda lane, size, direction: lane ^ (direction + 1)),
 }
 _UNSCOPED: dict[int, Resolver] = {
     op.SUBGROUP_BALLOT_KHR: subgroups.ballot,
@@ -79,7 +81,7 @@ _UNSCOPED: dict[int, Resolver] = {
     op.GROUP_NON_UNIFORM_QUAD_ANY_KHR: partial(subgroups.vote, any, 4),
 }
 # The operation that joins two lanes, and its identity for a width.
-_COMBINATIONS: dict[int, tuple[int, Callable[[int], float]]] = {
+COMBINATIONS: dict[int, tuple[int, Callable[[int], float]]] = {
     op.GROUP_NON_UNIFORM_I_ADD: (op.I_ADD, lambda width: 0),
     op.GROUP_NON_UNIFORM_F_ADD: (op.F_ADD, lambda width: 0),
     op.GROUP_NON_UNIFORM_I_MUL: (op.I_MUL, lambda width: 1),
@@ -98,7 +100,7 @@ _COMBINATIONS: dict[int, tuple[int, Callable[[int], float]]] = {
     op.GROUP_NON_UNIFORM_LOGICAL_XOR: (op.LOGICAL_NOT_EQUAL, lambda width: 0),
 }
 # The bits of a lane's number that it differences along (1 is x and 2 is y), and whether it is coarse.
-_DERIVATIVES = {
+DERIVATIVES = {
     op.DPDX: ((1,), False), op.DPDY: ((2,), False), op.FWIDTH: ((1, 2), False),
     op.DPDX_FINE: ((1,), False), op.DPDY_FINE: ((2,), False), op.FWIDTH_FINE: ((1, 2), False),
     op.DPDX_COARSE: ((1,), True), op.DPDY_COARSE: ((2,), True), op.FWIDTH_COARSE: ((1, 2), True),
@@ -124,7 +126,12 @@ def _operation(writer: Writer, key: int, arity: int) -> Operation:
     return operation
 
 
-def _subgroup_operation(writer: Writer, instruction: Instruction) -> None:
+def identity_of(opcode: int, result: Type) -> Scalar:
+    return from_number(COMBINATIONS[opcode][1](result.width), result.scalar)
+
+
+def subgroup_operation(writer: Writer, instruction: Instruction) -> tuple[Resolver, list[int], str]:
+    """With the ids of the values that each lane brings, and why a result may be missing."""
     opcode, operands = instruction.opcode, instruction.ids()
     if opcode not in _UNSCOPED and writer.atom(operands.pop(0)) != str(Scope.SUBGROUP):
         raise writer.refusal("a group operation whose scope is not Subgroup")
@@ -136,14 +143,18 @@ def _subgroup_operation(writer: Writer, instruction: Instruction) -> None:
         if opcode == op.GROUP_NON_UNIFORM_BALLOT_BIT_COUNT:
             resolve = _ballot_reader(partial(subgroups.count_bits, how))
         else:
-            (key, identity), result = _COMBINATIONS[opcode], writer.module.types.get(instruction.type_id)
-            start = [from_number(identity(result.width), result.scalar)] * result.lanes
-            resolve = partial(subgroups.combine, _operation(writer, key, 2), start, how)
-    _define(writer, resolve, operands, f"{instruction.info.name} on a lane that is not active")
+            result = writer.module.types.get(instruction.type_id)
+            start = [identity_of(opcode, result)] * result.lanes
+            resolve = partial(subgroups.combine, _operation(writer, COMBINATIONS[opcode][0], 2), start, how)
+    return resolve, operands, f"{instruction.info.name} on a lane that is not active"
+
+
+def _subgroup_operation(writer: Writer, instruction: Instruction) -> None:
+    _define(writer, *subgroup_operation(writer, instruction))
 
 
 def _derivative(writer: Writer, instruction: Instruction) -> None:
-    axes, is_coarse = _DERIVATIVES[instruction.opcode]
+    axes, is_coarse = DERIVATIVES[instruction.opcode]
     subtract, add = _operation(writer, op.F_SUB, 2), _operation(writer, op.F_ADD, 2)
     absolute = _operation(writer, GLSL + Glsl.F_ABS, 1)
 
@@ -157,7 +168,7 @@ def _derivative(writer: Writer, instruction: Instruction) -> None:
     def resolve(meeting: Meeting) -> Results:
         return {lane: at_lane(meeting, lane) for lane in meeting.operands}
 
-    _define(writer, resolve, instruction.operands, "a derivative that only part of the quad computes")
+    _define(writer, resolve, instruction.operands, PART_OF_QUAD)
 
 
 def _barrier(writer: Writer, instruction: Instruction) -> None:
@@ -166,11 +177,12 @@ def _barrier(writer: Writer, instruction: Instruction) -> None:
     writer.line(f"yield {writer.position}, {writer.constant(barrier)}, None")
     semantics = instruction.operands[ControlBarrier.SEMANTICS]
     if memory not in (str(Scope.WORKGROUP), str(Scope.SUBGROUP)) and is_release(writer, semantics):
-        writer.line("monitor.release()")
+        write_release(writer, instruction)
 
 
+SUBGROUP_OPERATIONS = (*_SCOPED, *_UNSCOPED, *COMBINATIONS, op.GROUP_NON_UNIFORM_BALLOT_BIT_COUNT)
 WRITERS: dict[int, Callable[[Writer, Instruction], None]] = {
-    **dict.fromkeys((*_SCOPED, *_UNSCOPED, *_COMBINATIONS, op.GROUP_NON_UNIFORM_BALLOT_BIT_COUNT), _subgroup_operation),
-    **dict.fromkeys(_DERIVATIVES, _derivative),
+    **dict.fromkeys(SUBGROUP_OPERATIONS, _subgroup_operation),
+    **dict.fromkeys(DERIVATIVES, _derivative),
     op.CONTROL_BARRIER: _barrier,
 }

@@ -26,6 +26,7 @@ from spirvane.interpreter.scalar import pointers
 from spirvane.interpreter.scalar.shortcuts import shortcut
 from spirvane.interpreter.scalar.writer import Writer, listed
 from spirvane.ir.code import Instruction
+from spirvane.ir.module import Module
 from spirvane.ir.types import Type
 from spirvane.semantics.expressions import GLSL
 from spirvane.semantics.operations import (
@@ -39,18 +40,21 @@ from spirvane.semantics.operations import (
 from spirvane.semantics.specialization import UNUSED_COMPONENT
 from spirvane.semantics.values import Scalar, Undefined, Value, join_bits, rounded, split_bits
 
-_WITH_POINTER = {GLSL + Glsl.MODF: GLSL + Glsl.MODF_STRUCT, GLSL + Glsl.FREXP: GLSL + Glsl.FREXP_STRUCT}
+WITH_POINTER = {GLSL + Glsl.MODF: GLSL + Glsl.MODF_STRUCT, GLSL + Glsl.FREXP: GLSL + Glsl.FREXP_STRUCT}
 # There is one sample, at the centre, and it is always covered.
-_AT_CENTRE = (GLSL + Glsl.INTERPOLATE_AT_CENTROID, GLSL + Glsl.INTERPOLATE_AT_SAMPLE)
+AT_CENTRE = (GLSL + Glsl.INTERPOLATE_AT_CENTROID, GLSL + Glsl.INTERPOLATE_AT_SAMPLE)
+_ARITHMETIC = (op.F_ADD, op.F_SUB, op.F_MUL, op.F_DIV, op.VECTOR_TIMES_SCALAR, op.DOT, op.MATRIX_TIMES_VECTOR)
+STRAY_COMPONENT = "a vector index out of bounds"
+UNUSED = "an unused component of a shuffle"
 
 
 def write_operation(writer: Writer, instruction: Instruction) -> None:
     module = writer.module
     key, arguments = operation_key(module, instruction), operation_arguments(instruction)
-    if key in _WITH_POINTER:
-        _write_split(writer, instruction, _WITH_POINTER[key])
+    if key in WITH_POINTER:
+        _write_split(writer, instruction, WITH_POINTER[key])
         return
-    if key in _AT_CENTRE:
+    if key in AT_CENTRE:
         pointers.load(writer, writer.pointer(arguments[0]), writer.target(instruction.result_id))
         return
     if key == GLSL + Glsl.INTERPOLATE_AT_OFFSET:
@@ -59,7 +63,7 @@ def write_operation(writer: Writer, instruction: Instruction) -> None:
     result, types = module.types.get(instruction.type_id), [module.type_of(argument) for argument in arguments]
     rounding = rounding_of(module, instruction)
     results = result.members if result.is_struct else [result]
-    operation = bind_operation(key, results, types, _no_result(writer), rounding)
+    operation = bind_operation(key, results, types, no_result(writer), rounding)
     if operation is None:
         raise writer.refusal()
     if not writer.is_small(instruction.result_id):  # A long vector.
@@ -68,10 +72,18 @@ def write_operation(writer: Writer, instruction: Instruction) -> None:
     operands = [writer.atoms(argument) for argument in arguments]
     names = writer.names(instruction.result_id)
     general = f"{listed(names)} = {writer.call(operation.apply, arguments)}"
-    writer.attempt(shortcut(writer, operation.plan, operands, names), general)
+    quick = shortcut(writer, operation.plan, operands, names)
+    if results[0].scalar.is_float and not operation.plan.keeps_bits and _may_show_bits(module, instruction):
+        quick += f"; decline() if {' or '.join(f'{name} != {name}' for name in names)} else None"
+    writer.attempt(quick, general)
 
 
-def _no_result(writer: Writer) -> Undefined:
+def _may_show_bits(module: Module, instruction: Instruction) -> bool:
+    """Only the general way makes all NaNs one, but which it is makes no difference to arithmetic."""
+    return any(use.user.in_block and use.user.opcode not in _ARITHMETIC for use in module.uses(instruction.result_id))
+
+
+def no_result(writer: Writer) -> Undefined:
     site = writer.site
     is_extended = site.opcode == op.EXT_INST
     extended = writer.module.extended_set(site).find(site.operands[ExtInst.INSTRUCTION]) if is_extended else None
@@ -81,7 +93,7 @@ def _no_result(writer: Writer) -> Undefined:
 def _write_split(writer: Writer, instruction: Instruction, key: int) -> None:
     value, pointer = instruction.operands[GlslModf.X], writer.pointer(instruction.operands[GlslModf.I])
     first = writer.module.type_of(value)
-    operation = bind_operation(key, [first, pointer.layout.type], [first], _no_result(writer))
+    operation = bind_operation(key, [first, pointer.layout.type], [first], no_result(writer))
     if operation is None:
         raise writer.refusal()
     seconds = [f"t{lane}" for lane in range(first.lanes)]
@@ -163,7 +175,7 @@ def _construct(writer: Writer, instruction: Instruction) -> None:
 
 def _extract(writer: Writer, instruction: Instruction) -> None:
     result, (whole, *path) = instruction.result_id, instruction.operands
-    start, count = _locate(writer, whole, path)
+    start, count = locate(writer, whole, path)
     if writer.is_small(result):
         writer.alias(result, writer.atoms(whole, start, count))
     else:
@@ -172,7 +184,7 @@ def _extract(writer: Writer, instruction: Instruction) -> None:
 
 def _insert(writer: Writer, instruction: Instruction) -> None:
     result, (part, whole, *path) = instruction.result_id, instruction.operands
-    start, count = _locate(writer, whole, path)
+    start, count = locate(writer, whole, path)
     if writer.is_small(result):
         atoms = writer.atoms(whole)
         writer.alias(result, atoms[:start] + writer.atoms(part) + atoms[start + count :])
@@ -181,7 +193,7 @@ def _insert(writer: Writer, instruction: Instruction) -> None:
         writer.define(result, f"[*{name}[:{start}], *{writer.whole(part)}, *{name}[{start + count}:]]")
 
 
-def _locate(writer: Writer, whole: int, path: list[int]) -> tuple[int, int]:
+def locate(writer: Writer, whole: int, path: list[int]) -> tuple[int, int]:
     writer.check_type(writer.module.type_of(whole))
     layout = writer.specialization.in_scalars.of(writer.module.type_of(whole))
     start, part = layout.locate(path)
@@ -194,12 +206,12 @@ def _shuffle(writer: Writer, instruction: Instruction) -> None:
     first, second, *indices = instruction.operands
     atoms = dict(enumerate(writer.atoms(first) + writer.atoms(second)))
     if UNUSED_COMPONENT in indices:
-        atoms[UNUSED_COMPONENT] = writer.constant(writer.undefined("an unused component of a shuffle"))
+        atoms[UNUSED_COMPONENT] = writer.constant(writer.undefined(UNUSED))
     writer.alias(instruction.result_id, [atoms[index] for index in indices])
 
 
 def _index_dynamically(writer: Writer, instruction: Instruction) -> None:
-    stray = writer.undefined("a vector index out of bounds")
+    stray = writer.undefined(STRAY_COMPONENT)
 
     def apply(operands: list[Value]) -> Value:
         vector, index = operands[0], operands[-1][0]

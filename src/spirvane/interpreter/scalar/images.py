@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -13,8 +14,7 @@ from spirvane.interpreter.scalar import subgroups
 from spirvane.interpreter.scalar.collectives import wait
 from spirvane.interpreter.scalar.monitor import READ, WRITE
 from spirvane.interpreter.scalar.pointers import load
-from spirvane.interpreter.scalar.sampling import Lookup, level_of_detail
-from spirvane.interpreter.scalar.textures import Texture
+from spirvane.interpreter.scalar.sampling import CALCULATOR, Lookup, greater, level_of_detail
 from spirvane.interpreter.scalar.writer import Pointer, Writer, listed
 from spirvane.ir.code import Instruction
 from spirvane.ir.constants import to_signed
@@ -38,31 +38,32 @@ _OPTIONAL = {
     ImageOperands.OFFSETS: ["offsets"], ImageOperands.SAMPLE: ["sample"], ImageOperands.MIN_LOD: ["least"],
     ImageOperands.MAKE_TEXEL_AVAILABLE: ["scope"], ImageOperands.MAKE_TEXEL_VISIBLE: ["scope"],
 }  # fmt: skip
-_NO_OFFSET = (0, 0, 0)
+NO_OFFSET = (0, 0, 0)
 
-Operands = dict[str, Any]  # By role. Integers are signed, and a handle is not in a list.
+# By role, with integers signed. Those that sample also have the "quad" of points, and a "calculator".
+Operands = dict[str, Any]
 
 
-class _Use:
+class ImageUse:
     """One instruction's use of an image. Its methods take the operands, and give numbers or None for undefined."""
 
     def __init__(self, writer: Writer, roles: list[str]) -> None:
         instruction, module = writer.site, writer.module
-        self._site = instruction
+        self.site = instruction
         self._monitor = writer.monitor
         self.ids = instruction.ids()
-        self._roles = roles + _optional_roles(instruction, len(roles))
-        self._types = [module.type_of(each) for each in self.ids]
-        self._result = module.types.get(instruction.type_id)
+        self.roles = roles + _optional_roles(instruction, len(roles))
+        self.types = [module.type_of(each) for each in self.ids]
+        self.result = module.types.get(instruction.type_id)
         self._is_projective = "Proj" in instruction.info.name
-        self._invalid = writer.undefined(f"{instruction.info.name} outside the image or its domain")
-        for each in (*self._types, self._result):
+        self.invalid = writer.undefined(f"{instruction.info.name} outside the image or its domain")
+        for each in (*self.types, self.result):
             writer.check_type(each)
 
-    def run(self, method: Callable[[_Use, Operands], Value | None], values: list[Value], quad: Any = None) -> Value:
-        operands: Operands = {"quad": quad}
-        for role, of_type, value in zip(self._roles, self._types, values, strict=True):
-            value = self._needed(role, value)
+    def run(self, method: Callable[[ImageUse, Operands], Value | None], values: list[Value], quad: Any = None) -> Value:
+        operands: Operands = {"quad": quad, "calculator": CALCULATOR}
+        for role, of_type, value in zip(self.roles, self.types, values, strict=True):
+            value = self.needed(role, value)
             if role != "texel" and (unknown := first_undefined(value)) is not None:
                 return self._give_up(unknown)
             scalar = of_type.without_arrays().scalar
@@ -73,107 +74,111 @@ class _Use:
         except (ValueError, ArithmeticError):
             numbers = None
         if numbers is None:
-            return [self._invalid] * self._result.lanes
-        scalar = self._result.scalar
+            return [self.invalid] * self.result.lanes
+        scalar = self.result.scalar
         return [each if isinstance(each, Undefined) else from_number(each, scalar) for each in numbers][
-            : self._result.lanes
+            : self.result.lanes
         ]
 
-    def _needed(self, role: str, value: Value) -> Value:
+    def needed(self, role: str, value: Value) -> Value:
         """A coordinate may have components to spare, which may be undefined."""
         if role != "point":
             return value
-        image = self._types[0].element if self._types[0].is_pointer else self._types[0]
+        image = self.types[0].element if self.types[0].is_pointer else self.types[0]
         image = image.element if image.opcode == op.TYPE_SAMPLED_IMAGE else image
         dimension, _, is_arrayed = image.definition.operands[1:4]
         count = {Dim.DIM_1D: 1, Dim.BUFFER: 1, Dim.DIM_3D: 3, Dim.CUBE: 3}.get(dimension, 2)
         return value[: count + is_arrayed + self._is_projective]
 
     def _give_up(self, unknown: Undefined) -> Value:
-        if self._site.opcode in (op.IMAGE_WRITE, op.IMAGE_TEXEL_POINTER):
+        if self.site.opcode in (op.IMAGE_WRITE, op.IMAGE_TEXEL_POINTER):
             self._monitor.report(
-                "undefined-address", self._site, f"the texel's place comes from {unknown.cause}", unknown
+                "undefined-address", self.site, f"the texel's place comes from {unknown.cause}", unknown
             )
-        return [unknown] * self._result.lanes
+        return [unknown] * self.result.lanes
 
     # Sampling
 
-    def _point(self, texture: Texture, coordinate: Value) -> list[float]:
+    def _point(self, operands: Operands, coordinate: Value) -> Value:
+        texture, divide = operands["image"][0][0], operands["calculator"].divide
         count = 3 if texture.image.dimension == "Cube" else texture.dimensions
-        return [each / coordinate[count] if self._is_projective else each for each in coordinate[:count]]
+        return [divide(each, coordinate[count]) if self._is_projective else each for each in coordinate[:count]]
 
     def _lookup(self, operands: Operands) -> Lookup:
-        (texture, sampler), coordinate = operands["image"][0], operands["point"]
+        (texture, sampler), coordinate, c = operands["image"][0], operands["point"], operands["calculator"]
         reference = operands["reference"][0] if "reference" in operands else None
         if reference is not None and self._is_projective:
-            reference /= coordinate[-1]
-        layer = coordinate[-1] if texture.image.is_arrayed else 0
-        return Lookup(texture, sampler, self._point(texture, coordinate), layer, reference)
+            reference = c.divide(reference, coordinate[-1])
+        return Lookup(c, texture, sampler, self._point(operands, coordinate), coordinate[-1], reference)
 
-    def _detail(self, operands: Operands) -> float | None:
-        texture = operands["image"][0][0]
+    def _detail(self, operands: Operands) -> Scalar:
+        texture, c = operands["image"][0][0], operands["calculator"]
         if "level" in operands:
-            return float(operands["level"][0])
+            return operands["level"][0]
         if "along_x" in operands:
             slopes = [operands["along_x"], operands["along_y"]]
         else:
-            quad = [self._needed("point", each) for each in operands["quad"] or []]
+            quad = [self.needed("point", each) for each in operands["quad"] or []]
             if not quad or any(first_undefined(each) is not None for each in quad):
                 return None
-            corner, *others = (self._point(texture, each) for each in quad[:3])
+            corner, *others = (self._point(operands, each) for each in quad[:3])
             slopes = [[end - start for start, end in zip(corner, other, strict=True)] for other in others]
-        detail = level_of_detail(texture, self._point(texture, operands["point"]), slopes)
-        return float(max(detail + operands.get("bias", [0])[0], operands.get("least", [detail - 1e9])[0]))
+        detail = level_of_detail(c, texture, self._point(operands, operands["point"]), slopes)
+        detail = detail + operands["bias"][0] if "bias" in operands else detail
+        return greater(c, detail, operands["least"][0]) if "least" in operands else detail
 
     def sample(self, operands: Operands) -> Value | None:
         # With one level and one filter, the level of detail makes no difference.
         detail = self._detail(operands) if len(operands["image"][0][0].levels) > 1 else 0.0
-        return None if detail is None else self._lookup(operands).sample(detail, operands.get("offset", _NO_OFFSET))
+        return None if detail is None else self._lookup(operands).sample(detail, operands.get("offset", NO_OFFSET))
 
     def gather(self, operands: Operands) -> Value | None:
         channel, many = operands.get("channel", [0])[0], operands.get("offsets")
-        offsets = [many[at : at + 2] for at in range(0, 8, 2)] if many else [operands.get("offset", _NO_OFFSET)]
-        return self._lookup(operands).gather(channel, offsets) if 0 <= channel < 4 else None
+        offsets = [many[at : at + 2] for at in range(0, 8, 2)] if many else [operands.get("offset", NO_OFFSET)]
+        is_stray = operands["calculator"].any((channel < 0) | (channel > 3))
+        return None if is_stray else self._lookup(operands).gather(channel, offsets)
 
     def query_detail(self, operands: Operands) -> Value | None:
         (texture, sampler), detail = operands["image"][0], self._detail(operands)
         if detail is None:
             return None
-        level = min(max(detail, 0.0), len(texture.levels) - 1.0)
+        level = operands["calculator"].clamp(detail, 0.0, len(texture.levels) - 1.0) + 0.0
         return [level if sampler.mipmap == "linear" else -((0.5 - level) // 1) + 0.0, detail]
 
     # Texels
 
-    def _index(self, operands: Operands) -> tuple[int, ...] | None:
+    def place(self, operands: Operands, fragment: Value) -> tuple[Scalar, ...]:
+        """The index of a texel, which may lie outside the image."""
         texture, point = operands["image"][0], operands["point"]
-        place = [
-            at + step for at, step in zip(point[: texture.dimensions], operands.get("offset", _NO_OFFSET), strict=False)
-        ]
+        place = list(map(operator.add, point[: texture.dimensions], operands.get("offset", NO_OFFSET)))
         if texture.image.dimension == "SubpassData":
-            place = list(self._monitor.current.place)
+            place = list(fragment)
         layer = [point[texture.dimensions]] if "layers" in texture.axes else []
-        index = (*layer, *operands.get("sample", [0])[: "samples" in texture.axes], *place[::-1])
-        return index if texture.contains(operands.get("level", [0])[0], index) else None
+        return (*layer, *operands.get("sample", [0])[: "samples" in texture.axes], *place[::-1])
+
+    def _index(self, operands: Operands) -> tuple[int, ...] | None:
+        index = self.place(operands, self._monitor.current.place)
+        return index if operands["image"][0].contains(operands.get("level", [0])[0], index) else None
 
     def read(self, operands: Operands) -> Value | None:
         texture, index = operands["image"][0], self._index(operands)
         if index is None:
             return None
-        texture.note(self._site, READ, index)
+        texture.note(self.site, READ, index)
         return texture.texel(operands.get("level", [0])[0], index)  # type: ignore[no-any-return]
 
     def write(self, operands: Operands) -> None:
         """As in Vulkan, a write outside the image has no effect."""
         texture, index = operands["image"][0], self._index(operands)
         if index is not None and not self._monitor.current.is_helper:
-            texture.note(self._site, WRITE, index)
-            texture.write(self._site, index, operands["texel"], self._types[2].width)
+            texture.note(self.site, WRITE, index)
+            texture.write(self.site, index, operands["texel"], self.types[2].width)
 
     def locate(self, values: list[Value]) -> Scalar:
         """The offset that a texel pointer has."""
         found: list[Scalar] = []
 
-        def note_index(use: _Use, operands: Operands) -> None:
+        def note_index(use: ImageUse, operands: Operands) -> None:
             index = self._index(operands)
             found.extend([] if index is None else [operands["image"][0].number_of(index)])
 
@@ -199,17 +204,20 @@ def _optional_roles(instruction: Instruction, start: int) -> list[str]:
     return [role for bit in enumeration(kind.IMAGE_OPERANDS).parts(mask) for role in _OPTIONAL.get(bit, [])]
 
 
-def _use(
-    method: Callable[[_Use, Operands], Value | None], roles: str, writer: Writer, instruction: Instruction
-) -> None:
-    names = roles.split() + ["reference"] * ("Dref" in instruction.info.name)
-    use = _Use(writer, names)
+def use_of(writer: Writer, instruction: Instruction) -> ImageUse:
+    names = USES[instruction.opcode][1].split() + ["reference"] * ("Dref" in instruction.info.name)
+    use = ImageUse(writer, names)
     if instruction.opcode in (op.IMAGE_GATHER, op.IMAGE_DREF_GATHER, op.IMAGE_WRITE):
         mask = instruction.operands[len(names) :][:1]
         if mask and mask[0] & (ImageOperands.LOD | ImageOperands.BIAS):
             raise writer.refusal(f"{instruction.info.name} with a level of detail")
     if instruction.opcode in (op.IMAGE_READ, op.IMAGE_WRITE) and writer.module.type_of(use.ids[1]).scalar.is_float:
         raise writer.refusal(f"{instruction.info.name} with a coordinate of floats")
+    return use
+
+
+def _use(writer: Writer, instruction: Instruction) -> None:
+    use, method = use_of(writer, instruction), USES[instruction.opcode][0]
     arguments = [writer.wholes(use.ids)]
     if instruction.opcode in WITH_DERIVATIVES:
         arguments.append(wait(writer, _share_with_quad, use.ids[1:2], []))
@@ -222,7 +230,7 @@ def _share_with_quad(meeting: subgroups.Meeting) -> subgroups.Results:
 
 
 def _texel_pointer(writer: Writer, instruction: Instruction) -> None:
-    use, result = _Use(writer, ["image", "point", "sample"]), instruction.result_id
+    use, result = ImageUse(writer, ["image", "point", "sample"]), instruction.result_id
     load(writer, writer.pointer(use.ids[0]), f"[m{result}]")
     writer.line(
         f"o{result} = {writer.constant(use.locate)}({listed([f'[m{result}]', *map(writer.whole, use.ids[1:])])})"
@@ -248,18 +256,22 @@ def _handle(function: Callable[[list[Value]], Value], writer: Writer, instructio
     writer.define(instruction.result_id, writer.call(function, instruction.operands))
 
 
+# The method that does it, and the roles of the operands that it always has.
+USES: dict[int, tuple[Callable[[ImageUse, Operands], Value | None], str]] = {
+    **dict.fromkeys(_IMPLICIT + _EXPLICIT, (ImageUse.sample, "image point")),
+    op.IMAGE_GATHER: (ImageUse.gather, "image point channel"),
+    op.IMAGE_DREF_GATHER: (ImageUse.gather, "image point"),
+    op.IMAGE_QUERY_LOD: (ImageUse.query_detail, "image point"),
+    op.IMAGE_FETCH: (ImageUse.read, "image point"),
+    op.IMAGE_READ: (ImageUse.read, "image point"),
+    op.IMAGE_WRITE: (ImageUse.write, "image point texel"),
+    op.IMAGE_QUERY_SIZE: (ImageUse.size, "image"),
+    op.IMAGE_QUERY_SIZE_LOD: (ImageUse.size, "image level"),
+    op.IMAGE_QUERY_LEVELS: (ImageUse.levels, "image"),
+    op.IMAGE_QUERY_SAMPLES: (ImageUse.samples, "image"),
+}
 WRITERS: dict[int, Callable[[Writer, Instruction], None]] = {
-    **dict.fromkeys(_IMPLICIT + _EXPLICIT, partial(_use, _Use.sample, "image point")),
-    op.IMAGE_GATHER: partial(_use, _Use.gather, "image point channel"),
-    op.IMAGE_DREF_GATHER: partial(_use, _Use.gather, "image point"),
-    op.IMAGE_QUERY_LOD: partial(_use, _Use.query_detail, "image point"),
-    op.IMAGE_FETCH: partial(_use, _Use.read, "image point"),
-    op.IMAGE_READ: partial(_use, _Use.read, "image point"),
-    op.IMAGE_WRITE: partial(_use, _Use.write, "image point texel"),
-    op.IMAGE_QUERY_SIZE: partial(_use, _Use.size, "image"),
-    op.IMAGE_QUERY_SIZE_LOD: partial(_use, _Use.size, "image level"),
-    op.IMAGE_QUERY_LEVELS: partial(_use, _Use.levels, "image"),
-    op.IMAGE_QUERY_SAMPLES: partial(_use, _Use.samples, "image"),
+    **dict.fromkeys(USES, _use),
     op.IMAGE_TEXEL_POINTER: _texel_pointer,
     op.SAMPLED_IMAGE: partial(_handle, _pair),
     op.IMAGE: partial(_handle, _unpair),

@@ -26,7 +26,8 @@ _LETTERS: Final = {
     (True, 4): "f",
     (True, 8): "d",
 }
-_STRAY_INDEX: Final = "index "
+STRAY_INDEX: Final = "index "
+OUT_OF_BOUNDS: Final = "an access out of bounds"
 
 
 def stray_index(site: Instruction, limits: list[tuple[int, int]], base: Scalar, indices: list[Scalar]) -> Undefined:
@@ -37,19 +38,19 @@ def stray_index(site: Instruction, limits: list[tuple[int, int]], base: Scalar, 
     for index, (limit, width) in zip(indices, limits, strict=True):
         if index >= limit:
             length = f" into {limit} elements" if limit < 1 << (width - 1) else ""
-            return Undefined(f"{_STRAY_INDEX}{to_signed(index, width)}{length}", site)
-    return Undefined(f"{_STRAY_INDEX}{indices[0]} into the buffers that were given", site)
+            return Undefined(f"{STRAY_INDEX}{to_signed(index, width)}{length}", site)
+    return Undefined(f"{STRAY_INDEX}{indices[0]} into the buffers that were given", site)
 
 
 def bad_access(monitor: Monitor, site: Instruction, offset: Scalar, count: int) -> list[Scalar]:
     """Report the use of a bad pointer, and return what a load through it gives."""
     if not isinstance(offset, Undefined):
         monitor.report("out-of-bounds", site, f"there is no descriptor {offset} in the array")
-    elif offset.cause.startswith(_STRAY_INDEX):
+    elif offset.cause.startswith(STRAY_INDEX):
         monitor.report("out-of-bounds", site, f"{offset.cause} is out of bounds", offset)
     else:
         monitor.report("undefined-address", site, f"the address comes from {offset.cause}", offset)
-    return [Undefined("an access out of bounds", site)] * count
+    return [Undefined(OUT_OF_BOUNDS, site)] * count
 
 
 @final
@@ -91,7 +92,7 @@ class Memory:
         self.unknown = bytearray()  # 1 for each undefined byte. Empty until there is one.
         self.history = History(monitor, name, "byte") if is_watched else None
         self._monitor = monitor
-        self._stores: dict[int, Finding] = {}  # Of undefined values, by offset.
+        self.stores: dict[int, Finding] = {}  # Of undefined values, by offset.
         self._blank = Undefined("part of an undefined value")
 
     def forget(self, blank: Undefined) -> None:
@@ -128,14 +129,14 @@ class Memory:
 
     def report_undefined(self) -> None:
         """At the end of a run, for memory that is an output."""
-        for offset, finding in self._stores.items():
+        for offset, finding in sorted(self.stores.items()):
             if self.unknown[offset] and finding.value is not None:
                 finding.message = f"byte {offset} of {self.name} is left undefined, by {finding.value.cause}"
                 self._monitor.record(finding)
 
     def _load_scalar(self, offset: int, size: int, leaf: Type) -> Scalar:
         if 1 in self.unknown[offset : offset + size]:
-            return self._stores[offset].value if offset in self._stores else self._blank
+            return self.stores[offset].value if offset in self.stores else self._blank
         return from_bits(int.from_bytes(self.data[offset : offset + size], "little"), leaf)
 
     def _store_scalar(self, offset: int, size: int, leaf: Type, scalar: Scalar, site: Instruction) -> None:
@@ -143,7 +144,7 @@ class Memory:
         self.data[offset : offset + size] = (0 if is_unknown else to_bits(scalar, leaf)).to_bytes(size, "little")
         if is_unknown:
             self.unknown = self.unknown or bytearray(len(self.data))
-            self._stores[offset] = Finding("undefined-output", site, "", self._monitor.current.place, scalar)
+            self.stores[offset] = Finding("undefined-output", site, "", self._monitor.current.place, scalar)
         if self.unknown:
             self.unknown[offset : offset + size] = bytes([is_unknown]) * size
 
@@ -154,4 +155,4 @@ class Memory:
         span = f"bytes {first} to {first + access.size - 1}"
         message = f"{span} are outside {self.name}, which has {len(self.data) - self.start}"
         self._monitor.report("out-of-bounds", access.site, message)
-        return [Undefined("an access out of bounds", access.site)] * len(access.leaves)
+        return [Undefined(OUT_OF_BOUNDS, access.site)] * len(access.leaves)

@@ -20,7 +20,7 @@ from spirvane.ir.constants import NOT_CONSTANT
 from spirvane.ir.types import Type
 from spirvane.semantics.values import Scalar, Undefined, Value
 
-_PLAIN_CHAINS = (op.ACCESS_CHAIN, op.IN_BOUNDS_ACCESS_CHAIN)
+PLAIN_CHAINS = (op.ACCESS_CHAIN, op.IN_BOUNDS_ACCESS_CHAIN)
 _UNTYPED_CHAINS = (
     op.UNTYPED_ACCESS_CHAIN_KHR, op.UNTYPED_IN_BOUNDS_ACCESS_CHAIN_KHR, op.UNTYPED_PTR_ACCESS_CHAIN_KHR,
     op.UNTYPED_IN_BOUNDS_PTR_ACCESS_CHAIN_KHR,
@@ -115,7 +115,7 @@ def _is_used_directly(writer: Writer, variable: int, layout: Layout) -> bool:
         pointer, whole = pending.pop()
         for use in module.uses(pointer):
             user = use.user
-            if user.opcode in _PLAIN_CHAINS:
+            if user.opcode in PLAIN_CHAINS:
                 part = whole
                 for index in map(module.constants.bits, user.operands[AccessChain.INDEXES :]):
                     if index == NOT_CONSTANT or index >= part.count:
@@ -161,14 +161,14 @@ def _access_chain(writer: Writer, instruction: Instruction) -> None:
     if instruction.opcode in _ELEMENT_CHAINS:
         if base.storage_class not in IN_BYTES or base.is_buffer_array:
             raise writer.refusal("pointer arithmetic outside buffers and shared memory")
-        chain.step_over(indices[0], _pointer_stride(writer, base_id, base))
+        chain.step_over(indices[0], pointer_stride(writer, base_id, base))
         indices = indices[1:]
     for index in indices:
         chain.step_into(index)
     writer.pointers[result] = chain.finish(result)
 
 
-def _pointer_stride(writer: Writer, value: int, pointer: Pointer) -> int:
+def pointer_stride(writer: Writer, value: int, pointer: Pointer) -> int:
     stride = writer.module.annotations.value(writer.module.type_of(value).id, Decoration.ARRAY_STRIDE)
     is_decorated = writer.layouts(pointer.storage_class) is writer.specialization.in_bytes
     return stride if is_decorated and stride != ABSENT else pointer.layout.size
@@ -239,7 +239,7 @@ def _array_length(writer: Writer, instruction: Instruction) -> None:
 
 def _compare(writer: Writer, instruction: Instruction) -> None:
     opcode, first = instruction.opcode, instruction.operands[PtrEqual.OPERAND_1]
-    stride = max(_pointer_stride(writer, first, writer.pointer(first)), 1)
+    stride = max(pointer_stride(writer, first, writer.pointer(first)), 1)
     mask = (1 << writer.module.types.get(instruction.type_id).width) - 1
     unrelated = writer.undefined("the difference of pointers into different objects")
 
@@ -261,7 +261,7 @@ WRITERS: dict[int, Callable[[Writer, Instruction], None]] = {
     op.STORE: _store,
     op.COPY_MEMORY: _copy_memory,
     **dict.fromkeys((op.VARIABLE, op.UNTYPED_VARIABLE_KHR), _variable),
-    **dict.fromkeys(_PLAIN_CHAINS + _UNTYPED_CHAINS + _ELEMENT_CHAINS, _access_chain),
+    **dict.fromkeys(PLAIN_CHAINS + _UNTYPED_CHAINS + _ELEMENT_CHAINS, _access_chain),
     **dict.fromkeys((op.ARRAY_LENGTH, op.UNTYPED_ARRAY_LENGTH_KHR), _array_length),
     **dict.fromkeys((op.PTR_EQUAL, op.PTR_NOT_EQUAL, op.PTR_DIFF), _compare),
 }

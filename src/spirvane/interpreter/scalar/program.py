@@ -27,7 +27,7 @@ _FILE_NAME = "<shader>"
 _DEEPEST_CALLS = 32  # Chains of calls above this height go through the scheduler, not Python's stack.
 _IN_CELLS = (StorageClass.PRIVATE, StorageClass.INPUT, StorageClass.OUTPUT)
 # An interlock orders only the fragments of one pixel, and each pixel has one.
-_WITHOUT_EFFECT = (
+WITHOUT_EFFECT = (
     op.NOP, op.PHI, op.UNDEF, op.SELECTION_MERGE, op.LOOP_MERGE, op.ASSUME_TRUE_KHR,
     op.BEGIN_INVOCATION_INTERLOCK_EXT, op.END_INVOCATION_INTERLOCK_EXT,
 )  # fmt: skip
@@ -65,7 +65,7 @@ class Program:
         for mode in _OTHER_ARITHMETIC:
             if entry.has_mode(mode):
                 raise Unsupported(f"running with the execution mode {spell(kind.EXECUTION_MODE, mode)}")
-        self._writer = writer = Writer(module, types, specialization, monitor)
+        self.writer = writer = Writer(module, types, specialization, monitor)
         self.namespace = writer.namespace
         self.namespace.update(Halt=Halt, OutOfSteps=OutOfSteps)
         self.cells: list[Scalar] = []  # What each invocation's variables start as.
@@ -73,12 +73,13 @@ class Program:
         # Each piece of Workgroup memory: the variables that lie in it, its size, and whether it starts as zeros.
         self.shared: list[tuple[list[Instruction], int, bool]] = []
         self.may_round = False  # Whether it computes floats, which a device may round in another way.
+        self._has_atomics = False
         self._shared_blocks: list[Instruction] = []
-        self._helper_cells: list[int] = []
+        self.helper_cells: list[int] = []
         self._waiting: set[int] = set()
         self._generators: set[int] = set()
 
-        root = module.function(entry.function_id)
+        self.function = root = module.function(entry.function_id)
         self.used = {variable.result_id: variable for variable in variables_used(module, calls, root)}
         outputs = [at for at in entry.interface() if module.type_of(at).storage_class == StorageClass.OUTPUT]
         for variable in dict.fromkeys([*self.used, *outputs]):
@@ -97,33 +98,34 @@ class Program:
         self.stack_bytes = stacks[root]  # Of one invocation, at most.
         self.waits = root.id in self._waiting  # If so, all the invocations of a group have their stacks at once.
         self.is_generator = root.id in self._generators
+        self.is_fenced = self._has_atomics and bool(writer.releases)  # If not, nothing can order two groups.
         exec(compile("\n".join(writer.lines), _FILE_NAME, "exec"), self.namespace)
         self.entry: Callable[..., Any] = self.namespace[f"f{root.id}"]
 
     def may_write(self, variable: int) -> bool:
-        return variable in self._writer.written or 0 in self._writer.written
+        return variable in self.writer.written or 0 in self.writer.written
 
     def is_buffer_array(self, variable: int) -> bool:
-        return self._writer.pointers[variable].is_buffer_array
+        return self.writer.pointers[variable].is_buffer_array
 
     def site_of(self, traceback: TracebackType | None) -> Instruction:
         """The instruction that was running when an exception was raised."""
         site = NO_INSTRUCTION
         while traceback is not None:
             if traceback.tb_frame.f_code.co_filename == _FILE_NAME:
-                site = self._writer.sites[traceback.tb_lineno - 1]
+                site = self.writer.sites[traceback.tb_lineno - 1]
             traceback = traceback.tb_next
         return site
 
     def _frame_bytes(self, function: Function) -> int:
-        module, size = self._writer.module, 0
+        module, size = self.writer.module, 0
         for each in function.code():
             held = stored_type(module, each) if each.opcode == op.VARIABLE else module.types.get(each.type_id)
-            size += scalar_bytes(self._writer.specialization.size(held) if held.is_composite else 1)
+            size += scalar_bytes(self.writer.specialization.size(held) if held.is_composite else 1)
         return size
 
     def _declare(self, variable: Instruction) -> None:
-        writer, storage_class, result = self._writer, variable.operands[Variable.STORAGE_CLASS], variable.result_id
+        writer, storage_class, result = self.writer, variable.operands[Variable.STORAGE_CLASS], variable.result_id
         writer.site, held = variable, stored_type(writer.module, variable)
         writer.check_type(held)
         pointer = Pointer(global_name(result), "0", writer.layouts(storage_class).of(held), storage_class, result)
@@ -132,7 +134,7 @@ class Program:
             pointer.memory, pointer.offset = "cells", str(len(self.cells))
             self.cell_offsets[result] = len(self.cells)
             if writer.module.annotations.value(result, Decoration.BUILT_IN) == BuiltIn.HELPER_INVOCATION:
-                self._helper_cells.append(len(self.cells))
+                self.helper_cells.append(len(self.cells))
             initializer = initializer_of(variable)
             blank = [writer.undefined(f"the uninitialized variable %{result}")]
             self.cells += writer.specialization.value(initializer) if initializer else blank * writer.size(held)
@@ -152,7 +154,7 @@ class Program:
             raise writer.refusal(f"with the storage class {spell(kind.STORAGE_CLASS, storage_class)}")
 
     def _share(self, variables: list[Instruction]) -> None:
-        writer = self._writer
+        writer = self.writer
         initializers = [writer.module.definition(at) for at in map(initializer_of, variables) if at]
         size = max(writer.pointers[variable.result_id].layout.size for variable in variables)
         if any(initializer.opcode != op.CONSTANT_NULL for initializer in initializers):
@@ -162,7 +164,7 @@ class Program:
         self.shared.append((variables, size, bool(initializers)))
 
     def _write_function(self, function: Function, callees: list[Function], height: int) -> None:
-        writer = self._writer
+        writer = self.writer
         waits = any(callee.id in self._waiting for callee in callees) or any(
             each.opcode in collectives.WRITERS or each.opcode in images.WITH_DERIVATIVES for each in function.code()
         )
@@ -174,18 +176,17 @@ class Program:
             writer.line("yield")  # Never reached. It makes this a generator even if no other yield is reachable.
 
     def _write_instruction(self, instruction: Instruction) -> None:
-        writer, opcode = self._writer, instruction.opcode
+        writer, opcode = self.writer, instruction.opcode
         imported = writer.module.extended_set(instruction)
         if instruction.info.category in _ROUNDING and writer.module.types.get(instruction.type_id).scalar.is_float:
             self.may_round = self.may_round or opcode not in _EXACT
+        self._has_atomics = self._has_atomics or instruction.info.category == "Atomic"
         if opcode == op.DEMOTE_TO_HELPER_INVOCATION:
-            writer.line(
-                "".join(f"cells[{cell}] = " for cell in self._helper_cells) + "monitor.current.is_helper = True"
-            )
+            writer.line("".join(f"cells[{cell}] = " for cell in self.helper_cells) + "monitor.current.is_helper = True")
         elif opcode == op.FUNCTION_CALL:
             callee = instruction.operands[FunctionCall.FUNCTION]
             write_call(writer, instruction, callee in self._generators, callee in self._waiting)
-        elif opcode not in _WITHOUT_EFFECT and not imported.is_non_semantic and not imported.is_debug_info:
+        elif opcode not in WITHOUT_EFFECT and not imported.is_non_semantic and not imported.is_debug_info:
             _WRITERS.get(opcode, computing.write_operation)(writer, instruction)
 
 

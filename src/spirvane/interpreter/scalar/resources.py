@@ -7,10 +7,13 @@ from typing import Any
 import numpy as np
 
 from spirvane.errors import Unsupported, UsageError
+from spirvane.interpreter.scalar.ledger import Ledger
 from spirvane.interpreter.scalar.memory import Memory
 from spirvane.interpreter.scalar.monitor import Monitor
 from spirvane.interpreter.scalar.program import Program, global_name
+from spirvane.interpreter.scalar.stages import Grid
 from spirvane.interpreter.scalar.textures import Texture
+from spirvane.ir.code import Instruction
 from spirvane.reflection.datatypes import DataType
 from spirvane.reflection.model import Descriptor, EntryPointInfo
 from spirvane.semantics.values import Undefined
@@ -59,14 +62,16 @@ def _check_block(name: str, block: DataType, given: Any) -> list[str]:
     return [f"{name} has {size} bytes, but needs {needed}"] if size < block.size else []
 
 
+def uninitialized_shared(variable: Instruction) -> Undefined:
+    return Undefined(f"the uninitialized shared variable %{variable.result_id}", variable)
+
+
 class Resources:
-    def __init__(
-        self, program: Program, monitor: Monitor, entry: EntryPointInfo, inputs: Inputs, can_race: bool
-    ) -> None:
+    def __init__(self, program: Program, monitor: Monitor, entry: EntryPointInfo, inputs: Inputs, grid: Grid) -> None:
         self._program = program
         self._monitor = monitor
         self._inputs = inputs
-        self._can_race = can_race
+        self._can_race = can_race = grid.invocations > 1
         self._buffers: dict[Slot, Memory] = {}
         self._textures: dict[Slot, Texture] = {}  # Storage images.
         self._shared: list[Memory] = []
@@ -87,6 +92,17 @@ class Resources:
         addressed = as_bytes(inputs.buffers.get(DEVICE_MEMORY, b""), "device memory")
         self._buffers[DEVICE_MEMORY] = Memory(monitor, "device memory", addressed, can_race, FIRST_ADDRESS)
         program.namespace["device_memory"] = self._buffers[DEVICE_MEMORY]
+        lasting: list[tuple[Any, int, int]] = [(each, len(each.data), 2) for each in self._buffers.values()]
+        self._histories = []
+        for each, size, shift in [
+            *lasting,
+            *((each, each.levels[0][..., 0].size, 0) for each in self._textures.values()),
+        ]:
+            if each.history is not None and grid.groups > 1:
+                each.history.ledger = Ledger(
+                    size, shift, grid.invocations, program.is_fenced, monitor.budget, each.name
+                )
+            self._histories += [] if each.history is None else [each.history]
 
     def _memories(self, descriptor: Descriptor, is_watched: bool) -> list[Memory]:
         slots = slots_given(descriptor, self._inputs.buffers)
@@ -114,17 +130,19 @@ class Resources:
             handles.append((texture, inputs.sampler(slot)) if descriptor.type.name == "SampledImage" else texture)
         return handles
 
-    def start_workgroup(self) -> None:
-        while self._shared:
-            if history := self._shared.pop().history:
-                history.discard()
+    def start_group(self) -> None:
         for variables, size, is_zeroed in self._program.shared:
             name = f"the shared variable %{variables[0].result_id}"
             memory = Memory(self._monitor, name, bytes(size), self._can_race)
             self._shared.append(memory)
             if not is_zeroed:
-                memory.forget(Undefined(f"the uninitialized shared variable %{variables[0].result_id}", variables[0]))
+                memory.forget(uninitialized_shared(variables[0]))
             self._program.namespace.update({global_name(each.result_id): memory for each in variables})
+
+    def end_group(self, is_last: bool) -> None:
+        for history in [*self._histories, *(memory.history for memory in self._shared if memory.history)]:
+            history.end_group(is_last)
+        self._shared.clear()
 
     def collect(self, result: RunResult) -> None:
         for slot, given in self._inputs.buffers.items():

@@ -15,6 +15,8 @@ from spirvane.reflection.model import ImageType
 from spirvane.semantics.values import Scalar, Undefined, Value
 from spirvane.workload.images import GivenImage, quantize
 
+BEYOND_FORMAT = "a value that the image's format cannot hold"
+
 
 class Texture(GivenImage):
     """An index is a tuple with a number for each of `axes_of`."""
@@ -23,7 +25,8 @@ class Texture(GivenImage):
         super().__init__(name, image, given)
         self.history = History(monitor, name, "texel") if is_watched else None
         self._monitor = monitor
-        self._stores: dict[tuple[int, ...], Finding] = {}  # Of undefined values, by index and channel.
+        self.unknown = np.zeros(self.levels[0].shape, bool)
+        self.stores: dict[tuple[int, ...], Finding] = {}  # Of undefined values, by index and channel.
 
     def contains(self, level: int, index: tuple[int, ...]) -> bool:
         if not 0 <= level < len(self.levels):
@@ -32,10 +35,10 @@ class Texture(GivenImage):
 
     def texel(self, level: int, index: tuple[int, ...]) -> list[Any]:
         """Four numbers, with signed integers as such."""
-        channels: list[Any] = self.levels[level][index].tolist()[: len(self._bits)]
-        if self._stores:
+        channels: list[Any] = self.levels[level][index].tolist()[: len(self.bits)]
+        if self.stores:
             for channel in range(len(channels)):
-                if finding := self._stores.get((*index, channel)):
+                if finding := self.stores.get((*index, channel)):
                     channels[channel] = finding.value
         return channels + self.constant_texel(0, 1)[len(channels) :]
 
@@ -54,21 +57,22 @@ class Texture(GivenImage):
 
     def write(self, site: Instruction, index: tuple[int, ...], scalars: Value, width: int) -> None:
         """`width` is that of the scalars. Channels that they do not reach become undefined."""
-        texel = self.levels[0][index]
-        for channel, bits in enumerate(self._bits[: len(texel)]):
+        for channel, bits in enumerate(self.bits[: self.levels[0].shape[-1]]):
             number = scalars[channel] if channel < len(scalars) else None
             if isinstance(number, int | float):
                 number = to_signed(int(number), width) if self.image.texel.kind == "int" else number
-                number = quantize(number, self._encoding, bits)
+                stored, is_lost = quantize(np.array([number]), self.encoding, bits)
+                number = None if is_lost[0] else stored[0]
             if number is None:
-                number = Undefined("a value that the image's format cannot hold", site)
-            if isinstance(number, Undefined):
-                self._stores[*index, channel] = Finding(
+                number = Undefined(BEYOND_FORMAT, site)
+            is_unknown = self.unknown[*index, channel] = isinstance(number, Undefined)
+            if is_unknown:
+                self.stores[*index, channel] = Finding(
                     "undefined-output", site, "", self._monitor.current.place, number
                 )
             else:
-                self._stores.pop((*index, channel), None)
-            texel[channel] = 0 if isinstance(number, Undefined) else number
+                self.stores.pop((*index, channel), None)
+            self.levels[0][*index, channel] = 0 if is_unknown else number
 
     # An atomic operation sees an image as memory, with a texel's number for its offset.
 
@@ -91,10 +95,8 @@ class Texture(GivenImage):
 
     def contents(self) -> NDArray[Any]:
         """The first level, masked where it is undefined."""
-        mask = np.zeros(self.levels[0].shape, bool)
-        for place, finding in self._stores.items():
-            mask[place] = True
+        for place, finding in sorted(self.stores.items()):
             cause = "" if finding.value is None else finding.value.cause
             finding.message = f"texel {place[-2::-1]} of {self.name} is left undefined, by {cause}"
             self._monitor.record(finding)
-        return self.as_given(mask)
+        return self.as_given(self.unknown)

@@ -76,6 +76,7 @@ class Writer:
         self.position = ""  # An expression that tells how far an invocation has come, for those that wait.
         self.pointers: dict[int, Pointer] = {}
         self.written: set[int] = set()  # The roots of all stores to bytes.
+        self.releases: set[Instruction] = set()  # Those that are or include a fence.
         self._values: dict[int, list[str] | str] = {}
         self._unsupported = types.unsupported
         nowhere = (Memory(monitor, "", b"", False), Undefined("a null pointer"))
