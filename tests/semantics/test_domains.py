@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from spirvane.grammar import op
+from spirvane.interpreter.lanes.arrays import Arrays
 from spirvane.interpreter.scalar.shortcuts import shortcut
 from spirvane.interpreter.scalar.writer import decline
 from spirvane.semantics.domain import Domain
@@ -13,13 +14,9 @@ from spirvane.semantics.numbers import Numbers
 from spirvane.semantics.operations import bind_operation
 from spirvane.semantics.table import LANEWISE, PRODUCTS, WHOLE
 from spirvane.semantics.values import Undefined, from_bits, to_bits
-from support.arrays import Arrays
 from support.operations import SIGNATURES, cases, samples, scalar_count
 
 NO_RESULT, UNKNOWN = Undefined("no result"), Undefined("an operand")
-# NumPy's functions of doubles may differ from the C library's in the last places.
-APPROXIMATE = "SIN COS TAN ASIN ACOS ATAN SINH COSH TANH ASINH ACOSH ATANH EXP LOG EXP2 LOG2 ATAN2 POW"
-APPROXIMATE += " LENGTH DISTANCE NORMALIZE"
 
 
 def bind(case):
@@ -58,10 +55,11 @@ def as_array(bits, scalar):
     return np.array(bits, f"u{scalar.width // 8}").view(f"{'f' if scalar.is_float else 'u'}{scalar.width // 8}")
 
 
-def from_array(array, undefined, scalar):
+def from_array(array, undefined, scalar, count):
     assert array.dtype == as_array([], scalar).dtype
+    array, undefined = (np.broadcast_to(each, count) for each in (array, False if undefined is None else undefined))
     values = [from_bits(bits, scalar) for bits in array.view(f"u{array.itemsize}").tolist()]
-    return [NO_RESULT if undefined is not None and undefined[at] else value for at, value in enumerate(values)]
+    return [NO_RESULT if undefined[at] else value for at, value in enumerate(values)]
 
 
 @pytest.mark.parametrize("signature", SIGNATURES)
@@ -76,12 +74,9 @@ def test_arrays_agree_with_numbers(signature):
         with np.errstate(all="ignore"):
             outcomes = operation.plan.compute(Arrays(), operands)
         kinds = [result.scalar for result in case.results for _ in range(scalar_count(result))]
-        columns = [from_array(*outcome, kind) for outcome, kind in zip(outcomes, kinds, strict=True)]
-        places = 4 if case.name in APPROXIMATE.split() and kinds[0].width == 64 else 0
+        columns = [from_array(*outcome, kind, len(rows)) for outcome, kind in zip(outcomes, kinds, strict=True)]
         for row, found in zip(rows, zip(*columns, strict=True), strict=True):
-            wanted = comparable(case, operation.apply(values_of(case, row)))
-            for one, other in zip(comparable(case, found), wanted, strict=True):
-                assert one == other or (int is type(one) is type(other) and abs(one - other) <= places), (case, row)
+            assert comparable(case, found) == comparable(case, operation.apply(values_of(case, row))), (case, row)
 
 
 def run_source(plan, values, literal):

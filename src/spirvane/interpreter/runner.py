@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import os
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
+from itertools import takewhile
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -28,7 +32,19 @@ from spirvane.workload.naming import Named, apply_values
 from spirvane.workload.results import RunResult
 from spirvane.workload.slots import describe_port
 
+if TYPE_CHECKING:
+    from spirvane.interpreter.lanes.engine import LaneProgram
+
 STEP_LIMIT = 10_000_000
+_FEWEST_FOR_LANES = 64  # Invocations.
+Progress = Callable[[int, int], None]  # Takes how many groups are done, and how many there are.
+
+
+def _forced_engine() -> str:
+    engine = os.environ.get("SPIRVANE_ENGINE", "")
+    if engine not in ("", "scalar", "lanes"):
+        raise UsageError(f"SPIRVANE_ENGINE must be scalar or lanes, found {engine!r}")
+    return engine
 
 
 class Runner:
@@ -58,6 +74,8 @@ class Runner:
         self._monitor = Monitor(NOUNS[chosen[0].stage])
         declared = self._reflector.entry_point(chosen[0])
         used = {each.result_id for each in variables_used(module, loaded.calls, module.function(chosen[0].function_id))}
+        self._built: list[LaneProgram | None] = []
+        self.groups_in_lanes = 0  # Of the last run.
         self.declared_inputs = declared.inputs
         self.entry = replace(declared, inputs=[variable for variable in declared.inputs if variable.id in used])
         for variable in self.entry.inputs:
@@ -102,7 +120,7 @@ class Runner:
         check_resources(entry, inputs)
         return replace(inputs, stage_inputs={**inputs.stage_inputs, **stage_tables(entry, inputs)})
 
-    def run(self, inputs: Inputs, step_limit: int = STEP_LIMIT) -> RunResult:
+    def run(self, inputs: Inputs, step_limit: int = STEP_LIMIT, progress: Progress = lambda *_: None) -> RunResult:
         if not isinstance(step_limit, int) or not 0 < step_limit < 1 << 62:
             raise UsageError(f"step_limit must be a whole number above 0, found {step_limit!r}")
         program, monitor, entry = self._program, self._monitor, self.entry
@@ -128,7 +146,13 @@ class Runner:
                 interface.take_outputs(invocation)
             return True
 
-        all(map(run_group, range(grid.groups)))
+        self.groups_in_lanes, engine = 0, _forced_engine()
+        is_wide = engine == "lanes" or (engine != "scalar" and grid.invocations >= _FEWEST_FOR_LANES)
+        if is_wide and (lanes := self._lanes(interface)) is not None:
+            self.groups_in_lanes = lanes.run(grid, interface, step_limit, engine == "lanes", run_group, progress)
+        else:
+            for group in takewhile(run_group, range(grid.groups)):
+                progress(group + 1, grid.groups)
 
         is_interpolated = entry.stage == "fragment" and any(each.location is not None for each in entry.inputs)
         result = RunResult(may_round=program.may_round or is_interpolated, is_interpreted=True, entry=entry)
@@ -138,6 +162,15 @@ class Runner:
         result.depends_on_order = monitor.depends_on_order
         result.undefined = self._diagnostics() if monitor.findings else []
         return result
+
+    def _lanes(self, interface: Interface) -> LaneProgram | None:
+        """None if they cannot run this entry point."""
+        if not self._built:
+            from spirvane.interpreter.lanes.engine import build_lanes
+
+            with PausedCollector():
+                self._built.append(build_lanes(self._program, interface, self.entry.stage != "compute"))
+        return self._built[0]
 
     def _diagnostics(self) -> list[Diagnostic]:
         """In the order in which they happened, since the first often causes the rest."""

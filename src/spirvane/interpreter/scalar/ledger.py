@@ -30,7 +30,7 @@ class Ledger:
         self.kinds = 0  # A bit for each that has a table.
         self._length = (size >> shift) + 1
         self._invocations = min(invocations, 1 << 60)
-        self._dtype = np.int32 if invocations < 1 << 29 else np.int64
+        self.dtype = np.int32 if invocations < 1 << 29 else np.int64
         self._unpaid = 0
         self._take: Callable[[int], None] = lambda size: budget.take(size, f"looking for races in {name}")
 
@@ -41,7 +41,7 @@ class Ledger:
     def table(self, kind: int, end: int, rest: int, entries: int) -> Array:
         """To put that many entries in. Its pages take no memory until then."""
         if (kind, end, rest) not in self.tables:
-            self.tables[kind, end, rest] = np.zeros(self._length, self._dtype)
+            self.tables[kind, end, rest] = np.zeros(self._length, self.dtype)
             self.kinds |= 1 << kind
             self._unpaid += self.tables[kind, end, rest].nbytes
         cost = min(self._unpaid, entries * _PAGE_SHARE)

@@ -161,17 +161,17 @@ def _access_chain(writer: Writer, instruction: Instruction) -> None:
     if instruction.opcode in _ELEMENT_CHAINS:
         if base.storage_class not in IN_BYTES or base.is_buffer_array:
             raise writer.refusal("pointer arithmetic outside buffers and shared memory")
-        chain.step_over(indices[0], pointer_stride(writer, base_id, base))
+        chain.step_over(indices[0], pointer_stride(writer, base_id, base.layout))
         indices = indices[1:]
     for index in indices:
         chain.step_into(index)
     writer.pointers[result] = chain.finish(result)
 
 
-def pointer_stride(writer: Writer, value: int, pointer: Pointer) -> int:
+def pointer_stride(writer: Writer, value: int, pointee: Layout) -> int:
     stride = writer.module.annotations.value(writer.module.type_of(value).id, Decoration.ARRAY_STRIDE)
-    is_decorated = writer.layouts(pointer.storage_class) is writer.specialization.in_bytes
-    return stride if is_decorated and stride != ABSENT else pointer.layout.size
+    is_decorated = writer.layouts(writer.module.type_of(value).storage_class) is writer.specialization.in_bytes
+    return stride if is_decorated and stride != ABSENT else pointee.size
 
 
 class _Chain:
@@ -239,7 +239,7 @@ def _array_length(writer: Writer, instruction: Instruction) -> None:
 
 def _compare(writer: Writer, instruction: Instruction) -> None:
     opcode, first = instruction.opcode, instruction.operands[PtrEqual.OPERAND_1]
-    stride = max(pointer_stride(writer, first, writer.pointer(first)), 1)
+    stride = max(pointer_stride(writer, first, writer.pointer(first).layout), 1)
     mask = (1 << writer.module.types.get(instruction.type_id).width) - 1
     unrelated = writer.undefined("the difference of pointers into different objects")
 

@@ -73,7 +73,7 @@ class Program:
         # Each piece of Workgroup memory: the variables that lie in it, its size, and whether it starts as zeros.
         self.shared: list[tuple[list[Instruction], int, bool]] = []
         self.may_round = False  # Whether it computes floats, which a device may round in another way.
-        self._has_atomics = False
+        self.has_atomics = False
         self._shared_blocks: list[Instruction] = []
         self.helper_cells: list[int] = []
         self._waiting: set[int] = set()
@@ -98,7 +98,7 @@ class Program:
         self.stack_bytes = stacks[root]  # Of one invocation, at most.
         self.waits = root.id in self._waiting  # If so, all the invocations of a group have their stacks at once.
         self.is_generator = root.id in self._generators
-        self.is_fenced = self._has_atomics and bool(writer.releases)  # If not, nothing can order two groups.
+        self.is_fenced = self.has_atomics and bool(writer.releases)  # If not, nothing can order two groups.
         exec(compile("\n".join(writer.lines), _FILE_NAME, "exec"), self.namespace)
         self.entry: Callable[..., Any] = self.namespace[f"f{root.id}"]
 
@@ -180,7 +180,7 @@ class Program:
         imported = writer.module.extended_set(instruction)
         if instruction.info.category in _ROUNDING and writer.module.types.get(instruction.type_id).scalar.is_float:
             self.may_round = self.may_round or opcode not in _EXACT
-        self._has_atomics = self._has_atomics or instruction.info.category == "Atomic"
+        self.has_atomics = self.has_atomics or instruction.info.category == "Atomic"
         if opcode == op.DEMOTE_TO_HELPER_INVOCATION:
             writer.line("".join(f"cells[{cell}] = " for cell in self.helper_cells) + "monitor.current.is_helper = True")
         elif opcode == op.FUNCTION_CALL:

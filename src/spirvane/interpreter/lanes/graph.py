@@ -1,0 +1,93 @@
+"""An entry point as lanes run it: straight runs of steps on registers, with every call inlined.
+
+A register holds a column. Nodes are in structural order, so running the first at which any lanes wait brings them
+together again as early as possible.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from spirvane.interpreter.lanes.columns import Column
+from spirvane.ir.code import NO_INSTRUCTION
+
+Action = Callable[..., Sequence[Column]]  # Takes the Machine and a column for each input.
+NO_REGISTER = -1
+_MOST_LIVE = 2_000_000  # Summed over all nodes.
+
+
+class Declined(Exception):
+    """Lanes cannot run this entry point."""
+
+
+class Step(NamedTuple):
+    action: Action | None  # None copies.
+    inputs: Sequence[int]
+    outputs: Sequence[int]
+    has_effect: bool
+
+
+class Node:
+    def __init__(self) -> None:
+        self.number = 0
+        self.steps: list[Step] = []
+        self.calls = 0  # Each counts against the step limit.
+        self.targets: list[Node] = []  # With none, its lanes end. The first is for false, or the default.
+        self.selector = NO_REGISTER
+        self.cases: dict[int, int] = {}  # Of a switch: the index of the target for each value.
+        self.site = NO_INSTRUCTION  # Of the branch.
+        self.is_reached = False  # By a return, for the node after a call.
+        self.is_loop = False  # Whether a later node leads back to it.
+        # The rest is filled in by `finish`.
+        self.live: set[int] = set()  # On entry.
+        self.imports: list[int] = []
+        self.exports: list[int] = []
+        self.dropped: list[int] = []  # Live on entry, but not on exit.
+        self.code: list[tuple[Action | None, Sequence[int], Sequence[int], list[int]]] = []  # With those that die.
+
+
+class Graph:
+    def __init__(self) -> None:
+        self.nodes: list[Node] = []
+        self.registers: list[Column] = []  # With the constants in their places.
+        self.bindings: dict[int, Callable[[Any], Any]] = {}  # What each slice puts in these, given its Machine.
+        self.fixed: set[int] = set()  # The registers of both.
+        self.lane_bytes = 0  # That a lane may need at once, about.
+        self.group_bytes = 0
+
+    def finish(self) -> None:
+        """Drop the steps that nothing needs, and let go of each column after its last use."""
+        for number, node in enumerate(self.nodes):
+            node.number = number
+        most, is_changed = 0, True
+        while is_changed:
+            is_changed, total = False, 0
+            for node in reversed(self.nodes):
+                before = len(node.live)
+                most = max(most, self._trace(node))
+                is_changed = is_changed or (len(node.live) != before and node.is_loop)
+                total += len(node.live)
+                if total > _MOST_LIVE:
+                    raise Declined
+        self.lane_bytes += 8 * most
+
+    def _trace(self, node: Node) -> int:
+        """Backwards through it. Returns how many registers are live at once."""
+        after = set().union(*(target.live for target in node.targets))
+        used = {node.selector} - self.fixed - {NO_REGISTER}
+        written: set[int] = set()
+        live, code, most = after | used, [], 0
+        for action, inputs, outputs, has_effect in reversed(node.steps):
+            if has_effect or not live.isdisjoint(outputs):
+                read = set(inputs) - self.fixed
+                code.append((action, inputs, outputs, list(read.union(outputs) - live)))
+                live.difference_update(outputs)
+                used.difference_update(outputs)
+                written.update(outputs)
+                live |= read
+                used |= read
+                most = max(most, len(live))
+        node.live, node.code, node.imports = live, code[::-1], list(used)
+        node.exports, node.dropped = list(written & after), list(live - after)
+        return most
