@@ -26,6 +26,7 @@ COLD = {"optimizer/verification.py", "optimizer/legality.py", "optimizer/pipelin
 COLD |= {"optimizer/passes/legalize", "optimizer/passes/interface", "optimizer/passes/memory/robust_access.py"}
 COLD |= {"optimizer/passes/module/capabilities.py", "optimizer/passes/module/specialize.py"}
 COLD |= {f"optimizer/passes/{family}" for family in ("extensions", "memory_model", "precision")}
+COLD |= {"optimizer/passes/loops", "analysis/divergence", "analysis/cells.py"}
 # Families of rules that are only tables, or that few modules need.
 _COLD_RULES = """
     arithmetic bitwise logical glsl_std opencl_std pipes primitives barriers groups clspv_reflection
