@@ -11,7 +11,7 @@ import pytest
 import spirvane
 from spirvane.errors import UsageError
 from spirvane.grammar import op
-from spirvane.optimizer.table import LACKED, PASS_OF_FLAG
+from spirvane.optimizer.table import PASS_OF_FLAG
 from support.commands import spirvane_command
 from support.fragments import module_of
 
@@ -51,7 +51,7 @@ def test_a_file_of_flags_as_people_save_it(tmp_path):
 @pytest.mark.parametrize(
     ("flag", "message"),
     [
-        ("--loop-fusion=2", "spirv-opt's --loop-fusion is not implemented"),
+        ("--loop-fusion=0", "expected a number above 0"),
         ("--merge-block", "did you mean --merge-blocks?"),
         ("--ccp=1", "--ccp takes no value"),
         ("--scalar-replacement=many", "expected a whole number"),
@@ -203,6 +203,5 @@ def test_the_same_bytes_in_every_thread_and_process():
 
 
 def test_the_manual_lists_every_flag():
-    for page, flags in (("optimizer", PASS_OF_FLAG), ("migrating", LACKED)):
-        manual = (ROOT / f"docs/{page}.md").read_text()
-        assert [flag for flag in flags if f"`{flag}" not in manual] == []
+    manual = (ROOT / "docs/optimizer.md").read_text()
+    assert [flag for flag in PASS_OF_FLAG if f"`{flag}" not in manual] == []

@@ -7,7 +7,7 @@ from typing import Final, final
 from spirvane.analysis.constructs import CONTINUE, LOOP, Construct
 from spirvane.analysis.flow import ControlFlow, control_flow
 from spirvane.grammar import op
-from spirvane.grammar.operands import LoopMerge
+from spirvane.grammar.operands import BranchConditional, LoopMerge
 from spirvane.ir.code import Block, Function, Instruction
 from spirvane.ir.module import Module
 from spirvane.ir.uses import Use
@@ -15,8 +15,8 @@ from spirvane.ir.uses import Use
 TALLEST_NEST: Final = 8  # A loop with more levels of loops than this is left alone, which keeps the passes linear.
 
 
-def find_loops(module: Module, function: Function) -> list[Loop]:
-    """Those that can repeat, inner before outer. Needs unreachable blocks to be pruned."""
+def find_loops(module: Module, function: Function, with_idle: bool = False) -> list[Loop]:
+    """Those that can repeat, or `with_idle` all, inner before outer. Needs unreachable blocks to be pruned."""
     if not any(block.is_loop_header for block in function.blocks()):  # Shortcut: none would be found.
         return []
     flow = control_flow(module, function)
@@ -30,7 +30,8 @@ def find_loops(module: Module, function: Function) -> list[Loop]:
         if construct.kind == LOOP and construct.parent is not None:
             height, header = heights.get(construct, 1), construct.header
             heights[construct.parent.loop] = max(heights.get(construct.parent.loop, 1), height + 1)
-            latches = [source for source in flow.predecessors(header) if flow.dominators().dominates(header, source)]
+            tree = flow.structural_dominators() if with_idle else flow.dominators()
+            latches = [source for source in flow.predecessors(header) if tree.dominates(header, source)]
             if latches and height <= TALLEST_NEST:
                 end = positions[module.block(construct.merge_id).number]
                 blocks = flow.structural_order()[positions[header.number] : end]
@@ -70,6 +71,9 @@ class Loop:
             found.append(outer)
         return found
 
+    def code(self) -> list[Instruction]:
+        return [instruction for block in self.blocks for instruction in block.instructions()]
+
     def size(self) -> int:
         return sum([len(block.instructions()) + 1 for block in self.blocks])
 
@@ -81,6 +85,28 @@ class Loop:
     def runs_every_lap(self, block: Block) -> bool:
         # Implied: no exit fails `loop is self.construct`, since nothing may break from two loops.
         return self.level(block).loop is self.construct and self.flow.dominators().dominates(block, self.latch)
+
+    def stays_on(self, test: Block) -> int:
+        """The value of an exit's condition for which it does not leave."""
+        return int(test.terminator.operands[BranchConditional.TRUE_LABEL] != self.construct.merge_id)
+
+    def continues_plainly(self) -> bool:
+        """Whether the continue target is only reached by falling off the end of the body."""
+        sources, ways = self._continuing(), {self.construct.continue_id, self.construct.merge_id}
+        return self.construct.continue_id == self.header.id or (
+            len(sources) == 1
+            and self.level(sources[0]) is self.construct
+            and set(sources[0].terminator.targets()) <= ways
+        )
+
+    def continues_from_switch(self) -> bool:
+        """If the body were wrapped in a switch, such a `continue` would have to break from two."""
+        is_apart = self.construct.continue_id != self.header.id
+        return is_apart and any(self.level(source).breakable is not self.construct for source in self._continuing())
+
+    def _continuing(self) -> list[Block]:
+        target, tree = self._module.block(self.construct.continue_id), self.flow.dominators()
+        return [source for source in self.flow.predecessors(target) if not tree.dominates(target, source)]
 
     def carried(self, phi: Instruction, latch: Block) -> int:
         """What a phi of the header takes from the back edge."""

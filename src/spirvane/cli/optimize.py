@@ -65,6 +65,9 @@ def _parser(for_help: bool) -> argparse.ArgumentParser:
     if not for_help:
         return parser
     parser.add_argument("--max-id-bound", metavar="N", help="the largest id bound allowed (default 4194303)")
+    parser.add_argument(
+        "--loop-peeling-threshold", metavar="N", help="peel no loop of more instructions (default 1000)"
+    )
     for flag, summary in SWITCHES.items():
         parser.add_argument(flag, action="store_true", help=summary[0].lower() + summary[1:])
     for flag in VALIDATOR_SWITCHES:

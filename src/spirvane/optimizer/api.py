@@ -16,7 +16,7 @@ from spirvane.grammar.environments import DEFAULT_ENVIRONMENT
 from spirvane.ir.module import DEFAULT_MAX_BOUND, Module
 from spirvane.optimizer.driver import Driver, time_table
 from spirvane.optimizer.legality import require_legal
-from spirvane.optimizer.options import Options
+from spirvane.optimizer.options import DEFAULT_PEELING_THRESHOLD, Options
 from spirvane.optimizer.plan import Plan
 from spirvane.optimizer.steps import Step
 from spirvane.validator.api import loaded, validate
@@ -60,6 +60,7 @@ def _run(
     preserve_bindings: bool = False,
     preserve_interface: bool = False,
     preserve_spec_constants: bool = False,
+    loop_peeling_threshold: int = DEFAULT_PEELING_THRESHOLD,
     skip_validation: bool = False,
     validate_after_all: bool = False,
     print_all: bool = False,
@@ -69,6 +70,7 @@ def _run(
 ) -> bytes:
     """`rules` are for the validator."""
     options = Options(rules["target_env"], preserve_bindings, preserve_interface, preserve_spec_constants, fast_math)
+    options.loop_peeling_threshold = loop_peeling_threshold
     with loaded(binary, skip_validation, True, **rules) as module:
         module.max_bound = rules.get("max_id_bound", DEFAULT_MAX_BOUND)
         driver = Driver(module, options)

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from typing import final
+from typing import Final, final
 
 from spirvane.grammar.environments import DEFAULT_ENVIRONMENT, find_environment
+
+DEFAULT_PEELING_THRESHOLD: Final = 1000
 
 
 @final
@@ -22,9 +24,16 @@ class Options:
         self.preserve_interface = preserve_interface  # Keep the interface lists of entry points as they are.
         self.preserve_spec_constants = preserve_spec_constants  # Keep unused constants that have a SpecId.
         self.fast_math = fast_math  # Take the liberties with floats that Vulkan permits.
+        self.loop_peeling_threshold = DEFAULT_PEELING_THRESHOLD  # The most instructions that peeling a loop may add.
 
 
 def whole_number(text: str) -> int:
     if not (text.isascii() and text.isdecimal()):
         raise ValueError("expected a whole number")
+    return int(text)
+
+
+def positive_number(text: str) -> int:
+    if not whole_number(text):
+        raise ValueError("expected a number above 0")
     return int(text)

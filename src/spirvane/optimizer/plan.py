@@ -7,10 +7,10 @@ from typing import Any, Final, final
 
 from spirvane.errors import UsageError
 from spirvane.files import decode_text, read_file
-from spirvane.optimizer.options import whole_number
+from spirvane.optimizer.options import positive_number, whole_number
 from spirvane.optimizer.recipes import RECIPES, Recipe
 from spirvane.optimizer.steps import PassStep, Step, UserPass, UserStep, parse_value
-from spirvane.optimizer.table import LACKED, PASS_OF_FLAG
+from spirvane.optimizer.table import PASS_OF_FLAG
 from spirvane.validator import options as validator_options
 
 CONFIG_FLAG: Final = "-Oconfig"
@@ -62,6 +62,8 @@ class Plan:
             self.settings["target_env"] = text
         elif flag == "--max-id-bound":
             self.settings["max_id_bound"] = parse_value(flag, whole_number, text)
+        elif flag == "--loop-peeling-threshold":
+            self.settings["loop_peeling_threshold"] = parse_value(flag, positive_number, text)
         elif flag != CONFIG_FLAG:
             self.items.append(_make_step(word))
         elif config or not text:
@@ -73,7 +75,7 @@ class Plan:
 def takes_next_word(flag: str) -> bool:
     row = PASS_OF_FLAG.get(flag)
     if row is None:
-        return flag in ("--target-env", "--max-id-bound")
+        return flag in ("--target-env", "--max-id-bound", "--loop-peeling-threshold")
     return row.value is not None and row.value.default is None
 
 
@@ -88,8 +90,6 @@ def _make_step(word: str) -> Step:
 def _explain_unknown(flag: str) -> str:
     from difflib import get_close_matches
 
-    if flag in LACKED:
-        return f"spirv-opt's {flag} is not implemented; `spirvane opt --help` lists the passes that are"
     guesses = get_close_matches(flag, [*RECIPES, *SWITCHES, *VALIDATOR_SWITCHES, *PASS_OF_FLAG], 1, 0.85)
     advice = f"did you mean {guesses[0]}?" if guesses else "`spirvane opt --help` lists those that it has"
     return f"the optimizer has no flag {flag}; {advice}"

@@ -95,6 +95,27 @@ CLEAN_FLOW: Final = Pass(
     "--cfg-cleanup", "control.merge_blocks.clean_flow",
     "Remove unreachable and empty blocks, and join the rest where possible", scope=BRANCHING)
 
+# Loops
+UNSWITCH_LOOPS: Final = Pass(
+    "--loop-unswitch", "loops.unswitch.unswitch_loops",
+    "Move a branch whose condition never changes out of its loop, with a copy of the loop for each way",
+    scope=BRANCHING)
+PEEL_LOOPS: Final = Pass(
+    "--loop-peeling", "loops.peel.peel_loops",
+    "Run the first or last iterations of a loop apart, where that decides a branch or a phi", scope=BRANCHING,
+    options=True)
+SPLIT_LOOPS: Final = Pass(
+    "--loop-fission", "loops.fission.split_loops",
+    "Split each innermost loop that needs more than REGISTERS values at once", scope=BRANCHING,
+    value=Value("REGISTERS", "options.positive_number"))
+FUSE_LOOPS: Final = Pass(
+    "--loop-fusion", "loops.fusion.fuse_loops",
+    "Join adjacent loops that run equally often, if the result needs at most REGISTERS values at once",
+    scope=BRANCHING, value=Value("REGISTERS", "options.positive_number"))
+BREAK_INSTEAD: Final = Pass(
+    "--workaround-1209", "loops.unreachable.break_instead",
+    "Replace OpUnreachable in loops with a break, for drivers that fail on it", scope=BRANCHING)
+
 # Memory
 LOCALIZE_PRIVATES: Final = Pass(
     "--private-to-local", "memory.private_to_local.localize_privates",
@@ -323,12 +344,6 @@ COMPACT_IDS: Final = Pass(
 CANONICALIZE_IDS: Final = Pass(
     "--canonicalize-ids", "module.ids.canonicalize_ids",
     "Number ids by what they stand for, so that a set of modules compresses well")
-
-# The flags of spirv-opt that have no pass here.
-LACKED: Final = [
-    "--loop-fission", "--loop-fusion", "--loop-peeling", "--loop-peeling-threshold", "--loop-unswitch",
-    "--workaround-1209",
-]
 # fmt: on
 
 PASS_OF_FLAG: Final = {flag: row for row in PASSES for flag in row.flags}

@@ -11,7 +11,7 @@ from spirvane.optimizer.table import PASSES
 from support.programs.memory import TABLE_BINDING
 
 ANY_ORDER = [row.flags[0] for row in PASSES if row.keeps_behavior and (row.value is None or row.value.default)]
-ANY_ORDER += ["--loop-unroll-partial=2", "--loop-unroll-partial=3"]
+ANY_ORDER += ["--loop-unroll-partial=2", "--loop-unroll-partial=3", "--loop-fission=1", "--loop-fusion=99"]
 
 # Programs run with other values than their defaults, and robust access refuses variable pointers.
 _LEFT_OUT = ("--freeze-spec-const", "--graphics-robust-access")

@@ -95,7 +95,7 @@ def count_trips(module: Module, loop: Loop, most_laps: int) -> TripCount | None:
         if branch.opcode != op.BRANCH_CONDITIONAL or not loop.runs_every_lap(test):
             continue
         formula = Formula(module, loop, branch.operands[BranchConditional.CONDITION])
-        leaves_on = int(branch.operands[BranchConditional.TRUE_LABEL] == loop.construct.merge_id)
+        leaves_on = 1 - loop.stays_on(test)
         for laps in range(most_laps + 1 if formula.is_known else 0):
             condition = formula.next_lap()
             if condition == leaves_on:

@@ -20,7 +20,7 @@ from spirvane.edit.values import redirect
 from spirvane.grammar import op
 from spirvane.grammar.enums import LoopControl
 from spirvane.grammar.operands import BranchConditional, LoopMerge
-from spirvane.ir.code import NO_INSTRUCTION, Block, Function
+from spirvane.ir.code import NO_INSTRUCTION, Function
 from spirvane.ir.module import Module
 from spirvane.optimizer.options import whole_number
 from spirvane.optimizer.passes.control.dead_branches import remove_dead_branches_of
@@ -101,12 +101,9 @@ def _shrinks(module: Module, loop: Loop, trips: TripCount) -> bool:
 def _repeat_body(module: Module, loop: Loop, count: int, trips: TripCount | None, is_full: bool) -> bool:
     """Make the loop hold its body `count` times, the original last."""
     header, target = loop.header, module.block(loop.construct.continue_id)
-    sources = [
-        source for source in loop.flow.predecessors(target) if not loop.flow.dominators().dominates(target, source)
-    ]
-    if target is not header and any(loop.level(source).breakable is not loop.construct for source in sources):
-        return False  # A `continue` in a switch would have to break from two.
-    needs_wrappers = target is not header and not _continues_plainly(loop, sources)
+    if loop.continues_from_switch():
+        return False
+    needs_wrappers = not loop.continues_plainly()
     if not (is_full and len(loop.exits) == 1) and not close_loop(module, loop):
         return False
 
@@ -146,11 +143,3 @@ def _repeat_body(module: Module, loop: Loop, count: int, trips: TripCount | None
         module.set_operand(test, BranchConditional.CONDITION, decision)
     module.set_operands(loop.merge, [*loop.merge.operands[: LoopMerge.LOOP_CONTROL], LoopControl.NONE])
     return True
-
-
-def _continues_plainly(loop: Loop, sources: list[Block]) -> bool:
-    """Whether the continue target is only reached by falling off the end of the body."""
-    ways = {loop.construct.continue_id, loop.construct.merge_id}
-    return (
-        len(sources) == 1 and loop.level(sources[0]) is loop.construct and set(sources[0].terminator.targets()) <= ways
-    )

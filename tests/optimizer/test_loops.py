@@ -1,0 +1,166 @@
+"""The passes that copy, split and join loops: generated programs, and what each must and must not do to a shader."""
+
+from collections import Counter
+
+import pytest
+
+import spirvane
+from spirvane.grammar import op
+from support.commands import spirvane_command
+from support.programs.checking import find_fault, run
+from support.programs.loops import generate_loops
+from support.running import glsl
+
+UNSWITCH, PEEL, SPLIT, FUSE = FLAGS = ["--loop-unswitch", "--loop-peeling", "--loop-fission=1", "--loop-fusion=99"]
+_SHADER = """layout(local_size_x = 4) in;
+layout(binding = 0) buffer Data {{ int rows[4][16]; }};
+layout(binding = 1) uniform Given {{ int count; int flag; int table[4]; }};
+layout(binding = 5) uniform Rare {{ int rare; }};
+layout(binding = 2) buffer Other {{ int others[4][16]; }};
+layout(binding = 3) restrict buffer Apart {{ int aparts[4][16]; }};
+layout(binding = 4) coherent buffer Seen {{ int seen[4][16]; }};
+layout(push_constant) uniform Pushed {{ int pushed; }};
+int p[16];
+void bump() {{ p[0]++; }}
+void work(int id, inout int x[16], inout int y[16]) {{
+    int a[16] = x, b[16] = y, n = count & 7, own = id + (count & 3), s = 0, t = 1;
+    p = a;
+    {}
+    for (int k = 0; k < 16; k++) {{ barrier(); x[k] += a[k] + 3 * b[k] + 5 * p[k] + s + 7 * t; }}
+}}
+void main() {{
+    int id = int(gl_LocalInvocationIndex), x[16] = rows[id], y[16] = others[id];
+    work(id, x, y);
+    rows[id] = x;
+}}"""
+UP, TO_N = "for (int i = 0; i < 6; i++)", "for (int i = 0; i < n; i++)"
+
+
+def test_generated_programs_keep_their_results():
+    acted = Counter()
+    for seed in range(9, 16):
+        program, binary = generate_loops(seed)
+        expected = run(program, binary)
+        assert expected.is_comparable
+        for flags in [*[[flag] for flag in FLAGS], FLAGS[seed % 4 :] + FLAGS[: seed % 4]]:
+            if spirvane.optimize(binary, flags, skip_validation=True) != binary:
+                acted[flags[0]] += len(flags) == 1
+                assert find_fault(program, binary, expected, flags) is None, (seed, flags)
+    assert all(acted[flag] for flag in FLAGS)
+
+
+def promoted(code):
+    return spirvane.optimize(glsl(_SHADER.format(code)), ["--ssa-rewrite"], skip_validation=True)
+
+
+def counts(binary):
+    """Of the loops under test, and of selections."""
+    module = spirvane.load(binary)
+    return len(module.find_all(op.LOOP_MERGE)) - 1, len(module.find_all(op.SELECTION_MERGE))
+
+
+@pytest.mark.parametrize(
+    ("flag", "code", "loops", "selections"),
+    [
+        (UNSWITCH, f"{TO_N} if (pushed > 0) a[i]++; else b[i]++;", 2, 1),
+        (UNSWITCH, f"{UP} {{ if (rare > 0) a[i]++; if (rare > 0) b[i]++; }}", 2, 1),
+        (UNSWITCH, f"{TO_N} if (flag > 3) a[i] = subgroupAdd(i);", 2, None),
+        (UNSWITCH, f"{UP} if (own > 2) a[i]++;", 2, 1),
+        (UNSWITCH, f"{UP} {{ if (n > 2) a[i]++; s += subgroupAdd(i); }}", 2, 1),
+        (UNSWITCH, f"{UP} switch (n) {{ case 0: case 1: s++; case 2: t++; break; default: a[i]++; }}", 3, None),
+        (PEEL, f"{TO_N} if (i == 0) s = a[i]; else s += a[i - 1];", 1, None),
+        (PEEL, f"{TO_N} if (i == n - 1) s += a[i]; else t += a[i];", 2, 1),
+        (PEEL, f"{TO_N} if (i < n - 2) rows[id][i]++;", 2, 1),
+        (PEEL, f"{UP} if (i >= 4) s++;", 2, None),
+        (PEEL, f"{UP} if (i < own) s += i;", 2, 1),
+        (PEEL, f"bool first = true; {TO_N} {{ if (first) s = a[i]; first = false; s++; }}", 1, None),
+        (PEEL, "for (int i = 0; i < 1; i++) s += a[i];", 0, None),
+        (SPLIT, f"{TO_N} {{ a[i + 1] = i; b[i] = a[i]; }}", 2, 0),
+        (SPLIT, f"{TO_N} {{ s += a[i]; if (i > 3) break; t *= b[i]; }}", 2, 2),
+        (SPLIT, f"{TO_N} {{ a[2 * i] = i; b[i] = a[2 * i + 3]; }}", 2, 0),
+        (SPLIT, f"{TO_N} {{ others[id][i] = i; aparts[id][i] = 2; }}", 2, 0),
+        (FUSE, f"{TO_N} a[i + 1] = i; {TO_N} b[i] = a[i];", 1, 0),
+        (FUSE, f"{UP} a[i] = i; {UP} b[i] = a[i + 6];", 1, 0),
+        (FUSE, f"{UP} s += a[i]; b[0] = 1; for (int j = 7; j > 1; j--) t += b[j];", 1, 0),
+        (FUSE, f"{UP} {{ if (a[i] > 0) continue; s++; }} {UP} t++; {UP} b[i]++;", 1, None),
+        (FUSE, "int i = 0, j = 0; do s += a[i]; while (++i < n); do t += j; while (++j < n);", 1, 0),
+    ],
+)
+def test_changed(flag, code, loops, selections):
+    before = promoted(code)
+    after = spirvane.optimize(before, [flag])
+    assert after != before
+    assert counts(after)[0] == loops
+    assert selections in (None, counts(after)[1])
+    assert spirvane.validate(after) == []
+    assert spirvane.equiv(before, after, runs=1)
+
+
+@pytest.mark.parametrize(
+    ("flag", "code"),
+    [
+        (UNSWITCH, f"{UP} {{ if (own > 2) a[i]++; s += subgroupAdd(i); }}"),
+        (UNSWITCH, f"{UP} {{ if (own > 2) a[i]++; bump(); }}"),
+        (UNSWITCH, f"s = others[0][0]; {UP} {{ if (s > 2) a[i]++; barrier(); }}"),  # Others may be writing it.
+        (UNSWITCH, f"{TO_N} if (rare > 0) a[i]++;"),  # Its buffer need not be bound.
+        (UNSWITCH, f"{TO_N} if (table[n - 1] > 0) a[i]++;"),
+        (UNSWITCH, f"{UP} {{ if (a[i] > 0) break; if (100 / n > 3) s++; }}"),
+        (UNSWITCH, f"bool c; if (n > 0) c = own > 1; {TO_N} if (c) s++;"),
+        (UNSWITCH, f"s = 1 << count; {TO_N} if (s > 4) t++;"),
+        (UNSWITCH, f"{UP} if (a[0] > 0) a[i]--;"),
+        (PEEL, f"{UP} if (i == 2) s++;"),
+        (PEEL, f"{UP} if (i + 2147483645 > 0) s++;"),
+        (PEEL, f"{UP} if (i * 1073741824 == 0) s++;"),
+        (PEEL, "for (int i = 0; i <= count; i++) if (i < n) s++;"),  # The counter may wrap.
+        (PEEL, "for (int i = -3; i < n; i++) if (uint(i) < uint(own)) s++;"),
+        (PEEL, "for (int i = 0; i <= n; i++) if (i == n - 1) s++;"),
+        (PEEL, f"{UP} if (i < own) s += subgroupAdd(i);"),
+        (PEEL, f"{TO_N} if (i < rare) s++;"),
+        (SPLIT, f"{TO_N} {{ a[i] = i; b[i] = a[i + 1]; }}"),
+        (SPLIT, f"{TO_N} {{ s += a[i]; a[i + 1] = i; }}"),
+        (SPLIT, f"{TO_N} {{ s += a[i]; b[i] = s; }}"),
+        (SPLIT, f"{TO_N} {{ a[i] = i; barrier(); b[i] = i; }}"),
+        (SPLIT, f"{TO_N} {{ a[i] = i; seen[id][i] = i; }}"),
+        (SPLIT, f"{TO_N} {{ rows[id][i] = i; others[id][i] = 2; }}"),
+        (SPLIT, f"{TO_N} {{ x[i] = i; y[i] = 2; }}"),
+        (SPLIT, f"{TO_N} {{ a[i] = i; if (i == own) return; b[i] = i; }}"),
+        (SPLIT, "for (int i = 0; i < 6 && a[i] > 0; i++) { b[i] = i; a[i + 1] = 0; }"),
+        ("--loop-fission=50", f"{TO_N} {{ a[i] = i; b[i] = i; }}"),
+        (FUSE, f"{TO_N} a[i] = i; {TO_N} b[i] = a[i + 1];"),
+        (FUSE, f"{TO_N} b[i] = a[i]; {TO_N} a[i + 1] = i;"),
+        (FUSE, f"{TO_N} a[i] = i; {TO_N} b[i] = a[own];"),
+        (FUSE, f"{TO_N} s += a[i]; {TO_N} b[i] = s;"),
+        (FUSE, f"{TO_N} a[i] = i; t = a[1]; {TO_N} b[i] = 1;"),
+        (FUSE, f"{TO_N} a[i] = i; {UP} b[i] = 1;"),
+        (FUSE, f"{TO_N} {{ if (a[i] > 0) break; s++; }} {TO_N} t++;"),
+        (FUSE, f"{TO_N} s++; for (int i = 0; b[i]++, i < n; i++) t++;"),
+        (FUSE, f"{TO_N} s++; for (int i = 0; t = b[i], i < n; i++) a[i] = 1;"),
+        (FUSE, f"{TO_N} s++; int j = 0; do t++; while (j++ < n);"),
+        (FUSE, f"{TO_N} bump(); {TO_N} s += p[0];"),
+        (FUSE, f"{UP} if (i % 4 == 0) a[i * 1073741824] = i; {UP} if (i == 0) s = a[i * 1073741824];"),
+        (FUSE, f"{UP} {{ switch (a[i]) {{ case 1: continue; }} s++; }} {UP} t++;"),
+        ("--loop-fusion=3", f"{TO_N} s += a[i]; {TO_N} t += b[i];"),
+    ],
+)
+def test_unchanged(flag, code):
+    before = promoted(code)
+    assert spirvane.optimize(before, [flag], skip_validation=True) == before
+
+
+def test_the_threshold_holds_for_the_whole_run():
+    before = promoted(f"{TO_N} if (i == 0) s++;")
+    assert spirvane.optimize(before, [PEEL, "--loop-peeling-threshold", "10"]) == before
+    assert spirvane.optimize(before, [PEEL], loop_peeling_threshold=10) == before
+    done = spirvane_command("opt", "--loop-peeling-threshold", "100", PEEL, "-", "-o", "-", data=before)
+    assert done.output == spirvane.optimize(before, [PEEL]) != before
+
+
+@pytest.mark.parametrize("flag", ["--loop-fission=0", "--loop-fusion=x", "--loop-fusion", "--loop-peeling-threshold=0"])
+def test_wrong_values_are_refused(flag):
+    with pytest.raises(spirvane.UsageError, match=flag.split("=")[0]):
+        spirvane.optimize(b"", [flag])
+
+
+def test_unswitching_stops_doubling():
+    branches = " ".join(f"if (n == {number}) s += a[i];" for number in range(8))
+    assert counts(spirvane.optimize(promoted(f"{UP} {{ {branches} }}"), [UNSWITCH]))[0] == 16
