@@ -26,6 +26,7 @@ _HOMES = {
     "fuzzer.records": "Transformation Variant",
     "differ.api": "diff",
     "linker.api": "link",
+    "linter.api": "lint",
     "reflection.api": "reflect reflect_pipeline",
     "reflection.pipeline": "Pipeline",
     "reflection.model": "Reflection",
@@ -59,6 +60,7 @@ if TYPE_CHECKING:
     from spirvane.interpreter.equivalence import Equivalence as Equivalence
     from spirvane.ir.module import Module as Module
     from spirvane.linker.api import link as link
+    from spirvane.linter.api import lint as lint
     from spirvane.optimizer.api import optimize as optimize
     from spirvane.optimizer.pipeline.api import optimize_pipeline as optimize_pipeline
     from spirvane.prover.api import prove as prove

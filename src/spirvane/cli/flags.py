@@ -64,6 +64,11 @@ def add_target_env(parser: argparse.ArgumentParser, default: str = "default spv1
     parser.add_argument("--target-env", choices=names, metavar="ENV", help=f"{default}; one of {' '.join(names)}")
 
 
+def add_format(parser: argparse.ArgumentParser) -> None:
+    text = "json and sarif go to standard output"
+    parser.add_argument("--format", choices=("text", "json", "sarif"), default="text", help=text)
+
+
 def add_pipeline(parser: argparse.ArgumentParser, purpose: str) -> None:
     parser.add_argument("--pipeline", action="store_true", help=purpose)
     text = "with --pipeline: only entry points of this name are its stages; may be repeated"

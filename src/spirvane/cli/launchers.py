@@ -36,6 +36,8 @@ def translate(arguments: list[str]) -> list[str]:
 def check_inputs(paths: list[str]) -> None:
     if len(paths) > 1 and program != "spirv-link":
         raise UsageError(f"{program} takes one input, found {len(paths)}; `spirvane {_command()}` takes many")
+    if not paths and program == "spirv-lint":
+        raise UsageError(f"{program} takes one input, or - for standard input")
     for path in paths if program != "spirv-val" else []:
         if path != "-" and os.path.isdir(path):
             raise UsageError(f"{path} is a folder, which {program} does not take; `spirvane {_command()}` does")

@@ -23,6 +23,7 @@ COMMANDS = {
     "as": ("assemble", "Assemble text into a binary module"),
     "dis": ("disassemble", "Print a module as assembly text"),
     "val": ("validate", "Check modules against the rules of SPIR-V and of a client API"),
+    "lint": ("lint", "Find what is valid but undefined: derivatives and barriers under divergence, and more"),
     "opt": ("optimize", "Optimize modules"),
     "wgsl": ("wgsl", "Translate modules to WGSL"),
     "run": ("run", "Run a shader on the CPU or on a device, and report what it leaves undefined"),
@@ -44,6 +45,7 @@ COMMANDS = {
 DROP_INS = {f"spirv-{command}": [command] for command in ("as", "dis", "val", "opt", "fuzz", "reduce", "cfg")}
 DROP_INS["spirv-objdump"] = ["objdump"]
 DROP_INS["spirv-link"] = ["link", "--skip-validation"]
+DROP_INS["spirv-lint"] = ["lint", "--exit-zero", "--skip-validation"]
 DROP_INS["spirv-diff"] = ["diff", "--full", "--exit-zero"]
 
 

@@ -1,4 +1,4 @@
-"""The results of `spirvane val` for other programs: our own JSON, and SARIF 2.1.0."""
+"""The results of `val` and `lint` for other programs: our own JSON, and SARIF 2.1.0."""
 
 import json
 import os
@@ -8,9 +8,11 @@ from urllib.parse import quote
 from spirvane.cli.batch import Outcome
 from spirvane.cli.main import describe, version_line
 from spirvane.errors import CANNOT_JUDGE, CannotJudge, Diagnostic, InvalidModule
+from spirvane.linter import codes as linter_codes
 from spirvane.validator.codes import CODES
 
 JSON_VERSION = 1
+_MEANINGS = CODES | linter_codes.CODES
 
 Checked = Outcome[list[Diagnostic]]  # The result of a valid file is its warnings.
 Record = dict[str, object]
@@ -73,7 +75,7 @@ def _sarif(outcomes: list[Checked]) -> Record:
         results += [_result(outcome.task.path, unknown, "none") | {"kind": "open"} for unknown in _unknowns(outcome)]
     codes = sorted({str(result["ruleId"]) for result in results})
     texts = ("shortDescription", "fullDescription", "help")  # Code scanning wants all three.
-    rules = [{"id": code, **{key: {"text": CODES.get(code, code)} for key in texts}} for code in codes]
+    rules = [{"id": code, **{key: {"text": _MEANINGS.get(code, code)} for key in texts}} for code in codes]
     failures = [{"level": "error", "message": {"text": text}} for text in map(_failure, outcomes) if text]
     run = {
         "tool": {"driver": {"name": "spirvane", "fullName": version_line(), "rules": rules}},

@@ -23,9 +23,7 @@ def main(arguments: list[str]) -> int:
     parser = flags.new_parser("val")
     flags.add_inputs(parser)
     flags.add_target_env(parser)
-    parser.add_argument(
-        "--format", choices=("text", "json", "sarif"), default="text", help="json and sarif go to standard output"
-    )
+    flags.add_format(parser)
     parser.add_argument(
         "--max-errors", type=flags.positive, default=0, metavar="N", help="show only the first N errors of each file"
     )
@@ -51,7 +49,7 @@ def _check(
     batch = Batch(inputs)
     outcomes = batch.outcomes(partial(_validate, target_env, rules, max_errors), jobs)
     if style == "text":
-        return _summarize(batch, [_print(batch, outcome) for outcome in outcomes])
+        return _summarize(batch, [print_outcome(batch, outcome) for outcome in outcomes])
 
     from spirvane.cli.reports import write_report
 
@@ -76,7 +74,7 @@ def _validate(target_env: str | None, rules: dict[str, object], max_errors: int,
     return source.locate(unknown_extensions(source.binary))
 
 
-def _print(batch: Batch, outcome: Outcome[list[Diagnostic]]) -> Exception | None:
+def print_outcome(batch: Batch, outcome: Outcome[list[Diagnostic]]) -> Exception | None:
     """Returns why the file is not known to be valid."""
     for warning in outcome.result or []:
         print(warning.render(outcome.task.path, "warning"), file=sys.stderr)

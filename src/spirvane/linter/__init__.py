@@ -1,0 +1,1 @@
+"""Find what is valid SPIR-V, but undefined when it runs."""
