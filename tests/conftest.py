@@ -7,6 +7,8 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=60, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+if os.name == "nt":
+    os.environ["PATH"] += os.pathsep + os.path.join(os.path.dirname(__file__), "support", "windows")
 
 
 @pytest.hookimpl(wrapper=True)

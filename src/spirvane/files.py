@@ -132,11 +132,12 @@ def _replace_file(path: str, data: bytes) -> None:
     target = os.path.realpath(path)
     draft = os.path.join(os.path.dirname(target), f".spirvane-{os.urandom(6).hex()}")
     # SIGTERM waits for a moment, because it would leave the draft behind.
-    mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM]) if sys.platform != "win32" else ()
+    if sys.platform != "win32":
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
     try:
         with open(draft, "xb") as file:
             file.write(data)
-        if os.path.exists(target):
+        if sys.platform != "win32" and os.path.exists(target):  # There, a read-only draft could not be removed.
             os.chmod(draft, os.stat(target).st_mode)
         os.replace(draft, target)
     except OSError as error:

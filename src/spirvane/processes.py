@@ -13,25 +13,31 @@ from typing import Any
 class ProcessGroup:
     """A child that leads a group of its own, so that Ctrl-C does not reach it and pass for a crash."""
 
-    def __init__(self, command: list[str], **options: Any) -> None:
+    def __init__(self, command: list[str], megabytes: int | None = None, **options: Any) -> None:
+        """Only on Windows can a parent limit the child's memory. Elsewhere the child calls `limit_own_memory`."""
         # The child holds one end of a pipe and we the other, which closes however we end.
         self._lifeline = list(os.pipe()) if sys.platform == "linux" else []
-        try:
-            self.leader = subprocess.Popen(command, start_new_session=True, pass_fds=self._lifeline[:1], **options)
-        except BaseException:
-            self._let_go()
-            raise
-        if self._lifeline:
-            signal_on_close(self._lifeline[0], -self.leader.pid, signal.SIGKILL)
+        if sys.platform == "win32":
+            from spirvane.job_objects import Job
+
+            self._job = Job(command, megabytes, **options)
+            self.leader = self._job.leader
+        else:
+            try:
+                self.leader = subprocess.Popen(command, start_new_session=True, pass_fds=self._lifeline[:1], **options)
+            except BaseException:
+                self._let_go()
+                raise
+            if self._lifeline:
+                signal_on_close(self._lifeline[0], -self.leader.pid, signal.SIGKILL)
 
     def kill(self) -> None:
-        if self.leader.poll() is None:
+        if sys.platform == "win32":
+            self._job.kill()
+        elif self.leader.poll() is None:
             with contextlib.suppress(ProcessLookupError):
-                if os.name == "posix":
-                    os.killpg(self.leader.pid, signal.SIGKILL)
-                else:
-                    self.leader.kill()
-            self.leader.wait()
+                os.killpg(self.leader.pid, signal.SIGKILL)
+        self.leader.wait()
         self._let_go()
 
     def _let_go(self) -> None:
@@ -49,6 +55,16 @@ def signal_on_close(pipe: int, owner: int, number: int) -> None:
             fcntl.fcntl(pipe, fcntl.F_SETOWN, owner)
             fcntl.fcntl(pipe, fcntl.F_SETSIG, number)
             fcntl.fcntl(pipe, fcntl.F_SETFL, os.O_ASYNC)
+
+
+def limit_own_memory(megabytes: int) -> None:
+    if sys.platform == "linux":
+        import resource
+
+        # Drivers reserve far more address space than they use, so the limit is on data.
+        most = resource.getrlimit(resource.RLIMIT_DATA)[1]
+        resource.setrlimit(resource.RLIMIT_DATA, (min(megabytes << 20, most if most >= 0 else sys.maxsize), most))
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 
 
 def python_command(code: str) -> list[str]:

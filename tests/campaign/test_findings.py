@@ -2,7 +2,6 @@
 
 import re
 import shlex
-import shutil
 import sys
 from unittest import mock
 
@@ -14,10 +13,12 @@ from spirvane.campaign.records import Plan, Settings
 from spirvane.campaign.signatures import signature
 from spirvane.campaign.subjects import PREPARE, read_subject
 from spirvane.cli.main import version_line
+from spirvane.command_lines import join_command
 from support import devices
 from support.commands import spirvane_command
 from support.hunting import add_shader, findings, hunt, planted
 from support.running import glsl
+from support.system import IS_WINDOWS, IS_WINE, python_line
 
 
 def test_a_campaign_with_planted_bugs(tmp_path):
@@ -57,7 +58,7 @@ def test_a_campaign_with_planted_bugs(tmp_path):
 
 def test_a_correct_target_gives_no_finding(tmp_path):
     count = 2000 if "compiled" in version_line() else 40
-    done = hunt(tmp_path, "--target", f"cmd:{shutil.which('cp')} {{input}} {{output}}", "--variants", count)
+    done = hunt(tmp_path, "--target", planted("none") if IS_WINDOWS else "cmd:cp {input} {output}", "--variants", count)
     assert done.status == 0 and findings(tmp_path) == []
     assert int(re.search(r"(\d+) passed", done.text)[1]) >= 0.99 * count  # Nested loops can pass the step limit.
 
@@ -79,7 +80,7 @@ def test_devices(target, tmp_path, monkeypatch):
 
 
 def test_a_users_runner(tmp_path):
-    runner = f"exec:{shlex.quote(sys.executable)} -m spirvane run {{input}} --inputs {{inputs}} -o {{results}}"
+    runner = f"exec:{join_command([sys.executable])} -m spirvane run {{input}} --inputs {{inputs}} -o {{results}}"
     assert ": 2 passed" in hunt(tmp_path, "--target", runner, "--variants", 2).text
 
 
@@ -88,7 +89,8 @@ def test_a_runner_that_draws_the_wrong_image(tmp_path):
     (tmp_path / "suite").mkdir()
     (tmp_path / "suite/<b>red.spv").write_bytes(glsl(fragment, "frag"))
     (tmp_path / "green.json").write_text(f'{{"outputs": {{"0": {[[[0.0, 1.0, 0.0, 1.0]] * 8] * 8}}}}}')
-    runner = f'exec:sh -c \'cp "$0" "$2"\' {tmp_path / "green.json"} {{input}} {{results}}'
+    copy = python_line("-c", "import shutil, sys; shutil.copy(sys.argv[1], sys.argv[3])", tmp_path / "green.json")
+    runner = f"exec:{copy} {{input}} {{results}}"
     assert hunt(tmp_path, "--target", runner).status == 1
     (found,) = findings(tmp_path)
     assert (found["kind"], found["transformations"]) == ("wrong-result", [])
@@ -97,6 +99,7 @@ def test_a_runner_that_draws_the_wrong_image(tmp_path):
     assert "EXPECT color0 IDX 0 EQ 1.0" in (tmp_path / "out" / found["folder"] / "shader.amber").read_text()
 
 
+@pytest.mark.skipif(IS_WINE or sys.platform == "darwin", reason="Wine and macOS enforce no limit on memory")
 def test_a_target_that_hoards_memory_is_stopped(tmp_path):
     hunt(tmp_path, "--target", planted("hoard"), "--memory", 500)
     assert ["MemoryError" in each["signature"] for each in findings(tmp_path)] == [True]

@@ -4,8 +4,6 @@ import os
 import shutil
 import signal
 import sqlite3
-import subprocess
-import sys
 import threading
 import time
 from contextlib import closing
@@ -15,6 +13,7 @@ import pytest
 
 from support.commands import spirvane_command
 from support.hunting import add_shader, findings, hunt, planted
+from support.system import Stoppable
 
 FLAGS = ["--target", planted("error"), "--seed", "3", "--variants", "16"]
 SAMPLE = Path(__file__).with_name("campaign-1")
@@ -43,20 +42,13 @@ def undisturbed(tmp_path_factory):
 
 
 def test_ctrl_c_and_a_kill_lose_nothing(undisturbed, tmp_path):
-    command = [sys.executable, "-m", "spirvane", "hunt", add_shader(tmp_path / "suite"), "-o", tmp_path / "out", *FLAGS]
-    for count, stop, status in ((3, signal.SIGINT, 130), (8, signal.SIGKILL, -signal.SIGKILL)):
-        with subprocess.Popen(command, stderr=subprocess.PIPE, preexec_fn=_allow_ctrl_c) as process:
+    for count, how in ((3, "interrupt"), (8, "kill")):
+        with Stoppable("hunt", add_shader(tmp_path / "suite"), "-o", tmp_path / "out", *FLAGS) as process:
             wait_for_runs(tmp_path, count)
-            process.send_signal(stop)
-            assert (process.wait(), process.stderr.read()) == (status, b"")
+            assert (process.stop(how), b"") == (process.wait(), process.stderr.read())
         assert (tmp_path / "out/report.html").exists()
     hunt(tmp_path, *FLAGS)
     assert (runs(tmp_path), findings(tmp_path)) == undisturbed
-
-
-def _allow_ctrl_c():
-    """A test run that was started in the background ignores it, and so would its children."""
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 def test_a_cluster_that_loses_a_worker_finds_the_same(undisturbed, tmp_path):
@@ -65,11 +57,12 @@ def test_a_cluster_that_loses_a_worker_finds_the_same(undisturbed, tmp_path):
         n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
     ) as cluster:
         victim = cluster.workers[0].process.process
-        killer = threading.Thread(target=lambda: (wait_for_runs(tmp_path, 5), os.kill(victim.pid, signal.SIGKILL)))
+        kill = getattr(signal, "SIGKILL", signal.SIGTERM)
+        killer = threading.Thread(target=lambda: (wait_for_runs(tmp_path, 5), os.kill(victim.pid, kill)))
         killer.start()
         hunt(tmp_path, *FLAGS, "--scheduler", cluster.scheduler_address)
         killer.join()
-        assert victim.exitcode == -signal.SIGKILL
+        assert abs(victim.exitcode) == kill
     assert (runs(tmp_path), findings(tmp_path)) == undisturbed
 
 

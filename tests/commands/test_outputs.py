@@ -7,6 +7,7 @@ import pytest
 
 import spirvane
 from support.folders import OTHER, SHADER, TEXT, command, files, put
+from support.system import link, needs_named_pipes
 
 FUZZ = "fuzz --seed 1 --count 5"
 CLASHES = [
@@ -57,8 +58,9 @@ def test_a_clash_is_refused_before_anything_is_written(line):
     ).items():
         put(name, content)
     os.mkdir("astray")
-    for link, target in (("soft", "flags"), ("linked", "d/old"), ("astray/a.spv", "../flags")):
-        os.symlink(target, link)
+    for name, target in (("soft", "flags"), ("linked", "d/old"), ("astray/a.spv", "../flags")):
+        if line.endswith(name.partition("/")[0]):
+            link(target, name)
     os.link("flags", "hard")
     before, done = files(), command(line)
     assert (done.status, files()) == (2, before), done.errors
@@ -113,7 +115,7 @@ def test_a_final_slash_means_a_folder(line, name):
 
 
 def test_a_link_is_written_through():
-    os.symlink("b.spv", "link")
+    link("b.spv", "link")
     assert command("as a.spv -o link").status == 0
     assert Path("link").is_symlink() and Path("b.spv").read_bytes() == SHADER
 
@@ -121,7 +123,7 @@ def test_a_link_is_written_through():
 @pytest.mark.skipif(not os.path.isdir("/dev/fd"), reason="descriptors have no names here")
 def test_a_descriptor_is_added_to_and_gets_no_side_file():
     with open(put("log", "before"), "ab") as log:
-        os.symlink(f"/dev/fd/{log.fileno()}", "v.spv")
+        link(f"/dev/fd/{log.fileno()}", "v.spv")
         assert command(f"{FUZZ} a.spv -o v.spv").status == 0
     assert Path("log").read_bytes() == b"before" + spirvane.fuzz(SHADER, seed=1, count=5).binary
     assert not Path("v.transformations.json").exists()
@@ -137,11 +139,12 @@ def test_files_that_the_user_did_not_name_are_kept():
     assert before.items() <= files().items()
 
 
+@needs_named_pipes
 def test_a_search_passes_over_nothing_in_silence():
     put("d/LOUD.SPV")
     put("elsewhere/b.spv")
-    for link, target in (("d/linked", "../elsewhere"), ("d/circle", "."), ("d/broken", "nowhere")):
-        os.symlink(target, link)
+    for name, target in (("d/linked", "../elsewhere"), ("d/circle", "."), ("d/broken", "nowhere")):
+        link(target, name)
     os.mkfifo("d/pipe.spv")
     done = command("dis d -o out")
     assert (done.status, sorted(files("out"))) == (0, ["out/LOUD.spvasm", "out/linked/b.spvasm"])

@@ -1,16 +1,21 @@
 """A campaign's folder or a suite may come from anybody, and holds what its user has edited."""
 
 import os
+import shlex
 import shutil
 from base64 import b64encode
 from pathlib import Path
 
 import pytest
 
+from spirvane.command_lines import split_command
+from support.commands import spirvane_command
 from support.folders import OTHER, command, files, put
+from support.system import link, python_line
 
 # It leaves a trace, and fails on every variant.
-TARGET = "--target \"cmd:sh -c 'touch marker; cmp -s $0 a.spv' {input}\""
+TOOL = "import filecmp, sys; open('marker', 'w'); sys.exit(not filecmp.cmp(sys.argv[1], 'a.spv', False))"
+TARGET = shlex.join(["--target", f"cmd:{python_line('-c', TOOL)} {{input}}"])
 HUNT = "hunt -j1 --variants 1 -o out"
 SECRET = b"This is 24 private bytes"
 
@@ -28,7 +33,7 @@ def test_only_a_program_on_the_command_line_is_started(finding):
         assert done.status and "if you trust it, add --target" in done.text + done.errors
     assert "findings: 1 in 1 variants" in command(HUNT).text
     assert not Path("marker").exists()
-    assert "still fails" in command((finding / "reproduce.txt").read_text().removeprefix("spirvane")).text
+    assert "still fails" in spirvane_command(*split_command((finding / "reproduce.txt").read_text().strip())[1:]).text
     assert "in 2 variants" in command(f"hunt --variants 2 -o out {TARGET}").text
 
 
@@ -47,7 +52,7 @@ def test_a_campaign_neither_reads_nor_writes_outside_its_folder(finding):
     shutil.copytree("out", "clean")
     for name in ("report.html", "campaign.sqlite", "campaign.lock", finding.relative_to("out") / "variant.spv"):
         Path("out", name).unlink()
-        Path("out", name).symlink_to(os.path.abspath("private/file"))
+        link(os.path.abspath("private/file"), Path("out", name))
         assert "leads out of" in command(f"{HUNT} {TARGET}").errors
         if str(name).endswith(".spv"):
             assert "leads out of" in command(f"hunt --recheck out {TARGET}").errors
@@ -76,7 +81,7 @@ def test_a_suite_brings_in_nothing_from_outside():
         "e.inputs.json": "inputs.json",
         "more": "",
     }.items():
-        os.symlink(private.parent / target, f"suite/{name}")
+        link(private.parent / target, f"suite/{name}")
     for name, file in {"inner/a": "../data", "b": "../private/data", "c": private, "d": "link"}.items():
         put(f"suite/{name}.spv")
         put(f"suite/{name}.inputs.json", f'{{"buffers": {{"0.0": "{file}"}}}}')

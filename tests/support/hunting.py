@@ -1,11 +1,10 @@
 """Small suites and faulty targets for campaigns."""
 
 import json
-import shlex
-import sys
 from pathlib import Path
 
 from support.commands import spirvane_command
+from support.system import python_line
 
 PLANTED = Path(__file__).parents[1] / "campaign/planted.py"
 _SHADER = """
@@ -47,7 +46,7 @@ def add_shader(suite, name="divide", divisor="%c9"):
 
 
 def planted(bugs):
-    return f"cmd:{shlex.join([sys.executable, '-I', '-S', str(PLANTED)])} {bugs} {{input}} {{output}}"
+    return f"cmd:{python_line(PLANTED)} {bugs} {{input}} {{output}}"
 
 
 def hunt(folder, *arguments):

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 import json
-import shlex
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,6 +14,7 @@ from spirvane.campaign.records import OURS, Finding, Outcome, Settings, Subject
 from spirvane.campaign.subjects import standalone
 from spirvane.campaign.targets import programs_among, target_flags
 from spirvane.campaign.trial import trial_of
+from spirvane.command_lines import join_command
 from spirvane.documents import check_fields, parse_record
 from spirvane.errors import SpirvError
 from spirvane.files import confined, decode_text, read_file
@@ -59,7 +59,7 @@ def targets_of(failure: Outcome, settings: Settings) -> tuple[str, ...]:
 def reproduce_command(campaign: Path, settings: Settings, finding: Finding) -> str:
     targets = targets_of(finding.case.outcome, settings)
     named = target_flags(targets) if programs_among(targets) else []
-    return shlex.join(["spirvane", "hunt", "--recheck", str(campaign / folder_name(finding)), *named])
+    return join_command(["spirvane", "hunt", "--recheck", str(campaign / folder_name(finding)), *named])
 
 
 def write_findings(keeper: Keeper, settings: Settings, findings: list[Finding]) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import shlex
+import re
 import shutil
 import subprocess
 import tempfile
@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from spirvane.campaign.records import Settings
+from spirvane.command_lines import split_command
 from spirvane.devices.drivers import device_name, run_job
 from spirvane.devices.isolation import Crashed, Isolated, TimedOut, describe_exit
 from spirvane.devices.job import DeviceError
@@ -99,7 +100,7 @@ class _Program(Target):
         super().__init__(name, settings)
         kind, _, line = _PRESETS.get(name, name).partition(":")
         try:
-            self._words = shlex.split(line)
+            self._words = split_command(line)
         except ValueError as error:
             raise UsageError(f"cannot split the target {name!r} into words: {error}") from None
         for word in _NEEDED_WORDS[kind]:
@@ -112,7 +113,11 @@ class _Program(Target):
 
     def run(self, binary: bytes, inputs: Inputs, target_env: str) -> Product:
         text = inputs_json(inputs) if self._executes else ""
-        return self._call(_run_program, self._words, binary, text, target_env, self._seconds)
+        self.start()
+        words = [self.description, *self._words[1:]]  # By its path, or Windows would not find a batch file.
+        # The folder goes only after a program that hangs, since Windows removes no file that is open.
+        with tempfile.TemporaryDirectory(prefix="spirvane-", ignore_cleanup_errors=True) as scratch:
+            return self._call(_run_program, words, binary, text, target_env, self._seconds, Path(scratch))
 
 
 _CLASSES: dict[str, type[Target]] = {
@@ -158,29 +163,37 @@ def _program_name(program: str) -> str:
     return path
 
 
-def _run_program(words: list[str], binary: bytes, inputs: str, target_env: str, seconds: float) -> Product:
-    with tempfile.TemporaryDirectory(prefix="spirvane-") as scratch:
-        names = {"input": "input.spv", "output": "output.spv", "inputs": "inputs.json", "results": "results.json"}
-        paths = {key: Path(scratch, name) for key, name in names.items()}
-        paths["input"].write_bytes(binary)
-        paths["inputs"].write_text(inputs, "utf-8")
-        for key, value in {**paths, "env": target_env}.items():
-            words = [word.replace(f"{{{key}}}", str(value)) for word in words]
-        with open(Path(scratch, "log"), "w+b") as log:
-            try:
-                # This limit comes just before the parent's, and holds even if the parent has been killed.
-                ended = subprocess.run(words, stdin=subprocess.DEVNULL, stdout=log, stderr=log, timeout=seconds * 0.98)
-            except subprocess.TimeoutExpired:
-                raise TimedOut(f"no answer in {seconds:g} s") from None
-            except OSError as error:
-                raise UsageError(f"cannot start {words[0]}: {error.strerror}") from None
-            if ended.returncode:
-                log.seek(0)
-                raise Crashed(describe_exit(ended.returncode, log.read().replace(f"{scratch}/".encode(), b"")))
-        if inputs:
-            return _read_results(paths["results"])
-        made = read_file(paths["output"]) if paths["output"].exists() else b""
-        return made if has_magic_number(made) else None
+def _run_program(
+    words: list[str], binary: bytes, inputs: str, target_env: str, seconds: float, scratch: Path
+) -> Product:
+    names = {"input": "input.spv", "output": "output.spv", "inputs": "inputs.json", "results": "results.json"}
+    paths = {key: scratch / name for key, name in names.items()}
+    paths["input"].write_bytes(binary)
+    paths["inputs"].write_text(inputs, "utf-8")
+    for key, value in {**paths, "env": target_env}.items():
+        words = [word.replace(f"{{{key}}}", str(value)) for word in words]
+    with open(scratch / "log", "w+b") as log:
+        try:
+            # This limit comes just before the parent's, and holds even if the parent has been killed.
+            ended = subprocess.run(words, stdin=subprocess.DEVNULL, stdout=log, stderr=log, timeout=seconds * 0.98)
+        except subprocess.TimeoutExpired:
+            raise TimedOut(f"no answer in {seconds:g} s") from None
+        except OSError as error:
+            raise UsageError(f"cannot start {words[0]}: {error.strerror}") from None
+        if ended.returncode:
+            log.seek(0)
+            raise Crashed(describe_exit(ended.returncode, _without_folder(log.read(), scratch)))
+    if inputs:
+        return _read_results(paths["results"])
+    made = read_file(paths["output"]) if paths["output"].exists() else b""
+    return made if has_magic_number(made) else None
+
+
+def _without_folder(log: bytes, folder: Path) -> bytes:
+    """Its name changes with every run. A program may print it with either slash, escaped, or in another encoding."""
+    slash = rb"[/\\]{1,2}"
+    *parents, name = map(re.escape, re.split(slash, bytes(folder)))
+    return re.sub(b"(?:%b)?%b(?:%b)?" % (b"".join(parent + slash for parent in parents), name, slash), b"", log)
 
 
 def _read_results(path: Path) -> RunResult:

@@ -2,7 +2,6 @@
 
 import argparse
 import os
-import shlex
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -26,6 +25,7 @@ from spirvane.cli.batch import Batch, Task
 from spirvane.cli.main import REFUSED, SUCCESS
 from spirvane.cli.stopping import termination_as_interrupt
 from spirvane.cli.streams import progress_console
+from spirvane.command_lines import join_command
 from spirvane.errors import UsageError
 from spirvane.files import is_within
 from spirvane.terminal import printable
@@ -121,7 +121,7 @@ def _find_suite(paths: list[str], out: Path) -> list[Task]:
 
 
 def _permission(targets: tuple[str, ...]) -> str:
-    return f"if you trust it, add {printable(shlex.join(target_flags(targets)))}"
+    return f"if you trust it, add {printable(join_command(target_flags(targets)))}"
 
 
 def _settings(store: Store, given: dict[str, Any]) -> Settings:

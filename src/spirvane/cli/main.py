@@ -100,8 +100,12 @@ def main(arguments: list[str] | None = None) -> int:
     if arguments is None:
         open_streams()
         atexit.register(gc.freeze)  # Or Python spends longer on collecting as it exits than a small job takes.
-        program = os.path.splitext(os.path.basename(sys.argv[0]))[0]
+        program = os.path.splitext(os.path.basename(os.path.normcase(sys.argv[0])))[0]
         arguments = [program, *sys.argv[1:]] if program in DROP_INS else sys.argv[1:]
+        if sys.platform == "win32":
+            from spirvane.command_lines import expand_wildcards
+
+            arguments = expand_wildcards(arguments)
     is_drop_in = bool(arguments) and arguments[0] in DROP_INS
     files.files_read, launchers.program = {}, arguments[0] if is_drop_in else None
     try:

@@ -19,13 +19,15 @@ from spirvane.processes import signal_on_close
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 _SAFE_PATH = "PYTHONSAFEPATH"
+_MOST_WORKERS = 61 if sys.platform == "win32" else sys.maxsize  # Windows cannot wait for more.
 
 
 def map_in_processes(function: Callable[[Item], Result], items: Sequence[Item], jobs: int) -> Iterator[Result]:
     # Where a worker is not forked, it is a new Python, which would import from the working folder.
     was_safe = os.environ.get(_SAFE_PATH, "")
     os.environ[_SAFE_PATH] = "1"
-    pool = ProcessPoolExecutor(min(jobs, len(items)), initializer=_start_worker, initargs=(LOADED_FOLDERS,))
+    count = min(jobs, len(items), _MOST_WORKERS)
+    pool = ProcessPoolExecutor(count, initializer=_start_worker, initargs=(LOADED_FOLDERS,))
     try:
         yield from pool.map(function, items, chunksize=max(1, min(32, len(items) // (8 * jobs))))
     except BrokenExecutor:

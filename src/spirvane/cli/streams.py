@@ -31,9 +31,10 @@ class _Descriptor(io.RawIOBase):
             if not self._is_open:
                 raise OSError(errno.EBADF, "standard output is closed")
             write_whole(self._number, data)
-        except OSError:
+        except OSError as error:
             if self._number == 1:  # If standard error fails, there is nowhere to say so, and the work can go on.
-                raise
+                is_closed_pipe = os.name == "nt" and error.errno == errno.EINVAL
+                raise BrokenPipeError if is_closed_pipe else error from None
         return len(data)
 
 
@@ -46,8 +47,11 @@ def open_streams() -> None:
 
 
 def _reopened(number: int, stream: Any) -> Any:
-    if stream not in (sys.__stdout__, sys.__stderr__) or (os.name == "nt" and stream and stream.isatty()):
-        return stream  # The caller has put its own there, or it is a console that takes text and not bytes.
+    if stream not in (sys.__stdout__, sys.__stderr__):
+        return stream  # The caller has put its own there.
+    if os.name == "nt" and stream and stream.isatty():  # A console takes text and not bytes.
+        stream.reconfigure(errors="backslashreplace")
+        return stream
     raw: Any = _Descriptor(number, stream is not None)
     return io.TextIOWrapper(raw, stream and stream.encoding, "backslashreplace", write_through=True)
 

@@ -15,10 +15,11 @@ from collections.abc import Callable, Mapping
 from typing import IO, Any, TypeVar
 
 from spirvane.errors import SpirvError
-from spirvane.processes import ProcessGroup, python_command
+from spirvane.processes import ProcessGroup, limit_own_memory, python_command
 
 Result = TypeVar("Result")
 _LOG_BYTES = 4000
+_WINDOWS_ERROR = 0xC  # The top bits of the status of a process that crashed there.
 
 
 class Crashed(SpirvError):
@@ -40,12 +41,14 @@ class Isolated:
 
     @property
     def is_running(self) -> bool:
-        return self._child is not None
+        return self._child is not None and not self._child.has_ended
 
     def call(self, function: Callable[..., Result], *arguments: object, seconds: float | None = None) -> Result:
         """The function, its arguments and its result must pickle. Its SpirvError is raised here."""
         seconds = seconds or self._seconds
-        child = self._child = self._child or _Child(self._megabytes, self._environment)
+        child = self._child
+        if child is None or child.has_ended:  # What ended it between calls is no fault of this one.
+            child = self._child = _Child(self._megabytes, self._environment)
         timer = threading.Timer(seconds, child.kill)
         timer.start()
         try:
@@ -80,15 +83,21 @@ class _Child:
     def __init__(self, megabytes: int | None, environment: Mapping[str, str]) -> None:
         self.was_killed = False
         self._log = tempfile.TemporaryFile("a+b")  # noqa: SIM115
-        command = python_command(f"from {__name__} import serve; serve({megabytes and int(megabytes)})")
+        megabytes = megabytes and int(megabytes)
+        command = python_command(f"from {__name__} import serve; serve({megabytes})")
         pipe = subprocess.PIPE
-        self._group = ProcessGroup(command, stdin=pipe, stdout=pipe, stderr=self._log, env=environment)
+        self._group = ProcessGroup(command, megabytes, stdin=pipe, stdout=pipe, stderr=self._log, env=environment)
         self._process = self._group.leader
         weakref.finalize(self, _dispose, self._group, self._log)
 
+    @property
+    def has_ended(self) -> bool:
+        return self._process.poll() is not None
+
     def ask(self, request: object) -> Any:
         assert self._process.stdin and self._process.stdout
-        self._log.truncate(0)
+        self._log.seek(0)  # On Windows the child does not append, but writes where we stand.
+        self._log.truncate()
         pickle.dump(request, self._process.stdin)
         self._process.stdin.flush()
         return pickle.load(self._process.stdout)
@@ -104,8 +113,11 @@ class _Child:
 
 
 def describe_exit(status: int, output: bytes) -> str:
-    ending = f"exit status {status}" if status >= 0 else f"killed by signal {-status} ({signal.strsignal(-status)})"
-    return f"{ending}\n{output[-_LOG_BYTES:].decode(errors='replace')}".strip()
+    if status < 0:
+        ending = f"killed by signal {-status} ({signal.strsignal(-status)})"
+    else:
+        ending = f"killed by exception {status:#010x}" if status >> 28 == _WINDOWS_ERROR else f"exit status {status}"
+    return f"{ending}\n{output[-_LOG_BYTES:].decode(errors='replace')}".replace("\r\n", "\n").strip()
 
 
 def _dispose(group: ProcessGroup, log: IO[bytes]) -> None:
@@ -120,13 +132,8 @@ def serve(megabytes: int | None) -> None:
     """The child's side. Any exception but a SpirvError ends it with a traceback, which counts as a crash."""
     requests, replies = os.fdopen(0, "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # Drivers print.
-    if sys.platform == "linux" and megabytes:
-        import resource
-
-        # Drivers reserve far more address space than they use, so the limit is on data.
-        most = resource.getrlimit(resource.RLIMIT_DATA)[1]
-        resource.setrlimit(resource.RLIMIT_DATA, (min(megabytes << 20, most if most >= 0 else sys.maxsize), most))
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    if megabytes:
+        limit_own_memory(megabytes)
     while requests.peek(1):
         function, arguments, seconds = pickle.load(requests)
         _set_alarm(int(seconds) + 5)  # Ends a hang even if the parent has been killed.
