@@ -158,7 +158,7 @@ def _image_shape(descriptor: Descriptor) -> str:
 def _compare_blocks(code: str, place: str, blocks: list[tuple[EntryPointInfo, DataType]], pipeline: Pipeline) -> None:
     """A stage may leave members out. Those that it has must lie where the others have them, and be of one type."""
     first_by: dict[int | str, tuple[EntryPointInfo, int, int, str]] = {}  # By offset, and by name.
-    for stage, block in blocks:
+    for stage, block in blocks if len(blocks) > 1 else []:
         shapes = _shapes(block)
         parts = [(member.name, member.offset, member.type) for member in block.members] or [("_0", 0, block)]
         for index, (name, offset, part) in enumerate(parts):

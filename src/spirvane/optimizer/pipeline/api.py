@@ -10,7 +10,6 @@ from typing import Any
 from spirvane.analysis.capabilities import has_capability
 from spirvane.arguments import as_binaries, as_list
 from spirvane.errors import InvalidModule, Unsupported
-from spirvane.formats.api import load
 from spirvane.formats.source import Source
 from spirvane.grammar.enums import Capability
 from spirvane.grammar.environments import DEFAULT_ENVIRONMENT
@@ -23,6 +22,7 @@ from spirvane.optimizer.plan import Plan
 from spirvane.reflection.matching import are_joined, in_order, mismatches
 from spirvane.reflection.model import EntryPointInfo
 from spirvane.reflection.reflector import Reflector
+from spirvane.validator.api import loaded
 from spirvane.validator.options import WILL_BE_LEGALIZED
 
 _REMOVE_DEAD = "--eliminate-dead-code-aggressive"
@@ -79,12 +79,8 @@ class _Module:
 
     @contextmanager
     def opened(self) -> Iterator[Module]:
-        module = load(self.binary)
-        try:
-            with Source(self._name, self.binary):
-                yield module
-        finally:
-            module.release()
+        with Source(self._name, self.binary), loaded(self.binary, True, skip_block_layout=True) as module:
+            yield module
 
     def entry_points(self) -> list[EntryPointInfo]:
         with self.opened() as module:
