@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import spirvane
-from support import peers
+from support import glslang, peers
 from support.commands import spirvane_command
 from support.running import glsl
 
@@ -66,6 +66,7 @@ def test_an_unread_output_goes_with_its_code_and_inputs(passes):
         ("vec2 v[2]", "v[int(x)] = vec2(sin(x), cos(x))", "v[1].y", "Cos"),
         ("mat2 v", "v = mat2(sin(x), cos(x), tan(x), exp(x))", "v[1].x", "Tan"),
         ("dvec4 v[2]", "v[0].z = sin(x); v[0].w = cos(x); v[1].x = tan(x)", "v[0].w", "Cos"),
+        ("mat2 v", "v = outerProduct(vec2(sin(x), 1), vec2(1, cos(x)))", "v[1].x", "Sin Cos"),
         ("S v", "v = S(sin(x), vec2(cos(x), tan(x)))", "v.b.y", "Tan"),
         ("B { float a; } v[2]", "v[0].a = sin(x); v[1].a = cos(x)", "v[1].a", "Cos"),
     ],
@@ -179,6 +180,81 @@ def test_stages_in_one_module_beside_another_entry_point(old, new, left):
     [result] = optimized(binary, **chosen)
     assert interfaces([result], **chosen) == ["", left, "", ""]
     assert spirvane.reflect(result).entry_points[1].outputs[0].is_used
+
+
+BLOCKS = """
+    OpCapability Shader OpCapability Linkage OpCapability TransformFeedback OpMemoryModel Logical GLSL450
+    OpEntryPoint Vertex %vs "vs" %out %other OpEntryPoint Fragment %ps "ps" %in %color
+    OpExecutionMode %ps OriginUpperLeft OpName %out "out" OpName %other "other"
+    OpDecorate %Out Block OpDecorate %In Block OpDecorate %out Location 0 OpDecorate %in Location 0
+    OpDecorate %other Location 5 OpDecorate %color Location 0
+    %void = OpTypeVoid %f32 = OpTypeFloat 32 %u32 = OpTypeInt 32 0 %action = OpTypeFunction %void
+    %c0 = OpConstant %u32 0 %c1 = OpConstant %u32 1 %one = OpConstant %f32 1
+    %Out = OpTypeStruct %f32 %f32 %In = OpTypeStruct %f32 %f32 %null = OpConstantNull %Out
+    %to_out = OpTypePointer Output %Out %to_in = OpTypePointer Input %In %to_local = OpTypePointer Function %Out
+    %output = OpTypePointer Output %f32 %input = OpTypePointer Input %f32
+    %in = OpVariable %to_in Input %color = OpVariable %output Output
+    %out = OpVariable %to_out Output %other = OpVariable %output Output
+    %vs = OpFunction %void None %action %1 = OpLabel
+    %a = OpAccessChain %output %out %c0 %b = OpAccessChain %output %out %c1 OpStore %a %one OpStore %b %one
+    OpReturn OpFunctionEnd
+    %ps = OpFunction %void None %action %2 = OpLabel
+    %read = OpAccessChain %input %in %c1 %x = OpLoad %f32 %read OpStore %color %x OpReturn OpFunctionEnd"""
+BOTH, UNREAD = "out._0 out._1", {"OpStore %color %x": ""}
+
+
+@pytest.mark.parametrize(
+    ("edits", "outputs", "stores"),
+    [
+        ({}, "out._0", 2),
+        (UNREAD, "", 0),
+        ({"%to_out Output": "%to_out Output %null"}, BOTH, 2),
+        ({"OpStore %b %one": "OpStore %out %null"}, BOTH, 2),
+        ({"%b = OpAccessChain %output %out": "%c = OpCopyObject %to_out %out %b = OpAccessChain %output %c"}, BOTH, 2),
+        ({"%b = OpAccessChain %output %out": "%c = OpAccessChain %to_out %out %b = OpAccessChain %output %c"}, BOTH, 2),
+        ({"%1 = OpLabel": "%1 = OpLabel %v = OpVariable %to_local Function %null OpCopyMemory %out %v"}, BOTH, 2),
+        ({"OpStore %b %one": "OpCopyMemory %b %other"}, "out._0", 1),
+        ({"OpStore %b %one": "OpCopyMemory %b %a"}, BOTH, 2),
+        ({"OpEntryPoint Fragment": 'OpEntryPoint Vertex %vs "vs2" %out %other OpEntryPoint Fragment'},
+         BOTH + " other", 3),
+        ({"OpDecorate %In": 'OpDecorate %other LinkageAttributes "x" Export OpDecorate %In'}, "out._0 other", 2),
+        ({"OpDecorate %In": "OpMemberDecorate %Out 0 Offset 0 OpDecorate %out XfbBuffer 0 OpDecorate %In",
+          "OpName %out": "OpExecutionMode %vs Xfb OpName %out"}, BOTH, 3),
+        ({"OpStore %b %one": "%y = OpLoad %f32 %a %z = OpFNegate %f32 %y OpStore %other %z",
+          "OpDecorate %other Location 5": "OpDecorate %other BuiltIn PointSize", **UNREAD}, BOTH, 2),
+        ({"%other = OpVariable %output Output": "%any = OpTypeUntypedPointerKHR Output "
+          "%other = OpUntypedVariableKHR %any Output %f32",
+          "OpMemoryModel": 'OpCapability UntypedPointersKHR OpExtension "SPV_KHR_untyped_pointers" OpMemoryModel'},
+         "out._0 other", 2),
+        ({"OpEntryPoint Fragment": 'OpEntryPoint Vertex %vs "vs2" %out OpEntryPoint Fragment', "OpStore %a %one": ""},
+         BOTH, 2),
+        ({"%f32 %f32": "%f32 %f32 %Empty", "%Out = ": "%Empty = OpTypeStruct %Out = "}, BOTH + " out._2", 2),
+    ],
+)  # fmt: skip
+def test_what_keeps_a_block_or_a_store(edits, outputs, stores):
+    text, chosen = BLOCKS, {"entry_points": ["vs", "ps"]}
+    for old, new in edits.items():
+        assert old in text
+        text = text.replace(old, new)
+    [result] = spirvane.optimize_pipeline([spirvane.assemble(text)], [], **chosen)
+    assert "Untyped" in text or peers.complaint(result) == ""  # spirv-val lets no untyped variable have a location.
+    assert (interfaces([result], **chosen)[1], spirvane.disassemble(result).count("OpStore")) == (outputs, stores)
+
+
+def test_a_preserved_block_keeps_its_members():
+    results = spirvane.optimize_pipeline([spirvane.assemble(BLOCKS)], ["--preserve-interface"])
+    assert interfaces(results)[1] == BOTH + " other"
+
+
+def test_inputs_that_are_passed_through():
+    source = """#version 450
+        #extension GL_NV_geometry_shader_passthrough : require
+        layout(triangles) in; layout(location = 0, passthrough) in vec4 c[];
+        layout(location = 1) in B { layout(passthrough) float d; } b[]; void main() {}"""
+    geometry = glslang.compile_glsl(source, "geom")
+    assert interfaces([spirvane.optimize(geometry, ["-O", "--remove-unused-interface-variables"])])[0] == "c b.d"
+    with pytest.raises(spirvane.Unsupported, match="passes its inputs through"):
+        spirvane.optimize_pipeline([geometry])
 
 
 def test_refusals():

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from spirvane.analysis.capabilities import has_capability
-from spirvane.analysis.variables import is_storage_buffer
+from spirvane.analysis.variables import any_member_has, is_storage_buffer
 from spirvane.grammar import op
 from spirvane.grammar.enums import BuiltIn, Capability, Decoration, Dim, StorageClass
 from spirvane.grammar.operands import TypeImage, Variable
@@ -46,6 +46,17 @@ def asks_for_sample_shading(module: Module, variable: Instruction) -> bool:
         if applied.decoration == Decoration.SAMPLE or (applied.decoration == Decoration.BUILT_IN and is_of_sample):
             return variable.operands[Variable.STORAGE_CLASS] == StorageClass.INPUT
     return False
+
+
+def counts_unread(module: Module, variable: Instruction) -> bool:
+    """Whether an input does its work by being there: it is passed through, or asks for sample shading."""
+    block = module.types.get(variable.type_id).element.without_arrays()
+    is_passed = module.annotations.has(variable.result_id, Decoration.PASSTHROUGH_NV)
+    return (
+        is_passed
+        or any_member_has(module, block, Decoration.PASSTHROUGH_NV)
+        or asks_for_sample_shading(module, variable)
+    )
 
 
 def is_found_by_location(module: Module, variable: int) -> bool:

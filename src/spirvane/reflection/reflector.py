@@ -5,6 +5,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial, reduce
 from numbers import Integral, Real
 from typing import Any, TypeVar
 
@@ -36,7 +37,7 @@ from spirvane.reflection.model import (
     StageVariable,
 )
 from spirvane.reflection.stage_variables import StageVariables, text_of
-from spirvane.reflection.usage import Path, Usage, member_names, scalars_at
+from spirvane.reflection.usage import Path, Usage, member_at, member_names, scalars_at
 from spirvane.semantics.specialization import Specialization
 from spirvane.semantics.values import from_bits, from_number, is_modelled, to_bits
 
@@ -151,8 +152,8 @@ class Reflector:
                 held, arrays = stored_type(self._module, self._module.definition(block.id)), 0
                 while held.is_array:
                     held, arrays = held.element, arrays + 1
-                paths = [access.path[arrays:] for access in usage.of(block.id, position)]
-                block = replace(block, used_members=member_names(block.type, paths))
+                members = usage.of(block.id, position, partial(member_at, block.type, arrays))
+                block = replace(block, used_members=member_names(block.type, dict(members)))
             found.append(block)
         return found
 
@@ -160,20 +161,18 @@ class Reflector:
         used: dict[int, int] = {}
         for variable in variables:
             if variable.id not in used:
-                paths = [access.path for access in usage.of(variable.id, position)]
-                used[variable.id] = self.scalars_of(variable, paths)
+                used[variable.id] = reduce(
+                    operator.or_, usage.of(variable.id, position, partial(self.scalars_at, variable)), 0
+                )
         return [
             replace(each, is_used=_has_bit(used[each.id] >> each.first_scalar, each.value_type.scalars))
             for each in variables
         ]
 
-    def scalars_of(self, variable: StageVariable, paths: list[Path]) -> int:
-        """A bit for each scalar of one vertex that paths into the module's variable can lead to."""
-        held = stored_type(self._module, self._module.definition(variable.id))
-        layout, bits = self.specialization.in_scalars.of(held), 0
-        for path in paths:
-            bits |= scalars_at(layout, path) if variable.vertices is None else scalars_at(layout.element, path[1:])
-        return bits
+    def scalars_at(self, variable: StageVariable, path: Path) -> int:
+        """A bit for each scalar of one vertex that a path into the module's variable can lead to."""
+        layout = self.specialization.in_scalars.of(stored_type(self._module, self._module.definition(variable.id)))
+        return scalars_at(layout, path) if variable.vertices is None else scalars_at(layout.element, path[1:])
 
     def _take(self, instruction: Instruction) -> None:
         target = instruction.result_id

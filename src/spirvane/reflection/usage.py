@@ -7,7 +7,8 @@ or writes it. Where it cannot be followed, all of it counts as used, so nothing 
 from __future__ import annotations
 
 from collections import Counter
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
 
 from spirvane.analysis.calls import CallGraph
 from spirvane.analysis.debug import is_debug
@@ -35,6 +36,7 @@ from spirvane.ir.module import Module
 from spirvane.reflection.datatypes import DataType
 
 Path = tuple[int, ...]  # Indices into a type.
+Name = TypeVar("Name")
 ANY = NOT_CONSTANT  # An index that is known only when the shader runs.
 EVERY_SCALAR = -1
 
@@ -71,14 +73,19 @@ class Usage:
         self._reached_by = calls.from_callers(roots)
         self._parameters: dict[Function, list[Instruction]] = {}
         self._visits: Counter[int] = Counter()
-        self._found: dict[int, dict[Access, int]] = {}
+        self._named: dict[int, dict[Any, int]] = {}
 
-    def of(self, variable: int, position: int) -> list[Access]:
-        if variable not in self._found:
-            self._found[variable] = self._follow(variable)
-        return [access for access, users in self._found[variable].items() if users >> position & 1]
+    def of(self, variable: int, position: int, name: Callable[[Path], Name]) -> list[Name]:
+        """The names of the parts that an entry point uses. A variable's paths are named once, for all entry points."""
+        if variable not in self._named:
+            named = self._named[variable] = {}
+            for access, users in self.accesses(variable).items():
+                part = name(access.path)
+                named[part] = named.get(part, 0) | users
+        return [part for part, users in self._named[variable].items() if users >> position & 1]
 
-    def _follow(self, variable: int) -> dict[Access, int]:
+    def accesses(self, variable: int) -> dict[Access, int]:
+        """Each with a bit for every entry point that makes it."""
         found: dict[Access, int] = {}
         pending = [_Trail(variable, (), (), False, (2 << self.anyone) - 1)]
         seen = set(pending)
@@ -202,19 +209,21 @@ def scalars_at(whole: Layout, path: Path) -> int:
     return bits
 
 
-def member_names(block: DataType, paths: list[Path]) -> tuple[str, ...]:
-    """The members that paths lead to, in order and without array indices. A struct's name stands for all of it."""
-    found: dict[Path, str] = {}
-    for path in paths:
-        part, numbers, names = block, [], []
-        for index in path:
-            if part.kind == "struct":
-                numbers.append(index)
-                names.append(part.members[index].name)
-                part = part.members[index].type
-            elif part.element is not None:
-                part = part.element
-        found[tuple(numbers)] = ".".join(names)
+def member_at(block: DataType, arrays: int, path: Path) -> tuple[Path, str]:
+    """The numbers and the name of the member that a path leads to, from so many arrays around the block."""
+    part, numbers, names = block, [], []
+    for index in path[arrays:]:
+        if part.kind == "struct":
+            numbers.append(index)
+            names.append(part.members[index].name)
+            part = part.members[index].type
+        elif part.element is not None:
+            part = part.element
+    return tuple(numbers), ".".join(names)
+
+
+def member_names(block: DataType, found: dict[Path, str]) -> tuple[str, ...]:
+    """In order. A struct's name stands for all of it."""
     if () in found:
         return tuple(member.name for member in block.members)
     return tuple(found[at] for at in sorted(found) if not any(at[:length] in found for length in range(len(at))))

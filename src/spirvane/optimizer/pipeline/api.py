@@ -57,6 +57,7 @@ def optimize_pipeline(
     found = [(module, entry) for module in modules for entry in module.entry_points()]
     stages = [_Stage(*found[at]) for at in in_order([entry for _, entry in found], names)]
     for later, earlier in pairwise(reversed(stages)):
+        # Shortcut: a stage that is not joined to the next has no outputs.
         if are_joined(earlier.info, later.info):
             _trim(earlier, later, bool(settings.get("preserve_interface")))
     return [module.binary for module in modules]
@@ -120,12 +121,14 @@ def _trim(earlier: _Stage, later: _Stage, keeps_variables: bool) -> None:
             raise InvalidModule(faults)
         demand = demand_of(inputs)
     for _ in range(_MOST_ROUNDS):
+        # Shortcut: further rounds would change nothing.
         if not earlier.edit(True, lambda side: trim_outputs(side, demand, keeps_variables)):
             break
         earlier.module.tidy()
     with earlier.side(True) as outputs, later.side(False) as inputs:
         unread, unwritten = idle_members(inputs), idle_members(outputs)
     idle = {shape: unread[shape] & members for shape, members in unwritten.items() if shape in unread}
+    # Shortcut: without `any(idle.values())`, nothing would be dropped.
     if any(idle.values()) and not keeps_variables:
         earlier.edit(True, lambda side: drop_members(side, idle))
         later.edit(False, lambda side: drop_members(side, idle))

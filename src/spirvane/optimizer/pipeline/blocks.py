@@ -39,7 +39,7 @@ def drop_members(side: Side, idle: dict[Shape, set[int]]) -> None:
     module = side.module
     for variable, shape, chains, at in _blocks(side):
         kept = [member for member in range(len(shape)) if member not in idle.get(shape, ())]
-        if not 0 < len(kept) < len(shape):
+        if len(kept) == len(shape):  # Shortcut: it would be copied as it is.
             continue
         numbers = {member: number for number, member in enumerate(kept)}
         for chain in chains:

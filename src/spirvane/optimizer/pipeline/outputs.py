@@ -49,7 +49,7 @@ def demand_of(inputs: Side) -> Demand:
 
 def trim_outputs(outputs: Side, demand: Demand, keeps_variables: bool) -> None:
     module = outputs.module
-    dead_stores: list[Instruction] = []
+    dead: list[Instruction] = []
     masks: list[Instruction] = []
     undeclared = []
     # All is asked before anything changes.
@@ -59,26 +59,22 @@ def trim_outputs(outputs: Side, demand: Demand, keeps_variables: bool) -> None:
             continue
         for place, cell in outputs.cells[variable]:
             live |= (place in demand.read) << cell.scalar
-        stores = [touch for touch in touches if _is_write(touch)]
-        for touch in stores:
-            scalars = outputs.reflector.scalars_of(outputs.first(variable), [touch.path])
+        for touch in touches:  # What reads only dead parts is itself unused, so it goes too.
+            scalars = outputs.reflector.scalars_at(outputs.first(variable), touch.path)
             if not scalars & live:
-                dead_stores.append(touch.instruction)
+                dead.append(touch.instruction)
+            # Shortcut: only an `op.STORE` with `scalars & ~live` has a value to mask.
             elif scalars & ~live and touch.instruction.opcode == op.STORE:
                 masks += _mask(outputs, touch, _live_within(scalars, live, _layout(outputs, touch).scalars))
         if not keeps_variables and demand.declared.isdisjoint(place for place, _ in outputs.cells[variable]):
             undeclared.append(variable)
-    erase_all(module, dead_stores)
+    erase_all(module, dead)
     remove_dead_lanes(module, list(dict.fromkeys(mask.block.function for mask in masks)))
     for mask in masks:  # They have done their work, and what was stored in a dead part does no harm.
         if mask.is_placed:
             module.replace_uses(mask.result_id, mask.operands[CompositeInsert.COMPOSITE])
             module.erase(mask)
     _retire(outputs, undeclared)
-
-
-def _is_write(touch: Touch) -> bool:
-    return touch.instruction.opcode != op.LOAD and touch.instruction.operands[Store.POINTER] == touch.pointer
 
 
 def _layout(outputs: Side, touch: Touch) -> Layout:
@@ -108,6 +104,7 @@ def _mask(outputs: Side, store: Touch, live: int) -> list[Instruction]:
                 masked = Builder.before(module, user).value(op.COMPOSITE_INSERT, whole.type, operands)
                 module.set_operand(user, at, masked)
                 masks.append(module.definition(masked))
+            # Shortcut: only what `is_composite` has parts.
             elif is_own and part.type.is_composite:
                 pending.append((source, index, part, part_bits))
     return masks

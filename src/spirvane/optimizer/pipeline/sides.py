@@ -58,8 +58,10 @@ class Side:
         return held.element if self.is_arrayed(variable) else held
 
     def scalars_read(self, variable: int) -> int:
-        paths = [access.path for access in self._usage.of(variable, 0) if not access.is_write]
-        return self.reflector.scalars_of(self.first(variable), paths)
+        bits = 0
+        for access in self._usage.accesses(variable):
+            bits |= 0 if access.is_write else self.reflector.scalars_at(self.first(variable), access.path)
+        return bits
 
     def is_free(self, variable: int) -> bool:
         """Whether only this stage and its neighbour can tell what it holds."""
@@ -68,10 +70,9 @@ class Side:
         is_shared = any(
             not user.in_block and user is not self.entry.instruction for user in real_users(module, variable)
         )
-        is_plain = module.definition(variable).opcode == op.VARIABLE and not self._is_marked(
-            variable, Decoration.VOLATILE
-        )
-        return is_plain and not (is_captured or is_shared or is_linked(module, variable))
+        is_volatile = self._is_marked(variable, Decoration.VOLATILE)
+        is_typed = module.definition(variable).opcode == op.VARIABLE
+        return is_typed and not (is_captured or is_shared or is_volatile or is_linked(module, variable))
 
     def _is_marked(self, variable: int, decoration: int) -> bool:
         module, block = self.module, self.value_type(variable).without_arrays()

@@ -6,7 +6,7 @@ from spirvane.analysis.calls import CallGraph
 from spirvane.analysis.debug import is_debug
 from spirvane.analysis.effects import is_access_chain
 from spirvane.analysis.entry_points import entry_points, variables_used
-from spirvane.analysis.resources import asks_for_sample_shading, counter_of, is_found_by_location
+from spirvane.analysis.resources import counter_of, counts_unread, is_found_by_location
 from spirvane.analysis.variables import is_stage_class
 from spirvane.edit.declarations import declare_before, set_interface
 from spirvane.grammar import op
@@ -46,7 +46,7 @@ def _is_used_indirectly(module: Module, variable: int) -> bool:
     if is_found_by_location(module, variable):
         return True
     if is_stage_class(storage):
-        return asks_for_sample_shading(module, definition)
+        return counts_unread(module, definition)
     return any(user.parent is module.globals and user.opcode != op.EXT_INST for user in module.users(variable))
 
 

@@ -8,7 +8,7 @@ from spirvane.analysis.debug import debug_number, is_debug, real_users
 from spirvane.analysis.declarations import is_continued
 from spirvane.analysis.entry_points import entry_points
 from spirvane.analysis.linkage import is_linked, is_pinned
-from spirvane.analysis.resources import asks_for_sample_shading, is_found_by_location
+from spirvane.analysis.resources import counts_unread, is_found_by_location
 from spirvane.analysis.variables import is_variable
 from spirvane.edit.debug import release
 from spirvane.edit.declarations import set_interface
@@ -75,7 +75,7 @@ def _trim_interfaces(module: Module, options: Options) -> bool:
 
 def _belongs_in_interface(module: Module, options: Options, variable: Instruction) -> bool:
     target = variable.result_id
-    if _is_mentioned(module, target) or asks_for_sample_shading(module, variable):
+    if _is_mentioned(module, target) or counts_unread(module, variable):
         return True
     return variable.operands[Variable.STORAGE_CLASS] == StorageClass.OUTPUT or _is_preserved(module, options, target)
 
