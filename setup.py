@@ -2,14 +2,12 @@
 
 import os
 import re
-import shlex
-import shutil
 import sys
-import sysconfig
 import tempfile
 from pathlib import Path
 
-from setuptools import setup
+from setuptools import Distribution, Extension, setup
+from setuptools.errors import BaseError, CCompilerError
 
 # Each group becomes one library. Groups build in parallel, and a command loads only those that it uses.
 # Calls inside a group can be inlined, which is why the validator shares one with the IR.
@@ -64,17 +62,28 @@ def sources(entries: list[str]) -> list[str]:
 
 
 def has_compiler() -> bool:
-    if sys.platform == "win32":  # MSVC is not on the path, so ask for its installer's folder.
-        return Path(os.environ.get("PROGRAMFILES(X86)", ""), "Microsoft Visual Studio").is_dir()
-    command = shlex.split(os.environ.get("CC") or sysconfig.get_config_var("CC") or "cc")
-    return bool(shutil.which(command[0])) and Path(sysconfig.get_path("include"), "Python.h").is_file()
+    """By trying it. Visual Studio may lack its C tools, and macOS has a `cc` that only offers to install one."""
+    with tempfile.TemporaryDirectory() as folder:
+        probe = Path(folder, "probe.c")
+        probe.write_text("#include <Python.h>\nPyMODINIT_FUNC PyInit_probe(void) { return NULL; }\n")
+        build = Distribution({"ext_modules": [Extension("probe", [str(probe)])]}).get_command_obj("build_ext")
+        build.build_lib = build.build_temp = folder
+        try:
+            build.ensure_finalized()
+            build.run()
+        except (BaseError, CCompilerError) as error:
+            print(f"spirvane is built as plain Python, because C cannot be compiled: {error}", file=sys.stderr)
+            return False
+    return True
 
 
 def extensions() -> list:
-    if os.environ.get("SPIRVANE_PURE") == "1" or "editable_wheel" in sys.argv or not has_compiler():
+    if os.environ.get("SPIRVANE_PURE") == "1" or "editable_wheel" in sys.argv:
         return []
     if not any(command.startswith(("bdist", "build", "install")) for command in sys.argv):
         return []  # Only metadata is wanted, and generating C is slow.
+    if not has_compiler():
+        return []
     groups = [(sources(entries), f"spirvane._{name}") for name, entries in GROUPS.items()]
     compiled = translate(groups)
     for extension in compiled if sys.platform != "win32" else []:

@@ -14,6 +14,7 @@ import spirvane
 from spirvane.cli.main import DROP_INS, main
 from support import peers
 from support.commands import spirvane_command
+from support.system import IS_WINDOWS, link
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 BLUR = spirvane.assemble((EXAMPLES / "blur.spvasm").read_text(), target_env="vulkan1.1")
@@ -94,22 +95,23 @@ def test_the_name_of_the_program_picks_the_tool(capsys):
     assert "OpEntryPoint GLCompute" in capsys.readouterr().out
 
 
-@pytest.mark.skipif(os.name == "nt", reason="the launchers are batch files there")
 def test_shims_run_and_replace_only_their_own(tmp_path):
     folder = tmp_path / "my tools"
     assert [spirvane_command("shims", folder).status for _ in range(2)] == [0, 0]
-    assert sorted(os.listdir(folder)) == sorted(DROP_INS)
+    assert sorted(os.listdir(folder)) == sorted(name + ".exe" * IS_WINDOWS for name in DROP_INS)
     done = subprocess.run([folder / "spirv-dis"], input=BLUR, capture_output=True, check=True)
     assert done.stdout.decode() == spirvane.disassemble(BLUR)
 
-    real = tmp_path / "real"
+
+def test_shims_replace_another_program_only_if_forced(tmp_path):
+    real, folder, name = tmp_path / "real", tmp_path / "tools", "spirv-val" + ".exe" * IS_WINDOWS
     real.write_text("another program")
-    (folder / "spirv-val").unlink()
-    (folder / "spirv-val").symlink_to(real)
-    assert "spirv-val is another program" in spirvane_command("shims", folder).errors
+    folder.mkdir()
+    link(real, folder / name)
+    assert f"{name} is another program" in spirvane_command("shims", folder).errors
     assert spirvane_command("shims", "--force", folder).status == 0
     assert real.read_text() == "another program"
-    assert not (folder / "spirv-val").is_symlink()
+    assert not (folder / name).is_symlink()
 
 
 @pytest.mark.parametrize("command", ["as", "dis", "val", "opt", "link", "diff", "cfg", "reduce", "objdump"])
