@@ -59,15 +59,17 @@ def test_every_pass_carries_or_refuses(shader):
 
 
 def test_words_that_may_be_ids_come_back_from_text(shader):
-    hidden = hide(shader, (None, op.I_MUL))
+    hidden = hide(shader, (None, op.LOAD))  # One of which gives a switch its selector.
     for options in ({}, {"header": False}, {"comment": True, "nested_indent": True}):
         assert spirvane.assemble(spirvane.disassemble(hidden, **options), target_env=None)[12:] == hidden[12:]
 
 
-@pytest.mark.parametrize("opcode", [op.LOAD, op.ACCESS_CHAIN, op.TYPE_FLOAT, op.CONSTANT_COMPOSITE])
+@pytest.mark.parametrize("opcode", [op.LOAD, op.ACCESS_CHAIN, op.TYPE_VECTOR, op.TYPE_RUNTIME_ARRAY])
 def test_reflection_sees_what_unknown_words_may_use(shader, opcode):
-    (entry,) = spirvane.reflect(hide(shader, (None, opcode))).entry_points
-    assert [descriptor.binding for descriptor in entry.descriptors] == [0]
+    warned = []
+    (entry,) = spirvane.reflect(hide(shader, (None, opcode)), warn=warned.append).entry_points
+    assert [(descriptor.binding, list(descriptor.used_members)) for descriptor in entry.descriptors] == [(0, ["data"])]
+    assert bool(warned) == (opcode in (op.TYPE_VECTOR, op.TYPE_RUNTIME_ARRAY))
 
 
 def test_an_unknown_terminator_is_drawn_with_its_possible_edges(shader):
@@ -81,6 +83,7 @@ def test_what_must_know_the_meaning_refuses(shader):
         lambda: spirvane.run(hidden, buffers={(0, 0): np.array(NUMBERS, np.int32)}),
         lambda: spirvane.to_wgsl(hidden),
         lambda: spirvane.to_wgsl(hidden, optimize=True),
+        lambda: spirvane.prove(shader, hidden),
         lambda: spirvane.fuzz(hidden, seed=0),
         lambda: spirvane.reduce(hidden, lambda binary: True),
     ]

@@ -90,14 +90,15 @@ def test_what_a_word_may_name_stays_with_its_number(renumbering):
 
 def test_a_pass_that_must_be_whole_is_refused():
     body = "%at = OpAccessChain %to_word %data %c0 %in OpStore %at %c1 OpUnknown(60000, 1)"
-    with pytest.raises(spirvane.Unsupported, match="--graphics-robust-access, and opcode 60000"):
-        spirvane.optimize(compute_assembly(body), ["--graphics-robust-access"], warn=id)
+    for flag, code in [("--graphics-robust-access", "OpUnknown(60000, 1)"), ("--convert-to-untyped", body)]:
+        with pytest.raises(spirvane.Unsupported, match=f"{flag}, and opcode 60000"):
+            spirvane.optimize(compute_assembly(code), [flag], warn=id)
     assert "DescriptorSet 2" in optimized(compute_assembly(body), "--switch-descriptorset=0:2")
 
 
 def test_a_pipeline_is_refused():
     with pytest.raises(spirvane.Unsupported, match="optimize each stage alone"):
-        spirvane.optimize_pipeline([compute_assembly("", preamble=FUTURE)], warn=id)
+        spirvane.optimize_pipeline([compute_assembly("", preamble=FUTURE)])
 
 
 def test_the_command_says_what_it_left():

@@ -8,11 +8,12 @@ runs. The module need not be valid.
 from __future__ import annotations
 
 from spirvane.grammar import op
-from spirvane.grammar.environments import SPIRV_1_6
+from spirvane.grammar.environments import SPIRV_1_6, format_version
 from spirvane.grammar.operands import Decorate
 from spirvane.ir.code import NO_INSTRUCTION, Function, Instruction
 from spirvane.ir.module import Module
 from spirvane.ir.unknowns import unknown_part, unknown_words
+from spirvane.spelling import abridged
 
 _NAME_ENTRY_POINTS = (op.ENTRY_POINT, op.CONDITIONAL_ENTRY_POINT_INTEL, op.EXECUTION_MODE, op.EXECUTION_MODE_ID)
 
@@ -40,6 +41,12 @@ class Reach:
             self.sealed.update(module.functions())
         self._spread_to_users()
         self._spread_to_callees()
+
+    def summary(self) -> str:
+        """Such as "Capability 9998 and opcode 9999"."""
+        module = self._module
+        things = [unknown_part(module.definitions, one)[0] for one in self.meaningful or self.unknowns]
+        return abridged(list(dict.fromkeys(things)) or [f"version {format_version(module.version)}"])
 
     def touches(self, instruction: Instruction) -> bool:
         """Whether it defines or uses an obscure id, or a value of an obscure type."""

@@ -6,6 +6,7 @@ from functools import partial
 
 from spirvane.cli import flags
 from spirvane.cli.batch import Batch, Task, about_inputs
+from spirvane.cli.streams import warner
 from spirvane.errors import UsageError
 from spirvane.files import write_file
 from spirvane.formats.binary.reader import read_stream
@@ -87,7 +88,7 @@ def _optimize_file(passes: list[str], target_env: str | None, stats: bool, task:
     source = read_source(task.path, target_env)
     with source as binary:
         words = passes if target_env is None else [f"--target-env={target_env}", *passes]
-        result = optimize(binary, words, warn=lambda text: print(f"{source.name}: warning: {text}", file=sys.stderr))
+        result = optimize(binary, words, warn=warner(source.name))
     _write(task, source, result, stats)
 
 

@@ -10,6 +10,7 @@ from spirvane.cli import flags
 from spirvane.cli.batch import Batch, Task, about_inputs
 from spirvane.cli.main import REFUSED, SUCCESS
 from spirvane.cli.outputs import claim, sole_output
+from spirvane.cli.streams import warner
 from spirvane.files import write_file
 from spirvane.formats.source import read_source
 from spirvane.reflection.api import reflect, reflect_pipeline
@@ -46,7 +47,7 @@ def main(arguments: list[str]) -> int:
 
 def _describe(spec_constants: dict[Any, Any], as_json: bool, is_listing: bool, task: Task) -> str:
     with read_source(task.path) as binary:
-        reflection = reflect(binary, spec_constants=spec_constants)
+        reflection = reflect(binary, spec_constants=spec_constants, warn=warner(task.path))
     if not as_json:
         tables = reflection_tables(reflection)
         return f"{printable(task.path)}:\n{tables}\n" if is_listing else tables
@@ -59,7 +60,9 @@ def _describe_pipeline(batch: Batch, options: argparse.Namespace) -> int:
     output = sole_output(options.output, "pipeline.json" if options.json else "pipeline.txt", "the layout")
     claim([output])
     with about_inputs(sources) as binaries:
-        pipeline = reflect_pipeline(binaries, entry_points=options.entry_point, spec_constants=dict(options.spec))
+        pipeline = reflect_pipeline(
+            binaries, entry_points=options.entry_point, spec_constants=dict(options.spec), warn=warner("spirvane")
+        )
     text = json.dumps(pipeline_json(pipeline), indent=2) + "\n" if options.json else pipeline_tables(pipeline)
     write_file(output.path, text)
     for severity, faults in (("error", pipeline.errors), ("warning", pipeline.warnings)):

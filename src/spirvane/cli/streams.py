@@ -4,6 +4,7 @@ import errno
 import io
 import os
 import sys
+from collections.abc import Callable
 from typing import Any
 
 from spirvane.files import write_whole
@@ -85,3 +86,8 @@ def progress_console() -> Any:
 
     stream: Any = sys.stderr
     return Console(file=getattr(stream, "unguarded", stream))
+
+
+def warner(name: str) -> Callable[[str], object]:
+    """For the `warn` of a public function. `name` is the file that the warnings are about."""
+    return lambda message: print(f"{name}: warning: {message}", file=sys.stderr)

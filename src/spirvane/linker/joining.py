@@ -35,6 +35,7 @@ from spirvane.ir.types import Type
 from spirvane.linker.merging import merge_inputs
 from spirvane.linker.unknowns import Unknowns
 from spirvane.linker.upgrade import upgrade
+from spirvane.spelling import abridged
 
 # An import and its export may differ in these.
 _OWN_DECORATIONS: Final = (
@@ -93,14 +94,10 @@ def shared_bindings(module: Module) -> list[str]:
             name = annotations.name(target) or annotations.name(module.type_of(target).element.without_arrays().id)
             names.setdefault((max(slot[0], 0), slot[1]), []).append(f"%{name or target}")
     return [
-        f"{_listed(sharing)} share set {slot[0]}, binding {slot[1]}"
+        f"{abridged(sharing)} share set {slot[0]}, binding {slot[1]}"
         for slot, sharing in sorted(names.items())
         if len(sharing) > 1
     ]
-
-
-def _listed(names: list[str]) -> str:
-    return " and ".join(names) if len(names) <= 3 else f"{names[0]}, {names[1]} and {len(names) - 2} more"
 
 
 def _refusal(*messages: str) -> InvalidModule:

@@ -13,15 +13,14 @@ from spirvane.analysis.entry_points import entry_points
 from spirvane.analysis.unknowns import Reach, only_describes
 from spirvane.analysis.variables import is_local_class, is_variable
 from spirvane.edit.anchors import drop_anchors, lift_anchors
-from spirvane.errors import SpirvError, Unsupported
+from spirvane.errors import Unsupported, UsageError
 from spirvane.formats.binary.loader import load_module
 from spirvane.formats.binary.writer import write_module
 from spirvane.grammar import op
-from spirvane.grammar.environments import format_version
 from spirvane.ir.code import Function, Instruction
 from spirvane.ir.module import Module
-from spirvane.ir.unknowns import unknown_part
 from spirvane.optimizer.steps import Step
+from spirvane.spelling import abridged
 
 # Passes by the start of their function's name. One that is in neither list must do all of its job, or be refused.
 # These change no meaning that depends on the code, so they may edit anything but unknown words and what those name.
@@ -34,9 +33,11 @@ _CLERICAL = (
 _OPTIONAL = (
     "control.", "values.", "simplify.", "loops.", "memory.private_to_local.", "memory.split_locals.", "memory.promote.",
     "memory.forward_stores.", "memory.copy_arrays.", "memory.chains.", "module.dead_", "module.duplicates.",
-    "module.capabilities.", "module.specialize.fold_specialized", "interface.interfaces.", "interface.dead_members.",
+    "module.capabilities.", "module.specialize.fold_specialized", "interface.interfaces.",
+    "interface.dead_members.", "precision.", "interface.dead_members.",
 )  # fmt: skip
-_MOST_NAMES = 3
+# What these promise holds only if they know every instruction.
+_EXHAUSTIVE = ("memory.robust_access.",)
 
 
 class Guard:
@@ -45,8 +46,7 @@ class Guard:
         self._warn = warn
         self._told: set[str] = set()
         self._survey()
-        things = [unknown_part(module.definitions, one)[0] for one in self._reach.meaningful or self._reach.unknowns]
-        self._things = _listed(things or [f"version {format_version(module.version)}"])
+        self._things = self._reach.summary()
 
     def run(self, step: Step, apply: Callable[[Step], bool], is_frugal: bool) -> bool:
         """Whether the step has changed the module. In a frugal recipe, every step is optional."""
@@ -55,6 +55,8 @@ class Guard:
         if step.is_users or step.home.startswith(_CLERICAL):
             return self._run_clerical(step, apply)
         is_optional = is_frugal or step.home.startswith(_OPTIONAL)
+        if step.home.startswith(_EXHAUSTIVE) and any(one.in_block for one in self._reach.meaningful):
+            raise self._refusal(step)
         self._explain_limits()
         module = self.module
         saved, before = write_module(module) if is_optional else b"", self._facts(is_optional)
@@ -90,7 +92,7 @@ class Guard:
         self._seal(is_optional)
         try:
             changed = apply(step)
-        except SpirvError:
+        except UsageError:
             raise
         except (LookupError, AssertionError, ValueError):
             return None
@@ -152,9 +154,10 @@ class Guard:
         module = self.module
         sealed = [one for one in module.functions() if one.is_sealed and not one.is_declaration]
         if module.is_newer and not self._told:
-            names = _listed([f"%{module.annotations.name(one.id) or one.id}" for one in sealed])
-            spared = "floats and memory outside functions" + (f", and all of {names}," if sealed else "")
-            self._tell(f"there are no rules for {self._things}, so {spared} are left as they are")
+            names = abridged([f"%{module.annotations.name(one.id) or one.id}" for one in sealed])
+            spared = f"leaves {names} alone, and also" if sealed else "leaves alone"
+            what = "float arithmetic and accesses to memory outside functions"
+            self._tell(f"there are no rules for {self._things}, so the optimizer {spared} {what}")
 
     def _tell(self, message: str) -> None:
         if message not in self._told:
@@ -162,7 +165,7 @@ class Guard:
             self._warn(message)
 
     def _refusal(self, step: Step) -> Unsupported:
-        feature = "a pass that must change what something unknown may rely on"
+        feature = "a pass that must see or change what is unknown"
         return Unsupported(feature, f"{step.name}, and {self._things}", "leave the pass out, or upgrade spirvane")
 
 
@@ -173,10 +176,3 @@ def _whole(function: Function) -> list[Instruction]:
 
 def _words(instruction: Instruction) -> tuple[int, ...]:
     return instruction.opcode, instruction.type_id, instruction.result_id, *instruction.operands
-
-
-def _listed(names: list[str]) -> str:
-    names = list(dict.fromkeys(names))
-    if len(names) > _MOST_NAMES:
-        names[_MOST_NAMES - 1 :] = [f"{len(names) - _MOST_NAMES + 1} more"]
-    return " and ".join([", ".join(names[:-1]), names[-1]]) if len(names) > 1 else "".join(names)

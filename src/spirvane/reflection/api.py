@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import warnings
+from collections.abc import Callable, Iterable
 
 from spirvane.arguments import as_binaries, as_list
 from spirvane.collector import PausedCollector
@@ -14,23 +15,33 @@ from spirvane.reflection.reflector import Reflector, SpecValues
 from spirvane.validator.api import loaded
 
 
-def reflect(binary: bytes, *, spec_constants: SpecValues | None = None) -> Reflection:
+def reflect(
+    binary: bytes, *, spec_constants: SpecValues | None = None, warn: Callable[[str], object] = warnings.warn
+) -> Reflection:
     """The module's entry points, descriptors, push constants and specialization constants.
 
     Array lengths and workgroup sizes are those that follow from `spec_constants`, a mapping from
-    names or ids to values, and from the defaults of the rest.
+    names or ids to values, and from the defaults of the rest. `warn` is told if something that the built-in grammar
+    lacks declares or decorates anything, so that the description may be incomplete.
     """
     with PausedCollector(), loaded(binary, False, True, skip_block_layout=True, allow_late_counters=True) as module:
         if module.has_unknowns:
             from spirvane.analysis.unknowns import Reach
             from spirvane.edit.anchors import drop_anchors
 
-            drop_anchors(module, Reach(module).named)  # What an unknown instruction may use counts as used.
+            reach = Reach(module)
+            if any(not module.definition(one).in_block for one in reach.obscure):
+                warn(f"there are no rules for {reach.summary()}, so the description may be incomplete")
+            drop_anchors(module, reach.named)  # What an unknown instruction may use counts as used.
         return Reflector(module, spec_constants or {}).reflection()
 
 
 def reflect_pipeline(
-    binaries: Iterable[bytes], *, entry_points: Iterable[str] | None = None, spec_constants: SpecValues | None = None
+    binaries: Iterable[bytes],
+    *,
+    entry_points: Iterable[str] | None = None,
+    spec_constants: SpecValues | None = None,
+    warn: Callable[[str], object] = warnings.warn,
 ) -> Pipeline:
     """One layout for the stages of a pipeline, in any order, with `errors` and `warnings` where they disagree.
 
@@ -42,12 +53,12 @@ def reflect_pipeline(
     entries = []
     for position, binary in enumerate(as_binaries(binaries, "the modules"), 1):
         with Source(f"input {position}", binary):
-            reflection = reflect(binary)
+            reflection = reflect(binary, warn=warn)
             own = {each.name for each in reflection.spec_constants if each.name}
             if given := {
                 key: value for key, value in (spec_constants or {}).items() if key in own or type(key) is not str
             }:
-                reflection = reflect(binary, spec_constants=given)
+                reflection = reflect(binary, spec_constants=given, warn=lambda message: None)
         unclaimed -= own
         entries += reflection.entry_points
     if unclaimed:

@@ -136,7 +136,8 @@ class Usage:
         if opcode == op.COPY_MEMORY and index == CopyMemory.SOURCE:
             return [self._stored(trail, operands[CopyMemory.TARGET])]
         if module.type_of(trail.id).is_pointer:
-            return [Access(trail.part, False)]
+            may_write = user.info.is_unknown and not trail.is_copy
+            return [Access(trail.part, False), Access(trail.part, may_write)]
         return self._value_steps(trail, user, index)
 
     def _value_steps(self, trail: _Trail, user: Instruction, index: int) -> list[_Trail | Access]:
@@ -199,6 +200,8 @@ def scalars_at(whole: Layout, path: Path) -> int:
         return EVERY_SCALAR
     parts = [whole]
     for index in path:
+        if parts[-1].type.definition.info.is_unknown:  # It has parts, but we cannot tell them apart.
+            return EVERY_SCALAR
         parts.append(parts[-1].child(index))
     bits = (1 << parts.pop().scalars) - 1
     for part, index in zip(reversed(parts), reversed(path), strict=True):

@@ -9,9 +9,9 @@ from mypy_extensions import i64
 
 from spirvane.formats.text.names import FriendlyNames
 from spirvane.formats.text.numbers import SINGLE, join_words, number_type, numeral
-from spirvane.grammar import kind
+from spirvane.grammar import kind, op
 from spirvane.grammar.lookup import CORE, enumeration, opcode_info
-from spirvane.grammar.operands import ExtInst
+from spirvane.grammar.operands import ExtInst, Switch
 from spirvane.ir.code import Instruction
 from spirvane.ir.definitions import Definitions
 from spirvane.ir.strings import string_end
@@ -90,6 +90,9 @@ class InstructionPrinter:
         if operand_kind == kind.LITERAL_EXT_INST_INTEGER:
             imported = self._definitions.imported_set(instruction.operands[ExtInst.SET])
             return imported.find(word) is None and not imported.is_non_semantic
+        if operand_kind == kind.LITERAL_CONTEXT_DEPENDENT_NUMBER and instruction.opcode == op.SWITCH:
+            # The assembler cannot tell the type of what it takes as bare words.
+            return self._definitions.get(instruction.operands[Switch.SELECTOR]).info.is_unknown
         is_operation = operand_kind == kind.LITERAL_SPEC_CONSTANT_OP_INTEGER
         return operand_kind == kind.UNKNOWN or (is_operation and CORE.find(word) is None)
 

@@ -47,7 +47,8 @@ def optimize_pipeline(
     """
     names = None if entry_points is None else as_list(entry_points, str, "the entry points")
     passes = as_list(passes, object, "the passes")
-    settings = {"target_env": target_env, **options, **Plan(passes).settings}
+    # All warnings are about unknown things, and a module with those is refused below.
+    settings = {"target_env": target_env, "warn": lambda message: None, **options, **Plan(passes).settings}
     modules = []
     for position, binary in enumerate(as_binaries(binaries, "the modules"), 1):
         with Source(f"input {position}", binary):
