@@ -25,6 +25,12 @@ COLD |= {"optimizer/passes/legalize", "optimizer/passes/interface", "optimizer/p
 COLD |= {"optimizer/passes/module/capabilities.py", "optimizer/passes/module/specialize.py"}
 COLD |= {f"optimizer/passes/{family}" for family in ("extensions", "memory_model", "precision")}
 COLD |= {"optimizer/passes/loops", "analysis/divergence", "analysis/cells.py"}
+# Passes that only -Os runs.
+_FOR_SIZE = """
+    memory/gather memory/outputs memory/barriers control/equal_code values/ranges values/bounds simplify/casts
+    simplify/fusing simplify/packing simplify/sums
+"""
+COLD |= {f"optimizer/passes/{name}.py" for name in _FOR_SIZE.split()}
 # Families of rules that are only tables, or that few modules need.
 _COLD_RULES = """
     arithmetic bitwise logical glsl_std opencl_std pipes primitives barriers groups clspv_reflection

@@ -69,5 +69,5 @@ def test_spirv_val_accepts_every_output():
 
 
 def test_every_pass_has_a_case():
-    tested = {PASS_OF_FLAG.get(case.values[0][0].split("=")[0]) for case in CASES}
+    tested = {PASS_OF_FLAG.get("--" + flag.lstrip("-").split("=")[0]) for case in CASES for flag in case.values[0]}
     assert [row.flags[0] for row in PASSES if row not in tested] == []

@@ -13,7 +13,7 @@ from spirvane.optimizer.passes.simplify.floats import NO_INF, NO_NAN, NO_SIGNED_
 from spirvane.optimizer.passes.simplify.folding import Folder
 from spirvane.optimizer.passes.simplify.matcher import Matcher, RuleSet
 from spirvane.optimizer.passes.simplify.patterns import ANY_CONSTANT, ANY_VALUE, LITERAL, Rule, parse
-from spirvane.optimizer.passes.simplify.rules import RULES
+from spirvane.optimizer.passes.simplify.rules import FUSIONS, RULES
 from spirvane.semantics.expressions import GLSL
 from spirvane.semantics.operations import UNDEFINED, evaluate, operation_arguments, operation_key
 from spirvane.semantics.values import float_bits, float_from_bits, rounded
@@ -53,7 +53,7 @@ class Trial:
                 self.leaves[name, kind] = self.leaf(node, module.types.vector(self.scalars[kind], lanes))
             return self.leaves[name, kind]
         if name != "Select":
-            is_float = name.startswith(("F", "NM")) or name in ("Ceil", "Trunc", "RoundEven", "Pow", "Dot")
+            is_float = name.startswith(("F", "NM")) or name in ("Ceil", "Trunc", "RoundEven", "Pow", "Dot", "Sqrt")
             kind = "float" if is_float or "Vector" in name else "bool" if name.startswith("Logical") else "int"
         kinds = {0: "bool"} if name == "Select" else {1: "count"} if name.startswith("Shift") else {}
         operands = [
@@ -151,7 +151,7 @@ def check(rule):
             assert compared, f"never applied to {lanes} lanes of {width} bits"
 
 
-@pytest.mark.parametrize("rule", RULES, ids=str)
+@pytest.mark.parametrize("rule", RULES + FUSIONS, ids=str)
 def test_both_sides_agree(rule):
     check(rule)
 

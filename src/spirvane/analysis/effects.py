@@ -30,6 +30,7 @@ _LONGEST_DERIVATION: Final = 64  # Of a pointer. Following any length would be q
 _MOST_MEMBERS: Final = 256  # Of a buffer that is looked through for each load, likewise.
 _MOST_STRUCTS: Final = 64  # Within what one access reads or writes, likewise.
 
+_QUERIES: Final = ("OpRayQueryGet", "OpRayQueryIs", "OpHitObjectGet", "OpHitObjectIs")
 _BY_CATEGORY: Final = {
     "Arithmetic": PURE, "Bit": PURE, "Composite": PURE, "Conversion": PURE, "Relational_and_Logical": PURE,
     "Constant-Creation": PURE, "Derivative": CONVERGENT, "Non-Uniform": CONVERGENT | PARTIAL,
@@ -40,7 +41,7 @@ _ROWS: Final = (
         op.NOP, op.UNDEF, op.SIZE_OF, op.EXPECT_KHR, op.ACCESS_CHAIN, op.IN_BOUNDS_ACCESS_CHAIN, op.PTR_EQUAL,
         op.PTR_NOT_EQUAL, op.UNTYPED_ACCESS_CHAIN_KHR, op.UNTYPED_IN_BOUNDS_ACCESS_CHAIN_KHR, op.IMAGE,
         op.SAMPLED_IMAGE, op.IMAGE_SPARSE_TEXELS_RESIDENT, op.COOPERATIVE_MATRIX_LENGTH_KHR,
-        op.COOPERATIVE_MATRIX_LENGTH_NV,
+        op.COOPERATIVE_MATRIX_LENGTH_NV, op.CREATE_TENSOR_LAYOUT_NV, op.CREATE_TENSOR_VIEW_NV,
     )),
     (PARTIAL, (
         op.U_DIV, op.S_DIV, op.U_MOD, op.S_REM, op.S_MOD, op.VECTOR_EXTRACT_DYNAMIC, op.VECTOR_INSERT_DYNAMIC,
@@ -54,7 +55,9 @@ _ROWS: Final = (
         op.IMAGE_SAMPLE_PROJ_DREF_EXPLICIT_LOD, op.IMAGE_SPARSE_SAMPLE_EXPLICIT_LOD,
         op.IMAGE_SPARSE_SAMPLE_DREF_EXPLICIT_LOD, op.IMAGE_FETCH, op.IMAGE_SPARSE_FETCH, op.IMAGE_QUERY_FORMAT,
         op.IMAGE_QUERY_ORDER, op.IMAGE_QUERY_SIZE_LOD, op.IMAGE_QUERY_SIZE, op.IMAGE_QUERY_LEVELS,
-        op.IMAGE_QUERY_SAMPLES, op.FRAGMENT_MASK_FETCH_AMD, op.FRAGMENT_FETCH_AMD,
+        op.IMAGE_QUERY_SAMPLES, op.FRAGMENT_MASK_FETCH_AMD, op.FRAGMENT_FETCH_AMD, op.TENSOR_QUERY_SIZE_ARM,
+        op.BUFFER_POINTER_EXT, op.FETCH_MICRO_TRIANGLE_VERTEX_POSITION_NV,
+        op.FETCH_MICRO_TRIANGLE_VERTEX_BARYCENTRIC_NV,
     )),
     (CONVERGENT | PARTIAL, (
         op.IMAGE_SAMPLE_IMPLICIT_LOD, op.IMAGE_SAMPLE_DREF_IMPLICIT_LOD, op.IMAGE_SAMPLE_PROJ_IMPLICIT_LOD,
@@ -72,6 +75,7 @@ _ROWS: Final = (
         op.GROUP_U_MAX_NON_UNIFORM_AMD, op.GROUP_S_MAX_NON_UNIFORM_AMD,
     )),
     (READS | PARTIAL, (op.LOAD, op.IMAGE_READ, op.IMAGE_SPARSE_READ, op.IS_HELPER_INVOCATION_EXT)),
+    (READS | SHARED, (op.READ_CLOCK_KHR,)),
     (_STORES, (op.STORE, op.IMAGE_WRITE)),
     (READS | _STORES, (op.COPY_MEMORY, op.COPY_MEMORY_SIZED)),
     (PINNED, (op.PHI, op.VARIABLE, op.UNTYPED_VARIABLE_KHR, op.FUNCTION_PARAMETER)),
@@ -214,7 +218,7 @@ def is_read_only(module: Module, pointer: int) -> bool:
 def _default_effects(info: Opcode) -> int:
     if info.is_terminator:
         return ANYTHING | PINNED
-    if info.category == "Reserved" and info.has_result and info.name.startswith(("OpRayQueryGet", "OpHitObjectGet")):
+    if info.category == "Reserved" and info.has_result and info.name.startswith(_QUERIES):
         return READS | PARTIAL
     return _BY_CATEGORY.get(info.category, ANYTHING)
 

@@ -31,6 +31,7 @@ _CLERICAL = (
 )  # fmt: skip
 # These only make a module better, so they may do less, or nothing.
 _OPTIONAL = (
+    "memory.gather.", "memory.outputs.", "memory.barriers.",
     "control.", "values.", "simplify.", "loops.", "memory.private_to_local.", "memory.split_locals.", "memory.promote.",
     "memory.forward_stores.", "memory.copy_arrays.", "memory.chains.", "module.dead_", "module.duplicates.",
     "module.capabilities.", "module.specialize.fold_specialized", "interface.interfaces.",

@@ -55,7 +55,25 @@ _REDUCE: Final = [
     Stage([passes.REMOVE_DEAD_BRANCHES, passes.CLEAN_FLOW, passes.REMOVE_DEAD_GLOBALS]),
 ]
 _FOR_SPEED: Final = _expose_values([passes.INLINE_WITHIN], passes.UNROLL_LOOPS) + _REDUCE
-_FOR_SIZE: Final = _expose_values([PassStep(passes.INLINE_WITHIN, "100")], passes.UNROLL_SHORT_LOOPS) + _REDUCE
+_TIDY: Final[list[Pass | Step]] = [passes.SIMPLIFY, passes.NUMBER_VALUES, passes.REMOVE_DEAD_CODE]
+_FOR_SIZE: Final = [
+    *_expose_values([PassStep(passes.INLINE_WITHIN, "100")], passes.UNROLL_SHORT_LOOPS),
+    Stage([passes.PROMOTE_OUTPUTS], [passes.SIMPLIFY]),
+    *_REDUCE,
+    Stage(
+        [passes.FOLD_RANGES, passes.MERGE_EQUAL_CODE, passes.FORWARD_STORES, PassStep(passes.CONVERT_IFS, "32")],
+        [*_PROMOTE, passes.REMOVE_DEAD_BRANCHES, *_TIDY, passes.CLEAN_FLOW],
+        rounds=3,
+    ),
+    Stage([passes.REMOVE_IDLE_BARRIERS, passes.GATHER_ACCESSES], _TIDY),
+    Stage(
+        [passes.REGROUP_SUMS, passes.PACK_VECTORS],
+        [passes.REMOVE_DEAD_LANES, *_TIDY, passes.GATHER_ACCESSES, *_TIDY],
+        rounds=3,
+    ),
+    Stage([passes.REMOVE_SIGN_CASTS], _TIDY),
+    Stage([passes.FUSE_OPERATIONS, passes.COPY_MEMORY, passes.MERGE_EQUAL_FUNCTIONS, passes.REMOVE_DEAD_GLOBALS]),
+]
 _LEGALIZE: Final = [
     Stage([passes.WRAP_KILLS, passes.INLINE_OPAQUE]),  # What must be inlined gets the room for growth first.
     *_expose_values([passes.INLINE_ALL, passes.FIX_STORAGE_CLASSES], passes.UNROLL_LOOPS),

@@ -91,6 +91,12 @@ REMOVE_DEAD_BRANCHES: Final = Pass(
 MERGE_BLOCKS: Final = Pass(
     "--merge-blocks", "control.merge_blocks.merge_blocks",
     "Join each block with its only successor", scope=BRANCHING)
+MERGE_EQUAL_CODE: Final = Pass(
+    "--merge-equal-code", "control.equal_code.merge_equal_code",
+    "Keep one copy of what the arms of a selection start or end with, and of equal cases", scope=BRANCHING)
+MERGE_EQUAL_FUNCTIONS: Final = Pass(
+    "--merge-equal-functions", "control.equal_code.merge_equal_functions",
+    "Keep one of several equal functions, entry points aside")
 CLEAN_FLOW: Final = Pass(
     "--cfg-cleanup", "control.merge_blocks.clean_flow",
     "Remove unreachable and empty blocks, and join the rest where possible", scope=BRANCHING)
@@ -132,8 +138,20 @@ SPLIT_AND_PROMOTE: Final = Pass(
     "--promote-locals", "memory.split_locals.split_and_promote",
     "Split the local structs and arrays that gain by it, and then turn locals into values", scope=BODIES)
 FORWARD_STORES: Final = Pass(
-    "--eliminate-local-single-block", "memory.forward_stores.forward_stores",
-    "Within each block, reuse stored and loaded values and remove overwritten stores", scope=BODIES)
+    "--eliminate-local-single-block --forward-stores", "memory.forward_stores.forward_stores",
+    "Reuse stored and loaded values, and remove stores that change nothing or are overwritten", scope=BODIES)
+PROMOTE_OUTPUTS: Final = Pass(
+    "--promote-outputs", "memory.outputs.promote_outputs",
+    "Keep outputs in values, and store each once at the end")
+GATHER_ACCESSES: Final = Pass(
+    "--gather-accesses", "memory.gather.gather_accesses",
+    "Load or store a composite whole where that is shorter than part by part", scope=BODIES)
+COPY_MEMORY: Final = Pass(
+    "--copy-memory", "memory.gather.copy_memory",
+    "Use OpCopyMemory where a value is loaded only to be stored", scope=BODIES)
+REMOVE_IDLE_BARRIERS: Final = Pass(
+    "--eliminate-idle-barriers", "memory.barriers.remove_idle_barriers",
+    "Remove barriers that have no access to shared memory on one side", scope=BODIES)
 PROPAGATE_COPIES: Final = Pass(
     "--copy-propagate-arrays", "memory.copy_arrays.propagate_copies",
     "Read from the original where a local array or struct is only a copy of it")
@@ -255,7 +273,23 @@ REMOVE_DEAD_LANES: Final = Pass(
     "Stop filling the parts of vectors and composites that nothing reads", scope=BODIES)
 CONVERT_IFS: Final = Pass(
     "--if-conversion", "control.if_conversion.convert_ifs",
-    "Replace phis, and branches with short arms, with selects", scope=BRANCHING)
+    "Replace phis, and branches with arms of up to LENGTH instructions (default 8), with selects", scope=BRANCHING,
+    value=Value("LENGTH", "options.whole_number", 8))
+FOLD_RANGES: Final = Pass(
+    "--fold-ranges", "values.bounds.fold_ranges",
+    "Fold the comparisons, masks, clamps and branches that the bounds and known bits of integers decide", scope=BODIES)
+REMOVE_SIGN_CASTS: Final = Pass(
+    "--eliminate-sign-casts", "simplify.casts.remove_sign_casts",
+    "Do without casts between signed and unsigned, where an operation takes or gives either", scope=BODIES)
+PACK_VECTORS: Final = Pass(
+    "--pack-vectors", "simplify.packing.pack_vectors",
+    "Do lanewise work on vectors or on scalars, whichever is shorter", scope=BODIES)
+REGROUP_SUMS: Final = Pass(
+    "--regroup-sums", "simplify.sums.regroup_sums",
+    "Collect the like terms of long sums, and make dot products of them", scope=BODIES, options=True)
+FUSE_OPERATIONS: Final = Pass(
+    "--fuse-operations", "simplify.fusing.fuse_operations",
+    "Make Fma, FMix and InverseSqrt of their parts, where floats may be regrouped", scope=BODIES, options=True)
 HOIST_INVARIANTS: Final = Pass(
     "--loop-invariant-code-motion", "values.motion.hoist_invariants",
     "Move what is the same in every iteration out of its loop", scope=BRANCHING)

@@ -19,6 +19,7 @@ _FOR_CODE = """
     --inline-entry-points-exhaustive --merge-return --loop-unroll --eliminate-dead-branches --cfg-cleanup --ssa-rewrite
     --scalar-replacement --eliminate-local-single-block --simplify-instructions --redundancy-elimination --ccp
     --vector-dce --if-conversion --loop-invariant-code-motion --code-sink --eliminate-dead-code
+    --fold-ranges --merge-equal-code --gather-accesses --pack-vectors --regroup-sums
 """
 
 

@@ -1,4 +1,4 @@
-"""Turn the phis after a two-way selection into OpSelect, and drop the branch if its arms are short and harmless.
+"""Turn the phis after a selection into OpSelect, and drop the branch if its arms are short and harmless.
 
     if (c) x = a + 1; else x = b;    =>    x = select(c, a + 1, b)
 
@@ -14,32 +14,35 @@ from spirvane.analysis.debug import debug_number
 from spirvane.analysis.effects import is_speculatable
 from spirvane.analysis.flow import ControlFlow, control_flow
 from spirvane.edit.builder import Builder
+from spirvane.edit.values import replace_value
 from spirvane.grammar import op
 from spirvane.grammar.enums import SelectionControl
 from spirvane.grammar.environments import SPIRV_1_4
 from spirvane.grammar.extended import ShaderDebugInfo
-from spirvane.grammar.operands import Branch, BranchConditional, SelectionMerge
+from spirvane.grammar.operands import Branch, BranchConditional, SelectionMerge, Switch
 from spirvane.ir.code import NO_ID, Block, Function, Instruction
 from spirvane.ir.module import Module
 
-_LONGEST_ARM: Final = 8  # In instructions, which will now run whichever way the branch would have gone.
 _LONGEST_FLATTENED_ARM: Final = 256
 
 
-def convert_ifs(module: Module, functions: list[Function]) -> bool:
+def convert_ifs(module: Module, functions: list[Function], longest_arm: int) -> bool:
+    """The instructions of both arms will run whichever way the branch would have gone."""
     changed = False
     for function in functions:
         flow = control_flow(module, function)
         for header in reversed(flow.order()):  # Inner first. What is erased has been visited.
             merge = header.merge
             is_two_way = header.terminator.opcode == op.BRANCH_CONDITIONAL
-            if merge is None or merge.opcode != op.SELECTION_MERGE or not is_two_way:
+            if merge is None or merge.opcode != op.SELECTION_MERGE:
                 continue
             if not merge.operands[SelectionMerge.SELECTION_CONTROL] & SelectionControl.DONT_FLATTEN:
                 join = module.block(merge.operands[SelectionMerge.MERGE_BLOCK])
                 is_asked = merge.operands[SelectionMerge.SELECTION_CONTROL] & SelectionControl.FLATTEN
-                limit = _LONGEST_FLATTENED_ARM if is_asked else _LONGEST_ARM
-                if _flatten(module, header, join, limit) or _select_in_place(module, flow, header, join):
+                limit = max(_LONGEST_FLATTENED_ARM, longest_arm) if is_asked else longest_arm
+                if not is_two_way:
+                    changed = _select_cases(module, header, join, limit) or changed
+                elif _flatten(module, header, join, limit) or _select_in_place(module, flow, header, join):
                     changed = True
     return changed
 
@@ -65,6 +68,36 @@ def _flatten(module: Module, header: Block, join: Block, limit: int) -> bool:
     module.erase(merge)
     module.rewrite(branch, op.BRANCH, [join.id])
     for block in if_true + if_false:
+        module.erase_block(block)
+    return True
+
+
+def _select_cases(module: Module, header: Block, join: Block, limit: int) -> bool:
+    """A switch whose cases only pick one scalar becomes a comparison and a select for each."""
+    switch, phis = header.terminator, join.phis()
+    if len(phis) != 1 or not module.types.get(phis[0].type_id).is_scalar:
+        return False
+    cases, selector = switch.cases(), switch.operands[Switch.SELECTOR]
+    if not 0 < 2 * len(cases) <= limit or module.type_of(selector).width < 32:
+        return False
+    arms: list[Block] = []
+    for label in dict.fromkeys(switch.targets()):
+        arm = _arm(module, label, join, 0)
+        if arm is None:
+            return False
+        arms += arm
+    brought = {join.id if label == header.id else label: value for value, label in phis[0].incoming()}
+    if 2 * len(cases) > 2 * len(arms) + 3:  # More than the labels, the branches, the merge and the phi that go.
+        return False
+    builder = Builder.before(module, header.body_end)
+    chosen = brought[switch.operands[Switch.DEFAULT]]
+    for literal, label in cases:
+        is_taken = builder.test(op.I_EQUAL, [selector, module.constants.scalar(module.type_of(selector), literal)])
+        chosen = builder.select(is_taken, brought[label], chosen)
+    replace_value(module, phis[0], chosen)
+    module.erase(header.body_end)
+    module.rewrite(switch, op.BRANCH, [join.id])
+    for block in arms:
         module.erase_block(block)
     return True
 

@@ -20,14 +20,18 @@ from spirvane.edit.values import redirect
 from spirvane.grammar import op
 from spirvane.grammar.enums import LoopControl
 from spirvane.grammar.operands import BranchConditional, LoopMerge
-from spirvane.ir.code import NO_INSTRUCTION, Function
+from spirvane.ir.code import NO_INSTRUCTION, Function, Instruction
 from spirvane.ir.module import Module
 from spirvane.optimizer.options import whole_number
 from spirvane.optimizer.passes.control.dead_branches import remove_dead_branches_of
 from spirvane.optimizer.passes.control.trip_counts import TripCount, count_trips
+from spirvane.semantics.operations import operation_arguments, operation_key
+from spirvane.semantics.table import LANEWISE
 
 _LARGEST_RESULT: Final = 1 << 16  # In instructions, of one loop.
 _OVERHEAD: Final = 10  # The instructions that it takes to be a loop.
+_MOST_SHORT_LAPS: Final = 32  # Of a loop that is unrolled in the hope that it folds.
+_MOST_GUESSES: Final = 3  # At which phis stay constant.
 _SHORT: Final = 0  # In place of a factor: unroll fully, if the result is no bigger.
 _MARKED: Final = 1  # Likewise, and also if the loop is marked Unroll.
 
@@ -76,7 +80,9 @@ def _unroll_loop(module: Module, loop: Loop, factor: int) -> bool:
     is_marked = factor != _SHORT and bool(loop.control & LoopControl.UNROLL)
     if loop.control & LoopControl.DONT_UNROLL or (factor > _MARKED and not is_marked):
         return False
-    most_laps = min(_LARGEST_RESULT, module.room) // loop.size() if is_marked else _OVERHEAD
+    most_laps = min(_LARGEST_RESULT, module.room) // loop.size()
+    if not is_marked:
+        most_laps = max(min(most_laps, _MOST_SHORT_LAPS), _OVERHEAD) if factor == _SHORT else _OVERHEAD
     trips = count_trips(module, loop, most_laps)
     if factor > _MARKED:
         return factor <= most_laps and _repeat_body(module, loop, factor, trips, False)
@@ -86,16 +92,51 @@ def _unroll_loop(module: Module, loop: Loop, factor: int) -> bool:
 
 
 def _shrinks(module: Module, loop: Loop, trips: TripCount) -> bool:
-    work = work_before_test = 0
+    known = _known_in_each_lap(module, loop)
+    size = work = work_before_test = 0
     for block in loop.blocks:
         for instruction in block.instructions():
             is_control = instruction.opcode in (op.BRANCH, op.LOOP_MERGE) or instruction is trips.test.terminator
             is_counting = instruction in trips.formula.steps or (instruction.opcode == op.PHI and block is loop.header)
             if not (is_control or is_counting or is_debug(module, instruction)):
-                work += 4 if instruction.opcode == op.SELECTION_MERGE else 1  # With its labels and branches.
+                cost = 4 if instruction.opcode == op.SELECTION_MERGE else 1  # With its labels and branches.
+                size += cost
+                work += 0 if instruction.result_id in known else cost
         if block is trips.test:
             work_before_test = work
-    return trips.laps * work + work_before_test <= work + (_OVERHEAD if len(loop.exits) == 1 else 0)
+    return trips.laps * work + work_before_test <= size + (_OVERHEAD if len(loop.exits) == 1 else 0)
+
+
+def _known_in_each_lap(module: Module, loop: Loop) -> set[int]:
+    """The values that unrolling makes constant."""
+    carried = [
+        phi
+        for phi in loop.header.phis()
+        if all(label == loop.latch.id or module.constants.is_fixed(value) for value, label in phi.incoming())
+    ]
+    for _ in range(_MOST_GUESSES):
+        known = {phi.result_id for phi in carried}
+        for block in loop.blocks:
+            for instruction in block.instructions():
+                if _will_fold(module, instruction, known):
+                    known.add(instruction.result_id)
+        confirmed = [phi for phi in carried if loop.carried(phi, loop.latch) in known]
+        if len(confirmed) == len(carried):
+            return known
+        carried = confirmed
+    return set()
+
+
+def _will_fold(module: Module, instruction: Instruction, known: set[int]) -> bool:
+    is_move = instruction.opcode in (
+        op.COMPOSITE_CONSTRUCT,
+        op.COMPOSITE_EXTRACT,
+        op.COMPOSITE_INSERT,
+        op.VECTOR_SHUFFLE,
+    )
+    if not (is_move or operation_key(module, instruction) in LANEWISE):
+        return False
+    return all(value in known or module.constants.is_fixed(value) for value in operation_arguments(instruction))
 
 
 def _repeat_body(module: Module, loop: Loop, count: int, trips: TripCount | None, is_full: bool) -> bool:

@@ -1,139 +1,198 @@
-"""Within a block, reuse what was last stored or loaded, and drop a store that is overwritten before anything reads it.
+"""Reuse what was last stored or loaded on every path here, and drop the stores that change nothing or are overwritten.
 
-    OpStore %p %a; %x = OpLoad %p    =>    uses of %x read %a
+    OpStore %p %a ... %x = OpLoad %p    =>    uses of %x read %a
 
 This is for the memory that cannot be promoted: arrays with dynamic indices, outputs, Workgroup memory and buffers.
-All buffers may be the same one. A store to a buffer is not forwarded, because robust access may discard it.
-Keeps the CFG.
+Nothing is known across a back edge, or across any other instruction that touches memory: a barrier, an atomic, a call,
+EmitVertex. Keeps the CFG.
 """
 
 from __future__ import annotations
 
 from typing import Final, final
 
-from spirvane.analysis.effects import READS, WRITES, effects, is_access_chain, is_coherent, is_volatile, pointer_root
-from spirvane.analysis.pointers import is_plain_access
+from spirvane.analysis.effects import READS, WRITES, effects
+from spirvane.analysis.entry_points import entry_points
+from spirvane.analysis.flow import ControlFlow, control_flow
 from spirvane.analysis.qualifiers import is_as_precise
-from spirvane.analysis.variables import is_buffer_class
 from spirvane.edit.values import replace_value
 from spirvane.grammar import op
-from spirvane.grammar.enums import Decoration, StorageClass
-from spirvane.grammar.operands import AccessChain, Load, Store
-from spirvane.ir.code import NO_ID, Block, Function, Instruction
+from spirvane.grammar.enums import ExecutionModel, StorageClass
+from spirvane.grammar.operands import Load, Store
+from spirvane.ir.code import Block, Function, Instruction
 from spirvane.ir.module import Module
-from spirvane.ir.types import NO_TYPE
+from spirvane.optimizer.passes.memory.places import BUFFERS, READ_ONLY, UNKNOWN, Place, Places, plain_size
 
-# A region is a variable's id, or one of these.
-_BUFFERS: Final = -1
-_UNKNOWN: Final = -2
-_READ_ONLY: Final = -3
-_MOST_FACTS: Final = 16  # About one region. Each access looks at them all.
+_MOST_FACTS: Final = 32  # Each access looks at them all.
 
 
 def forward_stores(module: Module, functions: list[Function]) -> bool:
     forwarder = _Forwarder(module)
     for function in functions:
-        for block in function.blocks():
-            forwarder.visit(block)
+        forwarder.visit(control_flow(module, function))
     return forwarder.changed
 
 
 @final
 class _Fact:
-    """What is at an address, and the store that put it there if nothing may have read it since."""
+    """What is at a place."""
 
-    def __init__(self, pointer: int, value: int, unread_store: Instruction | None) -> None:
-        self.pointer = pointer
+    def __init__(self, place: Place, value: int, is_stored: bool) -> None:
+        self.place = place
         self.value = value
-        self.is_stored = unread_store is not None
-        self.unread_store = unread_store
+        self.is_stored = is_stored
 
 
 @final
 class _Forwarder:
     def __init__(self, module: Module) -> None:
         self._module = module
-        self._facts: dict[int, list[_Fact]] = {}
+        self._places = Places(module)
+        self._has_helpers: bool | None = None
+        self._stored: set[int] = set()
+        self._stores_twice = False  # To one variable.
         self.changed = False
 
-    def visit(self, block: Block) -> None:
-        self._facts.clear()
+    def visit(self, flow: ControlFlow) -> None:
+        self._stored.clear()
+        self._stores_twice = False
+        known: dict[Block, list[_Fact]] = {}  # At the end of each block.
+        for block in flow.order():
+            known[block] = self._forward(block, _known_before(flow, block, known))
+        if self._stores_twice:  # Shortcut: nothing could be overwritten.
+            doomed: dict[Block, list[Place]] = {}  # At the start of each block: what is stored to before it is read.
+            for block in reversed(flow.order()):
+                doomed[block] = self._drop_overwritten(block, _doomed_after(flow, block, doomed))
+
+    def _forward(self, block: Block, facts: list[_Fact]) -> list[_Fact]:
         for instruction in block.instructions():
             if instruction.opcode in (op.LOAD, op.STORE):
-                region = self._region(instruction)
-                if region == _UNKNOWN:
-                    self._facts.clear()
-                elif region != _READ_ONLY:
-                    facts = self._facts.setdefault(region, [])
-                    del facts[:-_MOST_FACTS]
-                    if instruction.opcode == op.LOAD:
-                        self._load(instruction, facts)
-                    else:
-                        self._store(instruction, facts, region != _BUFFERS)
-            # Shortcut: without `self._facts` there is nothing to forget.
-            elif self._facts and effects(self._module, instruction) & (READS | WRITES):
-                self._facts.clear()
+                if self._is_constant(instruction):  # Shortcut: its place would be `READ_ONLY`, or tell nothing.
+                    continue
+                place = self._places.accessed_by(instruction)
+                if place.region == UNKNOWN:
+                    facts = []
+                elif instruction.opcode == op.STORE:
+                    facts = self._store(instruction, place, facts)
+                elif place.region != READ_ONLY and not self._reuse(instruction, place, facts):
+                    facts.append(_Fact(place, instruction.result_id, False))
+                if len(facts) > _MOST_FACTS:
+                    facts.pop(0)
+            # Shortcut: without `facts` there is nothing to forget.
+            elif facts and effects(self._module, instruction) & WRITES:
+                facts = []
+        return facts
 
-    def _region(self, access: Instruction) -> int:
-        module, pointer = self._module, access.operands[Load.POINTER]
-        storage = module.type_of(pointer).storage_class
-        if storage in (StorageClass.INPUT, StorageClass.UNIFORM_CONSTANT, StorageClass.PUSH_CONSTANT):
-            return _READ_ONLY
-        if not is_plain_access(access, pointer) or is_volatile(module, pointer):
-            return _UNKNOWN
-        root = pointer_root(module, pointer)
-        if root.opcode != op.VARIABLE:
-            return _UNKNOWN
-        if is_buffer_class(storage):
-            return _UNKNOWN if is_coherent(module, pointer) else _BUFFERS
-        if storage == StorageClass.WORKGROUP:  # Its blocks overlap.
-            is_block = module.annotations.has(module.types.get(root.type_id).element.id, Decoration.BLOCK)
-            return _UNKNOWN if is_block else root.result_id
-        is_own = storage in (StorageClass.FUNCTION, StorageClass.PRIVATE, StorageClass.OUTPUT)
-        return root.result_id if is_own else _UNKNOWN
+    def _is_constant(self, access: Instruction) -> bool:
+        storage = self._module.type_of(access.operands[Load.POINTER]).storage_class
+        return storage in (StorageClass.INPUT, StorageClass.UNIFORM_CONSTANT, StorageClass.PUSH_CONSTANT)
 
-    def _load(self, load: Instruction, facts: list[_Fact]) -> None:
-        module, pointer = self._module, load.operands[Load.POINTER]
-        for fact in facts:
-            known = module.definition(fact.value)
-            is_exact = fact.is_stored or is_as_precise(module, known, load)
-            if fact.pointer == pointer and known.type_id == load.type_id and is_exact:
-                replace_value(module, load, fact.value)
-                self.changed = True
-                return
-        for fact in facts:
-            # Shortcut: `fact.unread_store` would stay None.
-            if fact.unread_store is not None and self._may_overlap(fact.pointer, pointer):
-                fact.unread_store = None
-        facts.append(_Fact(pointer, load.result_id, None))
-
-    def _store(self, store: Instruction, facts: list[_Fact], is_forwarded: bool) -> None:
-        pointer = store.operands[Store.POINTER]
-        for fact in facts:
-            if fact.pointer == pointer and fact.unread_store is not None:
-                self._module.erase(fact.unread_store)
-                self.changed = True
-        facts[:] = [fact for fact in facts if not self._may_overlap(fact.pointer, pointer)]
-        facts.append(_Fact(pointer, store.operands[Store.OBJECT] if is_forwarded else NO_ID, store))
-
-    def _may_overlap(self, first: int, second: int) -> bool:
-        """Two chains from one base are apart if they differ in a constant index, other than that of a descriptor."""
+    def _reuse(self, load: Instruction, place: Place, facts: list[_Fact]) -> bool:
         module = self._module
-        one, other = module.definition(first), module.definition(second)
-        if (
-            not (is_access_chain(one.opcode) and is_access_chain(other.opcode))
-            or one.operands[AccessChain.BASE] != other.operands[AccessChain.BASE]
-        ):
+        for fact in facts:
+            if not fact.place.contains(place):
+                continue
+            known, inner = module.definition(fact.value), place.path[len(fact.place.path) :]
+            if not (fact.is_stored or is_as_precise(module, known, load)):
+                continue
+            if not inner and known.type_id == load.type_id:
+                replace_value(module, load, fact.value)
+            elif inner and self._has_part(fact, inner):
+                module.rewrite(load, op.COMPOSITE_EXTRACT, [fact.value, *inner])
+            else:
+                continue
+            self.changed = True
             return True
-        base = module.type_of(one.operands[AccessChain.BASE])
-        is_buffer = is_buffer_class(base.storage_class)
-        is_whole = is_buffer and module.definition(one.operands[AccessChain.BASE]).opcode == op.VARIABLE
-        part = base.element if is_whole else NO_TYPE
-        for at in range(AccessChain.INDEXES, min(len(one.operands), len(other.operands))):
-            left, right = module.constants.index(one.operands[at]), module.constants.index(other.operands[at])
-            if part.is_array and one.operands[at] != other.operands[at]:
-                return True
-            if left != right and left >= 0 and right >= 0:
+        return False
+
+    def _has_part(self, fact: _Fact, path: list[int]) -> bool:
+        part = self._module.type_of(fact.value)
+        if part is not self._places.type_at(fact.place) or not plain_size(part):
+            return False
+        for index in path:
+            if not 0 <= index < part.count:
                 return False
-            part = part.element
+            part = part.child(index)
         return True
+
+    def _store(self, store: Instruction, place: Place, facts: list[_Fact]) -> list[_Fact]:
+        value = store.operands[Store.OBJECT]
+        kept = []
+        for fact in facts:
+            if not fact.place.may_overlap(place):
+                kept.append(fact)
+            elif fact.value == value and _is_same(fact.place, place) and self._is_needless(fact):
+                self._module.erase(store)
+                self.changed = True
+                return facts
+        self._stores_twice = self._stores_twice or place.variable in self._stored
+        self._stored.add(place.variable)
+        if place.region != BUFFERS or not self._may_be_helper():
+            kept.append(_Fact(place, value, True))
+        return kept
+
+    def _is_needless(self, fact: _Fact) -> bool:
+        """Whether storing the value again does nothing. The first store to an output is what makes it one."""
+        return fact.is_stored or self._module.type_of(fact.place.variable).storage_class != StorageClass.OUTPUT
+
+    def _may_be_helper(self) -> bool:
+        """What a helper invocation stores to a buffer is discarded."""
+        if self._has_helpers is None:
+            models = [entry.model for entry in entry_points(self._module)]
+            self._has_helpers = not models or ExecutionModel.FRAGMENT in models
+        return self._has_helpers
+
+    def _drop_overwritten(self, block: Block, doomed: list[Place]) -> list[Place]:
+        for instruction in reversed(block.instructions()):
+            if instruction.opcode == op.STORE:
+                place = self._places.accessed_by(instruction)
+                if place.region == UNKNOWN:
+                    doomed = []
+                elif _is_within(place, doomed):
+                    self._module.erase(instruction)
+                    self.changed = True
+                else:
+                    doomed.append(place)
+                    if len(doomed) > _MOST_FACTS:
+                        doomed.pop(0)
+            elif not doomed:  # Shortcut: there is nothing to forget.
+                continue
+            elif instruction.opcode == op.LOAD:
+                if not self._is_constant(instruction):
+                    place = self._places.accessed_by(instruction)
+                    doomed = [] if place.region == UNKNOWN else [one for one in doomed if not one.may_overlap(place)]
+            elif effects(self._module, instruction) & (READS | WRITES):
+                doomed = []
+        return doomed
+
+
+def _is_same(one: Place, other: Place) -> bool:
+    return one.variable == other.variable and one.path == other.path
+
+
+def _is_within(place: Place, others: list[Place]) -> bool:
+    for other in others:
+        if other.contains(place):
+            return True
+    return False
+
+
+def _known_before(flow: ControlFlow, block: Block, known: dict[Block, list[_Fact]]) -> list[_Fact]:
+    """A fact that all predecessors share arose in a block that dominates this one."""
+    facts: list[_Fact] | None = None
+    for source in flow.predecessors(block):
+        brought = known.get(source)
+        if not brought:
+            return []
+        facts = brought.copy() if facts is None else [fact for fact in facts if fact in brought]
+    return facts or []
+
+
+def _doomed_after(flow: ControlFlow, block: Block, doomed: dict[Block, list[Place]]) -> list[Place]:
+    places: list[Place] | None = None
+    for target in flow.successors(block):
+        theirs = doomed.get(target)
+        if not theirs:
+            return []
+        places = theirs.copy() if places is None else [place for place in places if _is_within(place, theirs)]
+    return places or []

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from typing import Final
 
+from spirvane.analysis.pointers import is_only_picked_from
 from spirvane.grammar import op
 from spirvane.grammar.operands import (
     CompositeConstructReplicateEXT,
@@ -23,6 +24,7 @@ from spirvane.optimizer.passes.simplify.folding import UNUSED_LANE, constant_par
 
 _LONGEST_SEARCH: Final = 256  # Through a chain of insertions. Following any length would be quadratic.
 _MOST_INDICES: Final = 255
+_MOST_PICKS: Final = 16  # From one part. Each looks at all the others.
 
 
 def simplify_extract(module: Module, extract: Instruction) -> int:
@@ -43,7 +45,7 @@ def simplify_extract(module: Module, extract: Instruction) -> int:
         if source.opcode == op.COMPOSITE_EXTRACT:
             if len(source.operands) + len(path) > _MOST_INDICES:
                 break
-            is_progress = value == best and module.use_count(value) == 1  # Otherwise that one stays anyway.
+            is_progress = value == best and _goes_with_its_picks(module, source)  # Otherwise that one stays anyway.
             value = source.operands[CompositeExtract.COMPOSITE]
             path = source.operands[CompositeExtract.INDEXES :] + path
         else:
@@ -59,6 +61,14 @@ def simplify_extract(module: Module, extract: Instruction) -> int:
         return NO_ID
     module.set_operands(extract, [best, *best_path])
     return extract.result_id
+
+
+def _goes_with_its_picks(module: Module, part: Instruction) -> bool:
+    """A vector is worth keeping for several, because its lanes can be shuffled."""
+    uses = module.use_count(part.result_id)
+    if uses == 1 or module.types.get(part.type_id).is_vector:
+        return uses == 1
+    return uses <= _MOST_PICKS and is_only_picked_from(module, part)
 
 
 def _step_back(module: Module, source: Instruction, path: list[int]) -> tuple[int, list[int]]:

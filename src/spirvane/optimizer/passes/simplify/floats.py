@@ -47,7 +47,7 @@ class FloatModes:
             if applied.decoration == Decoration.FP_FAST_MATH_MODE:
                 allowed = allowed & PLAIN | _from_mask(applied.value)
         needed = liberties | PLAIN
-        return allowed & needed == needed and (needed == PLAIN or not self._is_invariant(instruction))
+        return allowed & needed == needed and (needed == PLAIN or not self.is_invariant(instruction))
 
     def may_allow(self, instruction: Instruction) -> bool:
         """False if it is sure to allow nothing but what is exact."""
@@ -60,7 +60,7 @@ class FloatModes:
             self._defaults = _defaults_of(self._module, self._fast_math)
         return self._defaults[width >> 3]
 
-    def _is_invariant(self, instruction: Instruction) -> bool:
+    def is_invariant(self, instruction: Instruction) -> bool:
         if self._invariant is None:
             self._invariant = invariant_values(self._module)
         return instruction in self._invariant or (bool(self._invariant) and instruction.result_id >= self._first_unseen)

@@ -56,7 +56,8 @@ class _Case:
 class RuleSet:
     """The rows for an operation are parsed when it is first met."""
 
-    def __init__(self, rules: list[Rule]) -> None:
+    def __init__(self, rules: list[Rule], is_thrifty: bool = False) -> None:
+        self.is_thrifty = is_thrifty  # Whether a row applies only if all that it matches goes.
         self._rules: dict[str, list[Rule]] = {}
         self._cases: dict[int, list[_Case]] = {}
         for rule in rules:
@@ -152,7 +153,8 @@ class Matcher:
         if case.result.cost and is_relaxed(module, definition) != is_relaxed(module, self._root):
             return False  # Its work would be done at the root's precision.
         # New instructions are only worth it if the old ones go.
-        return (case.result.cost < 2 or module.use_count(value) == 1) and self._matches_operands(case, node, definition)
+        must_go = case.result.cost > 1 or self._rules.is_thrifty
+        return (not must_go or module.use_count(value) == 1) and self._matches_operands(case, node, definition)
 
     def _is_applicable(self, case: _Case, instruction: Instruction) -> bool:
         result = self.module.types.get(instruction.type_id)
@@ -193,10 +195,10 @@ class Matcher:
         if must_be_ordinary:
             # Regrouping must not overflow or underflow where the original might not have.
             may_vanish = node.key not in (op.F_MUL, op.F_DIV)
-            least, greatest = _NORMAL_SIZES[16 if is_relaxed(self.module, self._root) else result.width]
+            width = 16 if is_relaxed(self.module, self._root) else result.width
             for bits in found:
-                size = abs(float_from_bits(bits, result.width))
-                if not (least <= size <= greatest or (may_vanish and size == 0)):
+                size = float_from_bits(bits, result.width)
+                if not (is_ordinary_size(size, width) or (may_vanish and size == 0)):
                     return None
         return _Number(result, found)
 
@@ -237,6 +239,11 @@ class Matcher:
         copy_decorations(module, root.result_id, value)
         self.created.append(module.definition(value))
         return value
+
+
+def is_ordinary_size(number: float, width: int) -> bool:
+    least, greatest = _NORMAL_SIZES[width]
+    return least <= abs(number) <= greatest
 
 
 def _opcode(node: Node) -> int:

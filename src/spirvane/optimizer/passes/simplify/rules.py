@@ -14,6 +14,7 @@ from spirvane.optimizer.passes.simplify.patterns import Rule
 _REORDER: Final = REASSOCIATE | NO_SIGNED_ZERO
 _CANCEL: Final = _REORDER | FINITE | TRANSFORM
 _DIVIDE: Final = REASSOCIATE | RECIPROCAL
+_CONTRACT: Final = REASSOCIATE | TRANSFORM  # A module that allows these must allow contraction too.
 
 _INTEGER_OPPOSITES: Final = [
     ("IEqual", "INotEqual"), ("ULessThan", "UGreaterThanEqual"), ("UGreaterThan", "ULessThanEqual"),
@@ -106,22 +107,27 @@ def _comparisons() -> list[Rule]:
             Rule(f"({equal} (ISub x y) 0)", f"({equal} x y)"),
             Rule(f"({equal} (BitwiseXor x y) 0)", f"({equal} x y)"),
         ]
-    for equal, unequal in [("IEqual", "INotEqual"), ("FOrdEqual", "FOrdNotEqual"), ("FOrdEqual", "FUnordNotEqual")]:
-        # Booleans that were stored as numbers.
-        for test in [equal, unequal]:
-            holds, fails = f"({test} #a #b)", f"(LogicalNot ({test} #d #b))"
-            rules.append(Rule(f"({test} (Select c #a #d) #b)", "c", when=f"(LogicalAnd {holds} {fails})"))
-            holds, fails = f"({test} #d #b)", f"(LogicalNot ({test} #a #b))"
-            rules.append(Rule(f"({test} (Select c #a #d) #b)", "(LogicalNot c)", when=f"(LogicalAnd {holds} {fails})"))
-    for less, greater in [("FOrdLessThan", "FOrdGreaterThanEqual"), ("FUnordLessThan", "FUnordGreaterThanEqual")]:
-        rules += [
-            Rule(f"({less} (FClamp x #a #d) #b)", "false", NO_NAN, "(FOrdLessThanEqual #b #a)"),
-            Rule(f"({less} (FClamp x #a #d) #b)", "true", NO_NAN, "(FOrdLessThan #d #b)"),
-            Rule(f"({less} #b (FClamp x #a #d))", "false", NO_NAN, "(FOrdLessThanEqual #d #b)"),
-            Rule(f"({less} #b (FClamp x #a #d))", "true", NO_NAN, "(FOrdLessThan #b #a)"),
-            Rule(f"({greater} (FClamp x #a #d) #b)", "true", NO_NAN, "(FOrdLessThanEqual #b #a)"),
-            Rule(f"({greater} (FClamp x #a #d) #b)", "false", NO_NAN, "(FOrdLessThan #d #b)"),
-        ]
+    for kind in ["FOrd", "FUnord"]:
+        rules += _bounded(kind, "(FClamp x #a #d)", "FOrd", NO_NAN)
+    return rules + _bounded("U", "(UClamp x #a #d)", "U", 0) + _bounded("S", "(SClamp x #a #d)", "S", 0)
+
+
+def _bounded(kind: str, value: str, order: str, assumes: int) -> list[Rule]:
+    """Comparisons of #b with a value from #a to #d."""
+    less, at_most = f"{order}LessThan", f"{order}LessThanEqual"
+    rules = []
+    for lesser, greater, holds, fails in [
+        (value, "#b", f"({less} #d #b)", f"({at_most} #b #a)"),
+        ("#b", value, f"({less} #b #a)", f"({at_most} #d #b)"),
+    ]:
+        for pattern, is_strict in [
+            (f"({kind}LessThan {lesser} {greater})", True),
+            (f"({kind}GreaterThan {greater} {lesser})", True),
+            (f"({kind}GreaterThanEqual {lesser} {greater})", False),
+            (f"({kind}LessThanEqual {greater} {lesser})", False),
+        ]:
+            rules.append(Rule(pattern, "true", assumes, holds if is_strict else fails))
+            rules.append(Rule(pattern, "false", assumes, fails if is_strict else holds))
     return rules
 
 
@@ -135,6 +141,8 @@ def _idempotents() -> list[Rule]:
         rules.append(Rule(f"({kind}Clamp ({kind}Clamp x y z) y z)", f"({kind}Clamp x y z)"))
         ordered = "(FOrdLessThanEqual #a #b)" if kind == "F" else f"({kind}LessThanEqual #a #b)"
         rules.append(Rule(f"({kind}Min ({kind}Max x #a) #b)", f"({kind}Clamp x #a #b)", when=ordered))
+        rules.append(Rule(f"({kind}Clamp x x y)", "x"))
+        rules.append(Rule(f"({kind}Clamp x y y)", "y", NO_NAN | NO_SIGNED_ZERO if kind == "F" else 0))
     return rules
 
 
@@ -147,6 +155,7 @@ RULES: Final = [
     *[Rule(f"({divide} 0 x)", "0") for divide in ["UDiv", "SDiv", "UMod", "SMod", "SRem"]],
     *[Rule(f"({divide} x x)", "1") for divide in ["UDiv", "SDiv"]],
     *[Rule(f"({modulo} x {divisor})", "0") for modulo in ["UMod", "SMod", "SRem"] for divisor in "1x"],
+    Rule("(SNegate (SDiv x #a))", "(SDiv x (SNegate #a))", when="(SGreaterThan (SAbs #a) 1)"),
     Rule("(UMod (UMod x y) y)", "(UMod x y)"),
     Rule("(IAdd (IMul (IAdd x #a) #b) #d)", "(IAdd (IMul x #b) (IAdd (IMul #a #b) #d))"),
     # Bits
@@ -165,6 +174,11 @@ RULES: Final = [
     *[
         Rule(f"(BitwiseAnd ({mix} x #a) #b)", "(BitwiseAnd x #b)", when="(IEqual (BitwiseAnd #a #b) 0)")
         for mix in ["BitwiseOr", "BitwiseXor"]
+    ],
+    *[
+        # Nothing carries into the bits below the lowest that is added.
+        Rule(f"(BitwiseAnd ({mix} x #a) #b)", "(BitwiseAnd x #b)", when="(ULessThan #b (BitwiseAnd #a (SNegate #a)))")
+        for mix in ["IAdd", "ISub"]
     ],
     *[
         # A mask that keeps all, or none, of the bits that a shift can leave set.
@@ -201,6 +215,10 @@ RULES: Final = [
     Rule("(UGreaterThan 0 x)", "false"),
     Rule("(UGreaterThanEqual x 0)", "true"),
     Rule("(ULessThanEqual 0 x)", "true"),
+    Rule("(ULessThan -1 x)", "false"),
+    Rule("(UGreaterThan x -1)", "false"),
+    Rule("(UGreaterThanEqual -1 x)", "true"),
+    Rule("(ULessThanEqual x -1)", "true"),
     # Floats
     *_sums("FAdd", "FSub", "FMul", "FNegate", NO_SIGNED_ZERO, _REORDER, _CANCEL),
     Rule("(FAdd x 0)", "x", NO_SIGNED_ZERO),
@@ -209,6 +227,9 @@ RULES: Final = [
     Rule("(FDiv x -1)", "(FNegate x)"),
     Rule("(FDiv 0 x)", "0", FINITE | NO_SIGNED_ZERO),
     Rule("(FDiv x x)", "1", FINITE),
+    Rule("(FDiv (FNegate x) x)", "-1", FINITE),
+    Rule("(FDiv x (FNegate x))", "-1", FINITE),
+    Rule("(FDiv (FDiv x #a) x)", "(FDiv 1 #a)", _DIVIDE | FINITE),
     Rule("(FDiv (FNegate x) (FNegate y))", "(FDiv x y)"),
     Rule("(FDiv (FNegate x) #a)", "(FDiv x (FNegate #a))"),
     Rule("(FDiv #a (FNegate x))", "(FDiv (FNegate #a) x)"),
@@ -239,4 +260,16 @@ RULES: Final = [
     Rule("(Fma x y 0)", "(FMul x y)", NO_SIGNED_ZERO),
     Rule("(Pow x 1)", "x", NO_SIGNED_ZERO),
     *_idempotents(),
+]
+
+# For fusing.py. A row applies only if nothing else needs what it matches.
+FUSIONS: Final = [
+    Rule("(FAdd (FMul x (FSub 1 z)) (FMul y z))", "(FMix x y z)", _CANCEL),
+    Rule("(FAdd x (FMul (FSub y x) z))", "(FMix x y z)", _CANCEL),
+    Rule("(FAdd (FMul x y) z)", "(Fma x y z)", _CONTRACT),
+    Rule("(FAdd (FDiv x #a) z)", "(Fma x (FDiv 1 #a) z)", _CONTRACT | RECIPROCAL),
+    Rule("(FSub (FMul x y) #a)", "(Fma x y (FNegate #a))", _CONTRACT),
+    Rule("(FSub z (FMul x #a))", "(Fma x (FNegate #a) z)", _CONTRACT),
+    Rule("(FMul (FAdd x #a) #b)", "(Fma x #b (FMul #a #b))", _CANCEL),
+    Rule("(FDiv 1 (Sqrt x))", "(InverseSqrt x)", _DIVIDE | TRANSFORM | FINITE),
 ]

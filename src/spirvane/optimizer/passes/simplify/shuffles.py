@@ -19,6 +19,7 @@ from spirvane.ir.types import Type
 from spirvane.optimizer.passes.simplify.folding import UNUSED_LANE, constant_part, is_known
 
 _LONGEST_SEARCH: Final = 16
+_ANY_BUILDER: Final = -1
 
 
 @final
@@ -38,7 +39,7 @@ class _Lane:
 def simplify_vector(module: Module, instruction: Instruction) -> int:
     """The value to use in its place, its own id if it was rewritten, or NO_ID."""
     result = module.types.get(instruction.type_id)
-    lanes = [_trace(module, instruction, index, True) for index in range(result.count)]
+    lanes = [_trace(module, instruction, index, _ANY_BUILDER) for index in range(result.count)]
     whole = _whole_vector(module, lanes, 0)
     if module.type_of(whole) is result:
         return whole
@@ -49,9 +50,9 @@ def simplify_vector(module: Module, instruction: Instruction) -> int:
         opcode, operands = op.COMPOSITE_INSERT, _as_insertion(module, result, lanes)
     if not operands:
         opcode, operands = op.COMPOSITE_CONSTRUCT, _as_construction(module, result, lanes, True)
-    # Shortcut: without a `VECTOR_SHUFFLE` to look through, no lane is found.
-    if not operands and instruction.opcode == op.VECTOR_SHUFFLE:
-        lanes = [_trace(module, instruction, index, False) for index in range(result.count)]
+    # The lanes may come from more than two vectors in the end, and yet from two on the way.
+    if not operands and instruction.opcode != op.COMPOSITE_CONSTRUCT:
+        lanes = [_trace(module, instruction, index, instruction.opcode) for index in range(result.count)]
         opcode, operands = op.VECTOR_SHUFFLE, _as_shuffle(module, result, lanes)
     if not operands or (opcode == instruction.opcode and operands == instruction.operands):
         return NO_ID
@@ -59,13 +60,15 @@ def simplify_vector(module: Module, instruction: Instruction) -> int:
     return instruction.result_id
 
 
-def _trace(module: Module, source: Instruction, index: int, is_thorough: bool) -> _Lane:
-    """Unless it is thorough, it looks only through shuffles."""
+def _trace(module: Module, source: Instruction, index: int, through: int) -> _Lane:
+    """It looks through one opcode, or `_ANY_BUILDER`."""
     lane = _Lane()
     for _ in range(_LONGEST_SEARCH):
         opcode, operands = source.opcode, source.operands
         value = NO_ID
-        if opcode == op.VECTOR_SHUFFLE or (is_thorough and opcode == op.COMPOSITE_CONSTRUCT):
+        if through not in (opcode, _ANY_BUILDER):
+            break
+        if opcode in (op.VECTOR_SHUFFLE, op.COMPOSITE_CONSTRUCT):
             index = operands[VectorShuffle.COMPONENTS + index] if opcode == op.VECTOR_SHUFFLE else index
             if index == UNUSED_LANE:
                 return _Lane()
@@ -73,7 +76,7 @@ def _trace(module: Module, source: Instruction, index: int, is_thorough: bool) -
                 if index < module.type_of(value).lanes:
                     break
                 index -= module.type_of(value).lanes
-        elif is_thorough and opcode == op.COMPOSITE_INSERT:
+        elif opcode == op.COMPOSITE_INSERT:
             is_inserted = operands[CompositeInsert.INDEXES] == index
             value = operands[CompositeInsert.OBJECT if is_inserted else CompositeInsert.COMPOSITE]
         if value == NO_ID:

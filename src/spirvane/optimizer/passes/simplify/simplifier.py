@@ -12,6 +12,7 @@ from spirvane.analysis.effects import is_removable, is_volatile
 from spirvane.analysis.flow import ControlFlow, control_flow
 from spirvane.analysis.qualifiers import is_as_precise
 from spirvane.analysis.variables import is_variable
+from spirvane.edit.builder import Builder
 from spirvane.edit.values import replace_value
 from spirvane.grammar import kind, op
 from spirvane.grammar.operands import (
@@ -23,7 +24,7 @@ from spirvane.grammar.operands import (
     LogicalNot,
     Store,
 )
-from spirvane.ir.code import NO_ID, Function, Instruction
+from spirvane.ir.code import NO_ID, NO_INSTRUCTION, Function, Instruction
 from spirvane.ir.constants import NOT_CONSTANT
 from spirvane.ir.module import Module
 from spirvane.ir.types import IEEE
@@ -33,6 +34,8 @@ from spirvane.optimizer.passes.simplify.floats import FINITE, NO_SIGNED_ZERO
 from spirvane.optimizer.passes.simplify.folding import Folder, is_known, splat_bits
 from spirvane.optimizer.passes.simplify.matcher import ALL_RULES, Matcher
 from spirvane.optimizer.passes.simplify.shuffles import simplify_vector
+from spirvane.semantics.operations import operation_key
+from spirvane.semantics.table import LANEWISE
 from spirvane.semantics.values import float_bits
 
 _MOST_REWRITES: Final = 16  # Of one instruction in a row.
@@ -70,6 +73,10 @@ def erase_unused(module: Module, suspects: list[Instruction]) -> None:
         if is_unused and not is_variable(suspect) and is_removable(module, suspect):
             suspects += [module.definition(operand) for operand in suspect.ids()]
             module.erase(suspect)
+
+
+def _with(instruction: Instruction, old: int, new: int) -> list[int]:
+    return [new if word == old and instruction.is_id(at) else word for at, word in enumerate(instruction.operands)]
 
 
 @final
@@ -156,7 +163,35 @@ class _Simplifier:
             return NO_ID  # Such as 0.0 / 0.0, which is how a shader asks for a NaN.
         elif opcode == op.DOT:
             value = self._simplify_dot(instruction)
-        return value or self.matcher.apply(instruction)
+        return value or self.matcher.apply(instruction) or self._fold_both_ways(instruction)
+
+    def _fold_both_ways(self, instruction: Instruction) -> int:
+        """An operation on constants and on a choice between two constants is a choice between two results."""
+        module, select = self.module, NO_INSTRUCTION
+        operands = instruction.operands
+        for at in range(ExtInst.OPERANDS if instruction.opcode == op.EXT_INST else 0, len(operands)):
+            source = module.definition(operands[at])
+            if not instruction.is_id(at) or (source.opcode == op.SELECT and select not in (NO_INSTRUCTION, source)):
+                return NO_ID
+            if source.opcode == op.SELECT:
+                select = source
+            elif not is_known(source):
+                return NO_ID
+        if select is NO_INSTRUCTION or operation_key(module, instruction) not in LANEWISE:
+            return NO_ID
+        condition, *arms = select.operands
+        if module.type_of(condition).lanes != module.types.get(instruction.type_id).lanes:
+            return NO_ID
+        if not all(module.constants.is_fixed(arm) for arm in arms) or module.types.get(instruction.type_id).is_matrix:
+            return NO_ID
+        results = [
+            self.folder.fold(instruction, instruction.opcode, _with(instruction, select.result_id, arm)) for arm in arms
+        ]
+        if NO_ID in results:
+            return NO_ID
+        chosen = Builder.before(module, instruction).select(condition, results[0], results[1])
+        self.matcher.created.append(module.definition(chosen))
+        return chosen
 
     def _has_known_operands(self, instruction: Instruction) -> bool:
         operands = instruction.operands

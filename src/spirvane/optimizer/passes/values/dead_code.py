@@ -20,7 +20,7 @@ from spirvane.edit.functions import make_return
 from spirvane.edit.pruning import prune_blocks
 from spirvane.grammar import op
 from spirvane.grammar.enums import Decoration, StorageClass
-from spirvane.grammar.operands import CopyMemory, Store
+from spirvane.grammar.operands import AtomicStore, CopyMemory, Store
 from spirvane.ir.code import NO_ID, Block, Function, Instruction
 from spirvane.ir.module import Module
 from spirvane.optimizer.options import Options
@@ -84,17 +84,29 @@ class _Liveness:
                     if construct is nesting.constructs.body:
                         self._pending.append(instruction)
                 elif opcode in (op.STORE, op.COPY_MEMORY):
-                    variable = self._private_target(instruction)
+                    is_plain = is_plain_access(instruction, instruction.operands[Store.POINTER])
+                    variable = self._private_target(instruction) if is_plain else NO_ID
                     (self._stores.setdefault(variable, []) if variable else self._pending).append(instruction)
                     # Shortcut: only `opcode == op.COPY_MEMORY` reads.
                     if opcode == op.COPY_MEMORY and effects(self._module, instruction) & SHARED:
                         self._shared.append(instruction)
                 elif opcode in (op.BRANCH, op.SELECTION_MERGE, op.LOOP_MERGE, op.UNREACHABLE):
                     pass
+                elif instruction.info.category == "Atomic":
+                    self._add_atomic(instruction)
                 else:
                     self._add_other(instruction)
                 instruction = instruction.next
         self._pending += function.trailer.instructions()
+
+    def _add_atomic(self, atomic: Instruction) -> None:
+        """One that orders no other access is a store like any other, whose result needs the variable."""
+        is_exchange = atomic.opcode in (op.ATOMIC_COMPARE_EXCHANGE, op.ATOMIC_COMPARE_EXCHANGE_WEAK)
+        masks = atomic.operands[AtomicStore.SEMANTICS : AtomicStore.SEMANTICS + 1 + int(is_exchange)]
+        is_relaxed = all(self._module.constants.bits(mask) == 0 for mask in masks)
+        variable = self._private_target(atomic) if is_relaxed else NO_ID
+        (self._stores.setdefault(variable, []) if variable else self._pending).append(atomic)
+        self._shared.append(atomic)
 
     def _add_other(self, instruction: Instruction) -> None:
         found = effects(self._module, instruction)
@@ -146,9 +158,7 @@ class _Liveness:
         if storage not in (StorageClass.FUNCTION, StorageClass.PRIVATE, StorageClass.WORKGROUP):
             return NO_ID
         root = pointer_root(module, pointer)
-        if root.opcode != op.VARIABLE or not is_plain_access(store, pointer):
-            return NO_ID
-        if is_volatile(module, pointer):
+        if root.opcode != op.VARIABLE or is_volatile(module, pointer):
             return NO_ID
         if store.opcode == op.COPY_MEMORY and is_volatile(module, store.operands[CopyMemory.SOURCE]):
             return NO_ID

@@ -102,6 +102,10 @@ def _is_same(module: Module, one: Instruction, other: Instruction) -> bool:
         return False
     if one.operands != other.operands and not (one.opcode in COMMUTATIVE and one.operands == other.operands[::-1]):
         return False
+    return has_same_decorations(module, one, other)
+
+
+def has_same_decorations(module: Module, one: Instruction, other: Instruction) -> bool:
     ours, theirs = module.annotations.decorations(one.result_id), module.annotations.decorations(other.result_id)
     if len(ours) != len(theirs):
         return False
