@@ -1,5 +1,6 @@
 """spirvane as"""
 
+import argparse
 from functools import partial
 
 from spirvane.cli import flags
@@ -9,13 +10,17 @@ from spirvane.files import write_file
 from spirvane.formats.source import read_source
 
 
-def main(arguments: list[str]) -> int:
+def new_parser() -> argparse.ArgumentParser:
     parser = flags.new_parser("as")
     flags.add_inputs(parser)
     flags.add_output(parser, Default("out.spv"))
     flags.add_target_env(parser)
     parser.add_argument("--preserve-numeric-ids", action="store_true", help="give %%12 the id 12")
-    options = parser.parse_intermixed_args(arguments)
+    return parser
+
+
+def main(arguments: list[str]) -> int:
+    options = new_parser().parse_intermixed_args(arguments)
 
     batch = Batch(options.inputs, (".spvasm",))
     batch.send_to(options.output, ".spv")

@@ -1,5 +1,7 @@
 """spirvane cfg"""
 
+import argparse
+
 from spirvane.cli import flags
 from spirvane.cli.batch import Batch, Task
 from spirvane.files import write_file
@@ -7,11 +9,15 @@ from spirvane.formats.api import cfg
 from spirvane.formats.source import read_source
 
 
-def main(arguments: list[str]) -> int:
+def new_parser() -> argparse.ArgumentParser:
     parser = flags.new_parser("cfg")
     flags.add_inputs(parser)
     flags.add_output(parser, "-")
-    options = parser.parse_intermixed_args(arguments)
+    return parser
+
+
+def main(arguments: list[str]) -> int:
+    options = new_parser().parse_intermixed_args(arguments)
 
     batch = Batch(options.inputs)
     batch.send_to(options.output, ".dot")

@@ -1,5 +1,6 @@
 """spirvane diff"""
 
+import argparse
 import os
 
 from spirvane.cli import flags
@@ -23,7 +24,7 @@ _SWITCHES = {
 }
 
 
-def main(arguments: list[str]) -> int:
+def new_parser() -> argparse.ArgumentParser:
     parser = flags.new_parser("diff")
     parser.add_argument("old", metavar="OLD", help="a file, or - for standard input")
     parser.add_argument("new", metavar="NEW", help="likewise")
@@ -33,7 +34,11 @@ def main(arguments: list[str]) -> int:
     flags.add_color(parser)
     for flag, text in _SWITCHES.items():
         parser.add_argument(flag, action="store_true", help=text)
-    options = parser.parse_intermixed_args(arguments)
+    return parser
+
+
+def main(arguments: list[str]) -> int:
+    options = new_parser().parse_intermixed_args(arguments)
     if options.old == options.new == "-":
         raise UsageError("only one of the two modules can come from standard input")
 

@@ -24,14 +24,18 @@ _SWITCHES = {
 }
 
 
-def main(arguments: list[str]) -> int:
+def new_parser() -> argparse.ArgumentParser:
     parser = flags.new_parser("dis")
     flags.add_inputs(parser)
     flags.add_output(parser, "-")
     flags.add_color(parser)
     for flag, text in _SWITCHES.items():
         parser.add_argument(flag, action="store_true", help=text)
-    options = parser.parse_intermixed_args(arguments)
+    return parser
+
+
+def main(arguments: list[str]) -> int:
+    options = new_parser().parse_intermixed_args(arguments)
 
     batch = Batch(options.inputs)
     batch.send_to(options.output, ".spvasm")

@@ -1,5 +1,6 @@
 """spirvane equiv"""
 
+import argparse
 import sys
 
 from spirvane.cli import flags
@@ -14,7 +15,7 @@ from spirvane.interpreter.loading import load_runnable
 from spirvane.workload.inputs import inputs_json
 
 
-def main(arguments: list[str]) -> int:
+def new_parser() -> argparse.ArgumentParser:
     parser = flags.new_parser("equiv")
     add = parser.add_argument
     add("first", metavar="A", help="the reference; where it is undefined, B may do anything")
@@ -25,7 +26,11 @@ def main(arguments: list[str]) -> int:
     add_given(parser, EQUIV_STEP_LIMIT)
     text = "where to write the inputs that show a difference (default: difference.inputs.json, or the like)"
     add("-o", "--output", metavar="FILE", help=text)
-    options = parser.parse_args(arguments)
+    return parser
+
+
+def main(arguments: list[str]) -> int:
+    options = new_parser().parse_args(arguments)
 
     inputs, first, second = given_inputs(options), read_source(options.first), read_source(options.second)
     is_named = options.output is not None and not names_folder(options.output)

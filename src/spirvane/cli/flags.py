@@ -8,7 +8,7 @@ from spirvane.cli.main import COMMANDS, GRAMMAR_VARIABLE, version_line
 from spirvane.errors import UsageError
 from spirvane.grammar.environments import ENVIRONMENTS
 
-_WITHOUT_MODULES = ("shims", "devices")
+_WITHOUT_MODULES = ("shims", "devices", "completion")
 
 
 class _LoadGrammar(argparse.Action):

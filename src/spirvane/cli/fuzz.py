@@ -23,7 +23,7 @@ def _add_modes(parser: argparse.ArgumentParser) -> None:
     modes.add_argument("--shrink", metavar="FILE", help="act as `spirvane shrink`, with that command's flags")
 
 
-def _new_parser() -> argparse.ArgumentParser:
+def new_parser() -> argparse.ArgumentParser:
     parser = flags.new_parser("fuzz")
     flags.add_inputs(parser)
     variants.add_variant_flags(parser)
@@ -58,7 +58,7 @@ def main(arguments: list[str]) -> int:
         command = shrink.main if mode.replay is None else replay.main
         return command(rest + arguments[cut:], mode.shrink if mode.replay is None else mode.replay)
 
-    parser = _new_parser()
+    parser = new_parser()
     options = parser.parse_intermixed_args(arguments)
     if options.list_passes:
         _list_passes()

@@ -41,7 +41,7 @@ def _amount(text: str) -> float:
     return float(text)
 
 
-def _new_parser() -> argparse.ArgumentParser:
+def new_parser() -> argparse.ArgumentParser:
     parser = flags.new_parser("hunt")
     add = parser.add_argument
     add("suite", nargs="*", metavar="SUITE", help="shaders or folders of them; by default, the built-in set")
@@ -63,7 +63,7 @@ def _new_parser() -> argparse.ArgumentParser:
 
 
 def main(arguments: list[str]) -> int:
-    parser = _new_parser()
+    parser = new_parser()
     options = parser.parse_intermixed_args(arguments)
     options.targets = options.targets and tuple(dict.fromkeys(options.targets))
     given = {each.name: value for each in fields(Settings) if (value := getattr(options, each.name)) is not None}

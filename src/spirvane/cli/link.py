@@ -1,5 +1,6 @@
 """spirvane link"""
 
+import argparse
 import sys
 
 from spirvane.cli import flags
@@ -22,7 +23,7 @@ _SWITCHES = {
 }
 
 
-def main(arguments: list[str]) -> int:
+def new_parser() -> argparse.ArgumentParser:
     parser = flags.new_parser("link")
     parser.add_argument("inputs", nargs="+", metavar="INPUT", help="files or folders; - for standard input")
     parser.add_argument(
@@ -31,7 +32,11 @@ def main(arguments: list[str]) -> int:
     flags.add_target_env(parser)
     for name, text in _SWITCHES.items():
         parser.add_argument("--" + name.replace("_", "-"), action="store_true", help=text)
-    options = parser.parse_intermixed_args(arguments)
+    return parser
+
+
+def main(arguments: list[str]) -> int:
+    options = new_parser().parse_intermixed_args(arguments)
 
     target_env = options.target_env or DEFAULT_ENVIRONMENT
     sources = [read_source(task.path, options.target_env) for task in Batch(options.inputs).tasks]

@@ -1,5 +1,6 @@
 """spirvane lint"""
 
+import argparse
 from functools import partial
 
 from spirvane.cli import flags
@@ -13,7 +14,7 @@ from spirvane.linter.checks import check_binary, chosen_codes
 from spirvane.linter.codes import CODES
 
 
-def main(arguments: list[str]) -> int:
+def new_parser() -> argparse.ArgumentParser:
     parser = flags.new_parser("lint")
     flags.add_inputs(parser)
     flags.add_format(parser)
@@ -21,7 +22,11 @@ def main(arguments: list[str]) -> int:
     parser.add_argument("--disable", action="append", default=[], metavar="CODE", help=text)
     parser.add_argument("--exit-zero", action="store_true", help="exit with 0 even if there are warnings")
     parser.add_argument("--skip-validation", action="store_true", help="check only the ids and control flow first")
-    options = parser.parse_intermixed_args(arguments)
+    return parser
+
+
+def main(arguments: list[str]) -> int:
+    options = new_parser().parse_intermixed_args(arguments)
 
     codes = chosen_codes([code for word in options.disable for code in word.split(",")])
     batch = Batch(options.inputs)

@@ -18,7 +18,7 @@ GRAMMAR_VARIABLE = "SPIRVANE_GRAMMAR"
 _INTERRUPTED, _CLOSED_PIPE, _TERMINATED = 130, 141, 143  # As shells report those signals.
 OUT_OF_MEMORY = "out of memory"
 
-# Each command's module has `main(arguments: list[str]) -> int`.
+# Each command's module has `new_parser()` and `main(arguments: list[str]) -> int`.
 COMMANDS = {
     "as": ("assemble", "Assemble text into a binary module"),
     "dis": ("disassemble", "Print a module as assembly text"),
@@ -40,6 +40,7 @@ COMMANDS = {
     "cfg": ("cfg", "Draw the control flow of each function for Graphviz"),
     "objdump": ("objdump", "Extract the source files and the compiler's command that a module holds"),
     "shims": ("shims", "Write launchers that stand in for spirv-val, spirv-opt and the other SPIRV-Tools programs"),
+    "completion": ("completion", "Print the script that makes a shell complete commands and flags"),
 }
 # The programs of SPIRV-Tools, and the arguments that act as each.
 DROP_INS = {f"spirv-{command}": [command] for command in ("as", "dis", "val", "opt", "fuzz", "reduce", "cfg")}
@@ -67,7 +68,7 @@ def describe(error: SpirvError | OSError) -> str:
 
 
 def _usage() -> str:
-    rows = [f"  {name:<9} {summary}" for name, (_, summary) in COMMANDS.items()]
+    rows = [f"  {name:<10} {summary}" for name, (_, summary) in COMMANDS.items()]
     ending = "`spirvane COMMAND --help` lists a command's flags; `spirvane --version` names this build."
     return "\n".join(["usage: spirvane COMMAND [ARGUMENTS]", "", *rows, "", ending])
 
@@ -98,6 +99,10 @@ def _dispatch(arguments: list[str]) -> int:
 def main(arguments: list[str] | None = None) -> int:
     """The name of a drop-in counts both as the program's own name and in place of a command."""
     if arguments is None:
+        if "_ARGCOMPLETE" in os.environ:  # Set by the script of `spirvane completion`.
+            from spirvane.cli.completion import complete
+
+            complete()
         open_streams()
         atexit.register(gc.freeze)  # Or Python spends longer on collecting as it exits than a small job takes.
         program = os.path.splitext(os.path.basename(os.path.normcase(sys.argv[0])))[0]

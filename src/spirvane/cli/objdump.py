@@ -1,5 +1,6 @@
 """spirvane objdump"""
 
+import argparse
 import os
 import re
 from collections import Counter
@@ -24,14 +25,18 @@ _DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d|conin\$|conout\$) *(\.|$)", 
 _LONGEST_NAME = 200  # In bytes.
 
 
-def main(arguments: list[str]) -> int:
+def new_parser() -> argparse.ArgumentParser:
     parser = flags.new_parser("objdump")
     parser.add_argument("input", metavar="INPUT", help="a file, or - for standard input")
     for flag, text in _SWITCHES.items():
         parser.add_argument(flag, action="store_true", help=text)
     parser.add_argument("--outdir", default="-", metavar="DIR", help="a folder, or - for standard output (the default)")
     parser.add_argument("-f", "--force", action="store_true", help="replace files that are in that folder")
-    options = parser.parse_args(arguments)
+    return parser
+
+
+def main(arguments: list[str]) -> int:
+    options = new_parser().parse_args(arguments)
     if not (options.source or options.list or options.entrypoint or options.compiler_cmd):
         raise UsageError(f"say what to show, with one of {' '.join(_SWITCHES)}")
 

@@ -25,7 +25,7 @@ _COMMANDS_OWN = (
 
 def main(arguments: list[str]) -> int:
     passes, others = _separate(arguments)
-    options = _parser("-h" in others or "--help" in others).parse_intermixed_args(others)
+    options = new_parser("-h" in others or "--help" in others).parse_intermixed_args(others)
     target_env = Plan(passes).settings.get("target_env", options.target_env)
     if options.output is None:
         raise UsageError("name an output with -o FILE, or -o - for standard output")
@@ -55,7 +55,7 @@ def _separate(arguments: list[str]) -> tuple[list[str], list[str]]:
     return passes, others
 
 
-def _parser(for_help: bool) -> argparse.ArgumentParser:
+def new_parser(for_help: bool = True) -> argparse.ArgumentParser:
     parser = flags.new_parser("opt")
     parser.usage = "%(prog)s [PASS ...] [OPTION ...] [INPUT ...] -o OUT"
     flags.add_inputs(parser)

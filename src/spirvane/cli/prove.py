@@ -1,5 +1,6 @@
 """spirvane prove"""
 
+import argparse
 import sys
 
 from spirvane.cli import flags
@@ -13,7 +14,7 @@ from spirvane.prover.api import TIMEOUT, prove
 from spirvane.workload.inputs import inputs_json
 
 
-def main(arguments: list[str]) -> int:
+def new_parser() -> argparse.ArgumentParser:
     parser = flags.new_parser("prove")
     add = parser.add_argument
     add("first", metavar="A", help="the reference; where it is undefined, B may do anything")
@@ -22,7 +23,11 @@ def main(arguments: list[str]) -> int:
     add("--timeout", type=float, default=TIMEOUT, metavar="SECONDS", help="for the whole proof (default: %(default)g)")
     text = "where to write the inputs that show a difference (default: difference.inputs.json, or the like)"
     add("-o", "--output", metavar="FILE", help=text)
-    options = parser.parse_args(arguments)
+    return parser
+
+
+def main(arguments: list[str]) -> int:
+    options = new_parser().parse_args(arguments)
 
     first, second = read_source(options.first), read_source(options.second)
     is_named = options.output is not None and not names_folder(options.output)

@@ -1,5 +1,6 @@
 """spirvane reduce"""
 
+import argparse
 import sys
 from functools import partial
 
@@ -14,7 +15,7 @@ from spirvane.reducer.api import reduce
 from spirvane.validator.options import SWITCHES
 
 
-def main(arguments: list[str]) -> int:
+def new_parser() -> argparse.ArgumentParser:
     parser = flags.new_parser("reduce")
     parser.add_argument("input", metavar="INPUT", help="a file, or - for standard input")
     add_test_flags(parser)
@@ -28,7 +29,11 @@ def main(arguments: list[str]) -> int:
     )
     for name, text in SWITCHES.items():
         parser.add_argument("--" + name.replace("_", "-"), action="store_true", help=text)
-    options = parse_with_test(parser, arguments)
+    return parser
+
+
+def main(arguments: list[str]) -> int:
+    options = parse_with_test(new_parser(), arguments)
 
     with open_test(options) as test, read_source(options.input, options.target_env) as binary:
         output = result_of(options.input, options.output, ".spv")

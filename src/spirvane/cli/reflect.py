@@ -18,7 +18,7 @@ from spirvane.reflection.report import pipeline_json, pipeline_tables, reflectio
 from spirvane.terminal import printable
 
 
-def main(arguments: list[str]) -> int:
+def new_parser() -> argparse.ArgumentParser:
     parser = flags.new_parser("reflect")
     flags.add_inputs(parser)
     flags.add_output(parser, "-")
@@ -27,7 +27,11 @@ def main(arguments: list[str]) -> int:
         "--json", action="store_true", help="write JSON; for many inputs on standard output, a line each"
     )
     flags.add_pipeline(parser, "merge the stages of one pipeline into a layout, and check that they agree")
-    options = parser.parse_intermixed_args(arguments)
+    return parser
+
+
+def main(arguments: list[str]) -> int:
+    options = new_parser().parse_intermixed_args(arguments)
 
     batch = Batch(options.inputs)
     if flags.wants_pipeline(options):

@@ -1,5 +1,7 @@
 """spirvane replay"""
 
+import argparse
+
 from spirvane.cli import flags, variants
 from spirvane.cli.main import SUCCESS
 from spirvane.cli.outputs import claim, result_of
@@ -8,13 +10,18 @@ from spirvane.formats.source import read_source
 from spirvane.fuzzer.api import replay
 
 
-def main(arguments: list[str], records: str | None = None) -> int:
+def new_parser(records: str | None = None) -> argparse.ArgumentParser:
     parser = flags.new_parser("replay")
     variants.add_replay_flags(parser, records)
     parser.add_argument(
         "--replay-range", type=int, default=0, metavar="N", help="apply only the first N, or with -N all but the last N"
     )
     parser.add_argument("--replay-validation", action="store_true", help="validate after every transformation")
+    return parser
+
+
+def main(arguments: list[str], records: str | None = None) -> int:
+    parser = new_parser(records)
     options = parser.parse_intermixed_args(arguments)
     variants.finish_parsing(parser, options)
 

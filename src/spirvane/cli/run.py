@@ -1,5 +1,6 @@
 """spirvane run"""
 
+import argparse
 import os
 import sys
 
@@ -23,7 +24,7 @@ from spirvane.workload.results import RunResult, result_json
 from spirvane.workload.slots import as_bytes
 
 
-def main(arguments: list[str]) -> int:
+def new_parser() -> argparse.ArgumentParser:
     parser = flags.new_parser("run")
     parser.add_argument("input", metavar="INPUT", help="a file, or - for standard input")
     text = "make up every input that is not given"
@@ -37,6 +38,11 @@ def main(arguments: list[str]) -> int:
     parser.add_argument("--full", action="store_true", help="print every element of long arrays")
     text = "refuse a run that needs more (default: %(default)s)"
     parser.add_argument("--memory-limit", type=flags.positive, default=MEMORY_LIMIT, metavar="MIB", help=text)
+    return parser
+
+
+def main(arguments: list[str]) -> int:
+    parser = new_parser()
     options = parser.parse_args(arguments)
     if options.device and (options.step_limit or options.subgroup_size):
         parser.error("--step-limit and --subgroup-size are for the interpreter; a device has its own")

@@ -1,5 +1,6 @@
 """spirvane shims"""
 
+import argparse
 import os
 import shlex
 import sys
@@ -14,11 +15,15 @@ _MARK = "Written by spirvane shims."
 _MARK_WITHIN = 8192  # Bytes of a launcher's end.
 
 
-def main(arguments: list[str]) -> int:
+def new_parser() -> argparse.ArgumentParser:
     parser = flags.new_parser("shims")
     parser.add_argument("folder", metavar="DIR", help="put it first on PATH, and a build uses spirvane")
     parser.add_argument("--force", action="store_true", help="replace other programs that have those names")
-    options = parser.parse_args(arguments)
+    return parser
+
+
+def main(arguments: list[str]) -> int:
+    options = new_parser().parse_args(arguments)
 
     launcher, suffix = (_executable, ".exe") if os.name == "nt" else (_script, "")
     paths = {name: os.path.join(options.folder, name + suffix) for name in DROP_INS}

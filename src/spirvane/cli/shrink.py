@@ -1,5 +1,6 @@
 """spirvane shrink"""
 
+import argparse
 import sys
 from functools import partial
 
@@ -12,11 +13,16 @@ from spirvane.formats.source import read_source
 from spirvane.fuzzer.api import shrink
 
 
-def main(arguments: list[str], records: str | None = None) -> int:
+def new_parser(records: str | None = None) -> argparse.ArgumentParser:
     parser = flags.new_parser("shrink")
     variants.add_replay_flags(parser, records)
     add_test_flags(parser, "shrinker-")
     parser.add_argument("--replay-validation", action="store_true", help="validate after every transformation")
+    return parser
+
+
+def main(arguments: list[str], records: str | None = None) -> int:
+    parser = new_parser(records)
     options = parse_with_test(parser, arguments)
     variants.finish_parsing(parser, options)
 

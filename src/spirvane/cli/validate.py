@@ -1,5 +1,7 @@
 """spirvane val"""
 
+from __future__ import annotations
+
 import sys
 from functools import partial
 
@@ -14,10 +16,12 @@ from spirvane.validator.driver import check_binary
 from spirvane.validator.newer import unknown_extensions
 from spirvane.validator.options import LIMITS, SWITCHES, Options
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from argparse import ArgumentParser
 
-def main(arguments: list[str]) -> int:
-    if not any(argument.startswith("-") for argument in arguments):  # A parser takes longer than a small module.
-        return _check(arguments, {})
+
+def new_parser() -> ArgumentParser:
     from spirvane.cli import flags
 
     parser = flags.new_parser("val")
@@ -32,7 +36,13 @@ def main(arguments: list[str]) -> int:
     for name, (limit, what) in LIMITS.items():
         text = f"allow this many {what} (default: {limit})"
         parser.add_argument("--" + name.replace("_", "-"), type=flags.whole, default=limit, metavar="N", help=text)
-    options = parser.parse_intermixed_args(arguments)
+    return parser
+
+
+def main(arguments: list[str]) -> int:
+    if not any(argument.startswith("-") for argument in arguments):  # A parser takes longer than a small module.
+        return _check(arguments, {})
+    options = new_parser().parse_intermixed_args(arguments)
 
     rules: dict[str, object] = {name: getattr(options, name) for name in [*SWITCHES, *LIMITS]}
     return _check(options.inputs, rules, options.target_env, options.max_errors, options.jobs, options.format)

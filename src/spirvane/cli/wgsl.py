@@ -24,7 +24,7 @@ BINDINGS_VERSION = 1
 
 
 def main(arguments: list[str]) -> int:
-    options = _parser().parse_intermixed_args(arguments)
+    options = new_parser().parse_intermixed_args(arguments)
     inputs, fragment = options.inputs, None
     if options.pipeline:
         if len(inputs) != 2 or any(map(os.path.isdir, inputs)):
@@ -75,7 +75,7 @@ def main(arguments: list[str]) -> int:
     return status
 
 
-def _parser() -> argparse.ArgumentParser:
+def new_parser() -> argparse.ArgumentParser:
     parser = flags.new_parser("wgsl")
     flags.add_inputs(parser)
     flags.add_output(parser, "-")
