@@ -34,7 +34,7 @@ COLD |= {f"optimizer/passes/{name}.py" for name in _FOR_SIZE.split()}
 # Families of rules that are only tables, or that few modules need.
 _COLD_RULES = """
     arithmetic bitwise logical glsl_std opencl_std pipes primitives barriers groups clspv_reflection
-    cooperative cooperative_memory graphs tensors rays
+    cooperative cooperative_memory graphs graph_debug_info tensors rays
 """
 COLD |= {f"validator/rules/{family}.py" for family in _COLD_RULES.split()}
 COLD |= {"formats/text/graph.py", "formats/text/outline.py", "formats/text/recognition.py", "analysis/invariance.py"}

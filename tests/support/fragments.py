@@ -73,6 +73,7 @@ _COMMON = {
     "texture()": lambda _: "OpTypeImage %float 2D 0 0 0 1 Unknown",
     "sampled()": lambda _: "OpTypeSampledImage %texture",
     "sampler()": lambda _: "OpTypeSampler",
+    r"(fp4|fp6|scale)": lambda name: f"OpTypeFloat {_MICROSCALING[name]}",
     "half()": lambda _: "OpTypeFloat 16",
     "(u?)(char|short|long)": lambda unsigned, name: f"OpTypeInt {_WIDTHS[name]} {int(not unsigned)}",
     r"(u?(?:short|long))_(\d+)": lambda kind, value: f"OpConstant %{kind} {value}",
@@ -89,6 +90,7 @@ _COMMON = {
     ),
     r"coopvec(\d+)_([a-z]+)": lambda count, scalar: f"OpTypeVectorIdEXT %{scalar} %uint_{count}",
 }
+_MICROSCALING = {"fp4": "4 Float4E2M1EXT", "fp6": "6 Float6E2M3EXT", "scale": "8 Float8UnsignedE8M0EXT"}
 _WIDTHS = {"char": 8, "short": 16, "long": 64}
 
 

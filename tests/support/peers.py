@@ -9,23 +9,25 @@ from pathlib import Path
 import pytest
 
 FOLDER = Path(os.environ.get("SPIRVANE_PEERS") or Path.home() / ".cache/spirvane-peers")
+NEWEST = Path(os.environ.get("SPIRVANE_NEWEST") or Path.home() / ".cache/spirvane-newest")
 SHADERS = Path(__file__).parent.parent / "shaders"
 
 
-def need(relative):
+def need(relative, folder=FOLDER):
     """The path of a file among the peers."""
-    if not (FOLDER / relative).exists():
+    if not (folder / relative).exists():
         pytest.skip(f"{relative} is not installed; run scripts/install-peers")
-    return FOLDER / relative
+    return folder / relative
 
 
-def call(program, *arguments, data=b""):
-    return subprocess.run([need(f"bin/{program}"), *map(str, arguments)], input=data, capture_output=True, check=False)
+def call(program, *arguments, data=b"", folder=FOLDER):
+    command = [need(f"bin/{program}", folder), *map(str, arguments)]
+    return subprocess.run(command, input=data, capture_output=True, check=False)
 
 
-def complaint(binary, target_env="spv1.6", *flags):
+def complaint(binary, target_env="spv1.6", *flags, folder=FOLDER):
     """What spirv-val says of a module: '' if it is valid."""
-    done = call("spirv-val", "--target-env", target_env, *flags, "-", data=binary)
+    done = call("spirv-val", "--target-env", target_env, *flags, "-", data=binary, folder=folder)
     return (done.stderr + done.stdout).decode() or "invalid" if done.returncode else ""
 
 

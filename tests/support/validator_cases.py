@@ -53,7 +53,7 @@ class Case:
 
     def _pairs(self, setting):
         pairs = [word.partition("=") for word in self.setting(setting)]
-        return {name: int(value, 0) if value else True for name, _, value in pairs}
+        return {name: _value(value) for name, _, value in pairs}
 
     @cached_property
     def lines(self):
@@ -93,6 +93,12 @@ class Case:
         source, binary = self.assemble(folder)
         found = source.locate(spirvane.validate(binary, target_env=self.target_env, **self.options))
         return [(int(self.lines[one.line - 1].partition(";")[2] or 0) if one.line else 0, one) for one in found]
+
+
+def _value(text):
+    if ":" in text:
+        return tuple(map(int, text.split(":")))
+    return int(text, 0) if text else True
 
 
 def _declarations(name):

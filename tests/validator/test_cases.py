@@ -24,8 +24,9 @@ def test_verdict_of_spirv_val(case, tmp_path):
     flags = []
     for name, value in case.options.items():
         flag = "--" + name.replace("_", "-").replace("struct-depth", "struct_depth")  # Despite its help.
-        flags += [flag] if value is True else [flag, value]
-    done = peers.call("spirv-val", "--target-env", case.target_env, *flags, "-", data=case.assemble(tmp_path)[1])
+        flags += [flag] if value is True else [flag, "{}:{}".format(*value) if isinstance(value, tuple) else value]
+    binary = case.assemble(tmp_path)[1]
+    done = peers.call("spirv-val", "--target-env", case.target_env, *flags, "-", data=binary, folder=peers.NEWEST)
     complaint = (done.stderr + done.stdout).decode()
     assert done.returncode == 0 or complaint.startswith("error: line "), f"this is no verdict: {done}"
     assert bool(done.returncode) == (bool(case.expected) != bool(case.setting("PEER"))), complaint

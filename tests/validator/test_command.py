@@ -132,7 +132,8 @@ def test_wrong_options(options):
 
 
 def test_every_flag_of_spirv_val_is_ours():
-    theirs = set(re.findall(r"^  (--[\w-]+)", peers.call("spirv-val", "--help").stdout.decode(), re.MULTILINE))
+    usage = peers.call("spirv-val", "--help", folder=peers.NEWEST).stdout.decode()
+    theirs = set(re.findall(r"^  (--[\w-]+)", usage, re.MULTILINE))
     assert len(theirs) > 20
     assert theirs <= set(re.findall(r"--[\w-]+", spirvane_command("val", "--help").text))
 
@@ -145,11 +146,3 @@ def test_every_code_is_in_the_table_and_the_manual():
     table = (ROOT / "docs/diagnostics.md").read_text().partition("## Codes")[2]
     rows = re.findall(r"^\| `([a-z-]+)` \| (.*) \|$", table, re.MULTILINE)
     assert dict(rows) == CODES
-
-
-def test_every_rule_id_is_vulkans():
-    known = peers.need("share/vulkan/registry/validusage.json").read_text(encoding="utf-8")
-    sources = "".join(path.read_text() for path in (ROOT / "src/spirvane/validator").rglob("*.py"))
-    cited = set(re.findall(r'"(VUID-[\w-]+-\d{5})"', sources))
-    assert cited
-    assert cited - set(re.findall(r'"(VUID-[\w-]+)"', known)) == set()

@@ -29,7 +29,7 @@ def test_damaged_modules_get_the_verdict_of_spirv_val(path):
     for seed in range(80):
         damaged = damage(binary, random.Random(seed))
         found = spirvane.validate(damaged, target_env="vulkan1.1")
-        complaint = peers.complaint(damaged, "vulkan1.1")
+        complaint = peers.complaint(damaged, "vulkan1.1", folder=peers.NEWEST)
         assert bool(found) == bool(complaint), (seed, found, complaint)
 
 

@@ -13,6 +13,7 @@ from spirvane.grammar import op
 from spirvane.grammar.enums import AddressingModel, Decoration
 from spirvane.grammar.operands import OpMemoryModel, SamplerImageAddressingModeNV
 from spirvane.ir.annotations import ABSENT
+from spirvane.ir.code import NO_ID
 from spirvane.ir.module import Module
 from spirvane.ir.types import NO_TYPE, Type
 
@@ -54,8 +55,7 @@ class Field:
         self.offset = 0 if struct is NO_TYPE else ABSENT
         self.matrix_stride = ABSENT
         self.order = ABSENT  # RowMajor or ColMajor.
-        # Whether specialization decides its stride or its offset.
-        self.is_specialized = module.annotations.has(declared.id, Decoration.ARRAY_STRIDE_ID_EXT)
+        self.offset_id = NO_ID  # Of OffsetIdEXT.
         for applied in module.annotations.decorations(struct.id, index):
             if applied.decoration == Decoration.OFFSET:
                 self.offset = ABSENT if applied.value == _NO_OFFSET else applied.value
@@ -64,7 +64,7 @@ class Field:
             elif applied.decoration in (Decoration.ROW_MAJOR, Decoration.COL_MAJOR):
                 self.order = applied.decoration
             elif applied.decoration == Decoration.OFFSET_ID_EXT:
-                self.is_specialized = True
+                self.offset_id = applied.value
 
     def __str__(self) -> str:
         return f"%{self.type.id}" if self.struct is NO_TYPE else f"member {self.index} of %{self.struct.id}"
@@ -77,7 +77,7 @@ class Layout:
     def __init__(self, of_type: Type) -> None:
         self.type = of_type
         self.size = 0  # Up to the end of the last scalar. A runtime array counts as empty.
-        self.reserved = 0  # The size, but a matrix or an array of them keeps the whole stride of its last column.
+        self.reserved = 0  # The size, but a matrix at its end keeps the whole stride of its last column.
         self.scalars = 0  # How many it holds. A pointer or a handle counts as one.
         self.count = 0
         self.stride = 0  # For a row-major matrix, that of its scalars: its columns are interleaved.
@@ -127,13 +127,21 @@ class Layout:
 class Layouts:
     """`lengths` maps the ids of array types to their lengths, for those that specialization decides.
 
-    Others of those are empty.
+    Others of those are empty. `amounts` has bytes by id: the sizes of descriptor types, and the values of constants
+    that give offsets and strides.
     """
 
-    def __init__(self, module: Module, lengths: dict[int, int] | None = None, measure: int = DECORATED) -> None:
+    def __init__(
+        self,
+        module: Module,
+        lengths: dict[int, int] | None = None,
+        measure: int = DECORATED,
+        amounts: dict[int, int] | None = None,
+    ) -> None:
         self._module = module
         self._lengths = {} if lengths is None else lengths
         self._measure = measure
+        self._amounts = {} if amounts is None else amounts
         self._is_decorated = measure in (DECORATED, AT_LEAST)
         self._known: dict[_Key, Layout] = {}
         self._fields: dict[int, list[Field]] = {}
@@ -155,8 +163,18 @@ class Layouts:
         found = self._fields.get(struct.id)
         if found is None:
             found = [Field(self._module, member, struct, index) for index, member in enumerate(struct.members)]
+            for field in found if self._amounts else []:
+                field.offset = self._amounts.get(field.offset_id, field.offset)
             self._fields[struct.id] = found
         return found
+
+    def stated_stride(self, array: Type) -> int:
+        """ABSENT if it has none, or one that is not known yet."""
+        annotations = self._module.annotations
+        stride = annotations.value(array.id, Decoration.ARRAY_STRIDE)
+        if stride == ABSENT:
+            return self._amounts.get(annotations.value(array.id, Decoration.ARRAY_STRIDE_ID_EXT), ABSENT)
+        return stride
 
     def leaf_size(self, leaf: Type) -> int:
         """Of what is no composite."""
@@ -166,6 +184,8 @@ class Layouts:
             return leaf.count * self.leaf_size(leaf.element)
         if leaf.width or self._measure != AT_LEAST:
             return scalar_bytes(leaf)
+        if leaf.id in self._amounts:
+            return self._amounts[leaf.id]
         is_image = leaf.opcode in (op.TYPE_IMAGE, op.TYPE_SAMPLER, op.TYPE_SAMPLED_IMAGE)
         for model in self._module.memory_model.instructions():
             if leaf.is_pointer and model.opcode == op.MEMORY_MODEL:
@@ -217,13 +237,14 @@ class Layouts:
             if offset == ABSENT:
                 offset = 0 if self._measure == AT_LEAST else layout.size
             layout.offsets.append(offset)
-            layout.size = layout.reserved = max(layout.size, offset + member.size)
+            layout.size = max(layout.size, offset + member.size)
+            layout.reserved = max(layout.reserved, offset + member.reserved)
             layout.scalars += member.scalars
 
     def _place_elements(self, layout: Layout, element: Layout, stride: int, is_row_major: bool) -> None:
         whole = layout.type
         if whole.is_array and self._is_decorated:
-            stride = self._module.annotations.value(whole.id, Decoration.ARRAY_STRIDE)
+            stride = self.stated_stride(whole)
         elif whole.is_matrix and is_row_major:
             layout.is_row_major = True
             stride = element.element.size

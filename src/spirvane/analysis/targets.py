@@ -54,7 +54,11 @@ _TARGET_ROWS: Final[list[tuple[tuple[int, ...], tuple[int, ...], str]]] = [
         VARIABLES,
         "a variable",
     ),
-    ((Decoration.ROW_MAJOR, Decoration.COL_MAJOR, Decoration.MATRIX_STRIDE), (), "a member of a struct"),
+    (
+        (Decoration.ROW_MAJOR, Decoration.COL_MAJOR, Decoration.MATRIX_STRIDE, Decoration.OFFSET_ID_EXT),
+        (),
+        "a member of a struct",
+    ),
 ]  # fmt: skip
 _TARGETS: Final = {decoration: row for row in _TARGET_ROWS for decoration in row[0]}
 

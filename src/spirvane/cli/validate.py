@@ -14,7 +14,7 @@ from spirvane.formats.source import read_source
 from spirvane.grammar.environments import DEFAULT_ENVIRONMENT, find_environment
 from spirvane.validator.driver import check_binary
 from spirvane.validator.newer import unknown_extensions
-from spirvane.validator.options import LIMITS, SWITCHES, Options
+from spirvane.validator.options import DESCRIPTOR_LAYOUTS, LIMITS, SWITCHES, Options
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -36,6 +36,9 @@ def new_parser() -> ArgumentParser:
     for name, (limit, what) in LIMITS.items():
         text = f"allow this many {what} (default: {limit})"
         parser.add_argument("--" + name.replace("_", "-"), type=flags.whole, default=limit, metavar="N", help=text)
+    for name, what in DESCRIPTOR_LAYOUTS.items():
+        text = f"check descriptor heaps with this size and alignment for {what}"
+        parser.add_argument("--" + name.replace("_", "-"), type=_descriptor_layout, metavar="SIZE:ALIGN", help=text)
     return parser
 
 
@@ -44,8 +47,19 @@ def main(arguments: list[str]) -> int:
         return _check(arguments, {})
     options = new_parser().parse_intermixed_args(arguments)
 
-    rules: dict[str, object] = {name: getattr(options, name) for name in [*SWITCHES, *LIMITS]}
+    rules: dict[str, object] = {name: getattr(options, name) for name in [*SWITCHES, *LIMITS, *DESCRIPTOR_LAYOUTS]}
     return _check(options.inputs, rules, options.target_env, options.max_errors, options.jobs, options.format)
+
+
+def _descriptor_layout(text: str) -> tuple[int, int]:
+    from argparse import ArgumentTypeError
+
+    from spirvane.cli.flags import positive
+
+    size, colon, alignment = text.partition(":")
+    if not colon:
+        raise ArgumentTypeError(f"expected SIZE:ALIGN, such as 32:16, found {text!r}")
+    return positive(size), positive(alignment)
 
 
 def _check(

@@ -77,6 +77,11 @@ class Bitcast:
     OPERAND: Final = 0
 
 
+class BitcastExtractEXT:
+    BASE: Final = 0
+    OFFSET: Final = 1
+
+
 class Branch:
     TARGET_LABEL: Final = 0
 
@@ -158,6 +163,10 @@ class ConvertFToS:
 
 class ConvertPtrToU:
     POINTER: Final = 0
+
+
+class CooperativeMatrixConvertUseEXT:
+    MATRIX: Final = 0
 
 
 class CooperativeMatrixLengthKHR:
@@ -535,6 +544,29 @@ class GraphConstantARM:
     GRAPH_CONSTANT_ID: Final = 0
 
 
+class GraphDebugGraph:
+    SET: Final = 0
+    INSTRUCTION: Final = 1
+    GRAPH: Final = 2
+    NAME: Final = 3
+
+
+class GraphDebugOperation:
+    SET: Final = 0
+    INSTRUCTION: Final = 1
+    DEBUG_GRAPH: Final = 2
+    NAME: Final = 3
+    INSTRUCTIONS: Final = 4
+
+
+class GraphDebugTensor:
+    SET: Final = 0
+    INSTRUCTION: Final = 1
+    TENSOR: Final = 2
+    NAME: Final = 3
+    INDEX: Final = 4
+
+
 class GraphEntryPointARM:
     GRAPH: Final = 0
     NAME: Final = 1
@@ -606,6 +638,15 @@ class ImageGather:
     COMPONENT: Final = 2
     IMAGE_OPERANDS: Final = 3
     PARAMETERS: Final = 4
+
+
+class ImageGatherQCOM:
+    SAMPLED_IMAGE: Final = 0
+    COORDINATE: Final = 1
+    COMPONENT: Final = 2
+    MODE: Final = 3
+    IMAGE_OPERANDS: Final = 4
+    PARAMETERS: Final = 5
 
 
 class ImageQueryFormat:
@@ -823,6 +864,22 @@ class Phi:
     VARIABLE: Final = 0
 
 
+class PredicatedLoadINTEL:
+    POINTER: Final = 0
+    PREDICATE: Final = 1
+    DEFAULT_VALUE: Final = 2
+    MEMORY_ACCESS: Final = 3
+    PARAMETERS: Final = 4
+
+
+class PredicatedStoreINTEL:
+    POINTER: Final = 0
+    OBJECT: Final = 1
+    PREDICATE: Final = 2
+    MEMORY_ACCESS: Final = 3
+    PARAMETERS: Final = 4
+
+
 class PtrEqual:
     OPERAND_1: Final = 0
     OPERAND_2: Final = 1
@@ -834,6 +891,17 @@ class RawAccessChainNV:
     ELEMENT_INDEX: Final = 2
     BYTE_OFFSET: Final = 3
     RAW_ACCESS_CHAIN_OPERANDS: Final = 4
+
+
+class RayQueryInitializeKHR:
+    RAY_QUERY: Final = 0
+    ACCEL: Final = 1
+    RAY_FLAGS: Final = 2
+    CULL_MASK: Final = 3
+    RAY_ORIGIN: Final = 4
+    RAY_T_MIN: Final = 5
+    RAY_DIRECTION: Final = 6
+    RAY_T_MAX: Final = 7
 
 
 class RayQueryProceedKHR:
@@ -941,6 +1009,20 @@ class TensorWriteARM:
     OBJECT: Final = 2
     TENSOR_OPERANDS: Final = 3
     PARAMETERS: Final = 4
+
+
+class TraceRayKHR:
+    ACCEL: Final = 0
+    RAY_FLAGS: Final = 1
+    CULL_MASK: Final = 2
+    SBT_OFFSET: Final = 3
+    SBT_STRIDE: Final = 4
+    MISS_INDEX: Final = 5
+    RAY_ORIGIN: Final = 6
+    RAY_TMIN: Final = 7
+    RAY_DIRECTION: Final = 8
+    RAY_TMAX: Final = 9
+    PAYLOAD: Final = 10
 
 
 class TypeArray:

@@ -2667,7 +2667,7 @@ EXTENDED_SETS: Final[dict[str, dict[int, str]]] = {
     "NonSemantic.Graph.DebugInfo.": {
         1: "DebugGraph||tr|0::Set;7::Instruction;0::Graph;0::Name;0:*:Later|1.0|||",
         2: "DebugOperation||tr|0::Set;7::Instruction;0::Debug Graph;0::Name;0:*:Instructions|1.0|||",
-        3: "DebugTensor||tr|0::Set;7::Instruction;0::Tensor;0::Name;0:*:Later|1.0|||",
+        3: "DebugTensor||tr|0::Set;7::Instruction;0::Tensor;0::Name;0:?:Index;0:*:Later|1.0|||",
     },
     "NonSemantic.DebugBreak": {
         1: "DebugBreak||tr|0::Set;7::Instruction;0:*:Later|1.0|||",

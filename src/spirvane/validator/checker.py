@@ -16,7 +16,7 @@ from spirvane.grammar.enums import AddressingModel, Capability, ExecutionModel, 
 from spirvane.grammar.environments import Environment
 from spirvane.grammar.lookup import opcode_table, spell
 from spirvane.grammar.operands import ExtInst, FunctionCall, OpExecutionMode, OpMemoryModel, Variable
-from spirvane.ir.code import Function, Instruction
+from spirvane.ir.code import NO_ID, Function, Instruction
 from spirvane.ir.constants import NOT_CONSTANT
 from spirvane.ir.definitions import is_extended
 from spirvane.ir.module import Module
@@ -84,6 +84,7 @@ class Checker:
         self._calls: CallGraph | None = None
         self._reaching: dict[Function, int] | None = None
         self._alike: list[int] = []
+        self._graphs: dict[int, int] = {}
         self._distinct: dict[int, list[EntryPoint]] = {}
         self._paths: dict[tuple[int, int], str] = {}
         self._declarations: dict[object, Instruction] = {}
@@ -186,6 +187,16 @@ class Checker:
             for user in self.users(function.id)
             if user.opcode == op.FUNCTION_CALL and user.operands[FunctionCall.FUNCTION] == function.id and user.in_block
         ]
+
+    def graph_of(self, result_id: int) -> int:
+        """The OpGraphARM that defines an id, or is it. NO_ID if there is none."""
+        if not self._graphs:
+            graph = NO_ID
+            for instruction in self.module.graphs.instructions():
+                if instruction.opcode in (op.GRAPH_ARM, op.GRAPH_END_ARM):
+                    graph = instruction.result_id
+                self._graphs[instruction.result_id] = graph
+        return self._graphs.get(result_id, NO_ID)
 
     def only_describes(self, instruction: Instruction) -> bool:
         """Whether it is an annotation or debug information, which may mention any id."""

@@ -69,7 +69,7 @@ FAMILIES: Final[list[Register | OnDemand]] = [
     branches.register,
     control_flow.register,
     limits.register,
-    OnDemand("miscellaneous", "Miscellaneous Line MemberName Lifetime Abort Kill Invocation"),
+    OnDemand("miscellaneous", "Miscellaneous Line SourceContinued MemberName Lifetime Abort Kill Invocation"),
     # Operations.
     OnDemand("arithmetic", "Arithmetic Reserved"),
     OnDemand("bitwise", "Bit"),

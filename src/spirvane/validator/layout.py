@@ -105,6 +105,8 @@ def _section(stream: Stream, instruction: Instruction, current: int) -> int:
         return section_of(opcode)
     if opcode in (op.ALIAS_DOMAIN_DECL_INTEL, op.ALIAS_SCOPE_DECL_INTEL, op.ALIAS_SCOPE_LIST_DECL_INTEL):
         return GLOBALS_SECTION if current >= GLOBALS_SECTION else section_of(op.DECORATE)
+    if opcode in (op.LINE, op.NO_LINE) and current == _GRAPHS:
+        return _FUNCTIONS
     if _may_follow_function(stream, instruction):
         return max(current, GLOBALS_SECTION)
     if opcode in (op.GRAPH_ENTRY_POINT_ARM, op.GRAPH_ARM):

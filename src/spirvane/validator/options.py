@@ -20,6 +20,14 @@ SWITCHES: Final = {
     "before_hlsl_legalization": "allow what an HLSL compiler emits for --legalize-hlsl to mend",
 }
 
+# Each takes a size and an alignment in bytes, as the device reports them for the descriptors in a heap.
+DESCRIPTOR_LAYOUTS: Final = {
+    "buffer_descriptor_layout": "buffers and acceleration structures",
+    "image_descriptor_layout": "images and sampled images",
+    "sampler_descriptor_layout": "samplers",
+    "tensor_descriptor_layout": "tensors",
+}
+
 # Set by the optimizer alone, for what compilers emit and spirv-val refuses even before legalization.
 WILL_BE_LEGALIZED: Final = "will_be_legalized"
 # Set by reflection alone: glslang declares a counter after the buffer whose decoration names it.
@@ -42,9 +50,14 @@ LIMITS: Final = {
 @final
 class Options:
     def __init__(self, given: dict[str, object]) -> None:
+        self.descriptor_layouts: dict[str, tuple[int, int]] = {}
         for name, value in given.items():
-            if name not in SWITCHES and name not in LIMITS and name not in (WILL_BE_LEGALIZED, ALLOW_LATE_COUNTERS):
-                raise UsageError(f"the validator has no option {name!r}; use {', '.join([*SWITCHES, *LIMITS])}")
+            if name in DESCRIPTOR_LAYOUTS:
+                if value is not None:
+                    self.descriptor_layouts[name] = _size_and_alignment(name, value)
+            elif name not in SWITCHES and name not in LIMITS and name not in (WILL_BE_LEGALIZED, ALLOW_LATE_COUNTERS):
+                known = ", ".join([*SWITCHES, *LIMITS, *DESCRIPTOR_LAYOUTS])
+                raise UsageError(f"the validator has no option {name!r}; use {known}")
             if name in LIMITS and not (isinstance(value, int) and value >= 0):
                 raise UsageError(f"{name} must be a whole number, found {value!r}")
 
@@ -71,6 +84,14 @@ class Options:
         self.max_control_flow_nesting_depth = _limit(given, "max_control_flow_nesting_depth")
         self.max_access_chain_indexes = _limit(given, "max_access_chain_indexes")
         self.max_id_bound = _limit(given, "max_id_bound")
+
+
+def _size_and_alignment(name: str, value: object) -> tuple[int, int]:
+    if isinstance(value, (tuple, list)) and len(value) == 2:
+        size, alignment = value
+        if isinstance(size, int) and isinstance(alignment, int) and size > 0 and alignment > 0:
+            return size, alignment
+    raise UsageError(f"{name} must be a size and an alignment above 0, such as (32, 16), found {value!r}")
 
 
 def _limit(given: dict[str, object], name: str) -> int:

@@ -1,6 +1,6 @@
 """Sets of types, written as short text.
 
-    bool  int  uint  float  fp     A scalar. `float` is IEEE 754; `fp` also takes bfloat16 and 8-bit floats.
+    bool  int  uint  float  fp     A scalar. `float` is IEEE 754; `fp` also takes the other encodings.
     number  scalar                 int|float, and bool|int|float.
     int32  float16/32              Of these widths.
     ints  floats16/32              A scalar or a vector of them.
@@ -18,6 +18,7 @@ from __future__ import annotations
 from typing import Final, final
 
 from spirvane.grammar import op
+from spirvane.grammar.enums import FPEncoding
 from spirvane.grammar.lookup import CORE
 from spirvane.ir.types import IEEE, Type
 from spirvane.validator.faults import either
@@ -58,6 +59,11 @@ def is_vector(found: Type) -> bool:
 
 def is_cooperative_matrix(found: Type) -> bool:
     return found.opcode in (op.TYPE_COOPERATIVE_MATRIX_KHR, op.TYPE_COOPERATIVE_MATRIX_NV)
+
+
+def is_microscaling(scalar: Type) -> bool:
+    """Whether it is a float of the Open Compute Project's MX formats, which are mostly there to be converted from."""
+    return FPEncoding.FLOAT6E2M3_EXT <= scalar.encoding <= FPEncoding.MX_INT8_EXT
 
 
 def scalar_of(found: Type) -> Type:

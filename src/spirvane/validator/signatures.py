@@ -24,7 +24,7 @@ from __future__ import annotations
 from typing import Final, final
 
 from spirvane.grammar import kind, op
-from spirvane.grammar.enums import Capability, CooperativeMatrixUse
+from spirvane.grammar.enums import Capability, CooperativeMatrixUse, Decoration
 from spirvane.grammar.lookup import CORE, InstructionSet, enumeration, spell
 from spirvane.grammar.operands import ExtInst
 from spirvane.ir.code import TYPE_OPERAND, Instruction
@@ -67,13 +67,27 @@ def may_be_equal(first: int, second: int) -> bool:
     return first == second or NOT_CONSTANT in (first, second)
 
 
-def _same_shape(cx: Checker, found: Type, other: Type, may_change_use: bool) -> bool:
+def converts_matrices(opcode: int) -> bool:
+    """Whether it may change the use of a cooperative matrix, and be decorated to transpose it."""
+    return op.CONVERT_F_TO_U <= opcode <= op.F_CONVERT or opcode == op.COOPERATIVE_MATRIX_CONVERT_USE_EXT
+
+
+def _may_change_use(cx: Checker, source: Type, result: Type) -> bool:
+    goes_both_ways = cx.has_capability(Capability.COOPERATIVE_MATRIX_CONVERSIONS_EXT)
+    if matrix_parameter(cx, source, USE) == CooperativeMatrixUse.MATRIX_ACCUMULATOR_KHR:
+        return goes_both_ways or cx.has_capability(Capability.COOPERATIVE_MATRIX_CONVERSIONS_NV)
+    return goes_both_ways and matrix_parameter(cx, result, USE) == CooperativeMatrixUse.MATRIX_ACCUMULATOR_KHR
+
+
+def _same_shape(cx: Checker, found: Type, other: Type, user: Instruction) -> bool:
     if is_cooperative_matrix(found) or is_cooperative_matrix(other):
         if found.opcode != other.opcode:
             return False
-        is_accumulator = matrix_parameter(cx, found, USE) == CooperativeMatrixUse.MATRIX_ACCUMULATOR_KHR
-        for index in range(SCOPE, USE if may_change_use and is_accumulator else USE + 1):
-            if not may_be_equal(matrix_parameter(cx, found, index), matrix_parameter(cx, other, index)):
+        converts = converts_matrices(user.opcode)
+        transposes = converts and cx.annotations.has(user.result_id, Decoration.COOPERATIVE_MATRIX_TRANSPOSE_EXT)
+        for index in range(SCOPE, USE if converts and _may_change_use(cx, found, other) else USE + 1):
+            facing = ROWS + COLUMNS - index if transposes and index in (ROWS, COLUMNS) else index
+            if not may_be_equal(matrix_parameter(cx, found, index), matrix_parameter(cx, other, facing)):
                 return False
         return True
     if lanes_of(found) == lanes_of(other):
@@ -157,12 +171,10 @@ class _Relation(_Clause):
         if self._measure == _COUNT:
             return found.count == other.count or not (found.count and other.count)
         if self._measure == _SHAPE:
-            converts = op.CONVERT_F_TO_U <= instruction.opcode <= op.F_CONVERT
-            may_change_use = converts and cx.has_capability(Capability.COOPERATIVE_MATRIX_CONVERSIONS_NV)
-            return _same_shape(cx, found, other, may_change_use)
+            return _same_shape(cx, found, other, instruction)
         if self._measure == _LIKENESS and found.opcode == other.opcode and found.element is other.element:
             is_sized_by_ids = is_cooperative_matrix(found) or found.opcode == op.TYPE_VECTOR_ID_EXT
-            return is_sized_by_ids and _same_shape(cx, found, other, False)
+            return is_sized_by_ids and _same_shape(cx, found, other, instruction)
         return False
 
 

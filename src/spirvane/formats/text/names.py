@@ -29,6 +29,8 @@ _INTEGERS: Final = {8: "char", 16: "short", 32: "int", 64: "long"}
 _FLOATS: Final = {16: "half", 32: "float", 64: "double"}
 _ENCODINGS: Final = {
     FPEncoding.B_FLOAT16_KHR: "bfloat16", FPEncoding.FLOAT8E4M3_EXT: "fp8e4m3", FPEncoding.FLOAT8E5M2_EXT: "fp8e5m2",
+    FPEncoding.FLOAT4E2M1_EXT: "fp4e2m1", FPEncoding.FLOAT6E2M3_EXT: "fp6e2m3", FPEncoding.FLOAT6E3M2_EXT: "fp6e3m2",
+    FPEncoding.FLOAT8_UNSIGNED_E8M0_EXT: "fp8e8m0", FPEncoding.MX_INT8_EXT: "mxint8",
 }  # fmt: skip
 # By the grammar's name in lower case, without any gl_ or KHR. Other built-ins give no name.
 _BUILT_INS: Final = {

@@ -72,13 +72,13 @@ class NumberType:
 class FloatType(NumberType):
     """Infinities and NaNs are hex floats whose exponent is one more than any finite value's."""
 
-    def __init__(self, width: int, fraction_bits: int, has_infinity: bool = True) -> None:
+    def __init__(self, width: int, fraction_bits: int, has_infinity: bool = True, has_nan: bool = True) -> None:
         super().__init__(width, False)
         self._fraction_bits = fraction_bits
         self._sign = 1 << (width - 1)
         self._bias = (1 << (width - fraction_bits - 2)) - 1
         # The least pattern that is not a finite number. With no infinity, that is the only NaN.
-        self._overflow = self._sign - (1 << fraction_bits if has_infinity else 1)
+        self._overflow = self._sign - (1 << fraction_bits if has_infinity else int(has_nan))
 
     def format(self, words: int) -> str:
         if words >> self.width:
@@ -117,6 +117,8 @@ class FloatType(NumberType):
             raise ValueError("a decimal or hex float, such as 1.5 or 0x1.8p+0")
         _, whole, fraction, exponent = match.groups("")
         magnitude = self._truncate(int(whole + fraction, 16), int(exponent) - 4 * len(fraction))
+        if magnitude >= self._sign == self._overflow:
+            raise ValueError(f"a number within the range of a {self.width}-bit float")
         return sign | (magnitude if magnitude < self._sign else self._overflow)
 
     def _parse_decimal(self, text: str) -> int:
@@ -136,6 +138,29 @@ class FloatType(NumberType):
         biased = max(1, significand.bit_length() - 1 + exponent + self._bias)
         shift = exponent + self._fraction_bits + self._bias - biased
         return ((biased - 1) << self._fraction_bits) + (significand << shift if shift >= 0 else significand >> -shift)
+
+
+@final
+class MicroscalingByte(NumberType):
+    """The two MX formats that are not laid out as floats: a bare exponent, and a signed count of 64ths."""
+
+    def __init__(self, is_exponent: bool) -> None:
+        super().__init__(8, False)
+        self._is_exponent = is_exponent
+
+    def _value(self, bits: int) -> float:
+        return math.ldexp(1.0, bits - 127) if self._is_exponent else to_signed(bits, 8) / 64
+
+    def format(self, words: int) -> str:
+        return "" if words >> 8 else re.sub(r"\.?0*p", "p", self._value(words).hex())
+
+    def parse(self, text: str) -> int:
+        try:
+            value = float.fromhex(text) if re.fullmatch(_HEX_FLOAT, text) else float(text)
+            return [self._value(bits) for bits in range(256)].index(value)
+        except (ValueError, OverflowError):
+            wanted = "a power of 2 from 0x1p-127 up" if self._is_exponent else "a multiple of 1/64 from -2 to below 2"
+            raise ValueError(wanted) from None
 
 
 def numeral(number: i64) -> str:
@@ -190,13 +215,18 @@ WORD: Final = NumberType(32, False)
 SIGNED_WORD: Final = NumberType(32, True)
 SINGLE: Final = FloatType(32, 23)
 _NO_ENCODING: Final = -1
-_FLOAT_TYPES: Final = {
+_FLOAT_TYPES: Final[dict[tuple[int, int], NumberType]] = {
     (16, _NO_ENCODING): FloatType(16, 10),
     (32, _NO_ENCODING): SINGLE,
     (64, _NO_ENCODING): FloatType(64, 52),
     (16, FPEncoding.B_FLOAT16_KHR): FloatType(16, 7),
     (8, FPEncoding.FLOAT8E4M3_EXT): FloatType(8, 3, has_infinity=False),
     (8, FPEncoding.FLOAT8E5M2_EXT): FloatType(8, 2),
+    (8, FPEncoding.FLOAT8_UNSIGNED_E8M0_EXT): MicroscalingByte(is_exponent=True),
+    (8, FPEncoding.MX_INT8_EXT): MicroscalingByte(is_exponent=False),
+    (6, FPEncoding.FLOAT6E2M3_EXT): FloatType(6, 3, has_infinity=False, has_nan=False),
+    (6, FPEncoding.FLOAT6E3M2_EXT): FloatType(6, 2, has_infinity=False, has_nan=False),
+    (4, FPEncoding.FLOAT4E2M1_EXT): FloatType(4, 1, has_infinity=False, has_nan=False),
 }
 
 

@@ -76,7 +76,7 @@ def check_untyped_chain(cx: Checker, chain: Instruction) -> None:
         cx.wrong_operand(chain, UntypedAccessChainKHR.BASE, "a pointer")
     else:
         actual = _stated_pointee(cx, chain.operands[UntypedAccessChainKHR.BASE])
-        if actual is not viewed and (is_block_array(cx, viewed) or is_block_array(cx, actual)):
+        if actual not in (viewed, NO_TYPE) and (is_block_array(cx, viewed) or is_block_array(cx, actual)):
             message = f"an array of blocks cannot be reinterpreted, but Base Type is {viewed} and Base holds {actual}"
             cx.error("operand-type", chain, message)
         else:

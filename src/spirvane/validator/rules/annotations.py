@@ -108,7 +108,10 @@ def check_group_decorate(cx: Checker, instruction: Instruction) -> None:
         for index in range(GroupMemberDecorate.TARGETS, len(instruction.operands), 2):
             _check_member(cx, instruction, index)
     else:
-        for target in instruction.operands[GroupDecorate.TARGETS :]:
+        targets = instruction.operands[GroupDecorate.TARGETS :]
+        if len(set(targets)) < len(targets):
+            cx.error("decoration", instruction, "OpGroupDecorate cannot name a target twice")
+        for target in targets:
             if cx.definition(target).opcode == op.DECORATION_GROUP:
                 cx.error("decoration", instruction, f"a group cannot decorate %{target}, which is a group too")
 

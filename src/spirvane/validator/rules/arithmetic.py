@@ -55,7 +55,7 @@ ROWS: Final = (
     Row("FAdd FSub FDiv FNegate", "floats|coop<float> <- ~R, ~R"),
     Row("FMul", "floats|coopkhr<float> <- ~R, ~R"),
     Row("FRem FMod", "floats <- =R, =R"),
-    Row("FmaKHR", "fps|coop<fp> <- ~R, ~R, ~R"),
+    Row("FmaKHR", "fps16/32/64|coop<fp16/32/64> <- ~R, ~R, ~R"),
     Row("IAdd ISub SDiv SNegate", f"ints|coop<int> <- {_INTEGER}, {_INTEGER}"),
     Row("IMul", f"ints|coopkhr<int> <- {_INTEGER}, {_INTEGER}"),
     Row("SRem SMod", "ints <- ints shape=R width=R, ints shape=R width=R"),
@@ -64,7 +64,7 @@ ROWS: Final = (
     Row("IAddCarry ISubBorrow UMulExtended", "struct2 0:uints 1=R.0 <- =R.0, =R.0"),
     Row("SMulExtended", "struct2 0:ints 1=R.0 <- =R.0, =R.0"),
     # Linear algebra
-    Row("Dot", "fp <- vec element=R, vec element=R shape=A", _check_dot),
+    Row("Dot", "fp16/32/64 <- vec element=R, vec element=R shape=A", _check_dot),
     Row("VectorTimesScalar", "vec<float> <- ~R, =R.element"),
     Row("MatrixTimesScalar", "mat<vec<float>>|coop <- =R, =R.scalar"),
     Row("VectorTimesMatrix", "vec<float> <- vec element=R.element, mat scalar=R.element count=R element.count=A"),

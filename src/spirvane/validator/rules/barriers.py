@@ -38,6 +38,16 @@ def _check_control(cx: Checker, instruction: Instruction) -> None:
     _check_memory(cx, instruction)
 
 
+def _check_split(cx: Checker, instruction: Instruction) -> None:
+    models = (ExecutionModel.GL_COMPUTE, ExecutionModel.KERNEL)
+    if not cx.require_models(instruction, models, "", "VUID-StandaloneSpirv-SplitBarrierEXT-13552"):
+        return
+    if check_scope(cx, instruction, ControlBarrier.EXECUTION) and cx.is_vulkan:
+        scopes, vuid = (Scope.WORKGROUP, Scope.SUBGROUP), "VUID-StandaloneSpirv-OpControlBarrierArriveEXT-13553"
+        require_scope(cx, instruction, ControlBarrier.EXECUTION, scopes, "the execution scope", vuid)
+    _check_memory(cx, instruction)
+
+
 def _check_clock(cx: Checker, instruction: Instruction) -> None:
     if not check_scope(cx, instruction, ReadClockKHR.SCOPE):
         return
@@ -50,6 +60,7 @@ def _check_clock(cx: Checker, instruction: Instruction) -> None:
 
 ROWS: Final = (
     Row("ControlBarrier", "_", _check_control),
+    Row("ControlBarrierArriveEXT ControlBarrierWaitEXT", "_", _check_split),
     Row("MemoryBarrier", "_", _check_memory),
     Row("NamedBarrierInitialize", "NamedBarrier <- int32"),
     Row("MemoryNamedBarrier", "NamedBarrier", _check_memory),

@@ -9,10 +9,12 @@ from __future__ import annotations
 from typing import Final, final
 
 from spirvane.analysis.layout import AT_LEAST, Field, Layouts
-from spirvane.analysis.variables import is_storage_buffer, is_variable, stored_type
+from spirvane.analysis.variables import is_block, is_variable, stored_type
 from spirvane.grammar import op
 from spirvane.grammar.enums import Capability, Decoration, StorageClass
 from spirvane.grammar.operands import (
+    AbortKHR,
+    ConstantSizeOfEXT,
     Load,
     Store,
     TypePointer,
@@ -21,6 +23,7 @@ from spirvane.grammar.operands import (
 )
 from spirvane.ir.annotations import ABSENT
 from spirvane.ir.code import Instruction
+from spirvane.ir.constants import NOT_CONSTANT
 from spirvane.ir.types import NO_TYPE, Type
 from spirvane.validator.checker import Checker
 from spirvane.validator.rulebook import Rulebook
@@ -32,16 +35,32 @@ _SCALAR: Final = 2
 _NAMES: Final = ("std140", "std430", "scalar")
 _ROW: Final = 16  # In bytes: what std140 rounds up to, and what a relaxed vector must not straddle.
 
+# The option that measures each type of descriptor in a heap, and the rule on its alignment.
+_DESCRIPTORS: Final = {
+    op.TYPE_SAMPLER: ("sampler_descriptor_layout", "VUID-RuntimeSpirv-samplerDescriptorAlignment-11476"),
+    op.TYPE_IMAGE: ("image_descriptor_layout", "VUID-RuntimeSpirv-imageDescriptorAlignment-11477"),
+    op.TYPE_SAMPLED_IMAGE: ("image_descriptor_layout", "VUID-RuntimeSpirv-imageDescriptorAlignment-11477"),
+    op.TYPE_BUFFER_EXT: ("buffer_descriptor_layout", "VUID-RuntimeSpirv-bufferDescriptorAlignment-11478"),
+    op.TYPE_ACCELERATION_STRUCTURE_KHR: (
+        "buffer_descriptor_layout",
+        "VUID-RuntimeSpirv-bufferDescriptorAlignment-11479",
+    ),
+    op.TYPE_TENSOR_ARM: ("tensor_descriptor_layout", ""),
+}
+
 
 def register(rules: Rulebook) -> None:
     rules.on_module(check_layouts)
 
 
 def check_layouts(cx: Checker) -> None:
-    blocks = _Blocks(cx)
+    if not cx.is_vulkan or cx.options.skip_block_layout:
+        return
+    blocks, guilty = _Blocks(cx), {fault.instruction for fault in cx.faults}
     for declaration in cx.globals:
-        if is_variable(declaration):
-            blocks.check_variable(declaration)
+        if is_variable(declaration) and needs_layout(cx, declaration) and declaration not in guilty:
+            held = _without_descriptor_array(cx, stored_type(cx.module, declaration))
+            blocks.check(declaration, declaration.operands[Variable.STORAGE_CLASS], held)
         elif (
             declaration.opcode == op.TYPE_POINTER
             and declaration.operands[TypePointer.STORAGE_CLASS] == StorageClass.PHYSICAL_STORAGE_BUFFER
@@ -51,17 +70,35 @@ def check_layouts(cx: Checker) -> None:
                 if user.type_id == pointer.id:
                     blocks.check(user, pointer.storage_class, pointer.element)
                     break
-    if cx.is_vulkan and cx.has_capability(Capability.UNTYPED_POINTERS_KHR):
+    if cx.has_capability(Capability.UNTYPED_POINTERS_KHR) or cx.has_capability(Capability.ABORT_KHR):
         for instruction in cx.instructions:
-            storage_class, viewed = untyped_view(cx, instruction)
-            if viewed is not NO_TYPE:
-                is_descriptor_array = viewed.is_array and cx.annotations.has(viewed.element.id, Decoration.BLOCK)
-                blocks.check(instruction, storage_class, viewed.element if is_descriptor_array else viewed)
+            storage_class, viewed = _view(cx, instruction)
+            if instruction.opcode == op.ABORT_KHR:
+                blocks.check(instruction, storage_class, cx.types.get(instruction.operands[AbortKHR.MESSAGE_TYPE]))
+            elif viewed is not NO_TYPE and (
+                storage_class == StorageClass.UNIFORM_CONSTANT or is_laid_out(cx, storage_class)
+            ):
+                blocks.check(instruction, storage_class, _without_descriptor_array(cx, viewed))
 
 
-def untyped_view(cx: Checker, instruction: Instruction) -> tuple[int, Type]:
-    """The class of the untyped pointer that an instruction goes through, and the type that it sees there."""
+def needs_layout(cx: Checker, variable: Instruction) -> bool:
+    storage_class = variable.operands[Variable.STORAGE_CLASS]
+    if storage_class == StorageClass.UNIFORM_CONSTANT:
+        return variable.opcode == op.UNTYPED_VARIABLE_KHR
+    if storage_class == StorageClass.WORKGROUP:
+        return cx.annotations.has(stored_type(cx.module, variable).id, Decoration.BLOCK)
+    return is_laid_out(cx, storage_class)
+
+
+def _without_descriptor_array(cx: Checker, declared: Type) -> Type:
+    return declared.element if declared.is_array and is_block(cx.module, declared.element) else declared
+
+
+def _view(cx: Checker, instruction: Instruction) -> tuple[int, Type]:
+    """The class of memory that no variable gives a type to, and the type that an instruction sees there."""
     opcode = instruction.opcode
+    if opcode == op.BUFFER_POINTER_EXT:
+        return cx.result_type(instruction).storage_class, cx.result_type(instruction).element
     if opcode in UNTYPED_CHAINS or opcode == op.UNTYPED_ARRAY_LENGTH_KHR:
         pointer = cx.operand_type(instruction, UntypedAccessChainKHR.BASE)
         viewed = cx.types.get(instruction.operands[UntypedAccessChainKHR.BASE_TYPE])
@@ -71,6 +108,25 @@ def untyped_view(cx: Checker, instruction: Instruction) -> tuple[int, Type]:
         viewed = cx.result_type(instruction) if opcode == op.LOAD else cx.operand_type(instruction, Store.OBJECT)
         return cx.operand_type(instruction, Load.POINTER).storage_class, viewed
     return StorageClass.FUNCTION, NO_TYPE
+
+
+def _amounts(cx: Checker) -> dict[int, int]:
+    """For `Layouts`: the sizes of descriptors, and the values of the ids that may give offsets and strides."""
+    amounts: dict[int, int] = {}
+    for declaration in cx.globals if cx.has_capability(Capability.DESCRIPTOR_HEAP_EXT) else []:
+        if declaration.opcode in _DESCRIPTORS:
+            amounts[declaration.result_id] = _descriptor_layout(cx, declaration.opcode)[0]
+        elif declaration.opcode == op.CONSTANT_SIZE_OF_EXT:
+            if size := amounts.get(declaration.operands[ConstantSizeOfEXT.TYPE]):
+                amounts[declaration.result_id] = size
+        elif (value := cx.integer_value(declaration.result_id)) != NOT_CONSTANT:
+            amounts[declaration.result_id] = value
+    return amounts
+
+
+def _descriptor_layout(cx: Checker, opcode: int) -> tuple[int, int]:
+    """The size and alignment, which only the device knows. Unless an option gives them, they are the least."""
+    return cx.options.descriptor_layouts.get(_DESCRIPTORS[opcode][0], (0, 1))
 
 
 def _inside_out(layouts: Layouts, outer: Type, known: dict[int, bool] | dict[int, int]) -> list[Type]:
@@ -91,30 +147,17 @@ class _Blocks:
 
     def __init__(self, cx: Checker) -> None:
         self._cx = cx
-        self._layouts = Layouts(cx.module, None, AT_LEAST)
+        self._layouts = Layouts(cx.module, None, AT_LEAST, _amounts(cx))
         self._is_complete: dict[int, bool] = {}
         self._packings: dict[int, _Packing] = {}
 
-    def check_variable(self, variable: Instruction) -> None:
-        cx, storage_class = self._cx, variable.operands[Variable.STORAGE_CLASS]
-        if not is_laid_out(cx, storage_class):
-            return
-        block = stored_type(cx.module, variable)
-        if block.is_array and storage_class != StorageClass.WORKGROUP:
-            block = block.element
-        is_block = block.is_struct and (
-            cx.annotations.has(block.id, Decoration.BLOCK)
-            or (storage_class == StorageClass.UNIFORM and is_storage_buffer(cx.module, storage_class, block))
-        )
-        if is_block and self._check_complete(variable, block) and cx.is_vulkan:
-            self.check(variable, storage_class, block)
-
     def check(self, user: Instruction, storage_class: int, declared: Type) -> None:
         cx, options = self._cx, self._cx.options
-        if options.skip_block_layout or not is_laid_out(cx, storage_class):
+        if not self._check_complete(user, declared.without_arrays()):
             return
         is_workgroup = storage_class == StorageClass.WORKGROUP
-        if options.workgroup_scalar_block_layout if is_workgroup else options.scalar_block_layout:
+        is_scalar = options.workgroup_scalar_block_layout if is_workgroup else options.scalar_block_layout
+        if is_scalar or user.opcode == op.ABORT_KHR:
             packing = _SCALAR
         elif storage_class != StorageClass.UNIFORM or options.uniform_buffer_standard_layout:
             packing = _BASE
@@ -124,25 +167,23 @@ class _Blocks:
             self._packings[packing] = _Packing(cx, self._layouts, packing)
         self._packings[packing].check(user, storage_class, declared)
 
-    def _check_complete(self, variable: Instruction, block: Type) -> bool:
+    def _check_complete(self, user: Instruction, block: Type) -> bool:
+        if not block.is_struct:
+            return True
         for struct in _inside_out(self._layouts, block, self._is_complete):
             is_complete = True
             for field in self._layouts.fields(struct):
                 missing = self._missing_decoration(field)
                 if missing:
                     fault = self._cx.error("block-layout", struct.definition, f"{field} lacks {missing}")
-                    fault.note(variable, f"%{variable.result_id} needs an explicit layout")
+                    fault.note(user, "this use needs an explicit layout")
                 is_complete = is_complete and not missing and self._is_complete.get(field.leaf.id, True)
             self._is_complete[struct.id] = is_complete
         return self._is_complete[block.id]
 
     def _missing_decoration(self, field: Field) -> str:
-        if field.is_specialized:
-            return ""
-        if field.offset == ABSENT:
+        if field.offset == ABSENT and not field.offset_id:
             return "an Offset"
-        if field.type.opcode == op.TYPE_ARRAY and not self._cx.annotations.has(field.type.id, Decoration.ARRAY_STRIDE):
-            return f"an ArrayStride on %{field.type.id}"
         if field.leaf.is_matrix and field.matrix_stride == ABSENT:
             return "a MatrixStride"
         return "RowMajor or ColMajor" if field.leaf.is_matrix and field.order == ABSENT else ""
@@ -179,7 +220,8 @@ class _Packing:
                 name = ("relaxed " if self._is_relaxed else "") + _NAMES[self._packing]
                 advice = self._advice(storage_class)
                 fault = self._cx.error("block-layout", declared.definition, problem, vuid)
-                fault.note(user, f"this use in {spell_classes(storage_class)} needs the {name} layout{advice}")
+                use = "message" if user.opcode == op.ABORT_KHR else f"use in {spell_classes(storage_class)}"
+                fault.note(user, f"this {use} needs the {name} layout{advice}")
 
     def _advice(self, storage_class: int) -> str:
         if self._packing == _SCALAR:
@@ -203,18 +245,17 @@ class _Packing:
         previous = None
         ordered = sorted(fields, key=_place_of_field)
         for field in ordered:
-            if field.is_specialized:
+            if field.offset == ABSENT:  # An id gives it, whose value is not known yet.
                 continue
-            if field.offset == ABSENT:
-                return f"{field} lacks an Offset", ""
             if field.type.opcode == op.TYPE_RUNTIME_ARRAY and field is not ordered[-1]:
                 problem = f"{field} is a runtime array, so it must have the highest Offset"
                 return problem, "VUID-StandaloneSpirv-OpTypeRuntimeArray-04680"
             if field.offset < free:
                 return f"{field} has Offset {field.offset}, but {previous} and its padding end at {free}", ""
             alignment, size = self._alignment(field), self._layouts.reserved_by(field)
-            problem = self._offset_problem(field, start, alignment, size) or self._stride_problem(field, alignment)
-            if problem:
+            if problem := self._offset_problem(field, start, alignment, size):
+                return f"{field} {problem}", _DESCRIPTORS.get(field.type.opcode, ("", ""))[1]
+            if problem := self._stride_problem(field, alignment):
                 return f"{field} {problem}", ""
             if field.leaf.is_struct:
                 self._visit_elements(field, start + field.offset)
@@ -238,8 +279,8 @@ class _Packing:
     def _stride_problem(self, field: Field, alignment: int) -> str:
         array = self._layouts.of_field(field) if field.type.is_array else None
         while array is not None and array.type.is_array:
-            stride, size = self._cx.annotations.value(array.type.id, Decoration.ARRAY_STRIDE), array.element.reserved
-            if stride == ABSENT and size:
+            stride, size = self._layouts.stated_stride(array.type), array.element.reserved
+            if stride == ABSENT and not self._cx.annotations.has(array.type.id, Decoration.ARRAY_STRIDE_ID_EXT):
                 return f"lacks an ArrayStride on %{array.type.id}"
             if stride != ABSENT and (stride == 0 or stride % alignment):
                 return f"must have an ArrayStride that is a positive multiple of {alignment}, found {stride}"
@@ -248,11 +289,18 @@ class _Packing:
             array = array.element
         if field.leaf.is_matrix and max(field.matrix_stride, 0) % alignment:
             return f"must have a MatrixStride that is a multiple of {alignment}, found {field.matrix_stride}"
+        if field.leaf.is_matrix and field.matrix_stride != ABSENT:
+            lanes = field.leaf.count if field.order == Decoration.ROW_MAJOR else field.leaf.element.count
+            size = lanes * self._layouts.leaf_size(field.leaf.scalar)
+            if field.matrix_stride < size:
+                return f"has MatrixStride {field.matrix_stride}, but its vectors take {size} bytes"
         return ""
 
     def _visit_elements(self, field: Field, start: int) -> None:
         starts, array = {start % _ROW}, self._layouts.of_field(field)
         while array.type.is_array:
+            if self._layouts.stated_stride(array.type) == ABSENT:  # Nobody knows yet where its elements start.
+                return
             if array.stride % _ROW:
                 steps = range(min(max(array.count, 1), _ROW))
                 starts = {(first + step * array.stride) % _ROW for first in starts for step in steps}
@@ -262,7 +310,7 @@ class _Packing:
 
     def _struct_alignment(self, outer: Type) -> int:
         for struct in _inside_out(self._layouts, outer, self._alignments):
-            alignment = _ROW if self._packing == _EXTENDED else 1
+            alignment = _ROW if self._packing == _EXTENDED and struct.members else 1
             for field in self._layouts.fields(struct):
                 alignment = max(alignment, self._alignment(field))
             self._alignments[struct.id] = alignment
@@ -277,6 +325,8 @@ class _Packing:
         else:
             lanes, scalar = (leaf.count, leaf.element) if _is_vector(leaf) else (1, leaf)
         alignment = self._layouts.leaf_size(scalar)
+        if leaf.opcode in _DESCRIPTORS and self._cx.has_capability(Capability.DESCRIPTOR_HEAP_EXT):
+            alignment = _descriptor_layout(self._cx, leaf.opcode)[1]
         if self._packing != _SCALAR and lanes != 1:
             alignment *= 2 if lanes == 2 else 4
         if self._packing == _EXTENDED and (leaf.is_matrix or field.type.is_array):

@@ -8,11 +8,11 @@ from spirvane.grammar import kind, op
 from spirvane.grammar.enums import AddressingModel, Capability, StorageClass
 from spirvane.grammar.environments import SPIRV_1_5
 from spirvane.grammar.lookup import spell
-from spirvane.grammar.operands import Bitcast, ConvertPtrToU, FConvert, GenericCastToPtrExplicit
+from spirvane.grammar.operands import Bitcast, BitcastExtractEXT, ConvertPtrToU, FConvert, GenericCastToPtrExplicit
 from spirvane.ir.code import Instruction
 from spirvane.ir.types import Type
 from spirvane.validator.checker import Checker
-from spirvane.validator.patterns import is_cooperative_matrix, is_vector, lanes_of, scalar_of
+from spirvane.validator.patterns import is_cooperative_matrix, is_microscaling, is_vector, lanes_of, scalar_of
 from spirvane.validator.rulebook import Rulebook
 from spirvane.validator.signatures import Row, register_rows
 
@@ -23,6 +23,33 @@ def _check_width_changes(cx: Checker, instruction: Instruction) -> None:
     if result.width == source.width and result.encoding == source.encoding:
         expected = f"of another width{' or encoding' if result.is_float else ''} than {result}"
         cx.wrong_operand(instruction, FConvert.FLOAT_VALUE, expected)
+
+
+def _check_integer_conversion(cx: Checker, instruction: Instruction) -> None:
+    for side in (cx.result_type(instruction), cx.operand_type(instruction, FConvert.FLOAT_VALUE)):
+        if cx.is_vulkan and is_microscaling(scalar_of(side)):
+            message = f"Vulkan has no conversion between {scalar_of(side)} and integers"
+            cx.error("environment", instruction, message, "VUID-StandaloneSpirv-OpConvertFToU-12465")
+
+
+def _check_float_conversion(cx: Checker, instruction: Instruction) -> None:
+    result = scalar_of(cx.result_type(instruction))
+    if cx.is_vulkan and is_microscaling(result):
+        message = f"Vulkan can convert from {result}, but not to it"
+        cx.error("environment", instruction, message, "VUID-StandaloneSpirv-OpFConvert-12466")
+    _check_width_changes(cx, instruction)
+
+
+def _check_extraction(cx: Checker, instruction: Instruction) -> None:
+    result = scalar_of(cx.result_type(instruction))
+    base = scalar_of(cx.operand_type(instruction, BitcastExtractEXT.BASE))
+    if cx.is_vulkan and not (result.is_float and result.width < 8):
+        cx.wrong_result(instruction, "made of 4- or 6-bit floats in Vulkan", "VUID-StandaloneSpirv-Result-12468")
+    elif cx.is_vulkan and not base.is_int:
+        vuid = "VUID-StandaloneSpirv-Base-12469"
+        cx.wrong_operand(instruction, BitcastExtractEXT.BASE, "made of integers in Vulkan", vuid)
+    elif base.width <= result.width:
+        cx.wrong_operand(instruction, BitcastExtractEXT.BASE, f"made of numbers that are wider than {result}")
 
 
 def _check_address(cx: Checker, instruction: Instruction) -> None:
@@ -77,18 +104,19 @@ def _check_bitcast(cx: Checker, instruction: Instruction) -> None:
 _FLOATS: Final = "fps|coop<fp>"
 _INTEGERS: Final = "ints|coop<int>"
 _BITS: Final = "ints|fps|ptr|coop"
-_NAMED_STORAGE: Final = "in:Workgroup/CrossWorkgroup/Function"
+_NAMED_STORAGE: Final = "in:Workgroup/CrossWorkgroup/Function/CodeSectionINTEL"
 
 ROWS: Final = (
-    Row("ConvertFToU", f"uints|coop<uint> <- {_FLOATS} shape=R"),
-    Row("ConvertFToS", f"{_INTEGERS} <- {_FLOATS} shape=R"),
-    Row("ConvertSToF ConvertUToF", f"{_FLOATS} <- {_INTEGERS} shape=R"),
+    Row("ConvertFToU", f"uints|coop<uint> <- {_FLOATS} shape=R", _check_integer_conversion),
+    Row("ConvertFToS", f"{_INTEGERS} <- {_FLOATS} shape=R", _check_integer_conversion),
+    Row("ConvertSToF ConvertUToF", f"{_FLOATS} <- {_INTEGERS} shape=R", _check_integer_conversion),
     Row("UConvert", f"uints|coop<uint> <- {_INTEGERS} shape=R", _check_width_changes),
     Row("SConvert", f"{_INTEGERS} <- {_INTEGERS} shape=R", _check_width_changes),
-    Row("FConvert", f"{_FLOATS} <- {_FLOATS} shape=R", _check_width_changes),
+    Row("FConvert", f"{_FLOATS} <- {_FLOATS} shape=R", _check_float_conversion),
     Row("QuantizeToF16", "floats32 <- =R"),
     Row("SatConvertSToU SatConvertUToS", "ints <- ints shape=R"),
     Row("Bitcast", f"{_BITS} <- {_BITS}", _check_bitcast),
+    Row("BitcastExtractEXT", "ints|fps <- ints|fps shape=R, int", _check_extraction),
     Row("ConvertPtrToU", "uints <- ptr|vec<ptr> shape=R", _check_address),
     Row("ConvertUToPtr", "ptr|vec<ptr> <- ints shape=R", _check_address),
     Row("PtrCastToGeneric", f"in:Generic <- {_NAMED_STORAGE} element=R.element"),

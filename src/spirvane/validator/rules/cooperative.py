@@ -10,6 +10,7 @@ from spirvane.grammar.lookup import spell
 from spirvane.grammar.operands import (
     BitCastArrayQCOM,
     CompositeConstructCoopMatQCOM,
+    CooperativeMatrixConvertUseEXT,
     CooperativeMatrixLengthKHR,
     CooperativeMatrixMulAddKHR,
     CooperativeMatrixPerElementOpEXT,
@@ -24,7 +25,7 @@ from spirvane.ir.code import Instruction
 from spirvane.ir.constants import NOT_CONSTANT
 from spirvane.ir.types import Type
 from spirvane.validator.checker import Checker
-from spirvane.validator.patterns import parse_pattern
+from spirvane.validator.patterns import is_cooperative_matrix, parse_pattern
 from spirvane.validator.rulebook import Rulebook
 from spirvane.validator.signatures import COLUMNS, ROWS, SCOPE, USE, Row, matrix_parameter, may_be_equal, register_rows
 
@@ -78,18 +79,20 @@ def _check_multiply(cx: Checker, instruction: Instruction) -> None:
 
 
 def _check_change_of_use(cx: Checker, instruction: Instruction) -> None:
+    result, source = cx.result_type(instruction), cx.operand_type(instruction, CooperativeMatrixConvertUseEXT.MATRIX)
+    use, component = matrix_parameter(cx, source, USE), source.element
+    if result.element is not component and not (component.is_int and result.element.is_int):
+        cx.wrong_result(instruction, f"a matrix of {component}, like Matrix")
+    elif use != NOT_CONSTANT and use == matrix_parameter(cx, result, USE):
+        cx.wrong_result(instruction, f"a matrix of another use than {_spell(USE, use)}")
+
+
+def _check_transpose(cx: Checker, instruction: Instruction) -> None:
     result, source = cx.result_type(instruction), cx.operand_type(instruction, CooperativeMatrixTransposeNV.MATRIX)
-    transposes = instruction.opcode == op.COOPERATIVE_MATRIX_TRANSPOSE_NV
-    for own, other in [
-        (SCOPE, SCOPE),
-        (ROWS, COLUMNS if transposes else ROWS),
-        (COLUMNS, ROWS if transposes else COLUMNS),
-    ]:
+    for own, other in [(SCOPE, SCOPE), (ROWS, COLUMNS), (COLUMNS, ROWS)]:
         _require(cx, instruction, "the result", result, own, matrix_parameter(cx, source, other))
-    if matrix_parameter(cx, source, USE) != _ACCUMULATOR:
-        _require(cx, instruction, "the result", result, USE, matrix_parameter(cx, source, USE))
-    if transposes:
-        _require(cx, instruction, "the result", result, USE, _B)
+    _require(cx, instruction, "the result", result, USE, _B)
+    _require(cx, instruction, "Matrix", source, USE, _ACCUMULATOR)
 
 
 def _function_type(cx: Checker, instruction: Instruction, index: int) -> Type | None:
@@ -117,8 +120,8 @@ def _check_reduce(cx: Checker, instruction: Instruction) -> None:
         for parameter in (ROWS, COLUMNS):
             half = matrix_parameter(cx, result, parameter)
             _require(cx, instruction, "Matrix", source, parameter, half if half == NOT_CONSTANT else 2 * half)
-    elif mask & CooperativeMatrixReduce.COOPERATIVE_MATRIX_REDUCE_2X2:
-        cx.error("operand-value", instruction, "a 2x2 reduction cannot also be by Row or Column")
+    elif not mask or mask & CooperativeMatrixReduce.COOPERATIVE_MATRIX_REDUCE_2X2:
+        cx.error("operand-value", instruction, "a reduction is by Row, by Column, by both, or else 2x2")
     elif mask in (CooperativeMatrixReduce.ROW, CooperativeMatrixReduce.COLUMN):
         kept = ROWS if mask == CooperativeMatrixReduce.ROW else COLUMNS
         _require(cx, instruction, "the result", result, kept, matrix_parameter(cx, source, kept))
@@ -129,13 +132,20 @@ def _check_reduce(cx: Checker, instruction: Instruction) -> None:
 
 def _check_per_element(cx: Checker, instruction: Instruction) -> None:
     function = _function_type(cx, instruction, CooperativeMatrixPerElementOpEXT.FUNC)
-    component = cx.result_type(instruction).element
+    matrix = cx.result_type(instruction)
     if function is None:
         return
-    parameters = function.members
-    takes_place = len(parameters) > 2 and all(one.is_int and one.width == 32 for one in parameters[:2])
-    if function.element is not component or not takes_place or parameters[2] is not component:
-        _wrong_function(cx, instruction, function, f"32-bit row, 32-bit column, {component}, ...", component)
+    wanted = [matrix.element]
+    for index in range(CooperativeMatrixPerElementOpEXT.OPERANDS, len(instruction.operands)):
+        given = cx.operand_type(instruction, index)
+        if is_cooperative_matrix(given) and given is not matrix:
+            cx.wrong_operand(instruction, index, f"{matrix}, like Matrix", role="each further matrix")
+            return
+        wanted.append(matrix.element if given is matrix else given)  # The function gets one element of each matrix.
+    takes_place = all(one.is_int and one.width == 32 for one in function.members[:2])
+    if function.element is not matrix.element or not takes_place or function.members[2:] != wanted:
+        parameters = ", ".join(["32-bit row", "32-bit column", *[str(one) for one in wanted]])
+        _wrong_function(cx, instruction, function, parameters, matrix.element)
 
 
 def _check_length(cx: Checker, instruction: Instruction) -> None:
@@ -218,8 +228,9 @@ MATRIX_ROWS: Final = (
     Row("CooperativeMatrixMulAddKHR", "coopkhr <- coopkhr, coopkhr, coopkhr", _check_multiply),
     Row("CooperativeMatrixMulAddNV", "coopnv <- coopnv, coopnv, coopnv", _check_multiply),
     Row("CooperativeMatrixLengthKHR CooperativeMatrixLengthNV", "uint32 <- _", _check_length),
-    Row("CooperativeMatrixConvertUseEXT", "coopkhr <- coopkhr element=R.element", _check_change_of_use),
-    Row("CooperativeMatrixTransposeNV", "coopkhr <- coopkhr", _check_change_of_use),
+    Row("CooperativeMatrixConvertUseEXT", "coopkhr <- coopkhr shape=R width=R", _check_change_of_use),
+    Row("CooperativeMatrixTransposeNV", "coopkhr <- coopkhr", _check_transpose),
+    Row("CooperativeMatrixGetCoordinateEXT", "vec2<int32> <- coopkhr, int32"),
     Row("CooperativeMatrixReduceEXT", "coopkhr <- coopkhr element=R.element", _check_reduce),
     Row("CooperativeMatrixPerElementOpEXT", "coopkhr <- =R", _check_per_element),
     Row("BitCastArrayQCOM", f"{_WORDS} <- {_WORDS}", _check_array_cast),

@@ -20,6 +20,7 @@ from spirvane.ir.code import Instruction
 from spirvane.ir.constants import NOT_CONSTANT
 from spirvane.ir.types import NO_TYPE, Type
 from spirvane.validator.checker import Checker
+from spirvane.validator.patterns import is_vector
 from spirvane.validator.rulebook import Rulebook
 from spirvane.validator.rules.memory import accessed_pointer
 from spirvane.validator.rules.memory_access import READS, WRITES, check_access, mask_indexes
@@ -104,10 +105,16 @@ def check_tensor(cx: Checker, instruction: Instruction) -> None:
         and cx.operand_type(instruction, at + 1).opcode != op.TYPE_TENSOR_VIEW_NV
     ):
         cx.wrong_operand(instruction, at + 1, "a tensor view", role="TensorView")
-    if mask & TensorAddressingOperands.DECODE_FUNC and matrix is not NO_TYPE:
-        problem = _decoder_problem(cx, cx.definition(instruction.operands[-1]), matrix, layout)
-        if problem or not instruction.type_id:
-            cx.error("function", instruction, f"DecodeFunc {problem or 'cannot be used in a store'}")
+    has_decoder = mask & TensorAddressingOperands.DECODE_FUNC != 0
+    decodes_vectors = mask & TensorAddressingOperands.DECODE_VECTOR_FUNC != 0
+    if not instruction.type_id and (has_decoder or decodes_vectors):
+        cx.error("function", instruction, "DecodeFunc and DecodeVectorFunc cannot be used in a store")
+    elif decodes_vectors and not has_decoder:
+        cx.error("function", instruction, "DecodeVectorFunc needs DecodeFunc too")
+    elif has_decoder and matrix is not NO_TYPE:
+        for rank, decoder in enumerate(instruction.operands[-2 if decodes_vectors else -1 :]):
+            if problem := _decoder_problem(cx, cx.definition(decoder), matrix, layout, rank > 0):
+                cx.error("function", instruction, f"{'DecodeVectorFunc' if rank else 'DecodeFunc'} {problem}")
 
 
 def _is_constant(cx: Checker, instruction: Instruction, index: int) -> bool:
@@ -162,12 +169,15 @@ def _check_interleaving(cx: Checker, instruction: Instruction, index: int, matri
             cx.error("operand-value", instruction, message)
 
 
-def _decoder_problem(cx: Checker, function: Instruction, matrix: Type, layout: Type) -> str:
+def _decoder_problem(cx: Checker, function: Instruction, matrix: Type, layout: Type, gives_vector: bool) -> str:
     if function.opcode != op.FUNCTION:
         return f"must be a function, found {function.info.name}"
     signature = cx.types.get(function.operands[OpFunction.FUNCTION_TYPE])
-    if signature.element is not matrix.element:
-        return f"must return {matrix.element}, found {signature.element}"
+    result = signature.element
+    if gives_vector and not (is_vector(result) and result.element is matrix.element and result.count in (0, 2, 4, 8)):
+        return f"must return a vector of 2, 4 or 8 {matrix.element}, found {result}"
+    if not gives_vector and result is not matrix.element:
+        return f"must return {matrix.element}, found {result}"
     if len(signature.members) < 3 or signature.members[0].storage_class != StorageClass.PHYSICAL_STORAGE_BUFFER:
         return "must take a pointer into PhysicalStorageBuffer and two coordinates"
     rank = cx.integer_value(layout.definition.operands[TypeTensorLayoutNV.DIM])

@@ -17,10 +17,17 @@ from spirvane.analysis.variables import (
     stored_type,
 )
 from spirvane.grammar import kind, op
-from spirvane.grammar.enums import Decoration, FPRoundingMode, LinkageType, MemoryModel, StorageClass
+from spirvane.grammar.enums import (
+    CooperativeMatrixUse,
+    Decoration,
+    FPRoundingMode,
+    LinkageType,
+    MemoryModel,
+    StorageClass,
+)
 from spirvane.grammar.environments import SPIRV_1_4
 from spirvane.grammar.lookup import spell
-from spirvane.grammar.operands import Decorate, Store, TypeImage
+from spirvane.grammar.operands import Decorate, FConvert, Store, TypeImage
 from spirvane.ir.annotations import WHOLE, Applied
 from spirvane.ir.code import Instruction
 from spirvane.ir.types import NO_TYPE, Type
@@ -28,6 +35,7 @@ from spirvane.validator.checker import Checker
 from spirvane.validator.rulebook import Rulebook
 from spirvane.validator.rules.pointers import initializer, spell_classes
 from spirvane.validator.rules.scopes import check_execution_scope
+from spirvane.validator.signatures import USE, converts_matrices, matrix_parameter, may_be_equal
 
 _REPEATABLE: Final = (
     Decoration.USER_SEMANTIC, Decoration.FUNC_PARAM_ATTR, Decoration.CACHE_CONTROL_LOAD_INTEL,
@@ -258,6 +266,25 @@ def _check_descriptor_distance(cx: Checker, target: Instruction, applied: Applie
         _refuse(cx, target, applied, "needs a type that holds descriptors")
 
 
+def _check_transposition(cx: Checker, target: Instruction, applied: Applied) -> None:
+    result = cx.result_type(target)
+    if applied.member != WHOLE:
+        return
+    if not converts_matrices(target.opcode) or result.opcode != op.TYPE_COOPERATIVE_MATRIX_KHR:
+        _refuse(cx, target, applied, f"needs a conversion of a cooperative matrix, found {target.info.name}")
+        return
+    accumulator = CooperativeMatrixUse.MATRIX_ACCUMULATOR_KHR
+    source = matrix_parameter(cx, cx.operand_type(target, FConvert.FLOAT_VALUE), USE)
+    if not may_be_equal(source, accumulator) or matrix_parameter(cx, result, USE) == accumulator:
+        _refuse(cx, target, applied, "needs a conversion from an accumulator to an A or B matrix")
+
+
+def _check_text(cx: Checker, target: Instruction, applied: Applied) -> None:
+    array = cx.types.get(target.result_id)
+    if applied.member == WHOLE and not (array.is_array and array.element.is_int and array.element.width == 8):
+        _refuse(cx, target, applied, "needs an array type of 8-bit integers")
+
+
 _RULES: Final[dict[int, Callable[[Checker, Instruction, Applied], None]]] = {
     Decoration.COMPONENT: _check_component,
     Decoration.FP_ROUNDING_MODE: _check_rounding_mode,
@@ -275,4 +302,6 @@ _RULES: Final[dict[int, Callable[[Checker, Instruction, Applied], None]]] = {
     Decoration.LOCATION: _check_grouped_target,
     Decoration.ARRAY_STRIDE_ID_EXT: _check_descriptor_distance,
     Decoration.OFFSET_ID_EXT: _check_descriptor_distance,
+    Decoration.COOPERATIVE_MATRIX_TRANSPOSE_EXT: _check_transposition,
+    Decoration.UTF_ENCODED_KHR: _check_text,
 }

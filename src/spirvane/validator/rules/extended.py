@@ -13,12 +13,15 @@ from spirvane.validator.checker import Checker
 from spirvane.validator.faults import quoted
 from spirvane.validator.rulebook import Rulebook
 from spirvane.validator.rules.clspv_reflection import NEWEST_CLSPV_VERSION, check_clspv_reflection
-from spirvane.validator.rules.debug_info import check_debug_operands, check_debug_placement
+from spirvane.validator.rules.debug_info import STRING, check_debug_operands, check_debug_placement
 from spirvane.validator.rules.glsl_std import GLSL_STD
+from spirvane.validator.rules.graph_debug_info import GRAPH_DEBUG_INFO
 from spirvane.validator.rules.opencl_std import OPENCL_STD
+from spirvane.validator.signatures import ExtendedTable, Row
 
 _CLSPV: Final = "NonSemantic.ClspvReflection."
 _SHADER_DEBUG_INFO: Final = "NonSemantic.Shader.DebugInfo."
+_GRAPH_DEBUG_INFO: Final = "NonSemantic.Graph.DebugInfo."
 _FIRST_DEBUG_VERSION: Final = 100
 _MOST_DIGITS: Final = 9
 
@@ -36,10 +39,21 @@ def _check_import(cx: Checker, instruction: Instruction) -> None:
         cx.error("extension", instruction, f"before SPIR-V 1.6, {name} needs extension SPV_KHR_non_semantic_info")
     elif imported.name == _SHADER_DEBUG_INFO and _version(instruction, imported) < _FIRST_DEBUG_VERSION:
         cx.error("extended-set", instruction, f"{name} must end in a version of at least {_FIRST_DEBUG_VERSION}")
+    elif imported.name == _GRAPH_DEBUG_INFO and not cx.has_extension("SPV_ARM_graph"):
+        cx.error("extension", instruction, f"{name} needs extension SPV_ARM_graph")
+    elif imported.name in (_GRAPH_DEBUG_INFO, "Arm.ExperimentalMLOperations.") and _version(instruction, imported) != 1:
+        cx.error("extended-set", instruction, f"{name} must end in its version, which is 1")
     elif imported.name == _CLSPV and cx.module.use_count(instruction.result_id):
         version = _version(instruction, imported)
         if not 0 < version <= NEWEST_CLSPV_VERSION:
             cx.error("extended-set", instruction, f"{name} must end in a version from 1 to {NEWEST_CLSPV_VERSION}")
+
+
+def _check_format(cx: Checker, instruction: Instruction) -> None:
+    STRING.require(cx, instruction, ExtInst.OPERANDS, "Format")
+
+
+_PRINTF: Final = ExtendedTable((Row("DebugPrintf", "Void <- _", _check_format),))
 
 
 def _check_extended(cx: Checker, instruction: Instruction) -> None:
@@ -50,6 +64,10 @@ def _check_extended(cx: Checker, instruction: Instruction) -> None:
         OPENCL_STD.check(cx, instruction, imported)
     elif imported.is_debug_info or imported.name == _CLSPV:
         _check_descriptive(cx, instruction, imported)
+    elif imported.name == _GRAPH_DEBUG_INFO:
+        GRAPH_DEBUG_INFO.check(cx, instruction, imported)
+    elif imported.name == "NonSemantic.DebugPrintf":
+        _PRINTF.check(cx, instruction, imported)
 
 
 def _check_descriptive(cx: Checker, instruction: Instruction, imported: InstructionSet) -> None:

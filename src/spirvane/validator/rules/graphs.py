@@ -124,7 +124,7 @@ def _check_graphs(cx: Checker) -> None:
             number = constant.operands[GraphConstantARM.GRAPH_CONSTANT_ID]
             fault = cx.error("constant", constant, f"graph constant {number} is declared twice")
             fault.note(numbers[constant.operands[GraphConstantARM.GRAPH_CONSTANT_ID]], "the first is here")
-    section = cx.module.graphs.instructions()
+    section = [one for one in cx.module.graphs.instructions() if not cx.module.extended_set(one).is_non_semantic]
     if not _check_order(cx, section):
         return
     if not any(instruction.opcode == op.GRAPH_ENTRY_POINT_ARM for instruction in section):

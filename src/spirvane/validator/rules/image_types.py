@@ -69,8 +69,6 @@ def is_signed_format(image_format: int) -> bool:
 
 def _check_sampled_type(cx: Checker, instruction: Instruction, image: Image) -> bool:
     found = image.sampled_type
-    if found.is_int and found.width == 64 and not cx.has_capability(Capability.INT64_IMAGE_EXT):
-        return cx.require_capability(instruction, Capability.INT64_IMAGE_EXT, "an image of 64-bit integers")
     if cx.is_vulkan:
         is_allowed = found.is_scalar and (found.width == 32 or (found.is_int and found.width == 64))
         expected = "a 32-bit float or a 32- or 64-bit integer"

@@ -6,10 +6,11 @@ from typing import Final, final
 
 from spirvane.grammar import kind, op
 from spirvane.grammar.enums import Capability, Dim, ExecutionModel, ImageFormat
-from spirvane.grammar.lookup import spell
+from spirvane.grammar.lookup import enumeration, spell
 from spirvane.grammar.operands import (
     ColorAttachmentReadEXT,
     ImageGather,
+    ImageGatherQCOM,
     ImageQueryFormat,
     ImageQueryLevels,
     ImageQueryLod,
@@ -22,6 +23,7 @@ from spirvane.grammar.operands import (
     UntypedImageTexelPointerEXT,
 )
 from spirvane.ir.code import Instruction
+from spirvane.ir.constants import NOT_CONSTANT
 from spirvane.ir.types import Type
 from spirvane.validator.checker import Checker
 from spirvane.validator.patterns import is_vector, lanes_of, scalar_of
@@ -82,7 +84,7 @@ class _Access:
         self._is_projective = "Proj" in name
         self._compares = "Dref" in name
         self.rows = [Row(f"Image{name}", f"{texel} <- {operands}", self.check)]
-        if access != WRITE:
+        if access != WRITE and not name.endswith("QCOM"):
             self.rows.append(Row(f"ImageSparse{name}", f"struct2 0:int 1:{texel} <- {operands}", self.check))
 
     def check(self, cx: Checker, instruction: Instruction) -> None:
@@ -130,6 +132,18 @@ def _check_component(cx: Checker, instruction: Instruction) -> None:
     if cx.is_vulkan and not component.info.is_constant:
         message = f"in Vulkan, Component of a gather must be a constant, found {component.info.name}"
         cx.error("operand-value", instruction, message, RULE + "OpImageGather-04664")
+    if instruction.opcode == op.IMAGE_GATHER_QCOM:
+        _check_gather_mode(cx, instruction, cx.integer_value(instruction.operands[ImageGatherQCOM.MODE]))
+
+
+def _check_gather_mode(cx: Checker, instruction: Instruction, number: int) -> None:
+    if number == NOT_CONSTANT:
+        return
+    mode = enumeration(kind.GATHER_MODES).find(number)
+    if mode is None:
+        cx.error("operand-value", instruction, f"{number} is not a gather mode")
+    else:
+        cx.require_capability(instruction, mode.capabilities[0], f"gather mode {mode.name}")
 
 
 def _check_storage(cx: Checker, instruction: Instruction, image: Image, without_format: int) -> None:
@@ -267,6 +281,7 @@ ACCESSES: Final = (
     _Access("SampleProjDrefImplicitLod", IMPLICIT_LOD, "number", _COMPARE, _PROJECTABLE),
     _Access("SampleProjDrefExplicitLod", EXPLICIT_LOD, "number", _COMPARE, _PROJECTABLE),
     _Access("Gather", GATHER, _COLOR, "SampledImage, floats32, int32", _GATHERABLE),
+    _Access("GatherQCOM", GATHER, _COLOR, "SampledImage, floats32, int32, int32", _GATHERABLE),
     _Access("DrefGather", GATHER, _COLOR, _COMPARE, _GATHERABLE),
     _Access("Fetch", FETCH, _COLOR, "Image, ints32", _FETCHABLE),
     _Access("Read", READ, "ints|fps", "Image, numbers32", _READABLE),

@@ -46,9 +46,11 @@ def check_interfaces(cx: Checker) -> None:
         for storage_class in _INTERFACE:
             side = [variable for variable in variables if variable.operands[Variable.STORAGE_CLASS] == storage_class]
             _check_built_ins(cx, entry, side)
-            for variable in side if cx.is_vulkan else []:
-                _check_interpolation(cx, entry, variable)
-                _check_passed_types(cx, variable)
+            for variable in side:
+                _check_offsets(cx, variable)
+                if cx.is_vulkan:
+                    _check_interpolation(cx, entry, variable)
+                    _check_passed_types(cx, variable)
         if cx.annotations.has(entry.function_id, Decoration.LINKAGE_ATTRIBUTES):
             cx.error("entry-point", entry.instruction, "an entry point cannot have LinkageAttributes")
     for variable in cx.variables:
@@ -155,6 +157,21 @@ def _check_built_ins(cx: Checker, entry: EntryPoint, variables: list[Instruction
         )
 
 
+def _check_offsets(cx: Checker, variable: Instruction) -> None:
+    held = stored_type(cx.module, variable)
+    if not held.is_struct or not any_member_has(cx.module, held, Decoration.OFFSET):
+        return
+    if cx.has_capability(Capability.MESH_SHADING_NV):  # What its tasks pass on is laid out.
+        return
+    if variable.operands[Variable.STORAGE_CLASS] == StorageClass.INPUT:
+        cx.error(
+            "interface", variable, "a member of an input cannot have an Offset", "VUID-StandaloneSpirv-Offset-12509"
+        )
+    elif not cx.has_capability(Capability.TRANSFORM_FEEDBACK):
+        message = "an Offset on a member of an output needs capability TransformFeedback"
+        cx.error("interface", variable, message, "VUID-StandaloneSpirv-Offset-04716")
+
+
 def _check_interpolation(cx: Checker, entry: EntryPoint, variable: Instruction) -> None:
     is_input = variable.operands[Variable.STORAGE_CLASS] == StorageClass.INPUT
     is_fragment = entry.model == ExecutionModel.FRAGMENT
@@ -177,7 +194,7 @@ def _check_passed_types(cx: Checker, variable: Instruction) -> None:
     for part in [held] if held.width else parts(held):
         if part.storage_class == StorageClass.PHYSICAL_STORAGE_BUFFER:
             rule = "Input-09557"
-        elif part.encoding != IEEE:
+        elif part.encoding != IEEE and part.width >= 8:  # No variable here can hold a narrower one.
             rule = "OpTypeFloat-10370" if part.encoding == FPEncoding.B_FLOAT16_KHR else "OpTypeFloat-10823"
         else:
             continue

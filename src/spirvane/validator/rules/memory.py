@@ -6,9 +6,26 @@ from typing import Final
 
 from spirvane.analysis.variables import is_buffer_class, is_variable, stored_type
 from spirvane.grammar import op
-from spirvane.grammar.enums import AddressingModel, BuiltIn, Capability, Decoration, ExecutionModel, StorageClass
+from spirvane.grammar.enums import (
+    AddressingModel,
+    BuiltIn,
+    Capability,
+    Decoration,
+    ExecutionModel,
+    MemoryAccess,
+    StorageClass,
+)
 from spirvane.grammar.environments import SPIRV_1_4
-from spirvane.grammar.operands import BufferPointerEXT, CopyMemory, CopyMemorySized, Load, Store, Variable
+from spirvane.grammar.operands import (
+    BufferPointerEXT,
+    CopyMemory,
+    CopyMemorySized,
+    Load,
+    PredicatedLoadINTEL,
+    PredicatedStoreINTEL,
+    Store,
+    Variable,
+)
 from spirvane.ir.annotations import ABSENT
 from spirvane.ir.code import Instruction
 from spirvane.ir.constants import NOT_CONSTANT, to_signed
@@ -18,6 +35,7 @@ from spirvane.validator.rulebook import Rulebook
 from spirvane.validator.rules.memory_access import READS, READS_AND_WRITES, WRITES, check_access, mask_indexes
 from spirvane.validator.rules.pointers import origin, spell_classes
 from spirvane.validator.rules.variables import NARROW_STORAGE, narrow_width
+from spirvane.validator.signatures import Row
 
 # With logical addressing, what may make a pointer that is dereferenced: always, and with variable pointers.
 _FIXED_SOURCES: Final = frozenset(
@@ -55,6 +73,8 @@ def register(rules: Rulebook) -> None:
     rules.on([op.STORE], check_store)
     rules.on([op.COPY_MEMORY, op.COPY_MEMORY_SIZED], check_copy)
     rules.on([op.BUFFER_POINTER_EXT], check_buffer_pointer)
+    rules.on([op.PREDICATED_LOAD_INTEL], Row("", "ints|fps <- ptr, bool, =R", check_predicated))
+    rules.on([op.PREDICATED_STORE_INTEL], Row("", "ptr, ints|fps, bool", check_predicated))
 
 
 def accessed_pointer(cx: Checker, instruction: Instruction) -> Type:
@@ -119,6 +139,18 @@ def check_store(cx: Checker, instruction: Instruction) -> None:
         cx.error("operand-type", instruction, message, "VUID-StandaloneSpirv-OpTypeImage-06924")
 
 
+def check_predicated(cx: Checker, instruction: Instruction) -> None:
+    pointer, is_load = accessed_pointer(cx, instruction), instruction.opcode == op.PREDICATED_LOAD_INTEL
+    moved = cx.result_type(instruction) if is_load else cx.operand_type(instruction, PredicatedStoreINTEL.OBJECT)
+    index = PredicatedLoadINTEL.MEMORY_ACCESS if is_load else PredicatedStoreINTEL.MEMORY_ACCESS
+    if pointer.opcode == op.TYPE_POINTER and pointer.element is not moved:
+        cx.wrong_operand(instruction, PredicatedLoadINTEL.POINTER, f"a pointer to {moved}")
+    elif index < len(instruction.operands) and instruction.operands[index] & MemoryAccess.VOLATILE:
+        cx.error("memory-access", instruction, f"{instruction.info.name} cannot be Volatile")
+    elif pointer is not NO_TYPE:
+        check_access(cx, instruction, index, pointer, moved, READS if is_load else WRITES)
+
+
 def check_copy(cx: Checker, instruction: Instruction) -> None:
     target, source = cx.operand_type(instruction, CopyMemory.TARGET), cx.operand_type(instruction, CopyMemory.SOURCE)
     is_sized = instruction.opcode == op.COPY_MEMORY_SIZED
@@ -153,14 +185,6 @@ def check_buffer_pointer(cx: Checker, instruction: Instruction) -> None:
         cx.wrong_operand(instruction, BufferPointerEXT.BUFFER, "an untyped pointer")
     elif cx.annotations.value(heap.result_id, Decoration.BUILT_IN) != BuiltIn.RESOURCE_HEAP_EXT:
         cx.error("pointer", instruction, "Buffer must point into the ResourceHeapEXT built-in")
-    elif cx.is_vulkan and result.opcode == op.TYPE_POINTER and not _has_layout(cx, result.element):
-        cx.wrong_result(instruction, "a pointer to a type with an explicit layout", "VUID-StandaloneSpirv-Result-11346")
-
-
-def _has_layout(cx: Checker, declared: Type) -> bool:
-    if declared.is_array:
-        return cx.annotations.has(declared.id, Decoration.ARRAY_STRIDE)
-    return declared.is_struct and cx.annotations.has(declared.id, Decoration.OFFSET, 0)
 
 
 def _check_writable(cx: Checker, instruction: Instruction, storage_class: int) -> None:

@@ -17,6 +17,11 @@ def check_line(cx: Checker, instruction: Instruction) -> None:
         cx.wrong_operand(instruction, Line.FILE, "an OpString")
 
 
+def check_continued_source(cx: Checker, instruction: Instruction) -> None:
+    if instruction.previous is None or instruction.previous.opcode not in (op.SOURCE, op.SOURCE_CONTINUED):
+        cx.error("layout", instruction, "OpSourceContinued must follow OpSource or another OpSourceContinued")
+
+
 def check_member_name(cx: Checker, instruction: Instruction) -> None:
     struct, member = cx.types.get(instruction.operands[MemberName.TYPE]), instruction.operands[MemberName.MEMBER]
     if not struct.is_struct:
@@ -72,6 +77,7 @@ def check_fragment_only(cx: Checker, instruction: Instruction) -> None:
 
 def register(rules: Rulebook) -> None:
     rules.on((op.LINE,), check_line)
+    rules.on((op.SOURCE_CONTINUED,), check_continued_source)
     rules.on((op.MEMBER_NAME,), check_member_name)
     rules.on((op.UNDEF, op.POISON_KHR), check_undefined)
     rules.on((op.EXPECT_KHR, op.FREEZE_KHR), check_same_types)

@@ -122,6 +122,8 @@ def check_mode(cx: Checker, instruction: Instruction) -> None:
             found = cx.definition(operand).info
             if not found.is_constant:
                 cx.error("operand-value", instruction, f"{_name(instruction)} needs constants, found {found.name}")
+            elif mode == Mode.OPACITY_MICROMAP_ID_KHR and not cx.type_of(operand).is_bool:
+                cx.wrong_operand(instruction, OpExecutionMode.PARAMETERS, "a bool", role="OpacityMicromapIdKHR")
     if cx.is_vulkan and mode in _NOT_IN_VULKAN:
         cx.error("environment", instruction, f"Vulkan does not allow {_name(instruction)}", _NOT_IN_VULKAN[mode])
     if mode == Mode.LOCAL_SIZE_ID and cx.is_vulkan and cx.env.api_version < (1, 3) and not cx.options.allow_localsizeid:

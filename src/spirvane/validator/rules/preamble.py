@@ -50,6 +50,7 @@ _OLDEST_VERSIONS: Final = {
     "SPV_KHR_vulkan_memory_model": SPIRV_1_3,
     "SPV_QCOM_cooperative_matrix_conversion": SPIRV_1_3,
     "SPV_KHR_workgroup_memory_explicit_layout": SPIRV_1_4,
+    "SPV_KHR_opacity_micromap": SPIRV_1_4,
     "SPV_EXT_mesh_shader": SPIRV_1_4,
     "SPV_EXT_shader_invocation_reorder": SPIRV_1_4,
     "SPV_NV_shader_invocation_reorder": SPIRV_1_4,

@@ -5,9 +5,10 @@ from __future__ import annotations
 from typing import Final
 
 from spirvane.grammar import op
-from spirvane.grammar.enums import ExecutionModel
-from spirvane.grammar.operands import RayQueryProceedKHR
+from spirvane.grammar.enums import Capability, ExecutionModel, RayFlags
+from spirvane.grammar.operands import RayQueryInitializeKHR, RayQueryProceedKHR, TraceRayKHR
 from spirvane.ir.code import Instruction
+from spirvane.ir.constants import NOT_CONSTANT
 from spirvane.validator.checker import Checker
 from spirvane.validator.rulebook import Rulebook
 from spirvane.validator.signatures import Row, register_rows
@@ -15,8 +16,17 @@ from spirvane.validator.signatures import Row, register_rows
 _TRACING_MODELS: Final = (ExecutionModel.RAY_GENERATION_KHR, ExecutionModel.CLOSEST_HIT_KHR, ExecutionModel.MISS_KHR)
 
 
+def _check_flags(cx: Checker, instruction: Instruction, index: int) -> None:
+    flags = cx.integer_value(instruction.operands[index])
+    if flags != NOT_CONSTANT and flags & RayFlags.FORCE_OPACITY_MICROMAP2_STATE_KHR:
+        what = "ray flag ForceOpacityMicromap2StateKHR"
+        cx.require_capability(instruction, Capability.RAY_TRACING_OPACITY_MICROMAP_KHR, what)
+
+
 def _check_tracing(cx: Checker, instruction: Instruction) -> None:
     cx.require_models(instruction, _TRACING_MODELS)
+    if instruction.opcode == op.TRACE_RAY_KHR:
+        _check_flags(cx, instruction, TraceRayKHR.RAY_FLAGS)
 
 
 def _check_calling(cx: Checker, instruction: Instruction) -> None:
@@ -38,6 +48,8 @@ def _check_query(cx: Checker, instruction: Instruction) -> None:
         subject = f"{cx.operand_name(instruction, RayQueryProceedKHR.RAY_QUERY)} of {instruction.info.name}"
         message = f"{subject} must be a variable, a parameter or an OpAccessChain, found {source.info.name}"
         cx.error("operand-value", instruction, message)
+    if instruction.opcode == op.RAY_QUERY_INITIALIZE_KHR:
+        _check_flags(cx, instruction, RayQueryInitializeKHR.RAY_FLAGS)
 
 
 def _check_hint(cx: Checker, instruction: Instruction) -> None:
@@ -138,7 +150,7 @@ HIT_OBJECT_ROWS: Final = (
     *_hit("EXT", "GetRayFlags", "int32"),
     *_hit("EXT", "GetIntersectionTriangleVertexPositions", f"array3<{_POINT}>"),
     *_hit("EXT", "SetShaderBindingTableRecordIndex", "_", "int32"),
-    *_hit("EXT", "RecordFromQuery", "_", f"{_QUERY}, int32, variable in:HitObjectAttributeEXT"),
+    *_hit("EXT", "RecordFromQuery", "_", f"{_QUERY}, int32, variable in:HitObjectAttributeEXT, uint32"),
     *_hit("EXT", "RecordMiss RecordMissMotion", "_", f"int32, uint32, {_RAY}, float32"),
     *_hit("EXT", "ReorderExecuteShader", "_", f"{_PAYLOAD}, {_HINT}"),
     *_hit("EXT", "TraceReorderExecute", "_", f"{_TRACE}, {_PAYLOAD}, {_HINT}"),

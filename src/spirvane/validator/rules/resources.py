@@ -3,25 +3,27 @@
 from __future__ import annotations
 
 from spirvane.analysis.entry_points import EntryPoint
-from spirvane.analysis.layout import states_layout
-from spirvane.analysis.variables import VARIABLES, is_block, is_buffer_class, is_local_class, is_variable, stored_type
+from spirvane.analysis.layout import states_layout, states_matrix_layout
+from spirvane.analysis.variables import VARIABLES, is_block, is_buffer_class, is_local_class, stored_type
 from spirvane.grammar import kind, op
 from spirvane.grammar.enums import Capability, Decoration, Dim, StorageClass
 from spirvane.grammar.environments import SPIRV_1_4
 from spirvane.grammar.lookup import spell
-from spirvane.grammar.operands import Decorate, MemberDecorate, TypeImage, Variable
+from spirvane.grammar.operands import TypeImage, Variable
+from spirvane.ir.annotations import Applied
 from spirvane.ir.code import Instruction
 from spirvane.ir.types import NO_TYPE, Type
 from spirvane.validator.checker import Checker
 from spirvane.validator.faults import quoted
 from spirvane.validator.rulebook import Rulebook
-from spirvane.validator.rules.block_layout import untyped_view
-from spirvane.validator.rules.pointers import TYPED_CHAINS, UNTYPED_CHAINS, is_heap, spell_classes, static_uses
+from spirvane.validator.rules.block_layout import needs_layout
+from spirvane.validator.rules.pointers import is_heap, spell_classes, static_uses
 
 
 def register(rules: Rulebook) -> None:
     rules.on_globals(VARIABLES, check_resource_type)
     rules.on_globals(VARIABLES, check_tile_attachment)
+    rules.on_globals(VARIABLES, check_tile_image)
     rules.on_module(check_bindings)
     rules.on_module(check_stray_layouts)
 
@@ -75,6 +77,19 @@ def check_tile_attachment(cx: Checker, variable: Instruction) -> None:
                 cx.error("image", user, "a tile attachment cannot be queried", prefix + "TileAttachmentQCOM-10697")
 
 
+def check_tile_image(cx: Checker, variable: Instruction) -> None:
+    if variable.operands[Variable.STORAGE_CLASS] != StorageClass.TILE_IMAGE_EXT:
+        return
+    held = stored_type(cx.module, variable)
+    while held.opcode == op.TYPE_ARRAY:
+        held = held.element
+    if held.opcode != op.TYPE_IMAGE or held.definition.operands[TypeImage.DIM] != Dim.TILE_IMAGE_DATA_EXT:
+        message = f"a variable in TileImageEXT must hold images whose Dim is TileImageDataEXT, found {held}"
+        cx.error("variable", variable, message, "VUID-StandaloneSpirv-None-08724")
+    elif cx.is_vulkan and not cx.annotations.has(variable.result_id, Decoration.LOCATION):
+        cx.error("location", variable, "a tile image needs a Location", "VUID-StandaloneSpirv-TileImageEXT-08723")
+
+
 def check_bindings(cx: Checker) -> None:
     if not cx.is_vulkan and not cx.env.is_opengl:
         return
@@ -99,7 +114,8 @@ def _missing_binding(cx: Checker, variable: Instruction) -> str:
     is_buffer = is_buffer_class(variable.operands[Variable.STORAGE_CLASS])
     if cx.is_vulkan:
         is_bound = is_buffer or variable.operands[Variable.STORAGE_CLASS] == StorageClass.UNIFORM_CONSTANT
-        return _missing_slot(cx, variable) if is_bound and not is_heap(cx, variable) else ""
+        is_free = variable.opcode == op.UNTYPED_VARIABLE_KHR and is_heap(cx, variable)
+        return _missing_slot(cx, variable) if is_bound and not is_free else ""
     is_bound = is_buffer and is_block(cx.module, stored_type(cx.module, variable))
     return "a Binding" if is_bound and not cx.annotations.has(variable.result_id, Decoration.BINDING) else ""
 
@@ -117,58 +133,40 @@ def _check_one_push_constant(cx: Checker, variables: list[Instruction]) -> None:
 
 def check_stray_layouts(cx: Checker) -> None:
     """Vulkan forbids offsets and strides in memory that has no explicit layout."""
-    if not cx.is_vulkan or not (cx.has_capability(Capability.UNTYPED_POINTERS_KHR) or _may_have_strays(cx)):
+    if not cx.is_vulkan:
         return
-    marks = _layout_marks(cx)
-    suspects = [
-        declaration.result_id
-        for declaration in cx.globals
-        if declaration.result_id in marks and cx.types.get(declaration.result_id).is_pointer
-    ]
-    for pointer in suspects:
-        for user in cx.users(pointer):
-            if user.type_id == pointer and (is_variable(user) or user.opcode in TYPED_CHAINS + UNTYPED_CHAINS):
-                _report_stray(cx, user, cx.types.get(pointer).storage_class, marks.pop(pointer))
-                break
-    if cx.has_capability(Capability.UNTYPED_POINTERS_KHR):
-        for instruction in cx.instructions:
-            storage_class, viewed = untyped_view(cx, instruction)
-            if instruction.opcode == op.UNTYPED_VARIABLE_KHR:
-                storage_class, viewed = (
-                    instruction.operands[Variable.STORAGE_CLASS],
-                    stored_type(cx.module, instruction),
-                )
-            if viewed.id in marks and not _allows_layout(cx, storage_class):
-                _report_stray(cx, instruction, storage_class, marks.pop(viewed.id))
+    suspects = [variable for variable in cx.variables if _may_have_strays(cx, variable)]
+    for function in cx.module.functions() if cx.version > SPIRV_1_4 else []:
+        suspects += [variable for variable in function.variables() if _may_have_strays(cx, variable)]
+    marks = _layout_marks(cx) if suspects else {}
+    for variable in suspects:
+        mark = marks.pop(stored_type(cx.module, variable).id, None)
+        if mark is not None:
+            place, name = (
+                spell_classes(variable.operands[Variable.STORAGE_CLASS]),
+                spell(kind.DECORATION, mark.decoration),
+            )
+            message = f"{place} memory has no explicit layout, but this type has a {name} decoration"
+            fault = cx.error("block-layout", variable, message, "VUID-StandaloneSpirv-None-10684")
+            fault.note(mark.instruction, "it is decorated here")
 
 
-def _may_have_strays(cx: Checker) -> bool:
-    for declared in cx.declared_types:
-        is_aggregate = declared.element.is_struct or declared.element.is_array or declared.element.is_pointer
-        if declared.is_pointer and is_aggregate and not _allows_layout(cx, declared.storage_class):
-            return True
-    return False
+def _may_have_strays(cx: Checker, variable: Instruction) -> bool:
+    storage_class, held = variable.operands[Variable.STORAGE_CLASS], stored_type(cx.module, variable)
+    if not held.is_struct and not held.is_array:
+        return False
+    if is_local_class(storage_class):
+        return cx.version > SPIRV_1_4
+    is_optional = storage_class in (StorageClass.WORKGROUP, StorageClass.UNIFORM_CONSTANT)
+    return is_optional and not needs_layout(cx, variable)
 
 
-def _allows_layout(cx: Checker, storage_class: int) -> bool:
-    if storage_class == StorageClass.WORKGROUP:
-        return cx.has_capability(Capability.WORKGROUP_MEMORY_EXPLICIT_LAYOUT_KHR)
-    if storage_class == StorageClass.UNIFORM_CONSTANT:
-        return cx.has_capability(Capability.DESCRIPTOR_HEAP_EXT)
-    return not is_local_class(storage_class) or cx.version <= SPIRV_1_4
-
-
-def _layout_marks(cx: Checker) -> dict[int, Instruction]:
+def _layout_marks(cx: Checker) -> dict[int, Applied]:
     """For each type that has a layout decoration, or holds a type that does, one such decoration."""
-    marks: dict[int, Instruction] = {}
-    for declaration in cx.globals:
-        declared = cx.types.get(declaration.result_id)
-        if (
-            declared.is_struct
-            or declared.is_array
-            or (declared.is_pointer and not _allows_layout(cx, declared.storage_class))
-        ):
-            mark = None if declared.is_pointer else _own_mark(cx, declared)  # OpPtrAccessChain needs that stride.
+    marks: dict[int, Applied] = {}
+    for declared in cx.declared_types:
+        if declared.is_struct or declared.is_array:
+            mark = _own_mark(cx, declared)
             for inner in [declared.element, *declared.members] if mark is None else []:
                 mark = mark or marks.get(inner.id)
             if mark is not None:
@@ -176,16 +174,10 @@ def _layout_marks(cx: Checker) -> dict[int, Instruction]:
     return marks
 
 
-def _own_mark(cx: Checker, declared: Type) -> Instruction | None:
+def _own_mark(cx: Checker, declared: Type) -> Applied | None:
     if cx.annotations.is_decorated(declared.id):
         for applied in cx.annotations.all_decorations(declared.id):
-            if states_layout(applied.decoration):
-                return applied.instruction
+            is_by_id = applied.decoration in (Decoration.OFFSET_ID_EXT, Decoration.ARRAY_STRIDE_ID_EXT)
+            if is_by_id or states_layout(applied.decoration) or states_matrix_layout(applied.decoration):
+                return applied
     return None
-
-
-def _report_stray(cx: Checker, user: Instruction, storage_class: int, mark: Instruction) -> None:
-    index = MemberDecorate.DECORATION if mark.opcode == op.MEMBER_DECORATE else Decorate.DECORATION
-    name = spell(kind.DECORATION, mark.operands[index])
-    message = f"{spell_classes(storage_class)} memory has no explicit layout, but this type has a {name} decoration"
-    cx.error("block-layout", user, message, "VUID-StandaloneSpirv-None-10684").note(mark, "it is decorated here")

@@ -91,7 +91,8 @@ def check_execution_scope(cx: Checker, instruction: Instruction, index: int) -> 
         return False
     role = "the execution scope"
     is_non_uniform = instruction.info.name.startswith("OpGroupNonUniform")
-    if cx.is_vulkan and is_non_uniform and cx.env.api_version > (1, 0):
+    may_be_wider = instruction.opcode == op.GROUP_NON_UNIFORM_ROTATE_KHR
+    if is_non_uniform and (not may_be_wider or (cx.is_vulkan and cx.env.api_version > (1, 0))):
         return require_scope(cx, instruction, index, (Scope.SUBGROUP,), role, _RULE + "None-04642")
     if (cx.is_vulkan or is_non_uniform) and not require_scope(
         cx, instruction, index, (Scope.WORKGROUP, Scope.SUBGROUP), role, _RULE + "None-04636"
@@ -179,6 +180,10 @@ def _unmet_demand(instruction: Instruction, bits: int, is_strict: bool) -> tuple
         return "not release", "MemorySemantics-10868"
     if is_strict and opcode == op.MEMORY_BARRIER and not order:
         return "acquire or release", "MemorySemantics-10869"
+    if is_strict and opcode == op.CONTROL_BARRIER_ARRIVE_EXT and order & _ACQUIRES:
+        return "not acquire", "MemorySemantics-13556"
+    if is_strict and opcode == op.CONTROL_BARRIER_WAIT_EXT and order & _RELEASES:
+        return "not release", "MemorySemantics-13557"
     if is_strict and order and not bits & _VULKAN_STORAGE:
         return (
             f"name the memory to order, from {spell(kind.MEMORY_SEMANTICS, _VULKAN_STORAGE)}",

@@ -24,6 +24,7 @@ from spirvane.ir.constants import NOT_CONSTANT, to_signed
 from spirvane.ir.types import IEEE, NO_TYPE, Type
 from spirvane.validator.availability import STORAGE_16_BIT
 from spirvane.validator.checker import Checker
+from spirvane.validator.patterns import is_microscaling
 from spirvane.validator.rulebook import Rulebook
 
 # The capabilities that let a module declare each width. A message names the first.
@@ -48,13 +49,18 @@ _FLOAT_WIDTHS: Final = {
     64: [Capability.FLOAT64],
 }
 
+_ENCODED_WIDTHS: Final = {
+    FPEncoding.B_FLOAT16_KHR: 16, FPEncoding.FLOAT8E4M3_EXT: 8, FPEncoding.FLOAT8E5M2_EXT: 8,
+    FPEncoding.FLOAT8_UNSIGNED_E8M0_EXT: 8, FPEncoding.MX_INT8_EXT: 8, FPEncoding.FLOAT6E2M3_EXT: 6,
+    FPEncoding.FLOAT6E3M2_EXT: 6, FPEncoding.FLOAT4E2M1_EXT: 4,
+}  # fmt: skip
 _NOT_IN_VULKAN: Final = (
     StorageClass.CROSS_WORKGROUP, StorageClass.GENERIC, StorageClass.ATOMIC_COUNTER, StorageClass.CODE_SECTION_INTEL,
     StorageClass.DEVICE_ONLY_ALTERA, StorageClass.HOST_ONLY_ALTERA,
 )  # fmt: skip
 _REPEATABLE: Final = (
     op.TYPE_ARRAY, op.TYPE_RUNTIME_ARRAY, op.TYPE_NODE_PAYLOAD_ARRAY_AMDX, op.TYPE_STRUCT, op.TYPE_POINTER,
-    op.TYPE_UNTYPED_POINTER_KHR, op.TYPE_FORWARD_POINTER, op.TYPE_STRUCT_CONTINUED_INTEL,
+    op.TYPE_UNTYPED_POINTER_KHR, op.TYPE_STRUCT_CONTINUED_INTEL,
 )  # fmt: skip
 _DESCRIPTORS: Final = (op.TYPE_IMAGE, op.TYPE_SAMPLER, op.TYPE_SAMPLED_IMAGE)
 _OTHER_OPAQUE_TYPES: Final = (
@@ -136,7 +142,7 @@ def check_float(cx: Checker, instruction: Instruction) -> None:
     declared = cx.types.get(instruction.result_id)
     width = declared.width
     if declared.encoding != IEEE:
-        wanted = 16 if declared.encoding == FPEncoding.B_FLOAT16_KHR else 8
+        wanted = _ENCODED_WIDTHS.get(declared.encoding, width)
         if width != wanted:
             cx.error("type", instruction, f"{declared} must have {wanted} bits, found {width}")
     elif width not in (16, 32, 64):
@@ -342,7 +348,7 @@ def check_cooperative_matrix(cx: Checker, instruction: Instruction) -> None:
     component = cx.types.get(instruction.operands[TypeCooperativeMatrixKHR.COMPONENT_TYPE])
     if not component.is_int and not component.is_float:
         _wrong_part(cx, instruction, TypeCooperativeMatrixKHR.COMPONENT_TYPE, "Component Type", "an integer or a float")
-    elif component.encoding != IEEE:
+    elif component.encoding != IEEE and not is_microscaling(component):
         is_wide = component.encoding == FPEncoding.B_FLOAT16_KHR
         needed = Capability.B_FLOAT16_COOPERATIVE_MATRIX_KHR if is_wide else Capability.FLOAT8_COOPERATIVE_MATRIX_EXT
         if not cx.has_capability(needed):

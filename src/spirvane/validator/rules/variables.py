@@ -175,6 +175,8 @@ def _check_shared_data(cx: Checker, variable: Instruction, held: Type) -> None:
         elif not cx.annotations.has(variable.result_id, Decoration.BUILT_IN) and _has_own_boolean(cx, held):
             message = f"only a built-in can be a boolean in {spell_classes(storage_class)}"
             cx.error("variable", variable, message, "VUID-StandaloneSpirv-Input-07290")
+    if cx.has_narrow_types and (cx.contains(held, op.TYPE_FLOAT, 4) or cx.contains(held, op.TYPE_FLOAT, 6)):
+        cx.error("variable", variable, "4- and 6-bit floats must be kept in Function or Private")
     if cx.contains(held, op.TYPE_COOPERATIVE_MATRIX_KHR) or cx.contains(held, op.TYPE_COOPERATIVE_MATRIX_NV):
         cx.error("variable", variable, "a cooperative matrix must be kept in Function or Private")
     elif cx.is_vulkan and cx.has_capability(Capability.LONG_VECTOR_EXT):
