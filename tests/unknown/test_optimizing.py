@@ -44,6 +44,24 @@ def test_a_function_with_an_unknown_instruction_is_not_inlined_or_changed():
     assert text.count("OpIAdd") == 1 and "OpFunctionCall" in text
 
 
+def test_passes_over_the_whole_module_still_work_on_other_functions():
+    declarations = f"""{GETTER} {PRIVATE} %Pair = OpTypeArray %u32 %c2 %to_pair = OpTypePointer Function %Pair
+        %to_local = OpTypePointer Function %u32 %to_fixed = OpTypePointer PushConstant %Pair
+        %Fixed = OpTypeStruct %Pair %to_block = OpTypePointer PushConstant %Fixed
+        %fixed = OpVariable %to_block PushConstant"""
+    layout = "OpDecorate %Fixed Block OpMemberDecorate %Fixed 0 Offset 0 OpDecorate %Pair ArrayStride 4"
+    sealed = """%copy = OpVariable %to_pair Function %source = OpAccessChain %to_fixed %fixed %c0
+        %pair = OpLoad %Pair %source OpStore %copy %pair %at = OpAccessChain %to_local %copy %c1
+        %part = OpLoad %u32 %at OpStore %own %part OpUnknown(60000, 1) %got2 = OpFunctionCall %u32 %leaf
+        %idle = OpSNegate %u32 %c1"""
+    leaf = "%leaf = OpFunction %u32 None %getter %only = OpLabel %dead = OpNot %u32 %c1 OpReturnValue %c2 OpFunctionEnd"
+    binary = compute_assembly(CALL, declarations, f"{HELPER.format(sealed)} {leaf}", decorations=layout)
+    warned = []
+    text = spirvane.disassemble(spirvane.optimize(binary, ["-O"], warn=warned.append))
+    spirvane.optimize(compute_assembly("OpStore %own %c1 OpUnknown(60000, 1)", PRIVATE), warn=warned.append)
+    assert "OpNot" not in text and [warning for warning in warned if "left out" in warning] == []
+
+
 @pytest.mark.parametrize("reader", ["OpUnknown(60000, 2) %own", "OpUnknown(60000, 1) %seen = OpLoad %u32 %own"])
 def test_a_store_stays_that_only_such_a_function_reads(reader):
     binary = compute_assembly(f"OpStore %own %c3 {CALL}", f"{GETTER} {PRIVATE}", HELPER.format(reader))
@@ -97,7 +115,7 @@ def test_a_pass_that_must_be_whole_is_refused():
 
 
 def test_a_pipeline_is_refused():
-    with pytest.raises(spirvane.Unsupported, match="optimize each stage alone"):
+    with pytest.raises(spirvane.CannotJudge):
         spirvane.optimize_pipeline([compute_assembly("", preamble=FUTURE)])
 
 

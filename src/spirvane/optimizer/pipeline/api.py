@@ -86,10 +86,6 @@ class _Module:
 
     def entry_points(self) -> list[EntryPointInfo]:
         with self.opened() as module:
-            if module.has_unknowns:  # It may read an output, or pass one on.
-                raise Unsupported(
-                    "a pipeline with something that the grammar lacks", advice="optimize each stage alone"
-                )
             if has_capability(module, Capability.GEOMETRY_SHADER_PASSTHROUGH_NV):
                 raise Unsupported("a pipeline whose geometry shader passes its inputs through")
             return Reflector(module, {}).reflection().entry_points
