@@ -114,6 +114,11 @@ def test_a_pass_that_must_be_whole_is_refused():
     assert "DescriptorSet 2" in optimized(compute_assembly(body), "--switch-descriptorset=0:2")
 
 
+def test_legalizing_goes_on_around_a_capability():
+    binary = compute_assembly(FOLDS, preamble=f'{FUTURE} OpExtension "SPV_XYZ_future"')
+    assert "OpIAdd" not in optimized(binary, "--legalize-hlsl")
+
+
 def test_a_pipeline_is_refused():
     with pytest.raises(spirvane.CannotJudge):
         spirvane.optimize_pipeline([compute_assembly("", preamble=FUTURE)])

@@ -115,6 +115,7 @@ def test_what_is_newer_than_the_grammar_is_called_so(folder):
     assert re.search(r'warning.*"SPV_KHR_future".*newer than our grammar \(SPIR-V 1\.\d revision', done.errors)
     (found,) = spirvane.validate(spirvane.assemble("OpCapability !9999\n" + extended))
     assert found.code == "cannot-judge" and "Capability 9999" in found.message
+    assert "SPV_KHR_future" in found.notes[0].message
 
 
 def test_text_of_the_module_stays_text():

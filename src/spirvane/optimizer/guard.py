@@ -31,13 +31,10 @@ _CLERICAL = (
 )  # fmt: skip
 # These only make a module better, so they may do less, or nothing.
 _OPTIONAL = (
-    "memory.gather.", "memory.outputs.", "memory.barriers.",
-    "control.", "values.", "simplify.", "loops.", "memory.private_to_local.", "memory.split_locals.", "memory.promote.",
-    "memory.forward_stores.", "memory.copy_arrays.", "memory.chains.", "module.dead_", "module.duplicates.",
-    "module.capabilities.", "module.specialize.fold_specialized", "interface.interfaces.",
-    "interface.dead_members.", "precision.", "interface.dead_members.",
+    "control.", "values.", "simplify.", "loops.", "memory.", "precision.", "module.dead_", "module.duplicates.",
+    "module.capabilities.", "module.specialize.fold_specialized", "interface.interfaces.", "interface.dead_members.",
 )  # fmt: skip
-# What these promise holds only if they know every instruction.
+# But for these, whose promise holds only if they know every instruction.
 _EXHAUSTIVE = ("memory.robust_access.",)
 
 
@@ -55,8 +52,9 @@ class Guard:
             self._survey()
         if step.is_users or step.home.startswith(_CLERICAL):
             return self._run_clerical(step, apply)
-        is_optional = is_frugal or step.home.startswith(_OPTIONAL)
-        if step.home.startswith(_EXHAUSTIVE) and any(one.in_block for one in self._reach.meaningful):
+        is_exhaustive = step.home.startswith(_EXHAUSTIVE)
+        is_optional = is_frugal or (step.home.startswith(_OPTIONAL) and not is_exhaustive)
+        if is_exhaustive and any(one.in_block for one in self._reach.meaningful):
             raise self._refusal(step)
         self._explain_limits()
         module = self.module

@@ -42,6 +42,7 @@ def require_legal(module: Module, binary: bytes, rules: dict[str, Any]) -> None:
     found = validate(binary, **strict)
     # What only something unknown could allow is more likely left over from the HLSL.
     faults = [fault for one in found for fault in (one.notes if one.code == CANNOT_JUDGE else [one])]
+    faults = [fault for fault in faults if fault.code != "unknown-extension"]
     if faults:
         fault = next((one for one in faults if one.source), faults[0])
         rule = f" [{fault.vuid}]" if fault.vuid else ""

@@ -33,7 +33,7 @@ def check_binary(
     """
     stream = read_stream(binary)
     if stream.has_unknowns:
-        return _check_newer(stream, env, options, max_errors, names, carries)
+        return _check_newer(binary, stream, env, options, max_errors, names, carries)
     faults = check_header(stream, env, options)
     module = _lay_out(stream, stream.instructions, faults)
     if module is not None:
@@ -65,11 +65,17 @@ def load_walkable(binary: bytes, env: Environment, options: Options) -> Module |
 
 
 def _check_newer(
-    stream: Stream, env: Environment, options: Options, max_errors: int, names: dict[int, str], carries: bool
+    binary: bytes,
+    stream: Stream,
+    env: Environment,
+    options: Options,
+    max_errors: int,
+    names: dict[int, str],
+    carries: bool,
 ) -> Module:
     from spirvane.validator.judgement import Judgement
 
-    judgement = Judgement(stream)
+    judgement = Judgement(binary, stream)
     faults = check_header(stream, env, options)
     module = _lay_out(stream, judgement.placeable, faults)
     if module is not None:

@@ -20,6 +20,7 @@ from spirvane.ir.unknowns import unknown_part, unknown_words
 from spirvane.validator.checker import Checker
 from spirvane.validator.explain import Explainer
 from spirvane.validator.faults import Fault
+from spirvane.validator.newer import unknown_extensions
 from spirvane.validator.options import Options
 
 _MOST_UNKNOWNS = 20  # Of those that are listed.
@@ -31,7 +32,8 @@ _SETTLED_CLASSES = ("Arithmetic", "Bit", "Relational_and_Logical", "Composite", 
 
 
 class Judgement:
-    def __init__(self, stream: Stream) -> None:
+    def __init__(self, binary: bytes, stream: Stream) -> None:
+        self._binary = binary
         self._stream = stream
         self._has_unknown_opcodes = any(one.info.is_unknown for one in stream.unknowns)
         opaque = {one for one in stream.unknowns if one.info.is_unknown or is_extended(one.opcode)}
@@ -70,6 +72,7 @@ class Judgement:
             return module
         explainer = Explainer(self._stream.definitions, self._stream.instructions, names)
         found = self._describe_unknowns(explainer)
+        found[0].notes += unknown_extensions(self._binary)  # One of them most likely brings it.
         for suspicion in explainer.diagnostics(suspicions, _MOST_SUSPICIONS):
             suspicion.message = f"unless something unknown allows it, this is an error: {suspicion.message}"
             found[0].notes.append(suspicion)
