@@ -8,6 +8,7 @@ that depends on which invocations run it together.
 
 from __future__ import annotations
 
+from itertools import islice
 from typing import Final
 
 from spirvane.analysis.blocks import bodies, entrances
@@ -39,6 +40,7 @@ from spirvane.optimizer.passes.simplify.simplifier import erase_unused
 _Shape = tuple[object, ...]
 
 _FARTHEST: Final = 16  # In instructions, that a store moves past.
+_MOST_SUNK: Final = 256  # Stores, or phis, at one join. Each goes after all its phis, which takes a search.
 
 
 def merge_equal_code(module: Module, functions: list[Function]) -> bool:
@@ -147,12 +149,12 @@ def _sink(module: Module, flow: ControlFlow, places: Places, join: Block) -> Non
     sources = flow.predecessors(join)
     if len(sources) < 2 or any(source.terminator.opcode != op.BRANCH for source in sources):
         return
-    while True:
+    for _ in range(_MOST_SUNK):
         stores = [_last_store(module, source) for source in sources]
         if not (_are_alike(module, stores) and _sink_stores(module, flow, places, join, stores)):
             break
     pending = join.phis()
-    for phi in pending:
+    for phi in islice(pending, _MOST_SUNK):
         values = [module.definition(value) for value, _ in phi.incoming()]
         is_own = all(
             module.use_count(one.result_id) == 1 and one.parent is module.block(label)

@@ -17,7 +17,7 @@ from spirvane.analysis.flow import ControlFlow, control_flow
 from spirvane.analysis.qualifiers import is_as_precise
 from spirvane.edit.values import replace_value
 from spirvane.grammar import op
-from spirvane.grammar.enums import ExecutionModel, StorageClass
+from spirvane.grammar.enums import Decoration, ExecutionModel, StorageClass
 from spirvane.grammar.operands import Load, Store
 from spirvane.ir.code import Block, Function, Instruction
 from spirvane.ir.module import Module
@@ -127,7 +127,8 @@ class _Forwarder:
                 return facts
         self._stores_twice = self._stores_twice or place.variable in self._stored
         self._stored.add(place.variable)
-        if place.region != BUFFERS or not self._may_be_helper():
+        is_only_for_stores = self._module.annotations.has(value, Decoration.FP_ROUNDING_MODE)
+        if not (is_only_for_stores or (place.region == BUFFERS and self._may_be_helper())):
             kept.append(_Fact(place, value, True))
         return kept
 

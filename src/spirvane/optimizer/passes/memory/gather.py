@@ -262,8 +262,10 @@ class _Gatherer:
             return True
         if size > max(_FREELY_LOADED, _GREATEST_WASTE * needed):
             return False
-        if storage == StorageClass.INPUT:  # To load a member is to need it from the stage before.
-            return not whole.without_arrays().is_struct
+        if storage == StorageClass.INPUT:
+            # To load a member is to need it from the stage before. A patch may have fewer vertices than its array.
+            is_within = not whole.is_array or (whole.count - 1,) in {path[:1] for path in paths}
+            return is_within and not whole.without_arrays().is_struct
         if ancestor.region != READ_ONLY:
             return is_local_class(storage)
         # An application need bind no more than what is read.

@@ -33,6 +33,7 @@ from spirvane.semantics.operations import UNDEFINED
 from spirvane.semantics.values import float_bits, float_from_bits, rounded
 
 _MOST_NODES: Final = 64
+_MOST_LANES: Final = 4  # That any module may have in a vector.
 _SIGNS: Final = {
     op.I_ADD: [1, 1], op.F_ADD: [1, 1], op.I_SUB: [1, -1], op.F_SUB: [1, -1], op.S_NEGATE: [-1], op.F_NEGATE: [-1],
 }  # fmt: skip
@@ -166,9 +167,13 @@ class _Sum:
         freed = 0
         for sources, by_lane in groups.items():
             vector = module.type_of(sources[0])
-            if len(sources) == 1 and len(by_lane) > 1:
-                weights = [self._bits(terms[by_lane[at]]) if at in by_lane else 0 for at in range(vector.count)]
-                operands = [sources[0], self._folder.constant(vector, weights)]
+            if len(sources) == 1 and 1 < len(by_lane) <= _MOST_LANES:
+                # A lane that is not summed may hold any bits, so a weight of zero would not do.
+                used, summed = sorted(by_lane), sources[0]
+                if len(used) < vector.count:
+                    vector = module.types.vector(self._type, len(used))
+                    summed = self._make(op.VECTOR_SHUFFLE, vector, [summed, summed, *used])
+                operands = [summed, self._folder.constant(vector, [self._bits(terms[by_lane[at]]) for at in used])]
             elif len(by_lane) == vector.count and module.type_of(sources[-1]) is vector:
                 operands = list(sources)
             else:
@@ -191,7 +196,11 @@ class _Sum:
                     groups.setdefault(lane_source(module, weight.result_id), {})[weight.operands[-1]] = product
         freed = 0
         for weights, products in groups.items():
-            if len(products) == module.type_of(weights).count <= 4 and self._type.count <= 4 and is_structured(module):
+            if (
+                len(products) == module.type_of(weights).count
+                and max(len(products), self._type.count) <= _MOST_LANES
+                and is_structured(module)
+            ):
                 columns = [column for at in range(len(products)) for column in products[at].operands[:-1]]
                 matrix = self._make(op.COMPOSITE_CONSTRUCT, module.types.matrix(self._type, len(columns)), columns)
                 for product in products.values():
@@ -222,7 +231,7 @@ class _Sum:
 
     def _make(self, opcode: int, result: Type, operands: list[int]) -> int:
         value = self._builder.value(opcode, result, operands)
-        if opcode != op.COMPOSITE_CONSTRUCT:
+        if opcode not in (op.COMPOSITE_CONSTRUCT, op.VECTOR_SHUFFLE):
             copy_decorations(self._module, self._root.result_id, value)
         self._made.append(self._module.definition(value))
         return value
