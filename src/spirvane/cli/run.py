@@ -3,6 +3,10 @@
 import argparse
 import os
 import sys
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import partial
 
 import numpy as np
 
@@ -10,6 +14,7 @@ from spirvane.cli import flags
 from spirvane.cli.given import add_given, given_inputs
 from spirvane.cli.main import REFUSED, SUCCESS
 from spirvane.cli.outputs import Output, claim
+from spirvane.cli.streams import GuardedStreams, progress_console
 from spirvane.errors import UsageError
 from spirvane.files import write_file
 from spirvane.formats.source import read_source
@@ -22,6 +27,8 @@ from spirvane.workload.inputs import inputs_json
 from spirvane.workload.naming import find_named
 from spirvane.workload.results import RunResult, result_json
 from spirvane.workload.slots import as_bytes
+
+_QUIET_SECONDS = 1.0
 
 
 def new_parser() -> argparse.ArgumentParser:
@@ -60,7 +67,8 @@ def main(arguments: list[str]) -> int:
 
             result = open_device(options.device).run(binary, inputs)
         else:
-            result = runner.run(inputs, options.step_limit or STEP_LIMIT)
+            with ExitStack() as stack:
+                result = runner.run(inputs, options.step_limit or STEP_LIMIT, _ProgressBar(stack).update)
         source.locate(result.undefined)
         files = [_file(result, output) for output in options.output] or [("-", result_text(result, not options.full))]
     for path, content in files + ([(options.save_inputs, inputs_json(inputs))] if options.save_inputs else []):
@@ -70,6 +78,25 @@ def main(arguments: list[str]) -> int:
     if result.depends_on_order:
         print("note: the result may depend on the order of atomic operations", file=sys.stderr)
     return REFUSED if result.undefined else SUCCESS
+
+
+class _ProgressBar:
+    """On a terminal, once a run has taken a while. It lasts until the stack is closed."""
+
+    def __init__(self, stack: ExitStack) -> None:
+        self._stack = stack
+        self._due = time.monotonic() + _QUIET_SECONDS if sys.stderr.isatty() else float("inf")
+        self._show: Callable[..., None] | None = None
+
+    def update(self, done: int, total: int) -> None:
+        if self._show is None and time.monotonic() >= self._due:
+            from rich.progress import Progress
+
+            bar = self._stack.enter_context(Progress(console=progress_console(), transient=True, redirect_stdout=False))
+            self._stack.enter_context(GuardedStreams())
+            self._show = partial(bar.update, bar.add_task("", total=total))
+        if self._show is not None:
+            self._show(completed=done)
 
 
 def _split(output: str) -> list[str]:

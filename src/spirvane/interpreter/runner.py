@@ -36,7 +36,7 @@ if TYPE_CHECKING:
     from spirvane.interpreter.lanes.engine import LaneProgram
 
 STEP_LIMIT = 10_000_000
-_FEWEST_FOR_LANES = 64  # Invocations.
+_FEWEST_FOR_LANES = 32  # Invocations.
 Progress = Callable[[int, int], None]  # Takes how many groups are done, and how many there are.
 
 

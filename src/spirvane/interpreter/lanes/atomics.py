@@ -15,7 +15,7 @@ from spirvane.interpreter.lanes.arrays import ARRAYS, Array
 from spirvane.interpreter.lanes.builder import Builder
 from spirvane.interpreter.lanes.columns import Column, Flawed, blank, spread, take
 from spirvane.interpreter.lanes.computing import on_scalars
-from spirvane.interpreter.lanes.graph import NO_REGISTER, Declined
+from spirvane.interpreter.lanes.graph import EFFECT, NO_REGISTER, Declined
 from spirvane.interpreter.lanes.machine import Machine
 from spirvane.interpreter.lanes.memory import Buffer, Space
 from spirvane.interpreter.lanes.pointers import access_for, in_each_space, pointer_of
@@ -86,6 +86,7 @@ class _Atomic:
             after = runs.fold(self._update, self._update(first, *values), *values)
         else:
             after = spread(self._update(first, runs.scan(self._join, values[0])), count)
+        space.save(machine, places[runs.lasts], leaf.dtype)
         space.put(machine, places[runs.lasts], after[runs.lasts], self._access.site)
         if self._is_used:
             found[rising] = runs.shifted(after, first)
@@ -111,7 +112,7 @@ def build_release(builder: Builder, instruction: Instruction) -> None:
 def _atomic(builder: Builder, instruction: Instruction) -> None:
     build_release(builder, instruction)
     atomic = _Atomic(builder, instruction)
-    builder.define(instruction.result_id, builder.compute(atomic, atomic.inputs, 1, True))
+    builder.define(instruction.result_id, builder.compute(atomic, atomic.inputs, 1, EFFECT))
 
 
 BUILDERS: dict[int, Callable[[Builder, Instruction], None]] = {

@@ -13,7 +13,7 @@ from spirvane.grammar import op
 from spirvane.grammar.enums import StorageClass
 from spirvane.interpreter.lanes.arrays import Array
 from spirvane.interpreter.lanes.columns import Causes, Column, settled
-from spirvane.interpreter.lanes.graph import NO_REGISTER, Action, Declined, Graph, Node, Step
+from spirvane.interpreter.lanes.graph import ARITHMETIC, EFFECT, NO_REGISTER, PURE, Action, Declined, Graph, Node, Step
 from spirvane.interpreter.lanes.machine import Machine
 from spirvane.interpreter.scalar.memory import STRAY_INDEX
 from spirvane.interpreter.scalar.program import Program
@@ -140,17 +140,17 @@ class Builder:
 
     # Steps
 
-    def compute(self, action: Action, inputs: Sequence[int], count: int, has_effect: bool = False) -> list[int]:
-        return self.arithmetic(action, list(map(self._settle, inputs)), count, has_effect)
+    def compute(self, action: Action, inputs: Sequence[int], count: int, kind: int = PURE) -> list[int]:
+        return self.emit(action, list(map(self._settle, inputs)), count, kind)
 
     def effect(self, action: Action, inputs: Sequence[int] = ()) -> None:
-        self.compute(action, inputs, 0, True)
+        self.compute(action, inputs, 0, EFFECT)
 
-    def arithmetic(self, action: Action, inputs: Sequence[int], count: int, has_effect: bool = False) -> list[int]:
+    def emit(self, action: Action, inputs: Sequence[int], count: int, kind: int = PURE) -> list[int]:
         """As `compute`, for an action to which all NaNs are alike."""
         outputs = self.fresh(count)
         self.spend(1 + len(inputs) // 16)
-        self.node.steps.append(Step(action, inputs, outputs, has_effect))
+        self.node.steps.append(Step(action, inputs, outputs, kind))
         return outputs
 
     def unsettle(self, floats: Iterable[int]) -> None:
@@ -164,7 +164,7 @@ class Builder:
 
     def _settle(self, register: int) -> int:
         if register in self._unsettled and register not in self._settled:
-            [self._settled[register]] = self.arithmetic(lambda _, column: [settled(column)], [register], 1)
+            [self._settled[register]] = self.emit(lambda _, column: [settled(column)], [register], 1, ARITHMETIC)
         return self._settled.get(register, register)
 
     # A cell is a register that is assigned many times: a scalar of a variable, a phi, or what a function returns.
@@ -173,7 +173,7 @@ class Builder:
         for cell in cells:
             if cell not in self._known:
                 [self._known[cell]] = self.fresh(1)
-                self.node.steps.append(Step(None, [cell], [self._known[cell]], False))
+                self.node.steps.append(Step(None, [cell], [self._known[cell]], ARITHMETIC))
         return [self._known[cell] for cell in cells]
 
     def write(self, cells: Sequence[int], registers: Sequence[int]) -> None:
@@ -188,6 +188,6 @@ class Builder:
     def end(self, *targets: Node) -> None:
         for cell in self._changed:
             source = self._settle(self._known[cell])
-            self.node.steps.append(Step(None, [source], [cell], False))
+            self.node.steps.append(Step(None, [source], [cell], ARITHMETIC))
         self.node.targets, self.node.site = list(targets), self.site
         self._known, self._changed, self._settled = {}, {}, {}

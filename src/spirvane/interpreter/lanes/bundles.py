@@ -13,7 +13,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from spirvane.interpreter.lanes.arrays import Array
-from spirvane.interpreter.lanes.columns import Column, Flawed, join, take
+from spirvane.interpreter.lanes.columns import Column, Flawed, choose, join, take
 
 
 class Lanes:
@@ -107,6 +107,15 @@ def merge(bundles: list[Bundle], live: Iterable[int], everyone: Lanes) -> Bundle
                 parts = [bundle.held[register].read(bundle.lanes) for bundle in bundles]
                 held[register] = Held(lanes, join(parts, places, lanes.count))
                 break
+    return Bundle(lanes, held)
+
+
+def either(condition: Array, if_true: Bundle, if_false: Bundle, live: Iterable[int]) -> Bundle:
+    """Of two bundles of the same lanes."""
+    lanes, held = if_true.lanes, {}
+    for register in live:
+        one, other = if_true.held[register], if_false.held[register]
+        held[register] = one if one is other else Held(lanes, choose(condition, one.read(lanes), other.read(lanes)))
     return Bundle(lanes, held)
 
 

@@ -148,7 +148,7 @@ def _derivative(builder: Builder, instruction: Instruction) -> None:
 
     build_wait(builder)
     value = builder.values(instruction.operands)
-    builder.define(instruction.result_id, [builder.arithmetic(apply, [register], 1)[0] for register in value])
+    builder.define(instruction.result_id, [builder.emit(apply, [register], 1)[0] for register in value])
 
 
 def _pass_barrier(spans_group: bool, machine: Machine) -> Sequence[Column]:

@@ -27,7 +27,7 @@ from spirvane.interpreter.lanes.columns import (
     flawed,
     settled,
 )
-from spirvane.interpreter.lanes.graph import NO_REGISTER, Action, Declined
+from spirvane.interpreter.lanes.graph import ARITHMETIC, NO_REGISTER, PURE, Action, Declined
 from spirvane.interpreter.lanes.machine import Machine
 from spirvane.interpreter.scalar.computing import AT_CENTRE, STRAY_COMPONENT, UNUSED, WITH_POINTER, locate, no_result
 from spirvane.ir.code import Instruction
@@ -37,6 +37,8 @@ from spirvane.semantics.integers import regroup
 from spirvane.semantics.operations import operation_arguments, operation_key, rounding_of
 from spirvane.semantics.plans import Plan, Step, plan_of
 from spirvane.semantics.specialization import UNUSED_COMPONENT
+
+_SLOW = range(GLSL + Glsl.SIN, GLSL + Glsl.LOG2 + 1)  # The transcendental functions.
 
 
 def lift(plan: Plan, step: Step, cause: Array) -> Action:
@@ -83,9 +85,10 @@ def _operate(builder: Builder, key: int, results: list[Type], arguments: list[in
     plan = _plan(key, results, list(map(builder.module.type_of, arguments)), rounding_of(builder.module, builder.site))
     operands, cause = list(map(builder.value, arguments)), builder.causes.number(no_result(builder.writer))
     found, action = [NO_REGISTER] * plan.size, lift(plan, plan.steps[0], cause)
+    kind = ARITHMETIC if plan.keeps_bits or (plan.is_lanewise and key not in _SLOW) else PURE
     for step in plan.steps:  # They all read as many scalars.
         inputs = [operands[at][place] for at, places in enumerate(step.reads) for place in places]
-        outputs = (builder.compute if plan.keeps_bits else builder.arithmetic)(action, inputs, len(step.writes))
+        outputs = (builder.compute if plan.keeps_bits else builder.emit)(action, inputs, len(step.writes), kind)
         for place, output in zip(step.writes, outputs, strict=True):
             found[place] = output
     if not plan.keeps_bits:
@@ -144,7 +147,7 @@ def _pick(machine: Machine, condition: Column, if_true: Column, if_false: Column
 def _select(builder: Builder, instruction: Instruction) -> None:
     conditions, *choices = map(builder.value, instruction.operands[Select.CONDITION :])
     lanes = [[conditions[at % len(conditions)], *pair] for at, pair in enumerate(zip(*choices, strict=True))]
-    builder.define(instruction.result_id, [builder.compute(_pick, inputs, 1)[0] for inputs in lanes])
+    builder.define(instruction.result_id, [builder.compute(_pick, inputs, 1, ARITHMETIC)[0] for inputs in lanes])
 
 
 def _bitcast(builder: Builder, instruction: Instruction) -> None:

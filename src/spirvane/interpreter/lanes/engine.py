@@ -15,10 +15,11 @@ from spirvane.interpreter.lanes.races import TooWide
 from spirvane.interpreter.scalar.program import Program
 from spirvane.interpreter.scalar.stages import Grid, Interface
 
-WIDEST = 1 << 15  # Wider slices no longer fit the processor's caches, and narrower ones spend their time in Python.
+WIDEST = 1 << 16  # Wider slices no longer fit the processor's caches, and narrower ones spend their time in Python.
 _SLICE_BYTES = 64 << 20  # For variables and values, and as much again for the record of accesses.
 _LOGGED_BYTES = 24
-_LEAST_PATIENCE = 100_000_000
+_PATIENCE = 50  # Lanes do this many times the step limit in less time than `scalar` takes to reach it.
+_LEAST_PATIENCE = 30_000_000
 
 
 def build_lanes(program: Program, interface: Interface, has_outputs: bool) -> LaneProgram | None:
@@ -60,7 +61,7 @@ class _Slicer:
         self.groups_in_lanes = 0
         size, room = run.grid.group_size, min(_SLICE_BYTES, run.monitor.budget.left // 4)
         run.most_logged = room // _LOGGED_BYTES
-        run.patience = max(10 * run.step_limit, _LEAST_PATIENCE)
+        run.patience = max(_PATIENCE * run.step_limit, _LEAST_PATIENCE)
         self._least = 1 if run.is_forced else -(-FEWEST_LANES // size)  # In groups, like the next.
         self._most = min(max(WIDEST // size, 1), room // (size * graph.lane_bytes + graph.group_bytes + 1))
 

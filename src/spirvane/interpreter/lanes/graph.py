@@ -6,6 +6,7 @@ together again as early as possible.
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -15,6 +16,12 @@ from spirvane.ir.code import NO_INSTRUCTION
 Action = Callable[..., Sequence[Column]]  # Takes the Machine and a column for each input.
 NO_REGISTER = -1
 _MOST_LIVE = 2_000_000  # Summed over all nodes.
+_MOST_SPECULATED = 12  # Steps, in both arms of a selection. Parting lanes and joining them costs about as much.
+
+# The kinds of step.
+ARITHMETIC = 0  # It is quick, and computes for each lane alone, so other lanes may as well run it too.
+PURE = 1  # It can be dropped if nothing needs its results.
+EFFECT = 2
 
 
 class Declined(Exception):
@@ -25,7 +32,7 @@ class Step(NamedTuple):
     action: Action | None  # None copies.
     inputs: Sequence[int]
     outputs: Sequence[int]
-    has_effect: bool
+    kind: int
 
 
 class Node:
@@ -41,6 +48,8 @@ class Node:
         self.is_loop = False  # Whether a later node leads back to it.
         # The rest is filled in by `finish`.
         self.live: set[int] = set()  # On entry.
+        self.cost = 0
+        self.join: Node | None = None  # If all its lanes can take both ways, and choose their values there.
         self.imports: list[int] = []
         self.exports: list[int] = []
         self.dropped: list[int] = []  # Live on entry, but not on exit.
@@ -71,15 +80,18 @@ class Graph:
                 if total > _MOST_LIVE:
                     raise Declined
         self.lane_bytes += 8 * most
+        entries = Counter(target for node in self.nodes for target in node.targets)
+        for node in self.nodes:
+            node.join = _join_of(node, entries)
 
     def _trace(self, node: Node) -> int:
         """Backwards through it. Returns how many registers are live at once."""
         after = set().union(*(target.live for target in node.targets))
         used = {node.selector} - self.fixed - {NO_REGISTER}
         written: set[int] = set()
-        live, code, most = after | used, [], 0
-        for action, inputs, outputs, has_effect in reversed(node.steps):
-            if has_effect or not live.isdisjoint(outputs):
+        live, code, most, cost = after | used, [], 0, 0
+        for action, inputs, outputs, kind in reversed(node.steps):
+            if kind == EFFECT or not live.isdisjoint(outputs):
                 read = set(inputs) - self.fixed
                 code.append((action, inputs, outputs, list(read.union(outputs) - live)))
                 live.difference_update(outputs)
@@ -88,6 +100,18 @@ class Graph:
                 live |= read
                 used |= read
                 most = max(most, len(live))
+                cost += 0 if action is None else 1 if kind == ARITHMETIC else _MOST_SPECULATED + 1
         node.live, node.code, node.imports = live, code[::-1], list(used)
         node.exports, node.dropped = list(written & after), list(live - after)
+        node.cost = cost
         return most
+
+
+def _join_of(node: Node, entries: Counter[Node]) -> Node | None:
+    """Where the two ways from it meet, if there is only a little arithmetic on them."""
+    if len(node.targets) != 2 or node.cases:
+        return None
+    arms = [each for each in node.targets if entries[each] == 1 and len(each.targets) == 1 and not each.calls]
+    ends = {each.targets[0] if each in arms else each for each in node.targets}
+    is_short = sum(arm.cost for arm in arms) <= _MOST_SPECULATED and all(arm.selector == NO_REGISTER for arm in arms)
+    return ends.pop() if is_short and len(ends) == 1 and not any(end.is_loop for end in ends) else None

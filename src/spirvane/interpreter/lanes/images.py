@@ -26,7 +26,7 @@ from spirvane.interpreter.lanes.columns import (
     spread,
     take,
 )
-from spirvane.interpreter.lanes.graph import Declined
+from spirvane.interpreter.lanes.graph import EFFECT, PURE, Declined
 from spirvane.interpreter.lanes.machine import Machine
 from spirvane.interpreter.lanes.neighbours import build_wait, quad_of
 from spirvane.interpreter.lanes.pointers import HALF, load, pointer_of
@@ -175,8 +175,8 @@ def _use(builder: Builder, instruction: Instruction) -> None:
     action = _Use(builder, use, builder.value(use.ids[0])[0])
     if instruction.opcode in WITH_DERIVATIVES:
         build_wait(builder)
-    has_effect = instruction.opcode in (op.IMAGE_READ, op.IMAGE_WRITE)
-    found = builder.compute(action, action.inputs, use.result.lanes if instruction.result_id else 0, has_effect)
+    kind = EFFECT if instruction.opcode in (op.IMAGE_READ, op.IMAGE_WRITE) else PURE
+    found = builder.compute(action, action.inputs, use.result.lanes if instruction.result_id else 0, kind)
     builder.define(instruction.result_id, found)
     builder.unsettle(found if use.result.scalar.is_float else [])
 
@@ -190,7 +190,7 @@ def _texel_pointer(builder: Builder, instruction: Instruction) -> None:
         raise Declined
     [handle] = load(builder, pointer_of(builder, use.ids[0]))
     action = _Use(builder, use, handle)
-    [index] = builder.compute(action, action.inputs, 1, True)
+    [index] = builder.compute(action, action.inputs, 1, EFFECT)
     layout = builder.writer.specialization.in_scalars.of(texel)
     builder.pointers[instruction.result_id] = Pointer(layout, StorageClass.IMAGE, space=handle, index=index)
 

@@ -14,7 +14,7 @@ from typing import Any, NoReturn, Protocol
 import numpy as np
 
 from spirvane.interpreter.lanes.arrays import Array
-from spirvane.interpreter.lanes.bundles import Bundle, Held, Lanes, merge
+from spirvane.interpreter.lanes.bundles import Bundle, Held, Lanes, either, merge
 from spirvane.interpreter.lanes.columns import Causes, Column, Flawed, join, spread, take
 from spirvane.interpreter.lanes.graph import NO_REGISTER, Graph, Node
 from spirvane.interpreter.scalar.monitor import Monitor
@@ -24,6 +24,7 @@ from spirvane.workload.builtins import Seat
 
 FEWEST_LANES = 24  # With fewer, an instruction takes longer than it does in `scalar` for each in turn.
 _LONGEST_SOLITUDE = 2000 * FEWEST_LANES  # The lanes that are lacking, summed over iterations.
+_OVERHEAD = 3000  # Of a step, as so many lanes.
 _FEW_CASES = 4
 
 
@@ -195,7 +196,7 @@ class Machine:
             bundles = waiting.pop(node.number)
             bundle = bundles[0] if len(bundles) == 1 else merge(bundles, node.live, self.everyone)
             self._run_node(node, bundle, registers)
-            for target, part in self._branch(node, bundle, registers[node.selector]):
+            for target, part in self._branch(node, bundle, registers):
                 if target.number <= node.number:
                     self._spend(1, part.lanes)
                 if target.number in waiting:
@@ -245,10 +246,10 @@ class Machine:
         for register in node.exports:
             held[register] = Held(lanes, registers[register])
 
-    def _branch(self, node: Node, bundle: Bundle, selector: Column) -> list[tuple[Node, Bundle]]:
+    def _branch(self, node: Node, bundle: Bundle, registers: list[Column]) -> list[tuple[Node, Bundle]]:
         if node.selector == NO_REGISTER:
             return [(node.targets[0], bundle)] if node.targets else []
-        if type(selector) is Flawed:
+        if type(selector := registers[node.selector]) is Flawed:
             is_lost = spread(selector.causes != 0, bundle.lanes.count)
             self.report("undefined-branch", node.site, is_lost)
             if not len(others := (~is_lost).nonzero()[0]):
@@ -262,13 +263,19 @@ class Machine:
                 return [(node.targets[selector[0]], bundle)]
         elif (count := np.count_nonzero(selector)) in (0, len(selector)):
             return [(node.targets[bool(count)], bundle)]
+        elif node.join is not None:
+            ways = [Bundle(bundle.lanes, bundle.held.copy()), bundle]
+            for target, way in zip(node.targets, ways, strict=True):
+                if target is not node.join:
+                    self._run_node(target, way, registers)
+            return [(node.join, either(selector, ways[True], ways[False], node.join.live))]
         return [(node.targets[key], bundle.part(places)) for key, places in _partition(selector)]
 
     def _spend(self, steps: int, lanes: Lanes) -> None:
         """No group can have taken more steps than are counted here, so `scalar` is the one to meet the limit."""
         run = self.run
         self._steps += steps * min(lanes.count, self.grid.group_size)
-        self._work += steps * lanes.count
+        self._work += steps * (lanes.count + _OVERHEAD)
         self._solitude += 0 if run.is_forced else max(FEWEST_LANES - lanes.count, 0)
         if self._work > run.patience:
             run.patience *= 4

@@ -58,6 +58,9 @@ class Space:
         """`places` has one for each element of the column."""
         raise NotImplementedError
 
+    def save(self, machine: Machine, places: Array, dtype: Any) -> None:
+        """Before they are changed, if the memory outlives the slice."""
+
     def size_of(self, dtype: Any) -> int:
         """In the journal's unit."""
         return 1
@@ -113,8 +116,8 @@ class Space:
     def _store(self, machine: Machine, access: Access, index: Array, *columns: Column) -> Sequence[Column]:
         for leaf, column in zip(access.leaves, columns, strict=True):
             places = spread(self.places(machine, access, index, leaf), machine.lanes.count)
-            if self.journal is not None:
-                self.journal.note(machine, WRITE, places, self.size_of(leaf.dtype))
+            if self.journal is None or self.journal.note(machine, WRITE, places, self.size_of(leaf.dtype)):
+                self.save(machine, places, leaf.dtype)
             self.put(machine, places, column, access.site)
         return columns
 
@@ -201,12 +204,14 @@ class Buffer(Space):
     def get(self, machine: Machine, places: Array, dtype: Any) -> Column:
         return self._view(dtype).take(places, mode="wrap")
 
-    def put(self, machine: Machine, places: Array, column: Column, site: Instruction) -> None:
+    def save(self, machine: Machine, places: Array, dtype: Any) -> None:
         if self.journal is None and machine.grid.invocations > 1:
             machine.blame()  # It was declared to be only read, so nothing looks at the order.
+        machine.undo.append((self._view(dtype), places, self.get(machine, places, dtype)))
+
+    def put(self, machine: Machine, places: Array, column: Column, site: Instruction) -> None:
         data = data_of(column)
         view = self._view(data.dtype)
-        machine.undo.append((view, places, view.take(places, mode="wrap")))
         view[places] = data
         if type(column) is Flawed:
             memory, at = self.memory, spread(column.causes, len(places)).nonzero()[0]

@@ -17,7 +17,7 @@ from spirvane.grammar.operands import Load, Variable
 from spirvane.interpreter.lanes.arrays import SIGNED, UNSIGNED, Array
 from spirvane.interpreter.lanes.builder import LARGEST_VALUE, Builder, Pointer
 from spirvane.interpreter.lanes.columns import Column, Flawed, data_of, dtype_of, first_causes, flawed, spread
-from spirvane.interpreter.lanes.graph import NO_REGISTER, Declined
+from spirvane.interpreter.lanes.graph import EFFECT, NO_REGISTER, Declined
 from spirvane.interpreter.lanes.machine import Machine
 from spirvane.interpreter.lanes.memory import STRAY, Access, Buffer, Leaf, Space, Table
 from spirvane.interpreter.scalar.memory import OUT_OF_BOUNDS
@@ -171,7 +171,7 @@ def load(builder: Builder, pointer: Pointer) -> list[int]:
     def apply(machine: Machine, space: Any, index: Column) -> Any:
         return in_each_space(lambda space, index: space.load(machine, access, index), Buffer, machine, space, index)
 
-    return builder.compute(apply, inputs, len(access.leaves), True)
+    return builder.compute(apply, inputs, len(access.leaves), EFFECT)
 
 
 class Constants(Space):
@@ -248,7 +248,7 @@ def _access_chain(builder: Builder, instruction: Instruction) -> None:
         width, known = builder.module.type_of(index).width, builder.known(register)
         limit = min(layout.count or 1 << width, 1 << (width - 1))  # Indices are signed.
         if pointer.is_buffer_array:
-            [pointer.space] = builder.compute(_pick_buffer, [pointer.space, register], 1, True)
+            [pointer.space] = builder.compute(_pick_buffer, [pointer.space, register], 1, EFFECT)
             pointer.is_buffer_array = False
         elif known is not None and known.item() < limit:
             pointer.start += layout.offset_of(known.item())

@@ -19,6 +19,7 @@ from spirvane.interpreter.scalar.ledger import ORDERS, Ledger
 from spirvane.interpreter.scalar.monitor import ATOMIC_READ, ATOMIC_WRITE, CONFLICTS, READ, UNCOMMUTING, WRITE
 
 _OVERHEAD = 64  # Of an entry, as so many accesses.
+_LOOK_BACK = 8  # Entries.
 
 
 class TooWide(Exception):
@@ -36,6 +37,10 @@ class Entry(NamedTuple):
     barriers: int
     order: int  # Of an atomic operation.
     is_silent: bool  # A helper's read races with nothing, but what it reads still depends on the order.
+
+    def repeats(self, other: Entry) -> bool:
+        is_alike = self.kind == other.kind and self[2:] == other[2:] and self.places[0] == other.places[0]
+        return is_alike and np.array_equal(self.places, other.places)
 
 
 class Owners:
@@ -65,16 +70,20 @@ class Journal:
         self._volume = 0
         machine.watchers.append(self)
 
-    def note(self, machine: Machine, kind: int, places: Array, size: int, order: int = 0, silent: bool = False) -> None:
+    def note(self, machine: Machine, kind: int, places: Array, size: int, order: int = 0, silent: bool = False) -> bool:
+        """False if the running lanes have just done the same, as they may many times in a loop."""
         lanes = machine.lanes
         if len(places) < lanes.count and kind == READ:  # If anyone is a rival to one of them, it is to one of these.
             lanes = lanes.part(np.array([0, lanes.count - 1]))
         entry = Entry(kind, spread(places, lanes.count), size, lanes, machine.clock, machine.barriers, order, silent)
+        if kind in (READ, WRITE) and any(map(entry.repeats, self._recent[-_LOOK_BACK:])):
+            return False
         for entries in [self._recent, self._epoch] + [self._all] * (not self._is_shared):
             entries.append(entry)
         self._volume += lanes.count + _OVERHEAD
         if self._volume > machine.run.most_logged:
             raise TooWide
+        return True
 
     def pass_barrier(self, machine: Machine, spans_group: bool) -> None:
         self._compare(machine, self._recent, machine.everyone.ids)
@@ -116,6 +125,8 @@ class Journal:
 
     def _contest(self, machine: Machine, entries: list[Entry], parties: Array, writing: int, rivals: set[int]) -> None:
         grain = min(entry.size for entry in entries)
+        if 4 * self._length // grain > machine.run.monitor.budget.left:
+            raise TooWide
         table, least = machine.run.once(Owners, Owners).begin(self._length // grain + 1, machine.width)
         tags = (parties + least).astype(np.int32)
         writes = list(_in_grains(entries, {writing}, grain))

@@ -145,9 +145,8 @@ class Texels(Space):
         """`lost` is the cause of a channel that is not given, or that the format cannot hold."""
         texture, rows, places = self._texture, self._atlas.rows, spread(places, machine.lanes.count)
         self._admit(machine, places)
-        if self.journal is not None:
-            self.journal.note(machine, WRITE, places, 1)
-        machine.undo.append((rows, places, rows.take(places, 0)))
+        if self.journal is None or self.journal.note(machine, WRITE, places, 1):
+            self.save(machine, places, rows.dtype)
         for channel, bits in enumerate(texture.bits[: rows.shape[-1]]):
             causes = lost
             if channel < len(texel):
@@ -170,10 +169,11 @@ class Texels(Space):
     def get(self, machine: Machine, places: Array, dtype: Any) -> Column:
         return self._atlas.rows[places, 0].view(dtype)
 
+    def save(self, machine: Machine, places: Array, dtype: Any) -> None:
+        machine.undo.append((self._atlas.rows, places, self._atlas.rows.take(places, 0)))
+
     def put(self, machine: Machine, places: Array, column: Column, site: Instruction) -> None:
-        first = self._atlas.rows[:, 0]
-        machine.undo.append((first, places, first[places]))
-        first[places] = column.view(first.dtype)
+        self._atlas.rows[places, 0] = column.view(self._atlas.rows.dtype)
 
     def _numbers(self, data: Array) -> Array:
         return data.view(SIGNED[8 * data.itemsize]) if self._texture.image.texel.kind == "int" else data
