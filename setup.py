@@ -24,7 +24,7 @@ COLD = {"optimizer/verification.py", "optimizer/legality.py", "optimizer/pipelin
 COLD |= {"optimizer/passes/legalize", "optimizer/passes/interface", "optimizer/passes/memory/robust_access.py"}
 COLD |= {"optimizer/passes/module/capabilities.py", "optimizer/passes/module/specialize.py"}
 COLD |= {f"optimizer/passes/{family}" for family in ("extensions", "memory_model", "precision")}
-COLD |= {"optimizer/passes/loops", "analysis/divergence", "analysis/cells.py"}
+COLD |= {"optimizer/passes/loops", "analysis/divergence", "analysis/cells.py", "analysis/packing.py"}
 # Passes that only -Os runs.
 _FOR_SIZE = """
     memory/gather memory/outputs memory/barriers control/equal_code values/ranges values/bounds simplify/casts
