@@ -10,8 +10,9 @@ from typing import Any
 from spirvane.devices.drivers import run_job
 from spirvane.devices.isolation import Isolated
 from spirvane.devices.job import DeviceError, Job, Outputs
-from spirvane.devices.running import DeviceRun
+from spirvane.devices.running import DeviceRun, Translate
 from spirvane.errors import UsageError
+from spirvane.interpreter.loading import LoadedModule
 from spirvane.wgsl.api import to_wgsl
 from spirvane.workload.inputs import Inputs
 from spirvane.workload.results import RunResult
@@ -31,9 +32,11 @@ class Device:
         self._child = Isolated(_SECONDS, _MEGABYTES)
         self._turn = threading.Lock()
 
-    def run(self, binary: bytes, inputs: Inputs, **options: Any) -> RunResult:
+    def run(
+        self, source: bytes | LoadedModule, inputs: Inputs, translate: Translate = to_wgsl, **options: Any
+    ) -> RunResult:
         """`options` are for the translation, if there is one."""
-        prepared = DeviceRun(binary, inputs, self._api, partial(to_wgsl, **options) if self._translates else None)
+        prepared = DeviceRun(source, inputs, self._api, partial(translate, **options) if self._translates else None)
         return prepared.result(self._submit(prepared.job))
 
     def _submit(self, job: Job) -> Outputs:

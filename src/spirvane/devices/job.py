@@ -124,6 +124,13 @@ def extent_of(texels: Array) -> tuple[int, int, int]:
 
 
 Resource = Buffer | Sampler | Texture
+KEPT_PIPELINES = 16  # By each device, so that a kernel that is called again is not compiled again.
+
+
+def _shape(resource: Resource) -> object:
+    if isinstance(resource, Texture):
+        return resource.view, resource.sampler, resource.storage_access, resource.format, resource.texels.dtype
+    return resource.kind if isinstance(resource, Buffer) else resource
 
 
 @dataclass(frozen=True)
@@ -149,6 +156,13 @@ class Job:
             if len(slot) == 2:
                 groups[slot[0]].append(slot)
         return groups
+
+    def pipeline_key(self) -> tuple[object, ...]:
+        """All that the pipeline of a dispatch depends on."""
+        shader = self.shaders["compute"]
+        constants = [(spec_id, value.tobytes()) for spec_id, value in shader.constants.items()]
+        shapes = [(slot, _shape(resource), self.layout.get(slot)) for slot, resource in self.resources.items()]
+        return shader.code, shader.entry_point, len(self.push_constants), repr((constants, shapes, self.counts))
 
     def blank_depths(self) -> Texture:
         return Texture(np.zeros((1, self.size[1], self.size[0], 4), np.float32), stored_as=DEPTH_FORMAT)

@@ -37,8 +37,10 @@ class DeviceRun:
     Raises Unsupported for what a job cannot describe. The device chooses its own subgroup size.
     """
 
-    def __init__(self, binary: bytes, inputs: Inputs, api: str, translate: Translate | None = None) -> None:
-        loaded = LoadedModule(binary)
+    def __init__(
+        self, source: bytes | LoadedModule, inputs: Inputs, api: str, translate: Translate | None = None
+    ) -> None:
+        loaded = source if isinstance(source, LoadedModule) else LoadedModule(source)
         runner = Runner(loaded, inputs)
         self._entry = entry = runner.entry
         self._inputs = inputs = runner.complete(inputs)
@@ -54,7 +56,7 @@ class DeviceRun:
             raise refusal("device addresses")
         modes = loaded.entry_points[entry.name, entry.stage]
         self._supply = Supply(entry, inputs, sampling_uses(loaded, modes))
-        shaders = {entry.stage: Shader(binary, entry.name, self._constants())}
+        shaders = {entry.stage: Shader(loaded.binary, entry.name, self._constants())}
         if entry.stage == "fragment":
             if translate:
                 translate = partial(translate, distance_location=distance_location(runner.declared_inputs))

@@ -5,19 +5,22 @@ from __future__ import annotations
 import numpy as np
 import vulkan as vk
 
-from spirvane.devices.job import Buffer, DeviceError, Job, Outputs, Sampler, Slot, widest_format
+from spirvane.devices.job import KEPT_PIPELINES, Buffer, DeviceError, Job, Outputs, Sampler, Slot, widest_format
 from spirvane.devices.vulkan_objects import LAYOUT, Context, Handle, HostBuffer, Image, Objects, TexelBuffer
+
+Pipelines = dict[object, tuple[Handle, Objects]]  # Each with what it was made from. The newest is last.
 
 
 class VulkanDevice:
     def __init__(self, wanted: str = "") -> None:
         self._context = Context(wanted)
         self.name = self._context.name
+        self._pipelines: Pipelines = {}
 
     def run(self, job: Job) -> Outputs:
         try:
             with Objects(self._context) as objects:
-                return _Run(objects, job).finish()
+                return _Run(objects, job).finish(self._pipelines)
         except vk.VkError as error:
             raise DeviceError(f"the driver returned {type(error).__name__}") from None
 
@@ -25,6 +28,7 @@ class VulkanDevice:
 class _Run:
     def __init__(self, objects: Objects, job: Job) -> None:
         self._objects = objects
+        self._lasting = objects  # The owner of what a pipeline is made from.
         self._job = job
         self._commands = objects.begin()
         self._buffers: dict[Slot, HostBuffer] = {}
@@ -33,9 +37,9 @@ class _Run:
         self._targets: dict[int, Image] = {}
         self._depths: list[Image] = []  # At most one.
 
-    def finish(self) -> Outputs:
+    def finish(self, pipelines: Pipelines) -> Outputs:
         if "compute" in self._job.shaders:
-            self._dispatch()
+            self._dispatch(pipelines)
         else:
             self._draw()
         self._objects.barrier()
@@ -52,12 +56,20 @@ class _Run:
     def _attachments(self) -> list[Image]:
         return [*self._targets.values(), *self._depths]
 
-    def _dispatch(self) -> None:
-        layout = self._bind_resources(vk.VK_PIPELINE_BIND_POINT_COMPUTE)
-        stage = self._stage("compute")
-        info = vk.VkComputePipelineCreateInfo(stage=stage, layout=layout)
-        pipeline = vk.vkCreateComputePipelines(self._objects.device, None, 1, [info], None)[0]
-        vk.vkCmdBindPipeline(self._commands, vk.VK_PIPELINE_BIND_POINT_COMPUTE, self._objects.own("Pipeline", pipeline))
+    def _dispatch(self, pipelines: Pipelines) -> None:
+        key = self._job.pipeline_key()
+        if key in pipelines:
+            self._bind_resources(vk.VK_PIPELINE_BIND_POINT_COMPUTE)
+            pipelines[key] = pipelines.pop(key)
+        else:
+            self._lasting = Objects(self._objects.context)
+            layout, stage = self._bind_resources(vk.VK_PIPELINE_BIND_POINT_COMPUTE), self._stage("compute")
+            info = vk.VkComputePipelineCreateInfo(stage=stage, layout=layout)
+            pipeline = vk.vkCreateComputePipelines(self._objects.device, None, 1, [info], None)[0]
+            pipelines[key] = self._lasting.own("Pipeline", pipeline), self._lasting
+        if len(pipelines) > KEPT_PIPELINES:
+            pipelines.pop(next(iter(pipelines)))[1].close()
+        vk.vkCmdBindPipeline(self._commands, vk.VK_PIPELINE_BIND_POINT_COMPUTE, pipelines[key][0])
         self._objects.barrier()
         vk.vkCmdDispatch(self._commands, *self._job.workgroups)
 
@@ -145,18 +157,18 @@ class _Run:
         )
         return vk.VkPipelineShaderStageCreateInfo(
             stage=getattr(vk, f"VK_SHADER_STAGE_{stage.upper()}_BIT"),
-            module=self._objects.create("ShaderModule", codeSize=len(shader.code), pCode=shader.code),
+            module=self._lasting.create("ShaderModule", codeSize=len(shader.code), pCode=shader.code),
             pName=shader.entry_point,
             pSpecializationInfo=specialization,
         )
 
     def _bind_resources(self, bind_point: int) -> Handle:
         """Returns the pipeline layout."""
-        objects, pushed = self._objects, self._job.push_constants
+        pushed = self._job.push_constants
         sets = [self._descriptor_set(group) for group in self._job.groups()]
         ranges = [vk.VkPushConstantRange(vk.VK_SHADER_STAGE_ALL, 0, len(pushed))] if pushed else None
         layouts = [set_layout for set_layout, _ in sets] or None
-        layout = objects.create("PipelineLayout", pSetLayouts=layouts, pPushConstantRanges=ranges)
+        layout = self._lasting.create("PipelineLayout", pSetLayouts=layouts, pPushConstantRanges=ranges)
         for index, (_, handle) in enumerate(sets):
             vk.vkCmdBindDescriptorSets(self._commands, bind_point, layout, index, 1, [handle], 0, None)
         if pushed:
@@ -172,7 +184,7 @@ class _Run:
             vk.VkDescriptorSetLayoutBinding(binding, kind, len(infos), vk.VK_SHADER_STAGE_ALL)
             for binding, (kind, _, infos) in described.items()
         ]
-        layout = objects.create("DescriptorSetLayout", pBindings=bindings or None)
+        layout = self._lasting.create("DescriptorSetLayout", pBindings=bindings or None)
         sizes = [vk.VkDescriptorPoolSize(kind, len(infos)) for kind, _, infos in described.values()]
         pool = objects.create("DescriptorPool", maxSets=1, pPoolSizes=sizes or None)
         wanted = vk.VkDescriptorSetAllocateInfo(descriptorPool=pool, pSetLayouts=[layout])

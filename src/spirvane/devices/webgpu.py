@@ -11,6 +11,7 @@ import wgpu
 
 from spirvane.devices.job import (
     DEPTH_FORMAT,
+    KEPT_PIPELINES,
     Array,
     Buffer,
     DeviceError,
@@ -51,6 +52,7 @@ class WebGpuDevice:
             raise DeviceMissing(f"wgpu finds no adapter{f' called {wanted!r}' if wanted else ''}; install a driver")
         self.name = f"wgpu {wgpu.__version__}, {adapters[0].summary}"
         self._device = adapters[0].request_device_sync(required_features=sorted(_FEATURES & adapters[0].features))
+        self._pipelines: dict[object, Any] = {}  # The newest is last.
 
     def compile(self, code: bytes | str) -> Any:
         try:
@@ -80,7 +82,7 @@ class WebGpuDevice:
         encoder = device.create_command_encoder()
         outputs = Outputs()
         if "compute" in job.shaders:
-            pipeline = device.create_compute_pipeline(layout=layout, compute=self._stage(job.shaders["compute"]))
+            pipeline = self._compute_pipeline(job, layout)
             commands = _bound(encoder.begin_compute_pass(), pipeline, groups, job.push_constants)
             commands.dispatch_workgroups(*job.workgroups)
             commands.end()
@@ -93,6 +95,15 @@ class WebGpuDevice:
             elif isinstance(resource, Texture) and resource.storage_access:
                 outputs.images[slot] = self._read(resource, objects[slot])
         return outputs
+
+    def _compute_pipeline(self, job: Job, layout: Any) -> Any:
+        key, kept = job.pipeline_key(), self._pipelines
+        pipeline = kept[key] = kept.pop(key, None) or self._device.create_compute_pipeline(
+            layout=layout, compute=self._stage(job.shaders["compute"])
+        )
+        if len(kept) > KEPT_PIPELINES:
+            del kept[next(iter(kept))]
+        return pipeline
 
     def _draw(self, job: Job, encoder: Any, layout: Any, groups: list[Any]) -> Outputs:
         """There is always a depth attachment, since a pass needs some attachment. Gaps get targets that stay blank."""

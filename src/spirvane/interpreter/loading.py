@@ -24,7 +24,7 @@ def load_runnable(binary: bytes) -> Module:
 class LoadedModule:
     def __init__(self, binary: bytes, names: dict[int, str] | None = None) -> None:
         """`names` are what assembly text calls the ids."""
-        self._binary = bytes(binary)
+        self.binary = bytes(binary)
         self._names = names or {}
         self.module = load_runnable(binary)
         self.entry_points = {(entry.name, entry.stage): entry for entry in entry_points(self.module)}
@@ -47,5 +47,5 @@ class LoadedModule:
 
     @cached_property
     def _explainer(self) -> Explainer:
-        stream = read_stream(self._binary)
+        stream = read_stream(self.binary)
         return Explainer(stream.definitions, stream.instructions, self._names)
