@@ -101,6 +101,7 @@ def test_changed(flag, code, loops, selections):
     [
         (UNSWITCH, f"{UP} {{ if (own > 2) a[i]++; s += subgroupAdd(i); }}"),
         (UNSWITCH, f"{UP} {{ if (own > 2) a[i]++; bump(); }}"),
+        (UNSWITCH, "do if (id == 0) seen[0][0] = 1; while (seen[0][0] == 0);"),
         (UNSWITCH, f"s = others[0][0]; {UP} {{ if (s > 2) a[i]++; barrier(); }}"),  # Others may be writing it.
         (UNSWITCH, f"{TO_N} if (rare > 0) a[i]++;"),  # Its buffer need not be bound.
         (UNSWITCH, f"{TO_N} if (table[n - 1] > 0) a[i]++;"),

@@ -3,7 +3,7 @@
     loop { if (c) A else B }    =>    if (c) loop { A } else loop { B }
 
 Invocations that disagree on the condition no longer meet in the loop. So if anything in it depends on which
-invocations run it together, the condition must be uniform.
+invocations run it together, or may wait for what another writes, the condition must be uniform.
 """
 
 from __future__ import annotations
@@ -11,7 +11,7 @@ from __future__ import annotations
 from itertools import count
 from typing import Final
 
-from spirvane.analysis.effects import is_convergent
+from spirvane.analysis.effects import CONVERGENT, SHARED, effects
 from spirvane.analysis.loops import Loop
 from spirvane.edit.builder import Builder
 from spirvane.grammar import op
@@ -32,7 +32,7 @@ def unswitch_loops(module: Module, functions: list[Function]) -> bool:
 
 def _unswitch(current: Round, loop: Loop) -> bool:
     module, invariants, size = current.module, Invariants(current.module, loop), loop.size()
-    is_together = any(is_convergent(module, one) for one in loop.code())
+    is_together = any(effects(module, one) & (CONVERGENT | SHARED) for one in loop.code())
     for block in loop.blocks:
         ways = len(set(block.terminator.targets()))
         if ways < 2 or (ways - 1) * size > _GREATEST_GROWTH:
