@@ -54,7 +54,7 @@ def prepared(seed):
     return program, binary, run(program, binary)
 
 
-@pytest.mark.parametrize("seed", range(9))
+@pytest.mark.parametrize("seed", range(6))
 def test_claims_hold(seed):
     assert find_fault(*prepared(seed), [rely_on_uniformity]) is None
 

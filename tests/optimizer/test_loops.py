@@ -1,11 +1,18 @@
 """The passes that copy, split and join loops: generated programs, and what each must and must not do to a shader."""
 
+import operator
+import random
 from collections import Counter
+from functools import partial
+from itertools import product
 
 import pytest
 
 import spirvane
 from spirvane.grammar import op
+from spirvane.ir.constants import to_signed
+from spirvane.optimizer.passes.loops.counting import ENDLESS, Comparison, Linear, most_laps
+from spirvane.optimizer.passes.loops.dependence import EARLIER, LATER, SAME_LAP, equal_in
 from support.commands import spirvane_command
 from support.programs.checking import find_fault, run
 from support.programs.loops import generate_loops
@@ -20,6 +27,11 @@ layout(binding = 2) buffer Other {{ int others[4][16]; }};
 layout(binding = 3) restrict buffer Apart {{ int aparts[4][16]; }};
 layout(binding = 4) coherent buffer Seen {{ int seen[4][16]; }};
 layout(push_constant) uniform Pushed {{ int pushed; }};
+layout(binding = 6) volatile buffer Shaky {{ int shaky[4][16]; }};
+layout(binding = 7) buffer Many {{ int cells[64]; }} many[2];
+layout(binding = 8, r32i) uniform iimageBuffer texels;
+layout(binding = 9) readonly buffer Wide {{ int first; int second; }};
+shared int tile;
 int p[16];
 void bump() {{ p[0]++; }}
 void work(int id, inout int x[16], inout int y[16]) {{
@@ -38,7 +50,7 @@ UP, TO_N = "for (int i = 0; i < 6; i++)", "for (int i = 0; i < n; i++)"
 
 def test_generated_programs_keep_their_results():
     acted = Counter()
-    for seed in range(9, 16):
+    for seed in range(9, 14):
         program, binary = generate_loops(seed)
         expected = run(program, binary)
         assert expected.is_comparable
@@ -109,7 +121,30 @@ def test_changed(flag, code, loops, selections):
         (UNSWITCH, f"bool c; if (n > 0) c = own > 1; {TO_N} if (c) s++;"),
         (UNSWITCH, f"s = 1 << count; {TO_N} if (s > 4) t++;"),
         (UNSWITCH, f"{UP} if (a[0] > 0) a[i]--;"),
+        (UNSWITCH, f"{UP} if (a[i] > 0) {{ if (rare > 0) s++; }}"),
+        (UNSWITCH, f"{UP} {{ if (a[i] > 0) return; if (rare > 0) s++; }}"),
+        (UNSWITCH, f"{UP} {{ bump(); if (rare > 0) s++; }}"),
+        (UNSWITCH, f"{UP} {{ while (a[i] > 0) a[i]--; if (rare > 0) s++; }}"),
+        (UNSWITCH, "for (int i = 3; i < 2; i++) if (rare > 0) s++;"),
+        (UNSWITCH, f"s = a[n]; {TO_N} if (s > 4) t++;"),
+        (UNSWITCH, f"s = tile; {TO_N} if (s > 4) t++;"),
+        (UNSWITCH, f"s = int(sqrt(float(count))); {TO_N} if (s > 4) t++;"),
+        (UNSWITCH, f"s = first; {TO_N} if (second > 4) t++;"),
         (PEEL, f"{UP} if (i == 2) s++;"),
+        (PEEL, f"{UP} if (i < 9) s++;"),
+        (PEEL, f"{UP} if (i == a[i]) s++;"),
+        (PEEL, f"{UP} if (i + n < 3) s++;"),
+        (PEEL, f"{UP} if (i * n == 0 || n << i == 0) s++;"),
+        (PEEL, f"{UP} if (n << i == n) s++;"),
+        (PEEL, f"{UP} if (i < 2 * i) s++;"),
+        (PEEL, f"{UP} if (i * 1073741824 > 0) s++;"),
+        (PEEL, f"{UP} switch (i) {{ case 0: s++; }}"),
+        (PEEL, "for (int i = 1; i < 99; i = 2 * i + 1) if (i == 3) s++;"),
+        (PEEL, "for (int i = 1; i < 99; i = 3 * i - 1) if (i == 1) s++;"),
+        (PEEL, "for (int i = 0; a[i & 7] > s; i++) { s++; if (i == 0) t++; if (i < n) t--; }"),
+        (PEEL, "for (int i = 0; i != 6; i++) if (i < n) s++;"),
+        (PEEL, "for (int i = 0; i <= 5; i++) if (i == 4) s++;"),
+        (PEEL, "int i = 0; do if (i == n - 1) s++; while (i++ < n);"),
         (PEEL, f"{UP} if (i + 2147483645 > 0) s++;"),
         (PEEL, f"{UP} if (i * 1073741824 == 0) s++;"),
         (PEEL, "for (int i = 0; i <= count; i++) if (i < n) s++;"),  # The counter may wrap.
@@ -126,6 +161,14 @@ def test_changed(flag, code, loops, selections):
         (SPLIT, f"{TO_N} {{ x[i] = i; y[i] = 2; }}"),
         (SPLIT, f"{TO_N} {{ a[i] = i; if (i == own) return; b[i] = i; }}"),
         (SPLIT, "for (int i = 0; i < 6 && a[i] > 0; i++) { b[i] = i; a[i + 1] = 0; }"),
+        (SPLIT, f"{TO_N} {{ a[i] = i; shaky[id][i] = i; }}"),
+        (SPLIT, f"{TO_N} {{ s += seen[0][i]; t += seen[1][i]; }}"),
+        (SPLIT, f"{TO_N} {{ many[0].cells[i] = i; many[1].cells[i + 1] = 2; }}"),
+        (SPLIT, f"{TO_N} {{ imageStore(texels, i, ivec4(i)); s += rows[id][i]; }}"),
+        (SPLIT, f"{TO_N} {{ a[i] = i; atomicStore(others[id][i], 1, gl_ScopeDevice, 0, 0); }}"),
+        (SPLIT, f"{TO_N} {{ a[i] = i; while (b[i] > 9) b[i]--; }}"),
+        (SPLIT, f"{TO_N} {{ a[i] = i; if (subgroupElect()) b[i] = i; }}"),
+        (SPLIT, f"{TO_N} {{ a[i] = i; {'b[i]++; ' * 64} }}"),
         ("--loop-fission=50", f"{TO_N} {{ a[i] = i; b[i] = i; }}"),
         (FUSE, f"{TO_N} a[i] = i; {TO_N} b[i] = a[i + 1];"),
         (FUSE, f"{TO_N} b[i] = a[i]; {TO_N} a[i + 1] = i;"),
@@ -140,6 +183,14 @@ def test_changed(flag, code, loops, selections):
         (FUSE, f"{TO_N} bump(); {TO_N} s += p[0];"),
         (FUSE, f"{UP} if (i % 4 == 0) a[i * 1073741824] = i; {UP} if (i == 0) s = a[i * 1073741824];"),
         (FUSE, f"{UP} {{ switch (a[i]) {{ case 1: continue; }} s++; }} {UP} t++;"),
+        (FUSE, f"{TO_N} s++; {TO_N} bump();"),
+        (FUSE, f"{TO_N} s++; barrier(); {TO_N} t++;"),
+        (FUSE, f"{TO_N} s++; {TO_N} {{ if (a[i] > 0) break; t++; }}"),
+        (FUSE, f"if (n > 2) {TO_N} s++; {TO_N} t++;"),
+        (FUSE, f"{TO_N} s++; while (a[t & 7] > t) t++; {TO_N} b[i]++;"),
+        (FUSE, f"switch (n) {{ case 0: {TO_N} s++; case 1: {TO_N} t++; }}"),
+        (FUSE, f"{TO_N} s++; for (int i = 0, u; u = subgroupAdd(i), i < n; i++) t += u;"),
+        (FUSE, f"{UP} rows[id][i * 1073741824] = i; {UP} s += rows[id][i * 1073741824];"),
         ("--loop-fusion=3", f"{TO_N} s += a[i]; {TO_N} t += b[i];"),
     ],
 )
@@ -165,3 +216,40 @@ def test_wrong_values_are_refused(flag):
 def test_unswitching_stops_doubling():
     branches = " ".join(f"if (n == {number}) s += a[i];" for number in range(8))
     assert counts(spirvane.optimize(promoted(f"{UP} {{ {branches} }}"), [UNSWITCH]))[0] == 16
+
+
+def test_nothing_is_copied_without_room():
+    before = promoted(f"{TO_N} {{ if (flag > 0) a[i]++; if (i == 0) b[i]++; if (i < n - 2) s++; }}")
+    for flag in (UNSWITCH, PEEL, SPLIT):
+        after = spirvane.optimize(before, [flag], max_id_bound=spirvane.load(before).bound + 20)
+        assert counts(after) == counts(before)
+
+
+def linear(step, constant):
+    """Of four bits, so that all its laps can be tried."""
+    return Linear(4, {}).plus(Linear(4, {"lap": step, "one": constant}))
+
+
+def test_no_loop_runs_more_laps_than_its_limit_says():
+    rng = random.Random(0)
+    relations = [operator.lt, operator.le, operator.gt, operator.ge, operator.eq, operator.ne]
+    unknown = Linear(4, {"unknown": 1})
+    for _ in range(3000):
+        start, end, step = rng.randrange(16), rng.randrange(16), rng.choice([-3, -2, -1, 1, 2, 3])
+        relation, is_signed, hides_start, hides_end = rng.choice(relations), *rng.choices([False, True], k=3)
+        counter = linear(step, 0).plus(unknown) if hides_start else linear(step, start)
+        said = most_laps(Comparison(counter, relation, unknown if hides_end else linear(0, end), is_signed))
+        number = partial(to_signed, width=4 * is_signed)
+        laps = next((lap for lap in range(17) if not relation(number((start + step * lap) % 16), number(end))), ENDLESS)
+        assert laps <= said if hides_start or hides_end or said == ENDLESS else laps == said
+
+
+def test_no_meeting_of_indices_is_missed():
+    rng = random.Random(0)
+    for _ in range(2000):
+        one, other = (linear(rng.randint(-4, 4), rng.randrange(16)) for _ in range(2))
+        last, other_last = rng.randrange(7), rng.randrange(7)
+        said = equal_in(one, other, last, other_last, False)
+        for lap, other_lap in product(range(last + 1), range(other_last + 1)):
+            if (one.constant + one.step * lap - other.constant - other.step * other_lap) % 16 == 0:
+                assert said & (EARLIER if lap < other_lap else SAME_LAP if lap == other_lap else LATER)

@@ -145,7 +145,7 @@ class Counting:
             is_test = test.terminator.opcode == op.BRANCH_CONDITIONAL and self.loop.runs_every_lap(test)
             comparison = self.comparison(test, self.loop.stays_on(test)) if is_test else None
             if comparison is not None:
-                laps = _most_laps(comparison)
+                laps = most_laps(comparison)
                 return Limit(test, comparison, laps, comparison.counter.is_known and comparison.bound.is_known)
         return None
 
@@ -202,7 +202,7 @@ class Counting:
         return right.times(left.constant) if left.is_known else None
 
 
-def _most_laps(stays: Comparison) -> int:
+def most_laps(stays: Comparison) -> int:
     """ENDLESS if the counter may wrap before the comparison fails."""
     counter, relation, bound, _ = stays
     step, numbers = counter.step, stays.numbers

@@ -29,6 +29,7 @@ ANY_LAP: Final = EARLIER | SAME_LAP | LATER
 _MOST_ACCESSES: Final = 128  # In one loop, since each is compared with each.
 _LONGEST_DERIVATION: Final = 16
 _MOST_USERS: Final = 64  # Of a variable that is looked through for loads.
+_MANY_LAPS: Final = 1 << 30
 _TEXELS: Final = (op.IMAGE_READ, op.IMAGE_SPARSE_READ, op.IMAGE_WRITE)
 
 
@@ -104,12 +105,13 @@ def meeting_laps(module: Module, one: Access, other: Access) -> int:
         return 0
     if one.root is not other.root or one.root.opcode not in (op.VARIABLE, op.FUNCTION_PARAMETER):
         return ANY_LAP if _may_overlap(module, one, other) else 0
+    last, other_last = max(one.last_lap, 0), max(other.last_lap, 0)
+    # Robust access defines what happens out of bounds, so rely on the bounds only where nothing else limits the laps.
+    cannot_wrap = one.is_regular and other.is_regular and max(last, other_last) >= _MANY_LAPS
     orders = ANY_LAP
     for index, other_index in zip(one.indices, other.indices, strict=False):
         if index is not None and other_index is not None and index.width == other_index.width:
-            orders &= _equal_in(
-                index, other_index, max(one.last_lap, 0), max(other.last_lap, 0), one.is_regular and other.is_regular
-            )
+            orders &= equal_in(index, other_index, last, other_last, cannot_wrap)
     return orders
 
 
@@ -135,7 +137,8 @@ def _is_external(storage: int) -> bool:
     return not is_local_class(storage) and not is_stage_class(storage)
 
 
-def _equal_in(index: Linear, other: Linear, last: int, other_last: int, cannot_wrap: bool) -> int:
+def equal_in(index: Linear, other: Linear, last: int, other_last: int, cannot_wrap: bool) -> int:
+    """The orders of laps in which two indices may be equal, given the last lap of each."""
     gap, size = index.plus(other, -1), 1 << index.width
     if not gap.is_known:
         return ANY_LAP

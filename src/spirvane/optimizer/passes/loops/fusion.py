@@ -76,6 +76,7 @@ def _way_on(module: Module, loop: Loop) -> list[Block]:
 
 
 def _is_simple(loop: Loop) -> bool:
+    """Whether its one way out is a test that is in no selection, and its latch does nothing else."""
     if len(loop.exits) != 1 or loop.control & LoopControl.NO_FUSION_ALTERA or not has_plain_header(loop):
         return False
     test = loop.exits[0]
