@@ -14,4 +14,5 @@ def suggestion(word: str, choices: Iterable[str]) -> str:
 
 def abridged(names: list[str]) -> str:
     """As in "A and B", or "A, B and 5 more"."""
-    return " and ".join(names) if len(names) <= 3 else f"{names[0]}, {names[1]} and {len(names) - 2} more"
+    shown = names if len(names) <= 3 else [*names[:2], f"{len(names) - 2} more"]
+    return " and ".join([", ".join(shown[:-1]), shown[-1]]) if len(shown) > 1 else "".join(shown)

@@ -72,6 +72,11 @@ def test_reflection_sees_what_unknown_words_may_use(shader, opcode):
     assert bool(warned) == (opcode in (op.TYPE_VECTOR, op.TYPE_RUNTIME_ARRAY))
 
 
+def test_reflection_follows_what_may_be_a_call():
+    binary = compute("put();", "void set() { data[0] = 1; } void put() { set(); }")
+    assert len(spirvane.reflect(hide(binary, (None, op.FUNCTION_CALL))).entry_points[0].descriptors) == 1
+
+
 def test_an_unknown_terminator_is_drawn_with_its_possible_edges(shader):
     drawn = cfg(hide(shader, (None, op.BRANCH_CONDITIONAL)))
     assert "OpUnknown" in drawn and drawn.count('[label="?"]') == 2

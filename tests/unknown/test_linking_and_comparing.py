@@ -40,6 +40,13 @@ def test_one_type_cannot_have_two_numbers():
         spirvane.link([hide(main, ADD), hide(library, MULTIPLY)])
 
 
+def test_a_group_that_a_word_may_name_is_not_dissolved():
+    binary = compute_assembly("", decorations="%group = OpDecorationGroup OpUnknown(60000, 2) %group")
+    for job in (lambda: spirvane.link([binary]), lambda: spirvane.optimize(binary, warn=id)):
+        with pytest.raises(spirvane.Unsupported):
+            job()
+
+
 def test_capabilities_of_both_inputs_become_one():
     future = b"\x11\0\2\0\x60\xea\0\0"
     assert spirvane.link([one[:20] + future + one[20:] for one in inputs()]).count(future) == 1

@@ -7,6 +7,7 @@ runs. The module need not be valid.
 
 from __future__ import annotations
 
+from spirvane.analysis.variables import is_variable
 from spirvane.grammar import op
 from spirvane.grammar.environments import SPIRV_1_6, format_version
 from spirvane.grammar.operands import Decorate
@@ -40,13 +41,23 @@ class Reach:
         if self._alters_all:
             self.sealed.update(module.functions())
         self._spread_to_users()
-        self._spread_to_callees()
+        self.sealed |= self._with_callees(self._altered)
 
     def summary(self) -> str:
         """Such as "Capability 9998 and opcode 9999"."""
         module = self._module
         things = [unknown_part(module.definitions, one)[0] for one in self.meaningful or self.unknowns]
         return abridged(list(dict.fromkeys(things)) or [f"version {format_version(module.version)}"])
+
+    def named_or_reached(self) -> dict[Function | None, set[int]]:
+        """As `named`. But where a word may call a function, also the variables that any such call may reach."""
+        module = self._module
+        callees = {owner: self._functions_among(sorted(ids - self._entries)) for owner, ids in self.named.items()}
+        called = self._with_callees([one for owner, found in callees.items() if owner is not None for one in found])
+        used = [module.definition(one) for function in called for code in function.code() for one in code.ids()]
+        used += [module.definition(one) for function in called for one in self.named.get(function, ())]
+        reached = {one.result_id for one in used if is_variable(one) and not one.in_block}
+        return {owner: ids | reached if callees[owner] else ids for owner, ids in self.named.items()}
 
     def touches(self, instruction: Instruction) -> bool:
         """Whether it defines or uses an obscure id, or a value of an obscure type."""
@@ -121,13 +132,13 @@ class Reach:
                     self.obscure.add(user.result_id)
                     pending.append(user.result_id)
 
-    def _spread_to_callees(self) -> None:
+    def _with_callees(self, functions: list[Function]) -> set[Function]:
         seen = set()
-        for function in self._altered:
+        for function in functions:
             if function not in seen:
                 seen.add(function)
-                self._altered += self._functions_among([one for code in function.code() for one in code.ids()])
-        self.sealed |= seen
+                functions += self._functions_among([one for code in function.code() for one in code.ids()])
+        return seen
 
     def _functions_among(self, ids: list[int]) -> list[Function]:
         return [self._module.function(one) for one in ids if self._module.definition(one).opcode == op.FUNCTION]

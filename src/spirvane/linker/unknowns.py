@@ -11,6 +11,7 @@ from spirvane.edit.anchors import drop_anchors, lift_anchors
 from spirvane.errors import Unsupported
 from spirvane.formats.binary.loader import build_module
 from spirvane.formats.binary.reader import Stream
+from spirvane.grammar import op
 from spirvane.ir.code import Instruction
 from spirvane.ir.module import Module
 from spirvane.ir.unknowns import is_unread, unknown_part, unknown_words
@@ -44,6 +45,8 @@ class Unknowns:
             if is_unread(unknown) and unknown.info.is_type and types.setdefault(unknown.opcode, index) != index:
                 raise Unsupported("linking unknown types that may have to be merged", place, _ADVICE)
             for number in reach.fixed.intersection(unknown_words(unknown)):
+                if module.definition(number).opcode == op.DECORATION_GROUP:
+                    raise Unsupported("linking unknown words that may name a decoration group", place, _ADVICE)
                 if self.holders.setdefault(number, index) != index:
                     raise _clash(f"%{number}, for {self._reasons[number]} and {place}")
                 self._reasons.setdefault(number, place)
@@ -52,7 +55,7 @@ class Unknowns:
     def hold(self, module: Module) -> set[int]:
         """Call it on the inputs laid end to end. Returns the declarations that must not be merged."""
         reach = Reach(module)
-        named = {function: ids & self.holders.keys() for function, ids in reach.named.items()}
+        named = reach.named_or_reached()
         self._anchors = drop_anchors(module, {**named, None: set().union(*named.values())})
         # Types that say the same word for word are the same, and most may be declared only once.
         definitions = [module.definition(one) for one in reach.obscure]
@@ -65,7 +68,7 @@ class Unknowns:
     def restore(self, module: Module) -> None:
         numbers: dict[int, int] = {}
         for number, successor in lift_anchors(module, self._anchors):
-            if numbers.setdefault(successor, number) != number:
+            if number in self.holders and numbers.setdefault(successor, number) != number:
                 first = numbers[successor]
                 raise _clash(f"%{first} and %{number}, for {self._reasons[first]} and {self._reasons[number]}")
         ids = [one for each in module.instructions() for one in (each.type_id, each.result_id, *each.ids()) if one]

@@ -32,7 +32,7 @@ def reflect(
             reach = Reach(module)
             if any(not module.definition(one).in_block for one in reach.obscure):
                 warn(f"there are no rules for {reach.summary()}, so the description may be incomplete")
-            drop_anchors(module, reach.named)  # What an unknown instruction may use counts as used.
+            drop_anchors(module, reach.named_or_reached())  # What unknown words may use counts as used.
         return Reflector(module, spec_constants or {}).reflection()
 
 
