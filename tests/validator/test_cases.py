@@ -3,6 +3,7 @@
 import pytest
 
 from spirvane.validator.codes import CODES
+from spirvane.validator.options import NEEDS_OFFSETS
 from support import peers
 from support.validator_cases import all_cases
 
@@ -21,6 +22,8 @@ def test_diagnostics(case, tmp_path):
 
 @each_case
 def test_verdict_of_spirv_val(case, tmp_path):
+    if NEEDS_OFFSETS in case.options:
+        return  # It is no flag of spirv-val.
     flags = []
     for name, value in case.options.items():
         flag = "--" + name.replace("_", "-").replace("struct-depth", "struct_depth")  # Despite its help.

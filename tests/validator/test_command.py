@@ -11,6 +11,7 @@ import spirvane
 from spirvane.validator.codes import CODES
 from support import peers
 from support.commands import spirvane_command
+from support.validator_cases import all_cases
 
 ROOT = Path(__file__).parents[2]
 VALID = "OpCapability Shader\nOpCapability Linkage\nOpMemoryModel Logical GLSL450\n"
@@ -147,3 +148,16 @@ def test_every_code_is_in_the_table_and_the_manual():
     table = (ROOT / "docs/diagnostics.md").read_text().partition("## Codes")[2]
     rows = re.findall(r"^\| `([a-z-]+)` \| (.*) \|$", table, re.MULTILINE)
     assert dict(rows) == CODES
+
+
+@pytest.mark.parametrize("layout", ["32", "0:8", "8:0", "a:b", "8:8:8"])
+def test_a_descriptor_layout_is_two_positive_numbers(layout):
+    assert spirvane_command("val", "--image-descriptor-layout", layout, "-").status == 2
+
+
+def test_the_flag_gives_descriptors_their_size(tmp_path):
+    case = next(case for case in all_cases() if case.options == {"image_descriptor_layout": (32, 8)} and case.expected)
+    (tmp_path / "heap.spv").write_bytes(case.assemble(tmp_path)[1])
+    command = ["val", "--target-env", case.target_env, tmp_path / "heap.spv"]
+    assert spirvane_command(*command).status == 0
+    assert "take 48 bytes" in spirvane_command(*command, "--image-descriptor-layout", "48:8").errors

@@ -18,7 +18,7 @@ from spirvane.validator.faults import Fault
 
 def load_runnable(binary: bytes) -> Module:
     """Any layout can be run, and so can variables that hold pointers."""
-    return load_valid(binary, skip_block_layout=True, relax_logical_pointer=True)
+    return load_valid(binary, skip_block_layout=True, needs_offsets=True, relax_logical_pointer=True)
 
 
 class LoadedModule:

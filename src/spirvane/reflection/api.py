@@ -24,7 +24,10 @@ def reflect(
     names or ids to values, and from the defaults of the rest. `warn` is told if something that the built-in grammar
     lacks declares or decorates anything, so that the description may be incomplete.
     """
-    with PausedCollector(), loaded(binary, False, True, skip_block_layout=True, allow_late_counters=True) as module:
+    with (
+        PausedCollector(),
+        loaded(binary, False, True, skip_block_layout=True, needs_offsets=True, allow_late_counters=True) as module,
+    ):
         if module.has_unknowns:
             from spirvane.analysis.unknowns import Reach
             from spirvane.edit.anchors import drop_anchors

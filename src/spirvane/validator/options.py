@@ -32,6 +32,9 @@ DESCRIPTOR_LAYOUTS: Final = {
 WILL_BE_LEGALIZED: Final = "will_be_legalized"
 # Set by reflection alone: glslang declares a counter after the buffer whose decoration names it.
 ALLOW_LATE_COUNTERS: Final = "allow_late_counters"
+# Set by what reads or describes buffers, and would otherwise have to guess where a member without an Offset lies.
+NEEDS_OFFSETS: Final = "needs_offsets"
+_INTERNAL: Final = (WILL_BE_LEGALIZED, ALLOW_LATE_COUNTERS, NEEDS_OFFSETS)
 
 # The specification's universal limits, with what each one counts.
 LIMITS: Final = {
@@ -55,13 +58,14 @@ class Options:
             if name in DESCRIPTOR_LAYOUTS:
                 if value is not None:
                     self.descriptor_layouts[name] = _size_and_alignment(name, value)
-            elif name not in SWITCHES and name not in LIMITS and name not in (WILL_BE_LEGALIZED, ALLOW_LATE_COUNTERS):
+            elif name not in SWITCHES and name not in LIMITS and name not in _INTERNAL:
                 known = ", ".join([*SWITCHES, *LIMITS, *DESCRIPTOR_LAYOUTS])
                 raise UsageError(f"the validator has no option {name!r}; use {known}")
             if name in LIMITS and not (isinstance(value, int) and value >= 0):
                 raise UsageError(f"{name} must be a whole number, found {value!r}")
 
         self.before_hlsl_legalization = bool(given.get("before_hlsl_legalization"))
+        self.needs_offsets = bool(given.get(NEEDS_OFFSETS))
         self.will_be_legalized = bool(given.get(WILL_BE_LEGALIZED))
         self.allow_late_counters = bool(given.get(ALLOW_LATE_COUNTERS))
         self.relax_logical_pointer = bool(given.get("relax_logical_pointer")) or self.before_hlsl_legalization

@@ -66,7 +66,7 @@ ROWS: Final = (
     # Linear algebra
     Row("Dot", "fp16/32/64 <- vec element=R, vec element=R shape=A", _check_dot),
     Row("VectorTimesScalar", "vec<float> <- ~R, =R.element"),
-    Row("MatrixTimesScalar", "mat<vec<float>>|coop <- =R, =R.scalar"),
+    Row("MatrixTimesScalar", "mat<vec<float>>|coop<number> <- =R, =R.scalar"),
     Row("VectorTimesMatrix", "vec<float> <- vec element=R.element, mat scalar=R.element count=R element.count=A"),
     Row("MatrixTimesVector", "vec<float> <- mat element=R, vec element=R.element count=A"),
     Row("MatrixTimesMatrix", "mat<vec<float>> <- mat element=R.element, mat scalar=R.scalar count=R element.count=A"),

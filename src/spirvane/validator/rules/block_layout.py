@@ -35,6 +35,7 @@ _SCALAR: Final = 2
 _NAMES: Final = ("std140", "std430", "scalar")
 _ROW: Final = 16  # In bytes: what std140 rounds up to, and what a relaxed vector must not straddle.
 
+_HEAP_CLASSES: Final = (StorageClass.UNIFORM_CONSTANT, StorageClass.IMAGE)
 # The option that measures each type of descriptor in a heap, and the rule on its alignment.
 _DESCRIPTORS: Final = {
     op.TYPE_SAMPLER: ("sampler_descriptor_layout", "VUID-RuntimeSpirv-samplerDescriptorAlignment-11476"),
@@ -55,6 +56,8 @@ def register(rules: Rulebook) -> None:
 
 def check_layouts(cx: Checker) -> None:
     if not cx.is_vulkan or cx.options.skip_block_layout:
+        if cx.options.needs_offsets:
+            _check_offsets_are_stated(cx)
         return
     blocks, guilty = _Blocks(cx), {fault.instruction for fault in cx.faults}
     for declaration in cx.globals:
@@ -75,10 +78,16 @@ def check_layouts(cx: Checker) -> None:
             storage_class, viewed = _view(cx, instruction)
             if instruction.opcode == op.ABORT_KHR:
                 blocks.check(instruction, storage_class, cx.types.get(instruction.operands[AbortKHR.MESSAGE_TYPE]))
-            elif viewed is not NO_TYPE and (
-                storage_class == StorageClass.UNIFORM_CONSTANT or is_laid_out(cx, storage_class)
-            ):
+            elif viewed is not NO_TYPE and (storage_class in _HEAP_CLASSES or is_laid_out(cx, storage_class)):
                 blocks.check(instruction, storage_class, _without_descriptor_array(cx, viewed))
+
+
+def _check_offsets_are_stated(cx: Checker) -> None:
+    blocks = _Blocks(cx)
+    for variable in cx.variables:
+        held = stored_type(cx.module, variable).without_arrays()
+        if needs_layout(cx, variable) and is_block(cx.module, held):
+            blocks.check_complete(variable, held)
 
 
 def needs_layout(cx: Checker, variable: Instruction) -> bool:
@@ -153,7 +162,7 @@ class _Blocks:
 
     def check(self, user: Instruction, storage_class: int, declared: Type) -> None:
         cx, options = self._cx, self._cx.options
-        if not self._check_complete(user, declared.without_arrays()):
+        if not self.check_complete(user, declared.without_arrays()):
             return
         is_workgroup = storage_class == StorageClass.WORKGROUP
         is_scalar = options.workgroup_scalar_block_layout if is_workgroup else options.scalar_block_layout
@@ -167,7 +176,7 @@ class _Blocks:
             self._packings[packing] = _Packing(cx, self._layouts, packing)
         self._packings[packing].check(user, storage_class, declared)
 
-    def _check_complete(self, user: Instruction, block: Type) -> bool:
+    def check_complete(self, user: Instruction, block: Type) -> bool:
         if not block.is_struct:
             return True
         for struct in _inside_out(self._layouts, block, self._is_complete):
@@ -184,9 +193,18 @@ class _Blocks:
     def _missing_decoration(self, field: Field) -> str:
         if field.offset == ABSENT and not field.offset_id:
             return "an Offset"
+        if field.type.opcode == op.TYPE_ARRAY and not _has_stride(self._cx, field.type):
+            return f"an ArrayStride on %{field.type.id}"
         if field.leaf.is_matrix and field.matrix_stride == ABSENT:
             return "a MatrixStride"
         return "RowMajor or ColMajor" if field.leaf.is_matrix and field.order == ABSENT else ""
+
+
+def _has_stride(cx: Checker, array: Type) -> bool:
+    annotations = cx.annotations
+    return annotations.has(array.id, Decoration.ARRAY_STRIDE) or annotations.has(
+        array.id, Decoration.ARRAY_STRIDE_ID_EXT
+    )
 
 
 def _place_of_field(field: Field) -> int:
@@ -280,7 +298,7 @@ class _Packing:
         array = self._layouts.of_field(field) if field.type.is_array else None
         while array is not None and array.type.is_array:
             stride, size = self._layouts.stated_stride(array.type), array.element.reserved
-            if stride == ABSENT and not self._cx.annotations.has(array.type.id, Decoration.ARRAY_STRIDE_ID_EXT):
+            if stride == ABSENT and not _has_stride(self._cx, array.type):
                 return f"lacks an ArrayStride on %{array.type.id}"
             if stride != ABSENT and (stride == 0 or stride % alignment):
                 return f"must have an ArrayStride that is a positive multiple of {alignment}, found {stride}"
@@ -319,7 +337,8 @@ class _Packing:
     def _alignment(self, field: Field) -> int:
         leaf = field.leaf
         if leaf.is_struct:
-            return self._alignments.get(leaf.id) or self._struct_alignment(leaf)
+            alignment = self._alignments.get(leaf.id) or self._struct_alignment(leaf)
+            return max(alignment, _ROW) if self._packing == _EXTENDED and field.type.is_array else alignment
         if leaf.is_matrix:
             lanes, scalar = leaf.count if field.order == Decoration.ROW_MAJOR else leaf.element.count, leaf.scalar
         else:

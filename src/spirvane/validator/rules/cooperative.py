@@ -83,8 +83,8 @@ def _check_change_of_use(cx: Checker, instruction: Instruction) -> None:
     use, component = matrix_parameter(cx, source, USE), source.element
     if result.element is not component and not (component.is_int and result.element.is_int):
         cx.wrong_result(instruction, f"a matrix of {component}, like Matrix")
-    elif use != NOT_CONSTANT and use == matrix_parameter(cx, result, USE):
-        cx.wrong_result(instruction, f"a matrix of another use than {_spell(USE, use)}")
+    elif result is source or (use != NOT_CONSTANT and use == matrix_parameter(cx, result, USE)):
+        cx.wrong_result(instruction, "a matrix of another use than that of Matrix")
 
 
 def _check_transpose(cx: Checker, instruction: Instruction) -> None:

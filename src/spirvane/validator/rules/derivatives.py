@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from spirvane.grammar import kind
-from spirvane.grammar.enums import Capability, ExecutionMode, ExecutionModel
+from spirvane.grammar.enums import ExecutionMode, ExecutionModel
 from spirvane.grammar.lookup import spell
 from spirvane.ir.code import Instruction
 from spirvane.validator.checker import Checker
@@ -13,7 +13,6 @@ from spirvane.validator.rulebook import Rulebook
 from spirvane.validator.signatures import Row, register_rows
 
 _MODELS: Final = (ExecutionModel.FRAGMENT, ExecutionModel.GL_COMPUTE, ExecutionModel.MESH_EXT, ExecutionModel.TASK_EXT)
-_GROUPS: Final = (Capability.COMPUTE_DERIVATIVE_GROUP_QUADS_KHR, Capability.COMPUTE_DERIVATIVE_GROUP_LINEAR_KHR)
 
 
 def require_derivatives(cx: Checker, instruction: Instruction) -> None:
@@ -33,11 +32,11 @@ def require_derivatives(cx: Checker, instruction: Instruction) -> None:
 
 
 def _check_derivative(cx: Checker, instruction: Instruction) -> None:
-    """Without a capability for derivative groups, spirv-val asks no mode of these, as it still does of sampling."""
-    if cx.capabilities.isdisjoint(_GROUPS):
-        cx.require_models(instruction, _MODELS)
-    else:
+    """As in spirv-val, only the KHR extension asks a mode of these. Sampling always needs one."""
+    if cx.has_extension("SPV_KHR_compute_shader_derivatives"):
         require_derivatives(cx, instruction)
+    else:
+        cx.require_models(instruction, _MODELS)
 
 
 ROWS: Final = (

@@ -12,6 +12,7 @@ from spirvane.ir.constants import NOT_CONSTANT
 from spirvane.ir.strings import string_end
 from spirvane.ir.types import Type
 from spirvane.validator.checker import Checker
+from spirvane.validator.faults import quoted
 from spirvane.validator.rulebook import Rulebook
 from spirvane.validator.signatures import Row, register_rows
 
@@ -127,7 +128,14 @@ def _check_graphs(cx: Checker) -> None:
     section = [one for one in cx.module.graphs.instructions() if not cx.module.extended_set(one).is_non_semantic]
     if not _check_order(cx, section):
         return
-    if not any(instruction.opcode == op.GRAPH_ENTRY_POINT_ARM for instruction in section):
+    named: dict[str, Instruction] = {}
+    for entry in section:
+        if entry.opcode == op.GRAPH_ENTRY_POINT_ARM:
+            name = entry.string(GraphEntryPointARM.NAME)
+            if named.setdefault(name, entry) is not entry:
+                fault = cx.error("entry-point", entry, f"two graph entry points are called {quoted(name)}")
+                fault.note(named[name], "the first is here")
+    if not named:
         cx.error("entry-point", NO_INSTRUCTION, "a module with capability GraphARM needs an OpGraphEntryPointARM")
     inputs: list[Type] = []
     outputs: list[Type] = []

@@ -104,11 +104,12 @@ def _check_workgroup_blocks(cx: Checker, entry: EntryPoint, variables: list[Inst
     """Blocks in Workgroup all overlay the same memory."""
     in_blocks = {one for one in variables if cx.annotations.has(stored_type(cx.module, one).id, Decoration.BLOCK)}
     blocks = {variable for variable in in_blocks if variable.opcode == op.VARIABLE}
+    asks_for_blocks = cx.is_shader and not cx.is_vulkan  # Vulkan has that rule on each variable, listed or not.
     for variable in variables:
         if variable in in_blocks and not cx.has_capability(Capability.WORKGROUP_MEMORY_EXPLICIT_LAYOUT_KHR):
             problem = "is a Block in Workgroup, which needs capability WorkgroupMemoryExplicitLayoutKHR"
         elif variable.opcode == op.UNTYPED_VARIABLE_KHR:
-            problem = "must be a Block, as it is untyped" if cx.is_shader and variable not in in_blocks else ""
+            problem = "must be a Block, as it is untyped" if asks_for_blocks and variable not in in_blocks else ""
         elif variable not in blocks:
             problem = "must be a Block, as another one in Workgroup is" if blocks else ""
         else:

@@ -214,7 +214,8 @@ def _check_descriptor_source(cx: Checker, instruction: Instruction, loaded: Type
     heap, name, vuid = _HEAPS[loaded.opcode]
     variable = origin(cx, instruction.operands[Load.POINTER])
     own_classes = (StorageClass.FUNCTION, StorageClass.PRIVATE)
-    if not is_variable(variable) or variable.operands[Variable.STORAGE_CLASS] in own_classes:
+    is_external = is_variable(variable) and variable.operands[Variable.STORAGE_CLASS] not in own_classes
+    if not is_external and variable.opcode != op.BUFFER_POINTER_EXT:
         return
     is_bound = cx.annotations.has(variable.result_id, Decoration.BINDING)
     if not is_bound and cx.annotations.value(variable.result_id, Decoration.BUILT_IN) != heap:

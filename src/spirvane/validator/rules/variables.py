@@ -23,6 +23,7 @@ from spirvane.ir.code import Instruction
 from spirvane.ir.types import IEEE, NO_TYPE, Type
 from spirvane.validator.checker import Checker
 from spirvane.validator.rulebook import Rulebook
+from spirvane.validator.rules.block_layout import needs_layout
 from spirvane.validator.rules.pointers import (
     VARIABLE_POINTER_NEEDS,
     initializer,
@@ -124,6 +125,9 @@ def _check_data_type(cx: Checker, variable: Instruction) -> None:
         if stored_type(cx.module, variable) is NO_TYPE:
             given = variable.operands[UntypedVariableKHR.DATA_TYPE]
             cx.error("id-kind", variable, f"the Data Type %{given} must be a type")
+        elif cx.is_vulkan and storage_class == StorageClass.WORKGROUP and not needs_layout(cx, variable):
+            message = "an untyped variable in Workgroup must hold a struct that is decorated Block"
+            cx.error("variable", variable, message, "VUID-StandaloneSpirv-None-10684")
     elif cx.is_vulkan and storage_class == StorageClass.UNIFORM_CONSTANT:
         if not is_heap(cx, variable):
             cx.error("variable", variable, "only a descriptor heap may leave out its Data Type", rule + "11347")
