@@ -16,6 +16,7 @@ COMMANDS = [
     "wgsl",
     "run --random-inputs 1 --size 1x1 --step-limit 100",
     "reflect",
+    "lint --skip-validation",
     "fuzz --seed 1 --count 5 -o variant.spv",
     "reduce --step-limit 2 -o - -- true",
     "link -o -",

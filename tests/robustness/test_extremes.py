@@ -18,6 +18,7 @@ COMMANDS = [
     "wgsl",
     "run --random-inputs 1",
     "reflect",
+    "lint --exit-zero",
     "fuzz --seed 1 --count 20 -o variant.spv",
     "reduce --step-limit 2 -o - -- true",
     "link -o -",

@@ -108,9 +108,8 @@ def _best_cut(module: Module, strands: dict[Instruction, int], accesses: list[Ac
     for position, access in enumerate(accesses):
         for other_position, other in enumerate(accesses):
             front, back = strands[access.instruction], strands[other.instruction]
-            if front < back and meeting_laps(module, other, access) & (
-                EARLIER | SAME_LAP * (other_position < position)
-            ):
+            sooner = EARLIER | SAME_LAP if other_position < position else EARLIER
+            if front < back and meeting_laps(module, other, access) & sooner:
                 reach[front] = max(reach[front], back)
     cuts = []
     size = furthest = 0
