@@ -80,7 +80,8 @@ _MORE = {
         "U": "?near[U % SIZE] | gl_WorkGroupID.x | gl_SubgroupID",
         "S": """A = atomicAdd(tally, U); | ?near[gl_LocalInvocationIndex] = U;
             | ?if (gl_WorkGroupID.x != 1u) barrier(); | ?barrier();
-            | ?near[gl_LocalInvocationIndex] = U; subgroupBarrier(); A = near[gl_LocalInvocationIndex & ~1u];""",
+            | ?near[gl_LocalInvocationIndex] = U; subgroupBarrier();
+            A = near[gl_LocalInvocationIndex & ~1u];""",
         "T": """barrier(); near[gl_LocalInvocationIndex] = U; barrier(); A = near[U % SIZE]; barrier();
             | if (gl_WorkGroupID.x % 2u == 0u) { barrier(); A = tally; barrier(); }
             | own[id] = a; barrier(); b += own[id - id % SIZE]; barrier();""",
@@ -126,7 +127,8 @@ def crowd(seed):
             {start} uint a = given[id & 63u], b = id; float x = float(a & 31u) / 16.0 - 0.6, y = float(id) / 37.0;
             {table} {body} own[id] = a ^ b ^ t[1] ^ floatBitsToUint(x + y); {end}
         }}"""
-    return glsl(source.replace("SIZE", str(size)), stage), _inputs(rng, 64 // size)
+    binary = glsl(source.replace("SIZE", str(size)), stage)
+    return spirvane.optimize(binary, ["--ssa-rewrite"]) if seed % 4 == 3 else binary, _inputs(rng, 64 // size)
 
 
 def _inputs(rng, groups):

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from spirvane.semantics.values import split_bits
+import numpy as np
 
 DEPTH = 0.5  # Of every fragment.
 
@@ -29,8 +29,10 @@ class Seat(NamedTuple):
         return self.rank % self.subgroup_size
 
 
-def _mask(start: int, end: int) -> list[int]:
-    return split_bits((1 << end) - (1 << start), 32, 4)
+def lane_mask(start: Any, end: Any) -> list[Any]:
+    """The four words of a ballot in which these lanes are set."""
+    bounds = [[np.clip(at - first, 0, 32, dtype=np.int64) for at in (start, end)] for first in range(0, 128, 32)]
+    return [(1 << high) - (1 << low) for low, high in bounds]
 
 
 _ZEROS = "InstanceIndex InstanceId BaseVertex BaseInstance DrawIndex DeviceIndex ViewIndex PrimitiveId Layer SampleId"
@@ -46,11 +48,11 @@ PROVIDED: dict[int | str, Callable[[Seat], Sequence[float]]] = {
     "SubgroupId": lambda seat: [seat.rank // seat.subgroup_size],
     "NumSubgroups": lambda seat: [-(-math.prod(seat.group_size) // seat.subgroup_size)],
     "SubgroupLocalInvocationId": lambda seat: [seat.lane],
-    "SubgroupEqMask": lambda seat: _mask(seat.lane, seat.lane + 1),
-    "SubgroupGeMask": lambda seat: _mask(seat.lane, seat.subgroup_size),
-    "SubgroupGtMask": lambda seat: _mask(seat.lane + 1, seat.subgroup_size),
-    "SubgroupLeMask": lambda seat: _mask(0, seat.lane + 1),
-    "SubgroupLtMask": lambda seat: _mask(0, seat.lane),
+    "SubgroupEqMask": lambda seat: lane_mask(seat.lane, seat.lane + 1),
+    "SubgroupGeMask": lambda seat: lane_mask(seat.lane, seat.subgroup_size),
+    "SubgroupGtMask": lambda seat: lane_mask(seat.lane + 1, seat.subgroup_size),
+    "SubgroupLeMask": lambda seat: lane_mask(0, seat.lane + 1),
+    "SubgroupLtMask": lambda seat: lane_mask(0, seat.lane),
     "VertexIndex": lambda seat: seat.place,
     "VertexId": lambda seat: seat.place,
     "FragCoord": lambda seat: [*seat.centre, DEPTH, 1.0],

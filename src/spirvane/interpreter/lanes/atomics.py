@@ -22,7 +22,7 @@ from spirvane.interpreter.lanes.pointers import access_for, in_each_space, point
 from spirvane.interpreter.lanes.runs import Runs
 from spirvane.interpreter.lanes.textures import Texels
 from spirvane.interpreter.scalar.atomics import IN_HELPER, UPDATES, operands_of, order_of
-from spirvane.interpreter.scalar.monitor import ATOMIC_READ, ATOMIC_WRITE
+from spirvane.interpreter.scalar.monitor import ATOMIC_READ, ATOMIC_WRITE, UNCOMMUTING
 from spirvane.ir.code import Instruction
 
 
@@ -74,6 +74,8 @@ class _Atomic:
         for column in (found, *operands):
             if type(column) is Flawed:
                 machine.blame(column.causes != 0)
+            if leaf.dtype.kind == "f" and self._order != UNCOMMUTING:  # The lesser of two zeros is the earlier.
+                machine.forbid(np.signbit(column) & (column == 0))
         if self._kind == ATOMIC_READ:
             return [found]
         low = places.min()

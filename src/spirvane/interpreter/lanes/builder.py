@@ -169,7 +169,8 @@ class Builder:
 
     # A cell is a register that is assigned many times: a scalar of a variable, a phi, or what a function returns.
 
-    def read(self, cells: Iterable[int]) -> list[int]:
+    def read(self, cells: Sequence[int]) -> list[int]:
+        self.spend(len(cells) // 16)
         for cell in cells:
             if cell not in self._known:
                 [self._known[cell]] = self.fresh(1)

@@ -29,6 +29,7 @@ from spirvane.interpreter.scalar import collectives
 from spirvane.interpreter.scalar.subgroups import Meeting
 from spirvane.ir.code import Instruction
 from spirvane.semantics.expressions import GLSL
+from spirvane.workload.builtins import lane_mask
 
 # Takes the machine, its subgroups, and the columns of each operand. None leaves it to the general way.
 Quick = Callable[..., Sequence[Column] | None]
@@ -117,10 +118,11 @@ def _ballot(machine: Machine, runs: Runs, votes: list[Array]) -> list[Column]:
 def _count_bits(how: int, machine: Machine, runs: Runs, words: list[Array]) -> list[Column]:
     lanes, size = machine.lanes.share(machine.seating.lanes), machine.grid.subgroup_size
     end = {GroupOperation.INCLUSIVE_SCAN: lanes + 1, GroupOperation.EXCLUSIVE_SCAN: lanes}.get(how, size)
-    masks = [(1 << np.clip(end - start, 0, 32, dtype=np.int64)) - 1 for start in range(0, size, 32)]
-    return [
-        sum(ARRAYS.count_ones((word & mask).astype(np.uint32), 32) for word, mask in zip(words, masks, strict=False))
+    kept = [
+        (word & mask).astype(np.uint32)
+        for word, mask in zip(words[: (size + 31) // 32], lane_mask(0, end), strict=False)
     ]
+    return [sum(ARRAYS.count_ones(word, 32) for word in kept)]
 
 
 _QUICK: dict[int, Quick] = {

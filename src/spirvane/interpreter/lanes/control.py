@@ -21,6 +21,7 @@ from spirvane.interpreter.scalar.program import WITHOUT_EFFECT, Program
 from spirvane.interpreter.scalar.stages import Interface
 from spirvane.ir.code import Block, Function, Instruction
 
+_MOST_ATTEMPTS = 4  # The first finds the variables that are indexed while running, and nearly always all of them.
 _PRINTF = "NonSemantic.DebugPrintf"
 
 
@@ -43,12 +44,13 @@ def build_graph(program: Program, interface: Interface, has_outputs: bool) -> tu
     if not has_capability(program.writer.module, Capability.SHADER):
         raise Declined  # Only shaders must have structured control flow.
     in_tables: set[int] = set()
-    while True:
+    for _ in range(_MOST_ATTEMPTS):
         known, builder = len(in_tables), Builder(program, in_tables)
         _Inliner(builder, interface).build(has_outputs)
         if len(in_tables) == known:
             builder.graph.finish()
             return builder.graph, builder.causes
+    raise Declined
 
 
 class _Inliner:

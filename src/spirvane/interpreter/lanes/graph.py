@@ -15,7 +15,7 @@ from spirvane.ir.code import NO_INSTRUCTION
 
 Action = Callable[..., Sequence[Column]]  # Takes the Machine and a column for each input.
 NO_REGISTER = -1
-_MOST_LIVE = 2_000_000  # Summed over all nodes.
+_MOST_WORK = 4_000_000  # Steps and live registers, summed over all nodes and all passes through them.
 _MOST_SPECULATED = 12  # Steps, in both arms of a selection. Parting lanes and joining them costs about as much.
 
 # The kinds of step.
@@ -69,15 +69,15 @@ class Graph:
         """Drop the steps that nothing needs, and let go of each column after its last use."""
         for number, node in enumerate(self.nodes):
             node.number = number
-        most, is_changed = 0, True
+        most, work, is_changed = 0, 0, True
         while is_changed:
-            is_changed, total = False, 0
+            is_changed = False
             for node in reversed(self.nodes):
                 before = len(node.live)
                 most = max(most, self._trace(node))
                 is_changed = is_changed or (len(node.live) != before and node.is_loop)
-                total += len(node.live)
-                if total > _MOST_LIVE:
+                work += len(node.live) + len(node.steps)
+                if work > _MOST_WORK:
                     raise Declined
         self.lane_bytes += 8 * most
         entries = Counter(target for node in self.nodes for target in node.targets)

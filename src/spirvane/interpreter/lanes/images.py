@@ -23,7 +23,6 @@ from spirvane.interpreter.lanes.columns import (
     dtype_of,
     first_causes,
     flawed,
-    spread,
     take,
 )
 from spirvane.interpreter.lanes.graph import EFFECT, PURE, Declined
@@ -134,7 +133,7 @@ class _Use:
     def _find(self, machine: Machine, operands: Operands) -> tuple[Texels, Array, Array]:
         """The number of each lane's texel, and whether it is in the image."""
         texels = machine.space_of(operands["image"][0], Texels)
-        index = self._use.place(operands, [machine.lanes.share(spread(axis, machine.width)) for axis in machine.places])
+        index = self._use.place(operands, machine.places_of(machine.lanes))
         return texels, *texels.find(operands.get("level", [np.zeros(1, np.int64)])[0], index)
 
     def _read(self, machine: Machine, operands: Operands, causes: Array | None) -> Sequence[Column]:

@@ -7,7 +7,7 @@ anything new, or anything whose outcome depends on an order that they do not kee
 from __future__ import annotations
 
 import heapq
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, NoReturn, Protocol
 
@@ -130,10 +130,10 @@ class Machine:
 
     # For the steps
 
-    @cached_property
-    def places(self) -> list[Array]:
-        """The coordinates of all lanes."""
-        return [self.flattened(axis, np.int64) for axis in self.seat.place]
+    def places_of(self, lanes: Lanes) -> Iterator[Array]:
+        """Their coordinates, each only if it is asked for."""
+        for axis in self.seat.place:
+            yield lanes.share(spread(self.flattened(axis, np.int64), self.width))
 
     def flattened(self, numbers: Any, dtype: Any) -> Array:
         """A column from what was computed for `seat`."""

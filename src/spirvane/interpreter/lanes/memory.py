@@ -231,10 +231,10 @@ def note_undefined(
     machine: Machine, stores: dict[Any, Finding], keys: list[Any], at: Array, causes: Array, site: Instruction
 ) -> None:
     """Leave what `scalar` would of the undefined scalars that the running lanes at these places store."""
-    ids, numbers = machine.lanes.ids[at], spread(take(causes, at), len(at))
+    lanes, numbers = machine.lanes.part(at), spread(take(causes, at), len(at))
 
     def note() -> None:
-        places = zip(*(spread(take(axis, ids), len(ids)).tolist() for axis in machine.places), strict=True)
+        places = zip(*(axis.tolist() for axis in machine.places_of(lanes)), strict=True)
         for key, place, cause in zip(keys, places, numbers.tolist(), strict=True):
             stores[key] = Finding("undefined-output", site, "", place, machine.run.causes.all[cause])
 

@@ -16,7 +16,16 @@ from spirvane.grammar.enums import StorageClass
 from spirvane.grammar.operands import Load, Variable
 from spirvane.interpreter.lanes.arrays import SIGNED, UNSIGNED, Array
 from spirvane.interpreter.lanes.builder import LARGEST_VALUE, Builder, Pointer
-from spirvane.interpreter.lanes.columns import Column, Flawed, data_of, dtype_of, first_causes, flawed, spread
+from spirvane.interpreter.lanes.columns import (
+    Column,
+    Flawed,
+    causes_of,
+    data_of,
+    dtype_of,
+    first_causes,
+    flawed,
+    spread,
+)
 from spirvane.interpreter.lanes.graph import EFFECT, NO_REGISTER, Declined
 from spirvane.interpreter.lanes.machine import Machine
 from spirvane.interpreter.lanes.memory import STRAY, Access, Buffer, Leaf, Space, Table
@@ -247,6 +256,8 @@ def _access_chain(builder: Builder, instruction: Instruction) -> None:
         layout, [register] = pointer.layout, builder.value(index)
         width, known = builder.module.type_of(index).width, builder.known(register)
         limit = min(layout.count or 1 << width, 1 << (width - 1))  # Indices are signed.
+        if layout.stride >= _FARTHEST:
+            raise Declined
         if pointer.is_buffer_array:
             [pointer.space] = builder.compute(_pick_buffer, [pointer.space, register], 1, EFFECT)
             pointer.is_buffer_array = False
@@ -266,6 +277,7 @@ def _access_chain(builder: Builder, instruction: Instruction) -> None:
         start = np.array([pointer.start])
 
         def address(machine: Machine, index: Column) -> list[Column]:
+            machine.forbid(causes_of(index) == STRAY)  # What `scalar` says of it depends on the index.
             return [flawed((data_of(index) + start).view(np.uint64), first_causes([index]))]
 
         builder.define(instruction.result_id, builder.compute(address, [pointer.index], 1))

@@ -18,7 +18,6 @@ from spirvane.interpreter.lanes.columns import Column, Flawed, causes_of, data_o
 from spirvane.interpreter.lanes.machine import Machine
 from spirvane.interpreter.scalar.stages import Interface
 from spirvane.reflection.model import StageVariable
-from spirvane.workload.builtins import Seat
 
 _LONG_ROW = 32  # NumPy is slow at broadcasting along shorter ones.
 
@@ -45,8 +44,7 @@ def build_inputs(builder: Builder, cells: Cells, interface: Interface) -> None:
     for number, (start, places, _) in enumerate(interface.sources):
         targets = [cells.pointer(cell) for cell in range(start, start + len(places))]
         dtypes = [dtype_of(target.layout.type) for target in targets]
-        is_mask = bool(places) and str(places[0].port).startswith("Subgroup") and len(places) > 1
-        numbers = builder.compute(partial(_provide, number, is_mask, len(places)), [], len(places))
+        numbers = builder.compute(partial(_provide, number, len(places)), [], len(places))
         for target, dtype, register in zip(targets, dtypes, numbers, strict=True):
             pointers.store(builder, target, builder.compute(partial(_as_column, dtype), [register], 1))
 
@@ -63,12 +61,8 @@ def _seat(machine: Machine) -> Sequence[Column]:
     return ()
 
 
-def _provide(number: int, is_mask: bool, count: int, machine: Machine) -> list[Any]:
+def _provide(number: int, count: int, machine: Machine) -> list[Any]:
     source = machine.run.interface.sources[number][2]
-    if is_mask:  # These have more bits than NumPy's integers.
-        size = machine.grid.subgroup_size
-        rows = np.array([source(Seat((), lane, size), _rounded) for lane in range(size)], np.int64)
-        return [rows[machine.seating.lanes, at] for at in range(count)]
     return [each for each, _ in zip(chain(source(machine.seat, _rounded), repeat(0)), range(count), strict=False)]
 
 
@@ -103,7 +97,7 @@ def end_lanes(machine: Machine, is_dropped: bool, *columns: Column) -> Sequence[
             _check_reported(machine, variable, spread(column.causes, lanes.count))
 
     def write() -> None:
-        x, *rest = (lanes.share(spread(axis, machine.width)) for axis in machine.places)
+        x, *rest = machine.places_of(lanes)
         pixels = rest[0] * interface.discarded.shape[-1] + x if rest else x
         interface.discarded.reshape(-1)[pixels] = is_dropped
         for at, (_, _, (port, number, _)) in enumerate(interface.sinks):

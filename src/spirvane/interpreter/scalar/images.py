@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
@@ -147,7 +147,7 @@ class ImageUse:
 
     # Texels
 
-    def place(self, operands: Operands, fragment: Value) -> tuple[Scalar, ...]:
+    def place(self, operands: Operands, fragment: Iterable[Scalar]) -> tuple[Scalar, ...]:
         """The index of a texel, which may lie outside the image."""
         texture, point = operands["image"][0], operands["point"]
         place = list(map(operator.add, point[: texture.dimensions], operands.get("offset", NO_OFFSET)))
