@@ -110,6 +110,9 @@ SampleMask: only fragment 4357; inout 4358; is int[] 4359
 SamplePosition: only fragment 4360; in 4361; is vec2<f32> 4362
 SamplerHeapEXT: heap 11239; whole 0
 ShadingRateKHR: only fragment 4490; in 4491; is int 4492
+TileOffsetQCOM: only fragment compute 10626; in 10627; is vec2<u32> 10628
+TileDimensionQCOM: only fragment compute 10629; in 10630; is vec3<u32> 10631
+TileApronSizeQCOM: only fragment compute 10632; in 10633; is vec2<u32> 10634
 SMCountNV: in 4363; is int 4364
 SMIDNV: in 4365; is int 4366
 SubgroupEqMask: in 4370; is vec4<int> 4371; whole 0

@@ -44,7 +44,8 @@ def _fits(declared: Type, pattern: str) -> bool:
         return declared.opcode == op.TYPE_ARRAY and has_length and _fits(declared.element, element)
     if pattern == "integer":
         return declared.is_int
-    return declared.encoding == IEEE and str(declared).replace("u32", "int").replace("i32", "int") == pattern
+    name = str(declared)
+    return declared.encoding == IEEE and pattern in (name, name.replace("u32", "int").replace("i32", "int"))
 
 
 def _describe(pattern: str) -> str:

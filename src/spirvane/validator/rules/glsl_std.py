@@ -69,7 +69,7 @@ GLSL_STD: Final = ExtendedTable(
         Row("UnpackDouble2x32", "vec2<int32> <- float64"),
         Row("Length Distance", "float <- floats scalar=R, floats scalar=R shape=A"),
         Row("Cross", "vec3<float> <- =R, =R"),
-        Row("Refract", "floats <- =R, =R, fp"),
+        Row("Refract", "floats <- =R, =R, float"),
         Row("InterpolateAtCentroid InterpolateAtSample", "floats32 <- _, int32", _check_interpolant),
         Row("InterpolateAtOffset", "floats32 <- _, vec2<float32>", _check_interpolant),
     )

@@ -71,7 +71,7 @@ OPENCL_STD: Final = ExtendedTable(
         Row("fract modf sincos", f"floats <- =R, {_WRITABLE} element=R"),
         Row("frexp lgamma_r", f"floats <- =R, {_WRITABLE} element:ints32 element.shape=R"),
         Row("remquo", f"floats <- =R, =R, {_WRITABLE} element:ints32 element.shape=R"),
-        Row("ilogb", "ints32 <- fps shape=R"),
+        Row("ilogb", "ints32 <- floats shape=R"),
         Row("ldexp pown rootn", "floats <- =R, ints32 shape=R"),
         Row("nan", "floats <- ints shape=R width=R"),
         Row(
@@ -90,7 +90,7 @@ OPENCL_STD: Final = ExtendedTable(
         Row("vloadn", f"vec<number> <- _, Pointer {_READABLE} element=R.element", _check_load),
         Row("vload_half", f"float <- _, {_READABLE} element:float16", _check_load),
         Row("vload_halfn vloada_halfn", f"vec<float> <- _, {_READABLE} element:float16", _check_load),
-        Row("vstoren", f"Void <- vec<int|fp>, _, {_WRITABLE} element=A.element", _check_second_offset),
+        Row("vstoren", f"Void <- vec<number>, _, {_WRITABLE} element=A.element", _check_second_offset),
         Row("vstore_half vstore_half_r", f"Void <- float32/64, _, {_WRITABLE} element:float16", _check_second_offset),
         Row(
             "vstore_halfn vstore_halfn_r vstorea_halfn vstorea_halfn_r",

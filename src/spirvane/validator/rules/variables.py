@@ -179,7 +179,8 @@ def _check_shared_data(cx: Checker, variable: Instruction, held: Type) -> None:
         elif not cx.annotations.has(variable.result_id, Decoration.BUILT_IN) and _has_own_boolean(cx, held):
             message = f"only a built-in can be a boolean in {spell_classes(storage_class)}"
             cx.error("variable", variable, message, "VUID-StandaloneSpirv-Input-07290")
-    if cx.has_narrow_types and (cx.contains(held, op.TYPE_FLOAT, 4) or cx.contains(held, op.TYPE_FLOAT, 6)):
+    may_be_narrow = cx.has_narrow_types and held.without_arrays().opcode != op.TYPE_TENSOR_ARM  # A tensor is a handle.
+    if may_be_narrow and (cx.contains(held, op.TYPE_FLOAT, 4) or cx.contains(held, op.TYPE_FLOAT, 6)):
         cx.error("variable", variable, "4- and 6-bit floats must be kept in Function or Private")
     if cx.contains(held, op.TYPE_COOPERATIVE_MATRIX_KHR) or cx.contains(held, op.TYPE_COOPERATIVE_MATRIX_NV):
         cx.error("variable", variable, "a cooperative matrix must be kept in Function or Private")
