@@ -73,7 +73,8 @@ _GRAMMAR = {
         | ?A = atomicMin(cells[U & 63u], U); | ?if (id == N) cells[U & 63u] = U;
         | ?if (id % 23u == 1u) bytes[U & 63u] = uint8_t(U); | ?if (id == N) longs[U & 15u] += 1ul;
         | ?own[id + N] = U; | ?if (id == N) while (a != 77u) a |= 2u; | ?if (id == N) rows[U & 1u].row[U & 3u] = U;
-        | ?if (id % 16u == 0u) { cells[id / 16u] = U; memoryBarrier(); A = atomicAdd(counts[5], 1u) + cells[N & 3u]; }""",
+        | ?if (id % 16u == 0u) { cells[id / 16u] = U; memoryBarrier();
+        A = atomicAdd(counts[5], 1u) + cells[N & 3u]; }""",
 }
 _MORE = {
     "comp": {

@@ -59,7 +59,9 @@ class Space:
         raise NotImplementedError
 
     def save(self, machine: Machine, places: Array, dtype: Any) -> None:
-        """Before they are changed, if the memory outlives the slice."""
+        """Before they are changed, so that the slice can be undone."""
+        if self.journal is None and machine.grid.invocations > 1:
+            machine.blame()  # It was declared to be only read, so nothing looks at the order.
 
     def size_of(self, dtype: Any) -> int:
         """In the journal's unit."""
@@ -115,7 +117,8 @@ class Space:
 
     def _store(self, machine: Machine, access: Access, index: Array, *columns: Column) -> Sequence[Column]:
         for leaf, column in zip(access.leaves, columns, strict=True):
-            places = spread(self.places(machine, access, index, leaf), machine.lanes.count)
+            places = self.places(machine, access, index, leaf)
+            places = places if self.is_private else spread(places, machine.lanes.count)
             if self.journal is None or self.journal.note(machine, WRITE, places, self.size_of(leaf.dtype)):
                 self.save(machine, places, leaf.dtype)
             self.put(machine, places, column, access.site)
@@ -150,15 +153,21 @@ class Table(Space):
             self._causes = None
 
     def places(self, machine: Machine, access: Access, index: Array, leaf: Leaf) -> Array:
-        """A group's scalars lie together. So do the lanes of a private scalar, since they tend to index alike."""
-        if self.is_private:
-            return (index * access.scale + leaf.offset) * machine.width + machine.lanes.ids
+        """A group's scalars lie together. So do the lanes of a private scalar, and if all index alike it is a slice."""
         cells = index if access.scale == 1 else index * access.scale
-        return machine.lanes.share(self._starts) + (cells + leaf.offset if leaf.offset else cells)
+        cells = cells + leaf.offset if leaf.offset else cells
+        if not self.is_private:
+            return machine.lanes.share(self._starts) + cells
+        if len(cells) == 1 and machine.lanes.count == machine.width:
+            return slice(cells.item() * machine.width, (cells.item() + 1) * machine.width)
+        return cells * machine.width + machine.lanes.ids
+
+    def save(self, machine: Machine, places: Array, dtype: Any) -> None:
+        """It ends with the slice."""
 
     def get(self, machine: Machine, places: Array, dtype: Any) -> Column:
-        data = self._bits.take(places, mode="wrap").astype(UNSIGNED[8 * dtype.itemsize], copy=False).view(dtype)
-        return data if self._causes is None else flawed(data, self._causes.take(places, mode="wrap"))
+        data = _copied(self._bits, places).astype(UNSIGNED[8 * dtype.itemsize], copy=False).view(dtype)
+        return data if self._causes is None else flawed(data, _copied(self._causes, places))
 
     def put(self, machine: Machine, places: Array, column: Column, site: Instruction) -> None:
         data = data_of(column)
@@ -205,8 +214,7 @@ class Buffer(Space):
         return self._view(dtype).take(places, mode="wrap")
 
     def save(self, machine: Machine, places: Array, dtype: Any) -> None:
-        if self.journal is None and machine.grid.invocations > 1:
-            machine.blame()  # It was declared to be only read, so nothing looks at the order.
+        super().save(machine, places, dtype)
         machine.undo.append((self._view(dtype), places, self.get(machine, places, dtype)))
 
     def put(self, machine: Machine, places: Array, column: Column, site: Instruction) -> None:
@@ -239,6 +247,10 @@ def note_undefined(
             stores[key] = Finding("undefined-output", site, "", place, machine.run.causes.all[cause])
 
     machine.deferred.append(note)
+
+
+def _copied(array: Array, places: Array) -> Array:
+    return array[places].copy() if isinstance(places, slice) else array.take(places, mode="wrap")
 
 
 def _typed(data: bytearray, dtype: Any) -> Array:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import reduce
+from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
@@ -34,25 +34,29 @@ class Atlas:
         parts = np.split(self.rows, self._starts[1:-1])
         texture.levels = [part.reshape(level.shape) for part, level in zip(parts, texture.levels, strict=True)]
         self._shapes = np.array([level.shape[:-1] for level in texture.levels]).T
-        self.is_finite = bool(np.isfinite(self.rows).all())
+        self._last: tuple[Any, list[Array]] = (None, [])
+
+    @cached_property
+    def is_finite(self) -> bool:
+        return bool(np.isfinite(self.rows).all())
 
     def shape(self, level: Any) -> list[Array]:
-        return [sizes[level] for sizes in self._shapes]
+        """With where the level starts, in front."""
+        if self._last[0] is not level:  # A filter asks again for each texel.
+            self._last = level, [self._starts[level], *(sizes[level] for sizes in self._shapes)]
+        return self._last[1]
 
     def number(self, level: Any, index: Sequence[Array]) -> Array:
-        number = index[0]
-        for at, sizes in zip(index[1:], self._shapes[1:], strict=True):
-            number = number * sizes[level] + at
-        return number + self._starts[level] if len(self._starts) > 2 else number
+        (start, _, *sizes), number = self.shape(level), index[0]
+        for at, size in zip(index[1:], sizes, strict=True):
+            number = number * size + at
+        return number + start if len(self._starts) > 2 else number
 
     def texel(self, numbers: Array) -> list[Array]:
-        """Four channels of 64 bits."""
-        texture = self._texture
+        """Four channels."""
         rows = self.rows.take(np.atleast_1d(numbers), 0, mode="wrap")
-        channels = list(rows.T[: len(texture.bits)].astype(f"{rows.dtype.kind}8", order="C"))
-        return channels + [
-            np.array([each], channels[0].dtype) for each in texture.constant_texel(0, 1)[len(channels) :]
-        ]
+        channels = list(rows.T[: len(self._texture.bits)])
+        return channels + [np.array([each], rows.dtype) for each in self._texture.constant_texel(0, 1)[len(channels) :]]
 
 
 def _atlas(run: Run, texture: Texture) -> Atlas:
@@ -64,6 +68,7 @@ class ArrayCalculator(Calculator):
 
     def __init__(self, run: Run, texture: Texture) -> None:
         self._atlas = _atlas(run, texture)
+        self._is_in_powers = all(size.bit_count() == 1 for size in texture.extent(0))
         self.is_odd: Array | None = None
 
     def suspect(self, is_odd: Array) -> None:
@@ -84,7 +89,11 @@ class ArrayCalculator(Calculator):
         return left / right
 
     def weigh(self, weight: Array, channel: Array) -> Array:
-        return weight * channel if self._atlas.is_finite else np.where(weight == 0, 0.0, weight * channel)
+        product = np.multiply(weight, channel, dtype=np.float64)
+        return product if self._atlas.is_finite else np.where(weight == 0, 0.0, product)
+
+    def modulo(self, number: Array, size: Array) -> Array:
+        return number & (size - 1) if self._is_in_powers else number - number // size * size  # `%` is slower still.
 
     def select(self, condition: Scalar, if_true: Scalar, if_false: Scalar) -> Scalar:
         return np.where(condition, if_true, if_false)
@@ -132,7 +141,7 @@ class Texels(Space):
         nearest = level.clip(0, len(self._texture.levels) - 1)
         tests = [
             at.view(np.uint64) < size.view(np.uint64)
-            for at, size in zip(index, self._atlas.shape(nearest), strict=True)
+            for at, size in zip(index, self._atlas.shape(nearest)[1:], strict=True)
         ]
         return self._atlas.number(nearest, index), reduce(ARRAYS.both, tests, level == nearest)
 
@@ -170,6 +179,7 @@ class Texels(Space):
         return self._atlas.rows[places, 0].view(dtype)
 
     def save(self, machine: Machine, places: Array, dtype: Any) -> None:
+        super().save(machine, places, dtype)
         machine.undo.append((self._atlas.rows, places, self._atlas.rows.take(places, 0)))
 
     def put(self, machine: Machine, places: Array, column: Column, site: Instruction) -> None:

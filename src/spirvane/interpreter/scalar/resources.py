@@ -79,13 +79,14 @@ class Resources:
         size = sum(each.nbytes if isinstance(each, np.ndarray) else len(as_bytes(each, "a buffer")) for each in given)
         monitor.budget.take(_COPIES * size, "the buffers and images")
         monitor.budget.take(_COPIES * sum(size for _, size, _ in program.shared), "the shared variables")
+        writable = {each.slot() for each in entry.descriptors if "write" in each.access}
         written = {each.slot() for each in entry.descriptors if "write" in each.access and program.may_write(each.id)}
         for descriptor in entry.descriptors:
             if descriptor.is_buffer:
                 memories = self._memories(descriptor, can_race and descriptor.slot() in written)
                 bound = memories if program.is_buffer_array(descriptor.id) else memories[0]
             else:
-                bound = self._handles(descriptor)
+                bound = self._handles(descriptor, can_race and descriptor.slot() in writable)
             program.namespace[global_name(descriptor.id)] = bound
         pushed = Memory(monitor, "the push constants", as_bytes(inputs.push_constants, "push_constants"), False)
         program.namespace.update({global_name(block.id): pushed for block in entry.push_constants})
@@ -114,7 +115,7 @@ class Resources:
                 )
         return [self._buffers[slot] for slot in slots]
 
-    def _handles(self, descriptor: Descriptor) -> list[Any]:
+    def _handles(self, descriptor: Descriptor, is_watched: bool) -> list[Any]:
         inputs, image = self._inputs, descriptor.image
         if image is None:
             count = min(descriptor.count or _MOST_SAMPLERS, _MOST_SAMPLERS)
@@ -122,7 +123,7 @@ class Resources:
         handles: list[Any] = []
         for index, slot in enumerate(slots_given(descriptor, inputs.images)):
             is_storage, name = descriptor.kind.startswith("storage"), describe(descriptor, index)
-            texture = Texture(self._monitor, name, image, inputs.images[slot], is_storage and self._can_race)
+            texture = Texture(self._monitor, name, image, inputs.images[slot], is_storage and is_watched)
             if is_storage:
                 texture = self._textures.setdefault(slot, texture)
                 if texture.image != image:

@@ -29,6 +29,7 @@ class Calculator:
     floor: Callable[[Any], Any] = math.floor
     round: Callable[[Any], Any] = round
     divide: Callable[[Any, Any], Any] = operator.truediv
+    modulo: Callable[[Any, Any], Any] = operator.mod  # By the size of a level, or twice that.
     weigh: Callable[[Any, Any], Any] = operator.mul  # A weight of zero must give zero, if it is ever passed.
 
     def select(self, condition: Scalar, if_true: Scalar, if_false: Scalar) -> Scalar:
@@ -60,9 +61,9 @@ def greater(c: Calculator, one: Scalar, other: Scalar) -> Scalar:
 
 def _wrap(c: Calculator, mode: str, at: Scalar, size: Scalar) -> Scalar:
     if mode == "repeat":
-        return at - at // size * size
+        return c.modulo(at, size)
     if mode == "mirrored_repeat":
-        at = _wrap(c, "repeat", at, 2 * size)
+        at = c.modulo(at, 2 * size)
         return c.select(at < size, at, 2 * size - 1 - at)
     return c.clamp(at, 0, size - 1)
 
