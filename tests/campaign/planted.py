@@ -6,11 +6,12 @@ import time
 from array import array
 
 FUNCTION, STORE, IN_BOUNDS_ACCESS_CHAIN, SELECTION_MERGE, BRANCH_CONDITIONAL = 54, 62, 66, 247, 250
+GREATER, GREATER_OR_EQUAL = 172, 174
 
 bugs, words = sys.argv[1].split(","), array("I")
 with open(sys.argv[2], "rb") as file:
     words.frombytes(file.read())
-output, at = words[:5], 5
+output, at, comparisons = words[:5], 5, []
 while at < len(words):
     opcode, it = words[at] & 0xFFFF, words[at : at + (words[at] >> 16)]
     at += len(it)
@@ -29,7 +30,13 @@ while at < len(words):
         it[2], it[3] = it[3], it[2]
     if "invalid" in bugs and opcode == IN_BOUNDS_ACCESS_CHAIN:
         it[3] = it[1]
+    if opcode == STORE and len(it) > 3:
+        bugs += ["edge"] * ("edge-if-access" in bugs)
+    if opcode == GREATER:
+        comparisons.append(len(output))
     if not ("volatile" in bugs and opcode == STORE and len(it) > 3):
         output += it
+for at in comparisons if "edge" in bugs else []:
+    output[at] += GREATER_OR_EQUAL - GREATER
 with open(sys.argv[3], "wb") as file:
     output.tofile(file)

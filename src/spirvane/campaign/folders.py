@@ -21,15 +21,17 @@ from spirvane.files import confined, decode_text, read_file
 from spirvane.formats.source import Source
 from spirvane.fuzzer.api import load_transformations
 from spirvane.fuzzer.storage import record_to_json
-from spirvane.workload.inputs import inputs_json, read_inputs
+from spirvane.workload.inputs import inputs_json, parse_inputs, read_inputs
 from spirvane.workload.results import parse_result, result_json
 
 VERSION = 1
 _RECORD = "finding.json"
+_SUITE_INPUTS = "suite.inputs.json"  # Where inputs.json has the prover's.
 _RECORD_TYPES = {
     **dict.fromkeys(("kind", "target", "signature", "shader", "folder", "target_env"), str),
     "count": int,
     "may_round": bool,
+    "is_refuted": bool,
     "settings": dict,
 }
 
@@ -79,22 +81,24 @@ def _write_folder(keeper: Keeper, settings: Settings, finding: Finding) -> dict[
     }
     record = {"version": VERSION, **entry, "target_env": subject.target_env, "may_round": case.may_round}
     trial = trial_of(settings, subject)
+    expected, tolerance = trial.evidence(case)
     files: dict[str, bytes | str] = {
         "original.spv": subject.binary,
         "variant.spv": case.binary,
         "transformations.json": case.transformations,
         "inputs.json": subject.inputs,
-        "expected.json": result_json(trial.expected),
+        "expected.json": result_json(expected),
         "log.txt": f"{outcome.log}\n",
         "reproduce.txt": f"{reproduce_command(keeper.folder, settings, finding)}\n",
         **({"actual.json": outcome.results} if outcome.results else {}),
     }
+    if outcome.inputs:
+        record["is_refuted"], files[_SUITE_INPUTS] = True, subject.inputs
     try:
-        inputs, actual = trial.inputs_for(case.binary), parse_result(outcome.results) if outcome.results else None
+        inputs = parse_inputs(outcome.inputs) if outcome.inputs else trial.inputs_for(case.binary)
+        actual = parse_result(outcome.results) if outcome.results else None
         files["inputs.json"] = inputs_json(inputs)
-        files["shader.amber"] = amber_script(
-            case.binary, inputs, trial.expected, actual, trial.tolerance(case.may_round)
-        )
+        files["shader.amber"] = amber_script(case.binary, inputs, expected, actual, max(tolerance, 0))
     except SpirvError:
         files["shader.amber"] = "#!amber\n# There is no script for this case: the variant cannot be run.\n"
     files[_RECORD] = json.dumps({**record, "settings": asdict(settings)}, indent=1) + "\n"
@@ -116,11 +120,12 @@ def _read_folder(folder: Path, root: Path) -> StoredFinding:
         return read_file(confined(folder / name, root))
 
     with Source(str(folder / _RECORD), b""):
-        record = parse_record(decode_text(read(_RECORD)), _RECORD_TYPES, VERSION)
+        record = {"is_refuted": False, **parse_record(decode_text(read(_RECORD)), _RECORD_TYPES, VERSION)}
         check_fields(record, _RECORD_TYPES, "the finding")
         settings = Settings.from_json(record["settings"])
-    original = read("original.spv")
-    inputs = standalone(original, read_inputs(folder / "inputs.json", str(root)))
+    original, variant, is_refuted = read("original.spv"), read("variant.spv"), record["is_refuted"]
+    inputs = standalone(original, read_inputs(folder / (_SUITE_INPUTS if is_refuted else "inputs.json"), str(root)))
+    witness = standalone(variant, read_inputs(folder / "inputs.json", str(root))) if is_refuted else ""
     subject = Subject(record["shader"], original, inputs, record["target_env"])
-    failure = Outcome(record["target"], record["kind"], record["signature"])
-    return StoredFinding(folder, settings, subject, failure, read("variant.spv"), record["may_round"])
+    failure = Outcome(record["target"], record["kind"], record["signature"], inputs=witness)
+    return StoredFinding(folder, settings, subject, failure, variant, record["may_round"])

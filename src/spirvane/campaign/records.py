@@ -15,6 +15,8 @@ REFUSED = "refused"  # The target, or our side of it, lacks a feature.
 FLAKY = "flaky"  # It failed, but not in the same way twice.
 INCONCLUSIVE = "inconclusive"  # Rounding may explain it, or the variant itself is at fault.
 
+RUN, PROVE = JUDGES = ("run", "prove")  # Of a module that a tool has made.
+
 OURS = "spirvane"  # The target under which the fuzzer's and the interpreter's own faults are listed.
 
 
@@ -29,10 +31,16 @@ class Settings:
     memory: int = 4096  # In MiB.
     tolerance: float = 1e-3
     exact: bool = False
+    judge: str = RUN
+    proof_timeout: float = 5
 
     @staticmethod
     def from_json(record: Any) -> Settings:
+        if isinstance(record, dict):  # Version 1 may leave these out.
+            record = {"judge": Settings.judge, "proof_timeout": Settings.proof_timeout, **record}
         check_fields(record, _SETTING_TYPES, "the settings")
+        if record["judge"] not in JUDGES or not 0 < record["proof_timeout"] < 1e6:
+            raise UsageError("the judge in the settings must be run or prove, with a time above 0")
         if not all(isinstance(target, str) for target in record["targets"]):
             raise UsageError("the targets in the settings must be text")
         return Settings(**{**record, "targets": tuple(record["targets"])})
@@ -46,6 +54,8 @@ _SETTING_TYPES: dict[str, Any] = {
     "memory": int,
     "tolerance": int | float,
     "exact": bool,
+    "judge": str,
+    "proof_timeout": int | float,
 }
 
 
@@ -77,9 +87,10 @@ class Outcome:
 
     target: str
     kind: str
-    signature: str = ""  # A wrong result has none until it is shrunk.
+    signature: str = ""  # A wrong result has none until it is shrunk. A pass has the prover's verdict, if any.
     log: str = ""
     results: str = ""  # The text of a results file, if the target got that far.
+    inputs: str = ""  # The text of an inputs file, if it fails on the prover's and not on the suite's.
 
     @property
     def is_failure(self) -> bool:

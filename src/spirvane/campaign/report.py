@@ -61,9 +61,10 @@ def _describe(campaign: Path, settings: Settings, finding: Finding) -> dict[str,
     with contextlib.suppress(SpirvError):  # A variant that is our own fault may not even be readable.
         shown["diff"] = diff(finding.subject.binary, case.binary, context=2).splitlines()
     if outcome.results:
-        trial, actual = trial_of(settings, finding.subject), parse_result(outcome.results)
-        shown["wrong"] = list(differences(trial.expected, actual, trial.tolerance(case.may_round)))
-        shown["pictures"] = list(_pictures(trial.expected, actual, trial.tolerance(case.may_round)))
+        expected, tolerance = trial_of(settings, finding.subject).evidence(case)
+        actual = parse_result(outcome.results)
+        shown["wrong"] = list(differences(expected, actual, tolerance))
+        shown["pictures"] = list(_pictures(expected, actual, max(tolerance, 0)))
     return shown
 
 

@@ -31,8 +31,12 @@ CREATE TABLE cases (
     variant INTEGER, target TEXT, log TEXT, results TEXT, binary BLOB, transformations TEXT, length INTEGER,
     may_round INTEGER, PRIMARY KEY (variant, target));
 """
-# The digest of each file as it was last written. A store can do without it, so it has the same version either way.
-_WRITTEN = "CREATE TABLE IF NOT EXISTS written (name TEXT PRIMARY KEY, digest TEXT)"
+# The digest of each file as it was last written, and the inputs that the prover found for a run or its case.
+# A store can do without these, so it has the same version either way.
+_ADDITIONS = """
+CREATE TABLE IF NOT EXISTS written (name TEXT PRIMARY KEY, digest TEXT);
+CREATE TABLE IF NOT EXISTS witnesses (variant INTEGER, target TEXT, inputs TEXT, PRIMARY KEY (variant, target));
+"""
 
 
 @contextmanager
@@ -46,7 +50,7 @@ def open_store(folder: Path) -> Iterator[Store]:
                 raise SpirvError(f"{path} has version {version}, but this spirvane reads up to {VERSION}")
             if not version:
                 connection.executescript(f"BEGIN; {_SCHEMA} PRAGMA user_version = {VERSION}; COMMIT;")
-            connection.execute(_WRITTEN)
+            connection.executescript(_ADDITIONS)
             yield Store(connection)
     except sqlite3.Error as error:
         raise SpirvError(f"cannot use {path}: {error}") from None
@@ -91,10 +95,12 @@ class Store:
     def subjects(self) -> list[Subject]:
         return [Subject(*row[1:]) for row in self._query("SELECT * FROM shaders ORDER BY number")]
 
-    def add_runs(self, variant: int, shader: int, outcomes: Iterable[Outcome]) -> None:
+    def add_runs(self, variant: int, shader: int, outcomes: list[Outcome]) -> None:
         with self._connection:
             rows = [(variant, each.target, shader, each.kind, each.signature, self.seconds) for each in outcomes]
             self._connection.executemany("INSERT OR IGNORE INTO runs VALUES (?, ?, ?, ?, ?, ?)", rows)
+            witnesses = [(variant, each.target, each.inputs) for each in outcomes if each.inputs]
+            self._connection.executemany("INSERT OR IGNORE INTO witnesses VALUES (?, ?, ?)", witnesses)
             self._query("UPDATE campaign SET seconds = ?", (self.seconds,))
 
     def add_case(self, variant: int, case: Case) -> None:
@@ -102,6 +108,7 @@ class Store:
         with self._connection:
             row = (*key, outcome.log, outcome.results, *astuple(case)[1:])
             self._query("INSERT OR IGNORE INTO cases VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
+            self._query("INSERT OR REPLACE INTO witnesses VALUES (?, ?, ?)", (*key, outcome.inputs))
             verdict = (outcome.kind, outcome.signature)
             self._query("UPDATE runs SET kind = ?, signature = ? WHERE variant = ? AND target = ?", (*verdict, *key))
             self._query("UPDATE campaign SET seconds = ?", (self.seconds,))
@@ -115,7 +122,13 @@ class Store:
 
     def outcomes(self, variant: int) -> list[Outcome]:
         """Without their logs. Empty if the variant has not been tried."""
-        rows = self._query("SELECT target, kind, signature FROM runs WHERE variant = ? ORDER BY target", (variant,))
+        rows = self._query(
+            """
+            SELECT target, kind, signature, '', '', coalesce(inputs, '')
+            FROM runs LEFT JOIN witnesses USING (variant, target) WHERE variant = ? ORDER BY target
+            """,
+            (variant,),
+        )
         return [Outcome(*row) for row in rows]
 
     def has_case(self, variant: int, target: str) -> bool:
@@ -129,11 +142,18 @@ class Store:
 
     def tally(self) -> dict[str, dict[str, int]]:
         """For each target, how many variants had each outcome."""
+        return self._count("kind", "variant >= 0")
+
+    def verdicts(self) -> dict[str, dict[str, int]]:
+        """For each target, how many of the variants that passed had each of the prover's verdicts."""
+        return self._count("signature", f"variant >= 0 AND kind = '{PASSED}' AND signature != ''")
+
+    def _count(self, column: str, condition: str) -> dict[str, dict[str, int]]:
         counts: dict[str, dict[str, int]] = {}
-        for target, kind, count in self._query(
-            "SELECT target, kind, count(*) FROM runs WHERE variant >= 0 GROUP BY 1, 2"
+        for target, value, count in self._query(
+            f"SELECT target, {column}, count(*) FROM runs WHERE {condition} GROUP BY 1, 2"
         ):
-            counts.setdefault(target, {})[kind] = count
+            counts.setdefault(target, {})[value] = count
         return counts
 
     def unused(self) -> list[tuple[str, str, str]]:
@@ -156,14 +176,14 @@ class Store:
                 FROM runs WHERE kind IN {KINDS} GROUP BY 1, 2, 3
             ), ranked AS (
                 SELECT *, row_number() OVER (PARTITION BY target, kind, signature ORDER BY length, variant) AS place
-                FROM runs JOIN cases USING (variant, target)
+                FROM runs JOIN cases USING (variant, target) LEFT JOIN witnesses USING (variant, target)
             )
-            SELECT target, kind, signature, log, results, binary, transformations, length, may_round,
-                shader, variant, size, first_seconds
+            SELECT target, kind, signature, log, results, coalesce(inputs, ''), binary, transformations, length,
+                may_round, shader, variant, size, first_seconds
             FROM groups JOIN ranked USING (target, kind, signature) WHERE place = 1 ORDER BY 1, 2, size DESC, 3
             """
         )
         return [
-            Finding(Case(Outcome(*row[:5]), row[5], row[6], row[7], bool(row[8])), subjects[row[9]], *row[10:])
+            Finding(Case(Outcome(*row[:6]), row[6], row[7], row[8], bool(row[9])), subjects[row[10]], *row[11:])
             for row in rows
         ]

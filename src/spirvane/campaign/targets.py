@@ -40,6 +40,9 @@ class InvalidOutput(Crashed):
 
 
 class Target(ABC):
+    makes_modules = False
+    is_exact = False  # It promises to take no liberties with floats.
+
     def __init__(self, name: str, settings: Settings) -> None:
         self.name = name
         self.description = name  # Once it has started, with the device or the program's path.
@@ -70,6 +73,8 @@ class Target(ABC):
 
 
 class _Optimizer(Target):
+    makes_modules = is_exact = True
+
     def _first_call(self) -> tuple[Callable[..., str], *tuple[str, ...]]:
         return _program_name, ""
 
@@ -106,13 +111,13 @@ class _Program(Target):
         for word in _NEEDED_WORDS[kind]:
             if word not in "".join(self._words[1:]):
                 raise UsageError(f"the target {name!r} needs {word} among its arguments")
-        self._executes = kind == "exec"
+        self.makes_modules = kind == "cmd"
 
     def _first_call(self) -> tuple[Callable[..., str], *tuple[str, ...]]:
         return _program_name, self._words[0]
 
     def run(self, binary: bytes, inputs: Inputs, target_env: str) -> Product:
-        text = inputs_json(inputs) if self._executes else ""
+        text = "" if self.makes_modules else inputs_json(inputs)
         self.start()
         words = [self.description, *self._words[1:]]  # By its path, or Windows would not find a batch file.
         # The folder goes only after a program that hangs, since Windows removes no file that is open.

@@ -7,20 +7,25 @@ import traceback
 from dataclasses import replace
 from typing import Any
 
-from spirvane.campaign.records import FLAKY, OURS, TIMEOUT, WRONG_RESULT, Case, Outcome, Plan, Settings
+from spirvane.campaign.records import FLAKY, OURS, PROVE, TIMEOUT, WRONG_RESULT, Case, Outcome, Plan, Settings
 from spirvane.campaign.targets import WEBGPU_TARGETS, find_target
 from spirvane.campaign.trial import Trial, crash_of_ours, trial_of
 from spirvane.campaign.workers import Task
-from spirvane.errors import SpirvError
+from spirvane.errors import SpirvError, UsageError
 from spirvane.fuzzer.api import dump_transformations, fuzz, shrink
 from spirvane.fuzzer.catalog import KINDS
 from spirvane.fuzzer.records import Variant
+from spirvane.prover.solver import require_z3
 
 _SHRINK_STEPS = 3000
 _SHRINK_STEPS_FOR_TIMEOUTS = 60
 
 
 def _start_targets(settings: Settings) -> None:
+    if settings.judge == PROVE:
+        require_z3()
+        if not any(find_target(name, settings).makes_modules for name in settings.targets):
+            raise UsageError("--judge prove needs a target that makes modules: self, spirv-opt or cmd:")
     for name in settings.targets:
         find_target(name, settings).start()
 
@@ -76,12 +81,13 @@ def _shrink(plan: Plan, failure: Outcome) -> Case:
 
     def confirm(binary: bytes, may_round: bool) -> Outcome | None:
         targets = plan.targets if failure.target == OURS else [failure.target]
-        return next((each for each in trial.examine(binary, may_round, targets) if each.repeats(failure)), None)
+        outcomes = trial.examine(binary, may_round, targets, failure.inputs)
+        return next((each for each in outcomes if each.repeats(failure)), None)
 
     def still_fails(binary: bytes) -> bool:
         if failure.target == OURS:
             return confirm(binary, whole.may_change_rounding) is not None
-        return trial.try_once(failure.target, binary, whole.may_change_rounding).repeats(failure)
+        return trial.try_once(failure.target, binary, whole.may_change_rounding, failure.inputs).repeats(failure)
 
     found = [whole]
     steps = _SHRINK_STEPS_FOR_TIMEOUTS if failure.kind == TIMEOUT else _SHRINK_STEPS
@@ -97,7 +103,7 @@ def _shrink(plan: Plan, failure: Outcome) -> Case:
 
 def _unshrunk(log: str, plan: Plan, failure: Outcome) -> Case:
     note = f"The variant with seed {plan.seed} could not be made or shrunk, so the case is the original.\n{log}"
-    return _case(plan, _original(plan), replace(failure, log=note))
+    return _case(plan, _original(plan), replace(failure, log=note, inputs=""))
 
 
 def _case(plan: Plan, variant: Variant, outcome: Outcome) -> Case:
@@ -108,8 +114,8 @@ def _case(plan: Plan, variant: Variant, outcome: Outcome) -> Case:
     return Case(outcome, variant.binary, dump_transformations(records), len(records), variant.may_change_rounding)
 
 
-def _recheck(plan: Plan, binary: bytes, may_round: bool) -> list[Outcome]:
-    return trial_of(plan.settings, plan.subject).examine(binary, may_round, plan.targets)
+def _recheck(plan: Plan, binary: bytes, may_round: bool, witness: str) -> list[Outcome]:
+    return trial_of(plan.settings, plan.subject).examine(binary, may_round, plan.targets, witness)
 
 
 START = Task(_start_targets, _cannot_start)

@@ -7,16 +7,18 @@ from collections.abc import Iterable
 from dataclasses import replace
 from functools import lru_cache
 
-from spirvane.campaign import records
-from spirvane.campaign.records import OURS, Outcome, Settings, Subject
+from spirvane.campaign import proving, records
+from spirvane.campaign.records import OURS, Case, Outcome, Settings, Subject
 from spirvane.campaign.signatures import signature
 from spirvane.campaign.targets import InvalidOutput, find_target
 from spirvane.devices.isolation import Crashed, TimedOut
 from spirvane.devices.job import DeviceError
 from spirvane.errors import InvalidModule, SpirvError, Unsupported, UsageError
+from spirvane.interpreter.loading import LoadedModule
 from spirvane.interpreter.runner import STEP_LIMIT, Runner
+from spirvane.optimizer.passes.simplify.floats import states_liberties
 from spirvane.validator.api import validate
-from spirvane.workload.comparison import differences
+from spirvane.workload.comparison import SAME_BITS, differences
 from spirvane.workload.inputs import Inputs, parse_inputs
 from spirvane.workload.results import RunResult, result_json
 
@@ -41,15 +43,26 @@ class Trial:
     def tolerance(self, may_round: bool) -> float:
         return self.settings.tolerance if may_round or self.expected.may_round else 0.0
 
-    def examine(self, binary: bytes, may_round: bool, targets: Iterable[str]) -> list[Outcome]:
-        """An outcome for each target, and one more if the fault is ours. A failure here has been confirmed."""
+    def evidence(self, case: Case) -> tuple[RunResult, float]:
+        """What a case should give on the inputs that show its failure, and the tolerance."""
+        if not case.outcome.inputs:
+            return self.expected, self.tolerance(case.may_round)
+        inputs = parse_inputs(case.outcome.inputs)
+        return Runner(case.binary, inputs).run(inputs), self._proof_tolerance(case.outcome.target, case.binary)
+
+    def examine(self, binary: bytes, may_round: bool, targets: Iterable[str], witness: str = "") -> list[Outcome]:
+        """An outcome for each target, and one more if the fault is ours. A failure here has been confirmed.
+
+        `witness` is the text of inputs that have refuted a target before. They are tried before a proof is.
+        """
         outcomes = {name: Outcome(name, records.INCONCLUSIVE) for name in targets}
+        may_prove = self.settings.judge == records.PROVE
         for name in outcomes:
             find_target(name, self.settings).start()
         try:
             fault = self._invalidity(OURS, binary)
             if fault is None:
-                first = [self.try_once(name, binary, may_round) for name in outcomes]
+                first = [self.try_once(name, binary, may_round, witness, may_prove) for name in outcomes]
                 fault = self._own_fault(binary, may_round) if any(each.is_failure for each in first) else None
                 for outcome in first if fault is None else []:
                     outcomes[outcome.target] = self._confirm(outcome, binary, may_round)
@@ -57,7 +70,9 @@ class Trial:
             fault = crash_of_ours(traceback.format_exc())
         return [*outcomes.values(), *([fault] if fault and fault.is_failure else [])]
 
-    def try_once(self, name: str, binary: bytes, may_round: bool) -> Outcome:
+    def try_once(
+        self, name: str, binary: bytes, may_round: bool, witness: str = "", may_prove: bool = False
+    ) -> Outcome:
         target = find_target(name, self.settings)
         try:
             product = target.run(binary, self.inputs_for(binary), self.subject.target_env)
@@ -72,7 +87,20 @@ class Trial:
             outcome = Outcome(name, records.PASSED) if product is None else self._compare(name, product, may_round)
         if outcome.kind == records.WRONG_RESULT and binary == self.subject.binary and self.expected.may_round:
             return Outcome(name, records.INCONCLUSIVE, "its result differs, and rounding may be why")
+        if outcome.kind == records.PASSED and isinstance(product, bytes) and (witness or may_prove):
+            outcome = self._on_other_inputs(name, binary, product, witness, may_prove) or outcome
         return replace(outcome, log=f"{outcome.log}\n\ntarget: {target.description}")
+
+    def _on_other_inputs(self, name: str, given: bytes, made: bytes, witness: str, may_prove: bool) -> Outcome | None:
+        tolerance = self._proof_tolerance(name, given)
+        found = proving.refutation(name, given, made, parse_inputs(witness), tolerance) if witness else None
+        if found is None and may_prove:
+            return proving.judge(name, given, made, self.inputs.entry_point, self.settings.proof_timeout, tolerance)
+        return found
+
+    def _proof_tolerance(self, name: str, binary: bytes) -> float:
+        is_exact = find_target(name, self.settings).is_exact and not states_liberties(LoadedModule(binary).module)
+        return SAME_BITS if is_exact else self.settings.tolerance
 
     def _compare(self, name: str, result: RunResult, may_round: bool) -> Outcome:
         found = list(differences(self.expected, result, self.tolerance(may_round)))
@@ -112,7 +140,7 @@ class Trial:
         return replace(outcome, kind=records.INCONCLUSIVE) if may_round or "step-limit" in outcome.log else outcome
 
     def _confirm(self, outcome: Outcome, binary: bytes, may_round: bool) -> Outcome:
-        if not outcome.is_failure or self.try_once(outcome.target, binary, may_round).repeats(outcome):
+        if not outcome.is_failure or self.try_once(outcome.target, binary, may_round, outcome.inputs).repeats(outcome):
             return outcome
         return replace(outcome, kind=records.FLAKY)
 

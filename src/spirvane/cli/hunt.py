@@ -15,7 +15,7 @@ from spirvane.campaign import subjects, tasks
 from spirvane.campaign.folders import folder_name, read_findings, targets_of, write_findings
 from spirvane.campaign.hunt import Hunt
 from spirvane.campaign.keeping import Keeper
-from spirvane.campaign.records import PASSED, Plan, Settings
+from spirvane.campaign.records import JUDGES, PASSED, PROVE, Plan, Settings
 from spirvane.campaign.report import write_report
 from spirvane.campaign.store import FILE_NAME, Store, open_store
 from spirvane.campaign.targets import programs_among, target_flags
@@ -55,6 +55,8 @@ def new_parser() -> argparse.ArgumentParser:
     add("--memory", type=flags.positive, metavar="MIB", help=f"for a target (default: {Settings.memory})")
     add("--tolerance", type=_amount, metavar="T", help=f"where floats may round (default: {Settings.tolerance})")
     add("--exact", action="store_true", default=None, help="use no transformation that may change how floats round")
+    add("--judge", choices=JUDGES, help="run a tool's output (the default), or also prove it for all inputs")
+    add("--proof-timeout", type=_amount, metavar="SECONDS", help=f"for one proof (default: {Settings.proof_timeout})")
     where = parser.add_mutually_exclusive_group().add_argument
     where("-j", "--jobs", type=flags.positive, metavar="N", help="use N workers (default: one for each core)")
     where("--scheduler", metavar="ADDRESS", help="use the workers of this Dask cluster")
@@ -104,10 +106,16 @@ def _hunt(options: argparse.Namespace, given: dict[str, Any], workers: Workers) 
             outcome = finding.case.outcome
             print(printable(f"{outcome.target}: {outcome.kind}, {finding.count} seen: {outcome.signature}"))
             print(f"    {options.out / folder_name(finding)}")
+        verdicts = store.verdicts()
         for target, counts in store.tally().items():
-            print(printable(f"{target}: {', '.join(f'{count} {kind}' for kind, count in counts.items())}"))
+            proofs = f" (proofs: {_listed(verdicts[target])})" if target in verdicts else ""
+            print(printable(f"{target}: {_listed(counts)}{proofs}"))
         print(f"findings: {len(findings)} in {store.variant_count()} variants; see {options.out / 'report.html'}")
     return REFUSED if findings else SUCCESS
+
+
+def _listed(counts: dict[str, int]) -> str:
+    return ", ".join(f"{count} {name}" for name, count in counts.items())
 
 
 def _find_suite(paths: list[str], out: Path) -> list[Task]:
@@ -128,6 +136,8 @@ def _settings(store: Store, given: dict[str, Any]) -> Settings:
     """Those of the campaign to resume, if there is one, which the command line must then suit."""
     beginning = store.beginning()
     settings = Settings(**given) if beginning is None else beginning[0]
+    if "proof_timeout" in given and settings.judge != PROVE:
+        raise UsageError("--proof-timeout is for --judge prove")
     for name, value in given.items():
         if value != (was := getattr(settings, name)):
             raise UsageError(f"the campaign there began with other {name} ({was}); keep to that, or give another --out")
@@ -175,7 +185,8 @@ def _recheck(folder: Path, given: dict[str, Any], workers: Workers) -> int:
             failing += 1
         else:
             plan = Plan(settings, finding.subject, settings.targets)
-            futures.append((finding, workers.submit(tasks.RECHECK, plan, finding.binary, finding.may_round)))
+            case = (finding.binary, finding.may_round, finding.failure.inputs)
+            futures.append((finding, workers.submit(tasks.RECHECK, plan, *case)))
     for finding, future in futures:
         outcomes = sorted(future.result(), key=lambda outcome: (outcome.is_failure, outcome.kind != PASSED))
         worst = outcomes[-1]
