@@ -9,12 +9,13 @@ from __future__ import annotations
 from typing import Final, final
 
 from spirvane.analysis.capabilities import with_implied
+from spirvane.analysis.variables import any_member_has, stored_type
 from spirvane.edit.preamble import remove_extension
 from spirvane.grammar import kind, op
-from spirvane.grammar.enums import Capability, Dim, ImageFormat, Scope, StorageClass
+from spirvane.grammar.enums import Capability, Decoration, Dim, ImageFormat, Scope, StorageClass
 from spirvane.grammar.environments import SPIRV_1_3, SPIRV_1_4, SPIRV_1_5, SPIRV_1_6
 from spirvane.grammar.lookup import Entry, enumeration, opcode_info
-from spirvane.grammar.operands import ExtInst, ImageRead, OpCapability, TypeImage, TypeInt, TypePointer
+from spirvane.grammar.operands import ExtInst, ImageRead, OpCapability, TypeImage, TypeInt, TypePointer, Variable
 from spirvane.ir.code import Instruction
 from spirvane.ir.definitions import is_extended
 from spirvane.ir.module import Module
@@ -159,6 +160,9 @@ class _Needs:
         elif opcode == op.TYPE_IMAGE:
             if operands[TypeImage.ARRAYED] and operands[TypeImage.MS] and operands[TypeImage.SAMPLED] != 1:
                 self.capabilities.add(Capability.IMAGE_MS_ARRAY)
+        elif opcode == op.VARIABLE and operands[Variable.STORAGE_CLASS] == StorageClass.OUTPUT:
+            if any_member_has(self.module, stored_type(self.module, instruction), Decoration.OFFSET):
+                self.capabilities.add(Capability.TRANSFORM_FEEDBACK)
         elif instruction.info.is_type and opcode != op.TYPE_POINTER:
             widths = 0
             for part in instruction.ids():
