@@ -31,10 +31,21 @@ _OF_WORKGROUPS: Final = (
 )
 
 
+_OF_COMPOSITES: Final = (op.COMPOSITE_EXTRACT, op.COMPOSITE_INSERT, op.VECTOR_SHUFFLE)
+_OF_ANY_WIDTHS: Final = (*_OF_COMPOSITES, op.SHIFT_LEFT_LOGICAL, op.SHIFT_RIGHT_LOGICAL, op.SHIFT_RIGHT_ARITHMETIC)
+
+
 def _operation(machine: Machine, constant: Instruction) -> Value:
-    machine.side.loaded.reflector({}).specialization.value(constant.result_id)  # Refuses operands that make no sense.
+    """The validator does not look into these, so their operands may be anything."""
+    machine.side.loaded.reflector({}).specialization.value(constant.result_id)
     opcode, *operands = constant.operands
     inner = Instruction(opcode_info(opcode), constant.type_id, constant.result_id, operands, constant.kinds[1:])
+    types = [machine.module.type_of(operand).scalar for operand in inner.ids()]
+    if opcode not in _OF_ANY_WIDTHS and len({each.width for each in types[opcode == op.SELECT :]}) > 1:
+        raise refusal(machine, constant, " on these operands")
+    is_logical = opcode_info(opcode).name.startswith("OpLogical") or opcode == op.SELECT
+    if opcode not in _OF_COMPOSITES and types[0].is_bool != is_logical:
+        raise refusal(machine, constant, " on these operands")
     found = computing.HANDLERS.get(opcode, computing.compute)(machine, inner)
     widths = machine.side.widths(machine.module.types.get(constant.type_id))
     if not isinstance(found, list) or [scalar.value.width for scalar in found] != widths:

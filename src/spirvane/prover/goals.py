@@ -6,7 +6,7 @@ ends in an event, so B then has no more of them either.
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple, final
 
@@ -34,8 +34,16 @@ class Comparison:
 
     def goals(self) -> list[Goal]:
         """Without those that the normal form of the terms settles."""
-        found = {goal.violation: goal for goal in self._all() if goal.violation is not self._terms.false}
-        return list(found.values())
+        return self._distinct(self._all())
+
+    def swept(self, goals: list[Goal], until: float) -> list[Goal]:
+        violations = [goal.violation for goal in goals]
+        violations = self._world.sweeper.sweep(self._first.terms(), self._second.terms(), violations, until)
+        return self._distinct(Goal(violation, goal.doubt) for violation, goal in zip(violations, goals, strict=True))
+
+    def _distinct(self, goals: Iterable[Goal]) -> list[Goal]:
+        found = {goal.violation: goal for goal in goals if goal.violation is not self._terms.false}
+        return [goal for goal in found.values() if goal.violation not in self._first.faults]
 
     def _all(self) -> Iterator[Goal]:
         terms, first, second = self._terms, self._first, self._second
@@ -53,8 +61,7 @@ class Comparison:
             twin = twins.get((event.kind, event.position, event.moment.path.condition))
             yield from self._answered(event, [twin] if twin else by_kind.get(event.kind, []))
         for fault, cause in second.faults.items():
-            if fault not in first.faults:
-                yield Goal(fault, f"only B may have {cause}")
+            yield Goal(fault, f"only B may have {cause}")
         is_risky = terms.any_of(first.risks)
         for risk, cause in second.risks.items():
             if risk not in first.risks:

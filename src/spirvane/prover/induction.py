@@ -23,6 +23,7 @@ from spirvane.prover.values import Extent, Region, Scalar
 from spirvane.prover.world import World
 
 _MOST_GUESSES: Final = 16
+_SECONDS_FOR_A_FLAG: Final = 1.0
 
 
 class _Cell(NamedTuple):
@@ -140,9 +141,7 @@ class Induction:
                 each.value.kind != own.value.kind,
             )
         )
-        return next(
-            (each for each in alike[:_MOST_GUESSES] if self._world.shows(premise, self._world.refines(each, own))), None
-        )
+        return next((each for each in alike[:_MOST_GUESSES] if self._world.shows(premise, [(each, own)])), None)
 
     def leave(self, machine: Machine, visit: Visit, again: State | None) -> None:
         """`again` is the state on the back edge."""
@@ -166,7 +165,7 @@ class Induction:
 
     def _changes(self, machine: Machine, visit: Visit, again: State) -> Iterator[_Cell]:
         """Of those that were thought to stay as they are."""
-        world, narrow = self._world, again.path.narrow
+        world, terms, narrow = self._world, self._terms, again.path.narrow
         for is_phi, values in ((False, again.cells), (True, again.carried)):
             for key, value in values.items():
                 if key == POSITION or (is_phi and value == visit.header.carried[key]):
@@ -178,8 +177,9 @@ class Induction:
                     if old == new or cell in self._changing[visit.site] or narrow(old) == narrow(new):
                         continue
                     # A flag that ends the loop has its first value whenever the loop goes on.
-                    is_kept = self._terms.both(world.refines(old, new), world.refines(new, old))
-                    if old.value.width != BOOL or not world.shows(again.path.condition, is_kept):
+                    is_kept = terms.both(world.refines(old, new), world.refines(new, old))
+                    is_changed = terms.both(again.path.condition, terms.invert(is_kept))
+                    if old.value.width != BOOL or not world.solver.rules_out(is_changed, _SECONDS_FOR_A_FLAG):
                         yield cell
 
     def end_round(self) -> bool:

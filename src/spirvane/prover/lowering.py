@@ -16,7 +16,7 @@ import z3
 
 from spirvane.grammar.enums import FPRoundingMode
 from spirvane.prover.logic import BOOL, Logic, Term, reached
-from spirvane.prover.terms import COMPUTED
+from spirvane.prover.terms import COMPUTED, float_operands, is_commutative
 from spirvane.semantics.values import float_bits
 
 Expression = Any
@@ -30,7 +30,6 @@ _MODES: Final = {
 }  # fmt: skip
 _COSTLY: Final = ("multiply", "multiply_high", "divide", "remainder", "modulo")
 _NEVER_EXACT: Final = ("function", "float_remainder", "float_modulo")
-_COMMUTATIVE: Final = ("multiply", "multiply_high", "float_add", "float_multiply", "multiply_add")
 
 
 def _top(bits: Expression) -> int:
@@ -157,10 +156,9 @@ class Lowering:
         return self._functions[key](*operands)
 
     def _roughly(self, term: Term, operands: list[Expression]) -> Expression:
-        floats = 0 if term.kind in (*_COSTLY, "to_float") else 1 if term.kind == "scale" else len(operands)
-        for at, operand in enumerate(term.parts[:floats]):
+        for at, operand in enumerate(term.parts[: float_operands(term)]):
             operands[at] = operands[at] if operand.kind in COMPUTED else _quiet(operands[at])
-        if term.kind in _COMMUTATIVE:
+        if is_commutative(term):
             one, other = operands[:2]
             operands[:2] = z3.If(z3.ULT(one, other), one, other), z3.If(z3.ULT(one, other), other, one)
         found = self._apply(term, operands)

@@ -100,9 +100,14 @@ def _counterpart(machine: Machine, own: Exchange) -> Exchange:
     alike = [other for other in reference.exchanges if (other.kind, other.loop) == (own.kind, own.loop)]
     alike.sort(key=lambda other: (other in machine.trace.exchanges, -len(set(other.scalars) & set(own.scalars))))
     for other in alike[:_MOST_GUESSES]:
-        operands = [terms.same(own.demoted, other.demoted), *map(world.refines, other.scalars, own.scalars)]
-        claim = terms.both(terms.same(own.active, other.active), terms.implies(own.active, terms.all_of(operands)))
-        if world.shows(terms.invert(reference.is_faulty), claim):
+        is_defined, active = terms.invert(reference.is_faulty), [machine.defined(each.active) for each in (other, own)]
+        pairs = [
+            (machine.defined(other.demoted), machine.defined(own.demoted)),
+            *zip(other.scalars, own.scalars, strict=True),
+        ]
+        if world.shows(terms.both(is_defined, other.active), pairs) and world.shows(
+            is_defined, [(active[0], active[1])]
+        ):
             return other
     return own
 

@@ -125,6 +125,7 @@ class _Search:
 
     def _execute(self, bounds: Bounds, induction: Induction | None) -> tuple[Trace, Trace]:
         while True:
+            self._world.if_alone.clear()
             if induction is not None:
                 induction.start_round()
             with suppress(Again):
@@ -162,14 +163,21 @@ class _Search:
     def _settle(self, first: Trace, second: Trace, is_refutable: bool) -> None:
         """Returns only if no goal can be violated."""
         terms, solver = self._terms, self._world.solver
-        goals = Comparison(self._world, first, second).goals()
+        comparison = Comparison(self._world, first, second)
         premise = terms.all_of([self._premise(first), terms.invert(first.is_cut), terms.invert(second.is_cut)])
-        is_wrong = terms.any_of(goal.violation for goal in goals)
-        together = solver.find(terms.both(premise, is_wrong), self._left / 4, is_exact=False)
-        if together.is_impossible:
+        goals = comparison.goals()
+        is_wrong = terms.both(premise, terms.any_of(goal.violation for goal in goals))
+        if solver.rules_out(is_wrong, self._left / 5):
             return
-        if model := together.model:
-            goals.sort(key=lambda goal: not model.value(goal.violation))
+        if not any(self._world.sweeper.samples.of(is_wrong)):
+            goals = comparison.swept(goals, time.monotonic() + self._left / 2)
+            is_wrong = terms.both(premise, terms.any_of(goal.violation for goal in goals))
+            if solver.rules_out(is_wrong, self._left / 5):
+                return
+            goals = [
+                goal for goal in goals if not solver.rules_out(terms.both(premise, goal.violation), self._left / 8)
+            ]
+        goals.sort(key=lambda goal: not any(self._world.sweeper.samples.of(terms.both(premise, goal.violation))))
         unsettled: list[Goal] = []
         for goal in goals:
             condition = terms.both(premise, goal.violation)

@@ -12,13 +12,17 @@ from typing import TYPE_CHECKING, Any, Final, final
 
 from spirvane.errors import UsageError, missing_extra
 from spirvane.prover.logic import BOOL, Logic, OutOfTime, Term, reached
+from spirvane.prover.outlines import outline
 
 if TYPE_CHECKING:
     from spirvane.prover.lowering import Lowering
 
 _MOST_MILLISECONDS: Final = (1 << 31) - 1
-# The floats of one exact question. z3 cannot be stopped while it turns them into circuits.
-_MOST_EXACT: Final = 200
+_MOST_EXACT: Final = 200  # Operations that become large circuits, in one question.
+_OUTLINE_STEPS: Final = ("skip", "smt")
+_ROUGH_STEPS: Final = ("simplify", "propagate-values", "solve-eqs", "simplify", "smt")
+# These look at the clock while they make circuits, which "smt" by itself does not.
+_EXACT_STEPS: Final = ("simplify", "propagate-values", "fpa2bv", "simplify", "ackermannize_bv", "bit-blast", "smt")
 
 
 def require_z3() -> None:
@@ -61,6 +65,8 @@ class Solver:
         self._context: Any = None
         self._lowerings: dict[bool, Lowering] = {}
         self._settled: dict[tuple[Term, bool], Answer] = {}
+        self._outlines: dict[Term, bool] = {}
+        self._tactics: dict[tuple[str, ...], Any] = {}
         self.questions = 0  # That z3 was asked.
 
     def proves(self, claim: Term, seconds: float) -> bool:
@@ -80,6 +86,20 @@ class Solver:
 
         return sum(map(is_rough, reached([condition])))
 
+    def is_impossible(self, condition: Term, seconds: float) -> bool:
+        """Whether it cannot be true in outline, or else roughly."""
+        return self.rules_out(condition, seconds) or self.find(condition, seconds, is_exact=False).is_impossible
+
+    def rules_out(self, condition: Term, seconds: float) -> bool:
+        """Whether its outline alone cannot be true."""
+        if condition.is_constant:
+            return not condition.detail
+        if condition not in self._outlines:
+            solver = self._start(_OUTLINE_STEPS)
+            solver.from_string(outline(self._logic, condition))
+            self._outlines[condition] = self._check(solver, seconds) == "unsat"
+        return self._outlines[condition]
+
     def find(self, condition: Term, seconds: float, is_exact: bool) -> Answer:
         """Look for values that make it true. Raises OutOfTime once the terms' deadline has passed."""
         if condition is self._logic.false:
@@ -88,29 +108,32 @@ class Solver:
             return self._settled[condition, is_exact]
         if is_exact and self.has_rough_parts(condition) > _MOST_EXACT:
             return Answer()
-        import z3
-
         from spirvane.prover.lowering import Lowering
 
-        self._context = self._context or z3.Context()
+        solver = self._start(_EXACT_STEPS if is_exact else _ROUGH_STEPS)
         if is_exact not in self._lowerings:
             self._lowerings[is_exact] = Lowering(self._logic, self._context, is_exact)
         lowering = self._lowerings[is_exact]
-        try:
-            expression = lowering.lower(condition)
-        except z3.Z3Exception:  # The validator lets OpSpecConstantOp have operands of any type.
+        solver.add(lowering.lower(condition))
+        outcome = self._check(solver, seconds)
+        if outcome == "unknown":
             return Answer()
+        answer = Answer(model=Model(solver.model(), lowering)) if outcome == "sat" else Answer(is_impossible=True)
+        self._settled[condition, is_exact] = answer
+        return answer
+
+    def _start(self, steps: tuple[str, ...]) -> Any:
+        import z3
+
+        self._context = self._context or z3.Context()
+        if steps not in self._tactics:
+            self._tactics[steps] = z3.Then(*steps, ctx=self._context)
+        return self._tactics[steps].solver()
+
+    def _check(self, solver: Any, seconds: float) -> str:
         left = self._logic.deadline - time.monotonic()
         if left <= 0:
             raise OutOfTime
-        steps = ["simplify", "propagate-values", "solve-eqs", "simplify", "smt"]
-        solver = z3.Then(*steps, ctx=self._context).solver()
-        solver.set(timeout=int(min(1000 * min(seconds, left) + 1, _MOST_MILLISECONDS)))
-        solver.add(expression)
+        solver.set(timeout=int(min(1000 * max(min(seconds, left), 0) + 1, _MOST_MILLISECONDS)))
         self.questions += 1
-        outcome = solver.check()
-        if outcome == z3.unknown:
-            return Answer()
-        answer = Answer(model=Model(solver.model(), lowering)) if outcome == z3.sat else Answer(is_impossible=True)
-        self._settled[condition, is_exact] = answer
-        return answer
+        return str(solver.check())

@@ -24,6 +24,28 @@ COMPUTED: Final = frozenset(
 )  # fmt: skip
 
 
+TESTS_OF_FLOATS: Final = ("float_equal", "float_less", "float_at_most", "is_nan", "is_infinite")
+_COMMUTATIVE: Final = frozenset(
+    (
+        "add", "multiply", "multiply_high", "bit_and", "bit_or", "bit_xor", "float_add", "float_multiply",
+        "multiply_add", "float_equal",
+    )
+)  # fmt: skip
+
+
+def is_commutative(term: Term) -> bool:
+    """In its first two operands."""
+    return term.kind in _COMMUTATIVE
+
+
+def float_operands(term: Term) -> int:
+    """How many of the first are floats whose NaNs are all alike to it."""
+    if term.kind in ("scale", "copy_sign", "to_integer", "exponent"):
+        return 1
+    is_all = term.kind in TESTS_OF_FLOATS or (term.kind in COMPUTED and term.kind not in ("quiet", "to_float"))
+    return len(term.parts) if is_all else 0
+
+
 def _number(constant: Term) -> float:
     return float_from_bits(constant.detail, constant.width)
 
@@ -43,6 +65,17 @@ class Terms(Bits):
         if value.is_constant:
             return self.real(_number(value), value.width)
         return value if value.kind in COMPUTED else self.make("quiet", value.width, (value,))
+
+    def rebuild(self, term: Term, parts: list[Term]) -> Term:
+        """The same operation on other operands."""
+        if tuple(parts) == term.parts:
+            return term
+        if term.kind == "unknown":
+            return self.unknown(term.detail, term.width, *parts)
+        if term.kind == "function":
+            return self.function(term.detail[0], term.width, *parts)
+        found: Term = getattr(self, term.kind)(*parts, *term.detail or ())
+        return found
 
     def _float(self, kind: str, width: int, operands: tuple[Term, ...], *detail: Any) -> Term:
         """A primitive whose operands are all floats."""
@@ -117,7 +150,7 @@ class Terms(Bits):
     def scale(self, value: Term, exponent: Term, width: int) -> Term:
         if value.is_constant and exponent.is_constant:
             return self.real(NUMBERS.scale(_number(value), exponent.detail, width), width)
-        return self.make("scale", width, (_plain(value), exponent))
+        return self.make("scale", width, (_plain(value), exponent), (width,))
 
     def function(self, name: str, width: int, *arguments: Term) -> Term:
         if all(argument.is_constant for argument in arguments):

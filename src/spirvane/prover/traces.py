@@ -7,12 +7,12 @@ may come to the same event by quite different branches.
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from typing import NamedTuple, final
 
 from spirvane.prover.declarations import Wire
 from spirvane.prover.logic import Term
-from spirvane.prover.memory import Extents, Memory, Moment
+from spirvane.prover.memory import Extents, Memory, Moment, Stored
 from spirvane.prover.values import Scalar
 from spirvane.prover.world import World
 from spirvane.workload.slots import Port
@@ -53,6 +53,15 @@ class Trace:
         self.is_vague = world.terms.false  # Whether the bits of a computed NaN are looked at.
         self.built_ins: set[Port] = set()  # The outputs that it stores to.
         self.size: list[Term] = []  # Of a workgroup.
+
+    def terms(self) -> Iterator[Term]:
+        """All that a comparison looks at."""
+        yield from (*self.faults, *self.risks, self.is_cut)
+        for event in self.events:
+            yield from (event.position, event.moment.path.condition)
+            yield from (term for scalar in event.scalars.values() for term in scalar)
+        for entry in (entry for log in self.memory.logs.values() for entry in log if isinstance(entry, Stored)):
+            yield from (entry.path.condition, entry.condition, entry.address, *entry.scalar)
 
     def note_output(self, wire: Wire) -> None:
         if str(wire.port)[0].isalpha():

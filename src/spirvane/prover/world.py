@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable, Hashable
 from typing import Final, final
 
 from spirvane.prover.logic import BOOL, Term
 from spirvane.prover.solver import Solver
+from spirvane.prover.sweeping import Sweeper
 from spirvane.prover.terms import Terms
 from spirvane.prover.values import Region, Scalar
 
@@ -20,7 +22,7 @@ COUNT: Final = "count"  # Then the slot, of an array of descriptors that has no 
 UNMAPPED: Final = "unmapped"  # It takes a device address.
 MAYBE: Final = "maybe undefined"  # Then the name of what it is about.
 
-_SECONDS_FOR_A_GUESS: Final = 0.5
+_SECONDS_FOR_A_GUESS: Final = 1.0
 
 
 @final
@@ -28,6 +30,7 @@ class World:
     def __init__(self, terms: Terms) -> None:
         self.terms = terms
         self.solver = Solver(terms)
+        self.sweeper = Sweeper(terms, self.solver)
         self.device = Region("device memory")
         self.device.is_wide = True
         self.regions: dict[Hashable, Region] = {"device": self.device}
@@ -56,10 +59,15 @@ class World:
         is_same = terms.both(terms.invert(found.undefined), self.equal(wanted.value, found.value))
         return terms.either(wanted.undefined, is_same)
 
-    def shows(self, premise: Term, claim: Term) -> bool:
-        """Whether a short try proves that the claim follows."""
+    def shows(self, premise: Term, pairs: list[tuple[Scalar, Scalar]]) -> bool:
+        """Whether a short try proves that, given the premise, the second of each pair refines the first."""
         terms = self.terms
-        if claim is terms.false:
-            return False
-        doubt = terms.all_of([terms.invert(claim), premise, *self.facts])
-        return self.solver.find(doubt, _SECONDS_FOR_A_GUESS, is_exact=False).is_impossible
+        is_wrong = terms.invert(terms.all_of(self.refines(*pair) for pair in pairs))
+        doubt = terms.all_of([is_wrong, premise, *self.facts])
+        if is_wrong.is_constant or any(self.sweeper.samples.of(doubt)):
+            return is_wrong is terms.false
+        if self.solver.rules_out(doubt, _SECONDS_FOR_A_GUESS):
+            return True
+        ours, theirs = ([term for pair in pairs for term in pair[side]] for side in (0, 1))
+        [is_wrong] = self.sweeper.sweep(ours, theirs, [is_wrong], time.monotonic() + _SECONDS_FOR_A_GUESS)
+        return self.solver.is_impossible(terms.all_of([is_wrong, premise, *self.facts]), _SECONDS_FOR_A_GUESS)
