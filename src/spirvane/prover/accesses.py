@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Hashable, Iterator
+from functools import partial
 from typing import Final, NamedTuple
 
 from spirvane.analysis.effects import is_volatile
 from spirvane.analysis.layout import Layout, scalar_bytes
 from spirvane.grammar import op
 from spirvane.grammar.enums import BuiltIn, Decoration, MemoryAccess, StorageClass
-from spirvane.ir.code import Instruction
+from spirvane.ir.code import NO_ID, Instruction
 from spirvane.ir.types import Type
 from spirvane.prover.declarations import width_of
 from spirvane.prover.logic import BOOL, Term, Undecided
@@ -48,6 +49,13 @@ class Manner(NamedTuple):
 
 
 PLAIN: Final = Manner()
+
+
+class _Sharing(NamedTuple):
+    flags: int
+    is_volatile: bool
+    shape: Hashable
+    scopes: tuple[int, ...]
 
 
 def _manners(words: list[int]) -> list[Manner]:
@@ -126,19 +134,26 @@ def _write_region(machine: Machine, region: Region, place: Place, when: Term, sc
             log.append(Stored(machine.state.path, extent, when, address, Scalar(part, undefined), is_float))
 
 
-def _sharing(machine: Machine, place: Place, manner: Manner) -> Hashable:
+def _sharing(machine: Machine, places: list[tuple[Term, Place]], manner: Manner) -> _Sharing | None:
     """None for an access that others cannot take part in. A composite is shared if any member is."""
-    notes, marks = machine.module.annotations, set()
-    stack = [place.layout.type]
+    notes, marks = machine.module.annotations, set[int]()
+    shared = [place for _, place in places if place.region]
+    stack = [shared[0].layout.type] if shared else []
     while stack and (notes.may_have(Decoration.COHERENT) or notes.may_have(Decoration.VOLATILE)):
         machine.terms.spend()
         struct = stack.pop().without_arrays()
         marks |= {applied.decoration for applied in notes.member_decorations(struct.id)}
         stack += set(struct.members) if struct.is_struct else ()
-    is_volatile = place.is_volatile or Decoration.VOLATILE in marks
-    if not (place.is_shared or is_volatile or manner.sharing or Decoration.COHERENT in marks):
+    is_volatile = Decoration.VOLATILE in marks or manner.sharing & MemoryAccess.VOLATILE != 0
+    is_shared = is_volatile or Decoration.COHERENT in marks or manner.sharing != 0
+    kinds = {
+        (is_volatile or place.is_volatile, shape_of(place.layout)) for place in shared if is_shared or place.is_shared
+    }
+    if not kinds:
         return None
-    return manner.sharing, is_volatile, shape_of(place.layout)
+    if len(kinds) > 1 or not (is_shared or all(place.is_shared for place in shared)):
+        raise Undecided("a pointer that is coherent only on some paths is not modelled")
+    return _Sharing(manner.sharing, *kinds.pop(), manner.scopes)
 
 
 def shape_of(layout: Layout) -> Hashable:
@@ -155,37 +170,41 @@ def only_place(machine: Machine, places: list[tuple[Term, Place]]) -> tuple[Regi
 
 
 def _shared_event(
-    machine: Machine, name: str, places: list[tuple[Term, Place]], manner: Manner, scalars: list[Scalar]
-) -> Term | None:
-    """Its position, if the access is one."""
-    kinds = {_sharing(machine, place, manner) if place.region else None for _, place in places}
-    if kinds <= {None}:
-        return None
-    region, _, address = only_place(machine, places)
-    operands = dict[Hashable, Scalar](enumerate([address, *map(machine.scalar, manner.scopes), *scalars]))
-    if len(kinds) > 1:
-        raise Undecided("a pointer that is coherent only on some paths is not modelled")
-    # What is made available or visible may be any memory.
-    extents = machine.trace.memory.everything() if manner.scopes else {region: EVERYWHERE} if not scalars else {}
-    position = machine.event((name, region, *kinds), f"a coherent or volatile {name}", operands, extents)
-    machine.trace.memory.forget(machine.state.path, extents if manner.scopes else {}, position)
+    machine: Machine, name: str, places: list[tuple[Term, Place]], sharing: _Sharing, scalars: list[Scalar]
+) -> Term:
+    """Returns its position."""
+    memory, (region, _, address) = machine.trace.memory, only_place(machine, places)
+    operands = dict[Hashable, Scalar](enumerate([address, *map(machine.scalar, sharing.scopes), *scalars]))
+    # What is made available or visible may be any memory. Any other load may see what this invocation has stored.
+    extents = memory.everything() if sharing.scopes else {} if scalars else {region: EVERYWHERE}
+    position = machine.event((name, region, *sharing[:-1]), f"a coherent or volatile {name}", operands, extents)
+    memory.forget(machine.state.path, extents if sharing.scopes else {}, position)
     return position
 
 
-def load(machine: Machine, pointer: Pointer, held: Type, manner: Manner = PLAIN) -> list[Scalar]:
-    places = follow(machine, pointer, manner.alignment)
+def load(machine: Machine, pointer: Pointer, held: Type, manner: Manner = PLAIN, site: int = NO_ID) -> list[Scalar]:
+    """`site` is the id of the instruction."""
+    world, loads, places = machine.world, machine.trace.shared_loads, follow(machine, pointer, manner.alignment)
     if not places:
         return machine.filled(held, machine.terms.true)
     found = pick(machine.terms, [(when, _read(machine, place)) for when, place in places])
-    position = _shared_event(machine, "load", places, manner, [])
-    return found if position is None else results_of_event(machine, position, held, found)
+    sharing = _sharing(machine, places, manner)
+    if sharing is None:
+        return found
+    is_optional = site != NO_ID and not sharing.is_volatile and not sharing.scopes
+    if is_optional and (machine.side, site) in world.unused:
+        return [world.opaque(("unused", world.number(object())), value.width) for value, _ in found]
+    found = results_of_event(machine, _shared_event(machine, "load", places, sharing, []), held, found)
+    if is_optional:
+        loads.setdefault((machine.side, site), []).extend(value for value, _ in found)
+    return found
 
 
 def results_of_event(machine: Machine, position: Term, of_type: Type, if_alone: list[Scalar]) -> list[Scalar]:
     world, widths = machine.world, machine.side.widths(of_type)
     found = [world.opaque(("result", lane), width, position) for lane, width in enumerate(widths)]
     for scalar, alone in zip(found, if_alone, strict=False):
-        world.if_alone.setdefault(scalar.value, lambda value=alone.value: value)  # type: ignore[misc]
+        world.if_alone.setdefault(scalar.value, partial(getattr, alone, "value"))
     return found
 
 
@@ -211,8 +230,8 @@ def _read(machine: Machine, place: Place) -> list[Scalar]:
 
 def store(machine: Machine, pointer: Pointer, scalars: list[Scalar], manner: Manner = PLAIN) -> None:
     terms, places = machine.terms, follow(machine, pointer, manner.alignment)
-    if scalars:
-        _shared_event(machine, "store", places, manner, scalars)
+    if scalars and (sharing := _sharing(machine, places, manner)):
+        _shared_event(machine, "store", places, sharing, scalars)
     changed: dict[int, list[Scalar]] = {}
     for when, place in places:
         when = terms.true if len(places) == 1 else machine.state.path.decide(when)
@@ -235,7 +254,7 @@ def store(machine: Machine, pointer: Pointer, scalars: list[Scalar], manner: Man
 def _load(machine: Machine, instruction: Instruction) -> list[Scalar]:
     source, *words = instruction.operands
     held = machine.module.types.get(instruction.type_id)
-    return load(machine, pointer_of(machine, source, held), held, _manners(words)[0])
+    return load(machine, pointer_of(machine, source, held), held, _manners(words)[0], instruction.result_id)
 
 
 def _store(machine: Machine, instruction: Instruction) -> None:

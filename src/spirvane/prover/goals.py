@@ -118,7 +118,8 @@ class Comparison:
     def _all_store_alike(self) -> bool:
         """Whether all invocations of A store to the same places, so that none stores where one does not."""
         first = self._first
-        stores = [entry for log in first.memory.logs.values() for entry in log if isinstance(entry, Stored)]
-        deciding = reached(term for each in stores for term in (each.path.condition, each.condition, each.address))
+        deciding = reached(
+            term for each in first.stores() for term in (each.path.condition, each.condition, each.address)
+        )
         is_common = all(term.detail[0] in (CONTENTS, SIZE, SPECIALIZED) for term in deciding if term.kind == "unknown")
         return is_common and all(event.is_final for event in first.events)

@@ -7,22 +7,25 @@ unknown at its header, and scalars that are always equal there are the same unkn
 Which those are is found in rounds, as in optimistic value numbering. At first nothing is thought to change, and then
 all that starts equal is thought to stay so. Each round executes both modules, and drops the guesses that its back edges
 do not bear out. A round that drops none has proved them all.
+
+A loop that only A has must do nothing that others see, and must end. Its one iteration then stands for its last.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import product
 from typing import Final, NamedTuple, final
 
-from spirvane.prover.logic import BOOL, Term, Undecided
-from spirvane.prover.machine import POSITION, Machine
+from spirvane.prover.logic import BOOL, Term, Undecided, reached
+from spirvane.prover.machine import NO_LOOP, POSITION, Machine
 from spirvane.prover.memory import Moment
 from spirvane.prover.paths import State
+from spirvane.prover.traces import Trace
 from spirvane.prover.values import Extent, Region, Scalar
-from spirvane.prover.world import World
+from spirvane.prover.world import MOST_GUESSES, World
 
-_MOST_GUESSES: Final = 16
 _SECONDS_FOR_A_FLAG: Final = 1.0
 
 
@@ -43,7 +46,9 @@ class Visit:
     header: State
     moment: Moment
     entering: Term  # The condition, where behaviour is defined so far. Likewise the next.
+    events: int  # How many came before its iteration.
     repeating: Term | None = None
+    is_idle: bool = False  # Whether it has no events and no stores.
 
 
 @dataclass(eq=False)
@@ -65,14 +70,24 @@ class Induction:
         self._changing: dict[int, dict[_Cell, None]] = {}  # By site.
         self._undefined: set[tuple[int, _Cell]] = set()  # Those that may become so.
         self._colours: dict[tuple[int, int, _Cell], int] = {}  # Scalars of different colours are not thought equal.
+        self._unpaired: set[int] = set()  # The sites of the loops that only A has.
         self._extents: dict[int, dict[Region, Extent]] = {}  # By number: the memory that it changes in either module.
         self.start_round()
 
     def start_round(self) -> None:
-        self._visits: dict[bool, list[Visit]] = {True: [], False: []}
+        self._visits: dict[bool, list[Visit]] = {True: [], False: []}  # A's and B's, that are to be paired.
         self._groups: dict[int, list[_Group]] = {}
         self._next: dict[tuple[Visit, _Cell], Scalar] = {}
-        self._has_new_loops = self._has_new_changes = False
+        self._has_new_loops = self._world.is_rehearsal = False
+        self._may_not_end = False
+
+    def guess_again(self) -> None:
+        self._colours.clear()
+
+    def carried(self) -> Iterator[Term]:
+        """All that goes into an iteration."""
+        for scalar in [*self._next.values(), *(group.first for groups in self._groups.values() for group in groups)]:
+            yield from scalar
 
     @property
     def is_used(self) -> bool:
@@ -85,14 +100,18 @@ class Induction:
         """Leaves the machine in the state of any iteration's start."""
         terms, is_reference, path = self._terms, machine.reference is None, machine.state.path
         if site not in self._changing:
-            self._changing[site], self._has_new_loops = {}, True
+            self._changing[site] = {}
+            self._has_new_loops = self._world.is_rehearsal = True
             self.has_counted_loops |= is_counted
-        number, memory = len(self._visits[is_reference]), machine.trace.memory
-        extents = dict(self._extents.get(number, {}))
-        memory.forget(path, extents, machine.event(("enter", number), "entering a loop", {}, extents))
+        is_paired, trace = site not in self._unpaired, machine.trace
+        number = len(self._visits[is_reference]) if is_paired else NO_LOOP - 1 - len(self._groups)
+        if is_paired:
+            extents = dict(self._extents.get(number, {}))
+            trace.memory.forget(path, extents, machine.event(("enter", number), "entering a loop", {}, extents))
         header = State(path, dict(machine.state.cells), dict(machine.state.carried))
-        visit = Visit(site, number, is_reference, machine.loop, header, memory.now(path), self._reaching(machine))
-        self._visits[is_reference].append(visit)
+        moment, entering = trace.memory.now(path), self._reaching(machine)
+        visit = Visit(site, number, is_reference, machine.loop, header, moment, entering, len(trace.events))
+        self._visits[is_reference] += [visit] * is_paired
         groups = self._groups.setdefault(number, [])
         index = {(group.colour, group.first): group for group in groups}
         copies: dict[tuple[bool, int], list[Scalar]] = {}
@@ -129,39 +148,55 @@ class Induction:
         return groups[-1]
 
     def _partner(self, visit: Visit) -> Visit | None:
-        return self._visits[True][visit.number] if visit.number < len(self._visits[True]) else None
+        return self._visits[True][visit.number] if 0 <= visit.number < len(self._visits[True]) else None
 
     def _like(self, premise: Term, ours: list[Scalar], own: Scalar) -> Scalar | None:
         """One of A's scalars that B's refines. One that is surely undefined would do for any, so it comes last."""
-        alike = [each for each in ours if each.value.width == own.value.width]
-        alike.sort(
-            key=lambda each: (
-                each.undefined is self._terms.true,
-                each.value is not own.value,
-                each.value.kind != own.value.kind,
-            )
-        )
-        return next((each for each in alike[:_MOST_GUESSES] if self._world.shows(premise, [(each, own)])), None)
+        world, is_undefined = self._world, self._terms.true
+        alike = [each for each in ours if each.value.width == own.value.width and not world.is_rehearsal]
+        alike.sort(key=lambda each: (each.undefined is is_undefined, world.distance([(each, own)])))
+        guesses = alike[:MOST_GUESSES] + [each for each in alike[MOST_GUESSES:] if each.undefined is is_undefined]
+        return next((each for each in guesses if world.shows(premise, [(each, own)])), None)
 
     def leave(self, machine: Machine, visit: Visit, again: State | None) -> None:
         """`again` is the state on the back edge."""
         machine.loop = visit.outer
         if again is None:
             return
-        machine.state, extents = again, self._extents.setdefault(visit.number, {})
+        machine.state, trace, changing = again, machine.trace, self._changing[visit.site]
         visit.repeating = self._reaching(machine)
-        machine.event(("repeat", visit.number), "repeating a loop", {}, dict(extents))
-        for region, log in machine.trace.memory.logs.items():
-            for entry in log[visit.moment.lengths[region] :]:
-                start, end, _ = extents.get(region, entry.extent)
-                hull = Extent(min(start, entry.extent.start), max(end, entry.extent.end))
-                self._has_new_changes |= hull != extents.get(region)
-                extents[region] = hull
-        changing = self._changing[visit.site]
+        visit.is_idle = (
+            len(trace.events) == visit.events and trace.memory.now(again.path).lengths == visit.moment.lengths
+        )
         for cell in changing:
             self._next[visit, cell] = again.path.narrow(_scalars(machine, again, cell.is_phi, cell.key)[cell.lane])
         for cell in list(self._changes(machine, visit, again)):
-            changing[cell], self._has_new_changes = None, True
+            changing[cell], self._world.is_rehearsal = None, True
+        if visit.site in self._unpaired:
+            self._may_not_end |= not visit.is_idle or not self._ends(machine, visit, visit.repeating)
+            machine.fault(self._terms.true, "another iteration after the last")
+            return
+        extents = self._extents.setdefault(visit.number, {})
+        machine.event(("repeat", visit.number), "repeating a loop", {}, dict(extents))
+        for region, log in trace.memory.logs.items():
+            for entry in log[visit.moment.lengths[region] :]:
+                start, end, _ = extents.get(region, entry.extent)
+                hull = Extent(min(start, entry.extent.start), max(end, entry.extent.end))
+                self._world.is_rehearsal |= hull != extents.get(region)
+                extents[region] = hull
+
+    def _ends(self, machine: Machine, visit: Visit, repeating: Term) -> bool:
+        """It does if some scalar grows in each iteration, or some scalar shrinks, since it has only so many values."""
+        terms, true = self._terms, machine.defined(self._terms.true)
+        for group in self._groups[visit.number]:
+            before, (after, undefined) = group.unknown.value, self._next[group.members[0]]
+            for pair, is_signed in product([(before, after), (after, before)], [True, False] if after.width else []):
+                moves = Scalar(
+                    terms.less(*pair, after.width, is_signed), terms.either(group.unknown.undefined, undefined)
+                )
+                if self._world.shows(repeating, [(true, moves)]):
+                    return True
+        return False
 
     def _changes(self, machine: Machine, visit: Visit, again: State) -> Iterator[_Cell]:
         """Of those that were thought to stay as they are."""
@@ -182,17 +217,35 @@ class Induction:
                     if old.value.width != BOOL or not world.solver.rules_out(is_changed, _SECONDS_FOR_A_FLAG):
                         yield cell
 
-    def end_round(self) -> bool:
+    def end_round(self, first: Trace) -> bool:
         """Whether all guesses held."""
+        extra = len(self._visits[True]) - len(self._visits[False])
+        if extra and not self._world.is_rehearsal:
+            self._leave_unpaired(first, extra)
         if self._has_new_loops:
             self._extents.clear()  # The loops now have other numbers.
-        elif len(self._visits[True]) != len(self._visits[False]) and not self._has_new_changes:
-            raise Undecided("their loops do not pair up")
-        if self._has_new_loops or self._has_new_changes:
-            self._colours.clear()
+        if self._has_new_loops or self._world.is_rehearsal:
+            self.guess_again()
             return False
         failed = [group for groups in self._groups.values() for group in groups if not self._check(group)]
+        if self._may_not_end and not failed:
+            raise Undecided("only A has a loop, which may never end")
         return not failed
+
+    def _leave_unpaired(self, first: Trace, count: int) -> None:
+        """Some of A's loops, that seem to have no result."""
+        found = []
+        for visit in self._visits[True] if count > 0 else []:
+            own = {group.unknown.value for group in self._groups[visit.number] if group.members[0][0] is visit}
+            carried = (term for (other, _), scalar in self._next.items() if other is not visit for term in scalar)
+            if visit.is_idle:
+                found.append(
+                    (not own.isdisjoint(reached(first.values())), not own.isdisjoint(reached(carried)), visit.site)
+                )
+        if not found:
+            raise Undecided("their loops do not pair up")
+        self._unpaired.add(min(found)[-1])
+        self._has_new_loops = True
 
     def _check(self, group: _Group) -> bool:
         """Splits it unless all its members come round with the same value."""

@@ -22,11 +22,11 @@ from spirvane.prover.machine import DEMOTED, POSITION, Handler, Machine, refusal
 from spirvane.prover.pointers import pointer_of
 from spirvane.prover.traces import Exchange
 from spirvane.prover.values import ADDRESS_WIDTH, Scalar, any_undefined
+from spirvane.prover.world import MOST_GUESSES
 
 CATEGORIES: Final = ("Image", "Derivative", "Non-Uniform", "Group", "Barrier")
 # Sets of instructions that only compute, or exchange values.
 SETS: Final = ("SPV_AMD_shader_ballot", "SPV_AMD_gcn_shader")
-_MOST_GUESSES: Final = 8
 
 
 def _described(machine: Machine, instruction: Instruction, skipped: int = 0) -> tuple[Hashable, list[Scalar]]:
@@ -83,7 +83,7 @@ def _event(
 def _exchange(machine: Machine, name: Hashable, scalars: list[Scalar], result: Type) -> list[Scalar]:
     """The operands are in the unknown's name, not its arguments: being equal in one invocation is not enough."""
     exchange = Exchange(name, machine.loop, machine.state.path.condition, machine.counter(DEMOTED), tuple(scalars))
-    if machine.reference is not None and exchange not in machine.reference.exchanges:
+    if exchange not in (machine.reference or machine.trace).exchanges:
         exchange = _counterpart(machine, exchange)
     machine.trace.exchanges[exchange] = None
     number = machine.world.number(exchange)
@@ -94,12 +94,15 @@ def _exchange(machine: Machine, name: Hashable, scalars: list[Scalar], result: T
 
 def _counterpart(machine: Machine, own: Exchange) -> Exchange:
     """One of A's that is the same for every input, or else its own."""
-    world, terms, reference = machine.world, machine.terms, machine.reference
-    assert reference is not None
+    world, terms, reference = machine.world, machine.terms, machine.reference or machine.trace
     terms.spend(len(reference.exchanges))
     alike = [other for other in reference.exchanges if (other.kind, other.loop) == (own.kind, own.loop)]
-    alike.sort(key=lambda other: (other in machine.trace.exchanges, -len(set(other.scalars) & set(own.scalars))))
-    for other in alike[:_MOST_GUESSES]:
+    alike = alike if machine.reference else [other for other in alike if other.scalars == own.scalars]
+    alike = [] if world.is_rehearsal else alike
+    alike.sort(
+        key=lambda other: (world.distance(zip(other.scalars, own.scalars, strict=True)), other.active is not own.active)
+    )
+    for other in alike[:MOST_GUESSES]:
         is_defined, active = terms.invert(reference.is_faulty), [machine.defined(each.active) for each in (other, own)]
         pairs = [
             (machine.defined(other.demoted), machine.defined(own.demoted)),

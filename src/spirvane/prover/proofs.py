@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from itertools import chain
 from typing import Final, final
 
 from spirvane.analysis.entry_points import EntryPoint
@@ -15,7 +16,7 @@ from spirvane.prover.control import Bounds, Execution
 from spirvane.prover.declarations import Declarations
 from spirvane.prover.goals import Comparison, Goal
 from spirvane.prover.induction import Induction
-from spirvane.prover.logic import OutOfTime, Term, Undecided
+from spirvane.prover.logic import OutOfTime, Term, Undecided, reached
 from spirvane.prover.machine import Again
 from spirvane.prover.matching import match
 from spirvane.prover.terms import Terms
@@ -33,6 +34,8 @@ _FOR_INDUCTION: Final = (Bounds(8, 2), Bounds(130, 4))
 _FOR_UNROLLING: Final = (Bounds(130, 3), Bounds(130, 7), Bounds(1100, 31), Bounds(1100, 127))
 _SEEDS: Final = 3
 _MOST_OPEN_GOALS: Final = 4  # That a counterexample is looked for.
+
+_Traces = tuple[Trace, Trace]
 
 
 @dataclass(frozen=True)
@@ -103,8 +106,8 @@ class _Search:
                 with self._share(0.5 if doubt else 1):
                     traces = self._execute(bounds, induction)
                 if not induction.is_used:
-                    return self._conclude(*traces)
-                with self._share(0.6):
+                    return self._conclude(bounds, traces)
+                with self._share(0.7):
                     return self._by_induction(bounds, induction, traces)
             except Undecided as open_question:
                 if not induction.is_used and not (doubt and isinstance(open_question, OutOfTime)):
@@ -117,15 +120,16 @@ class _Search:
         with suppress(Undecided):
             for bounds in _FOR_UNROLLING:
                 with self._share(1 if best.verdict == UNKNOWN else 0.4):
-                    found = self._conclude(*self._execute(bounds, None))
+                    found = self._conclude(bounds, self._execute(bounds, None))
                 if found.verdict == SAME:
                     return found
                 best = Proof(BOUNDED, f"{found.reason}; beyond that, {doubt}") if found.verdict == BOUNDED else best
         return best
 
-    def _execute(self, bounds: Bounds, induction: Induction | None) -> tuple[Trace, Trace]:
+    def _execute(self, bounds: Bounds, induction: Induction | None) -> _Traces:
         while True:
             self._world.if_alone.clear()
+            self._world.is_rehearsal = False
             if induction is not None:
                 induction.start_round()
             with suppress(Again):
@@ -133,8 +137,18 @@ class _Search:
                 self._witnesses.size = first.size
                 return first, Execution(self._world, self._sides[1], first, bounds, induction).run()
 
-    def _by_induction(self, bounds: Bounds, induction: Induction, traces: tuple[Trace, Trace]) -> Proof:
-        while not induction.end_round():
+    def _finds_unused_loads(self, traces: _Traces, carried: Iterable[Term] = ()) -> bool:
+        unused, carried = set[Hashable](), list(carried)
+        for trace in traces:
+            used = set(reached(chain(carried, trace.conditions(), trace.values()) if trace.shared_loads else ()))
+            unused |= {site for site, results in trace.shared_loads.items() if used.isdisjoint(results)}
+        self._world.unused |= unused
+        return bool(unused)
+
+    def _by_induction(self, bounds: Bounds, induction: Induction, traces: _Traces) -> Proof:
+        while not (has_held := induction.end_round(traces[0])) or self._finds_unused_loads(traces, induction.carried()):
+            if has_held:
+                induction.guess_again()
             traces = self._execute(bounds, induction)
         self._settle(*traces, is_refutable=False)
         return self._same(traces[0], "; its loops are matched by induction")
@@ -145,14 +159,22 @@ class _Search:
             return Proof(SAME, f"A has {cause} for every input, so B may do anything")
         return Proof(SAME, f"B does what A does for every input{how}")
 
-    def _conclude(self, first: Trace, second: Trace) -> Proof:
+    def _conclude(self, bounds: Bounds, traces: _Traces) -> Proof:
         """From traces in which every loop is unrolled."""
-        terms, solver = self._terms, self._world.solver
+        while self._finds_unused_loads(traces):
+            traces = self._execute(bounds, None)
+        terms, solver, (first, second) = self._terms, self._world.solver, traces
         self._settle(first, second, is_refutable=True)
         is_cut, is_defined = terms.either(first.is_cut, second.is_cut), self._premise(first)
-        if solver.find(terms.both(is_defined, is_cut), self._left / 4, is_exact=False).is_impossible:
+
+        def never(condition: Term) -> bool:
+            return not any(self._world.sweeper.samples.of(condition)) and solver.is_impossible(
+                condition, self._left / 8
+            )
+
+        if never(terms.both(is_cut, is_defined)):
             return self._same(first)
-        if not solver.find(terms.both(is_defined, terms.invert(is_cut)), self._left / 2, is_exact=False).model:
+        if never(terms.both(terms.invert(is_cut), is_defined)):
             return Proof(UNKNOWN, "no input ends within the bound")
         bound = min(trace.bound for trace in (first, second) if trace.bound) - 1
         return Proof(BOUNDED, f"B does what A does wherever no loop repeats more than {bound} times")

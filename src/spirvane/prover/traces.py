@@ -44,6 +44,7 @@ class Trace:
         self.memory = Memory(world)
         self.events: list[Event] = []
         self.exchanges: dict[Exchange, None] = {}
+        self.shared_loads: dict[Hashable, list[Term]] = {}  # The results of those that may be left out.
         self.faults: dict[Term, str] = {}  # The conditions for undefined behaviour, with its cause.
         self.is_faulty = world.terms.false  # Whether any of those holds.
         # The conditions for what may or may not be undefined behaviour. B may run only the risks that A runs.
@@ -56,12 +57,20 @@ class Trace:
 
     def terms(self) -> Iterator[Term]:
         """All that a comparison looks at."""
-        yield from (*self.faults, *self.risks, self.is_cut)
-        for event in self.events:
-            yield from (event.position, event.moment.path.condition)
-            yield from (term for scalar in event.scalars.values() for term in scalar)
-        for entry in (entry for log in self.memory.logs.values() for entry in log if isinstance(entry, Stored)):
-            yield from (entry.path.condition, entry.condition, entry.address, *entry.scalar)
+        yield from (*self.faults, *self.risks, self.is_cut, *self.conditions(), *self.values())
+
+    def conditions(self) -> Iterator[Term]:
+        yield from (term for event in self.events for term in (event.position, event.moment.path.condition))
+        yield from (entry.path.condition for entry in self.stores())
+
+    def values(self) -> Iterator[Term]:
+        """Those that others see."""
+        yield from (term for event in self.events for scalar in event.scalars.values() for term in scalar)
+        yield from (term for entry in self.stores() for term in (entry.condition, entry.address, *entry.scalar))
+        yield from (term for exchange in self.exchanges for scalar in exchange.scalars for term in scalar)
+
+    def stores(self) -> Iterator[Stored]:
+        return (entry for log in self.memory.logs.values() for entry in log if isinstance(entry, Stored))
 
     def note_output(self, wire: Wire) -> None:
         if str(wire.port)[0].isalpha():

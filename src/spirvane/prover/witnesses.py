@@ -27,8 +27,11 @@ from spirvane.workload.slots import DEVICE_MEMORY, FIRST_ADDRESS, Slot
 _MOST_BYTES: Final = 1 << 20  # In a buffer that is made up.
 _MOST_DESCRIPTORS: Final = 16
 _MOST_WORKGROUPS: Final = 64
-_STEP_LIMIT: Final = 100_000
-_INSTRUCTIONS_A_SECOND: Final = 200_000  # That the interpreter is sure to manage. It cannot be stopped by a clock.
+# What a run may cost. These are estimates, on the safe side.
+_MOST_SECONDS: Final = 10
+_INSTRUCTIONS_A_SECOND: Final = 500_000
+_PASSES_TO_START: Final = 60
+_STEPS_IN_A_PASS: Final = 2
 _DEEPEST_WISH: Final = 4
 
 
@@ -48,6 +51,7 @@ class Witnesses:
         self._terms = world.terms
         self._sides = first, second
         self._bases: dict[tuple[int, int], int] = {}  # For each Aliased binding, a number of its own.
+        self._runners: dict[str, list[Runner]] = {}  # By specialization.
         self.size: list[Term] = []
 
     def wishes(self, condition: Term) -> Iterator[Term]:
@@ -116,16 +120,16 @@ class Witnesses:
         entry = self._sides[0].entry
         given = replace(given, entry_point=entry.name, stage=entry.stage)
         try:
-            first, second = (Runner(side.loaded, given) for side in self._sides)
+            key = repr(given.spec_constants)
+            if key not in self._runners:
+                self._runners[key] = [Runner(side.loaded, given) for side in self._sides]
+            first, second = self._runners[key]
             inputs = second.complete(replace(first.complete(given), seed=given.seed))
             if model is not None:
                 inputs = self._with_stage_inputs(self._with_memory(inputs, model, unknowns), model, unknowns)
-            invocations = math.prod(first.entry.workgroup_size or (4,)) * math.prod(inputs.workgroups)
-            allowed = min(self._terms.deadline - time.monotonic(), 10) * _INSTRUCTIONS_A_SECOND
-            code = sum(side.module.size for side in self._sides)
-            if invocations * code > 4 * allowed:
+            limit = self._step_limit(math.prod(first.entry.workgroup_size or (4,)), math.prod(inputs.workgroups))
+            if not limit:
                 return None
-            limit = max(min(int(allowed * 8 / code) // math.prod(inputs.workgroups), _STEP_LIMIT), 1)
             expected = first.run(inputs, limit)
             if not expected.is_comparable or expected.depends_on_order:
                 return None
@@ -136,6 +140,17 @@ class Witnesses:
         if difference is None or any(each.code == "step-limit" for each in actual.undefined):
             return None
         return Witness(inputs, difference)
+
+    def _step_limit(self, invocations: int, workgroups: int) -> int:
+        """With which the interpreter ends in time, or 0 if there is none. No clock can stop it."""
+        seconds, code = (
+            min(self._terms.deadline - time.monotonic(), _MOST_SECONDS),
+            sum(side.module.size for side in self._sides),
+        )
+        passes = int(seconds * _INSTRUCTIONS_A_SECOND / code)  # Through all the code.
+        if passes < invocations * workgroups + _PASSES_TO_START:
+            return 0
+        return _STEPS_IN_A_PASS * passes // workgroups
 
     def _with_memory(self, inputs: Inputs, model: Model, unknowns: list[Term]) -> Inputs:
         buffers = {slot: bytearray(data) for slot, data in inputs.buffers.items()}

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import operator
 import time
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from typing import Final, final
 
 from spirvane.prover.logic import BOOL, Term
@@ -22,6 +23,7 @@ COUNT: Final = "count"  # Then the slot, of an array of descriptors that has no 
 UNMAPPED: Final = "unmapped"  # It takes a device address.
 MAYBE: Final = "maybe undefined"  # Then the name of what it is about.
 
+MOST_GUESSES: Final = 3  # At which of A's values one of B's is.
 _SECONDS_FOR_A_GUESS: Final = 1.0
 
 
@@ -37,6 +39,8 @@ class World:
         self.facts: dict[Term, None] = {}  # That hold of all inputs.
         # For an unknown that stands for the work of other invocations, its value if there are none.
         self.if_alone: dict[Term, Callable[[], Term]] = {}
+        self.is_rehearsal = False  # Whether the modules will be executed again, whatever is found now.
+        self.unused: set[Hashable] = set()  # Coherent loads that need be no events, since their results decide nothing.
         self._numbers: dict[Hashable, int] = {}
 
     def number(self, description: Hashable) -> int:
@@ -59,15 +63,22 @@ class World:
         is_same = terms.both(terms.invert(found.undefined), self.equal(wanted.value, found.value))
         return terms.either(wanted.undefined, is_same)
 
+    def distance(self, pairs: Iterable[tuple[Scalar, Scalar]]) -> int:
+        """0 if the values of each pair are one term, and otherwise more for each sample on which they differ."""
+        sample = self.sweeper.samples.of
+        apart = [(one.value, other.value) for one, other in pairs if one.value is not other.value]
+        return sum(1 + sum(map(operator.ne, sample(one), sample(other))) for one, other in apart)
+
     def shows(self, premise: Term, pairs: list[tuple[Scalar, Scalar]]) -> bool:
         """Whether a short try proves that, given the premise, the second of each pair refines the first."""
-        terms = self.terms
+        terms, samples = self.terms, self.sweeper.samples
         is_wrong = terms.invert(terms.all_of(self.refines(*pair) for pair in pairs))
-        doubt = terms.all_of([is_wrong, premise, *self.facts])
-        if is_wrong.is_constant or any(self.sweeper.samples.of(doubt)):
+        premise = terms.all_of([premise, *self.facts])
+        if is_wrong.is_constant or self.is_rehearsal or any(samples.of(terms.both(is_wrong, premise))):
             return is_wrong is terms.false
-        if self.solver.rules_out(doubt, _SECONDS_FOR_A_GUESS):
+        if self.solver.rules_out(terms.both(is_wrong, premise), _SECONDS_FOR_A_GUESS):
             return True
+        seconds = _SECONDS_FOR_A_GUESS / (8 if any(samples.of(is_wrong)) else 1)  # Unlikely, if it needs the premise.
         ours, theirs = ([term for pair in pairs for term in pair[side]] for side in (0, 1))
-        [is_wrong] = self.sweeper.sweep(ours, theirs, [is_wrong], time.monotonic() + _SECONDS_FOR_A_GUESS)
-        return self.solver.is_impossible(terms.all_of([is_wrong, premise, *self.facts]), _SECONDS_FOR_A_GUESS)
+        [is_wrong] = self.sweeper.sweep(ours, theirs, [is_wrong], time.monotonic() + seconds)
+        return self.solver.is_impossible(terms.both(is_wrong, premise), seconds)
