@@ -42,4 +42,6 @@ def as_list(given: Any, kind: type, role: str) -> list[Any]:
 
 
 def _advice(given: object, form: str) -> str:
+    if type(given).__name__ == "Module":  # Its class is in a later layer.
+        return f"; pass {'bytes' if form == 'bytes' else 'str'}(module)"
     return f"; to read a file, use Path.read_{form}()" if isinstance(given, str | os.PathLike) else ""

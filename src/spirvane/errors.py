@@ -125,5 +125,14 @@ class UsageError(SpirvError, ValueError):
     """An option or argument is wrong, whatever the module."""
 
 
+class WrongEdit(UsageError):
+    """A method of Module was given what makes no instruction, or one that is not in the module. Nothing changed."""
+
+
+def is_unforeseen(error: Exception) -> bool:
+    """Whether a job failed as it could not on a valid module."""
+    return isinstance(error, WrongEdit) or not isinstance(error, SpirvError)
+
+
 def missing_extra(extra: str, error: ImportError) -> str:
     return f"the package {error.name} is not installed; in spirvane's source folder, run: pip install '.[{extra}]'"

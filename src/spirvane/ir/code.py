@@ -276,6 +276,9 @@ class Function(InstructionList):
         self.edit_count = 0  # Of its instructions, so that a change can be noticed.
         self.cached_flow: object = None  # Dropped by any edit to blocks, merges or terminators.
 
+    def __repr__(self) -> str:
+        return f"<Function %{self.id}: {len(self.blocks())} block(s)>"
+
     @property
     def id(self) -> int:
         return self.definition.result_id

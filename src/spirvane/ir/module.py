@@ -5,18 +5,20 @@ An edit takes time in proportion to the operands or uses that it changes, never 
 
 from __future__ import annotations
 
+from importlib import import_module
 from typing import Final, final
 
 from mypy_extensions import i64
 
-from spirvane.errors import Unsupported
-from spirvane.grammar import op
-from spirvane.grammar.lookup import NO_SET, InstructionSet, opcode_info
+from spirvane.errors import Unsupported, WrongEdit
+from spirvane.grammar import kind, op
+from spirvane.grammar.environments import format_version
+from spirvane.grammar.lookup import CORE, NO_SET, InstructionSet, Opcode
 from spirvane.grammar.operands import BranchConditional, Constant, ExtInst
 from spirvane.ir.annotations import Annotations
 from spirvane.ir.code import NO_ID, NO_INSTRUCTION, TYPE_OPERAND, Block, Function, Instruction, InstructionList
 from spirvane.ir.constants import Constants
-from spirvane.ir.definitions import Declarer, Definitions, is_extended
+from spirvane.ir.definitions import ID_LIMIT, Declarer, Definitions, Malformed, is_extended
 from spirvane.ir.types import Type, Types
 from spirvane.ir.uses import Use, UseLists
 
@@ -64,6 +66,24 @@ class Module(Declarer):
         self._interned: dict[object, Instruction] | None = None
         self.types = Types(self, definitions)
         self.constants = Constants(self, definitions, self.types)
+
+    # For users. The formats are a later layer, so these reach them by their public names.
+
+    def __bytes__(self) -> bytes:
+        binary: bytes = import_module("spirvane").dump(self)
+        return binary
+
+    def __str__(self) -> str:
+        text: str = import_module("spirvane").disassemble(self.__bytes__())
+        return text
+
+    def __repr__(self) -> str:
+        counts = f"{len(self._functions)} function(s), {self.size} instructions"
+        return f"<Module of SPIR-V {format_version(self.version)}: {counts}>"
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """Any copy is a whole one, with the same ids."""
+        return import_module("spirvane").load, (self.__bytes__(),)
 
     # For the loader, which links instructions into blocks itself
 
@@ -123,7 +143,7 @@ class Module(Declarer):
 
     def definition(self, result_id: i64) -> Instruction:
         """NO_INSTRUCTION if there is none."""
-        return self.definitions.get(result_id)
+        return self.definitions.get(result_id) if result_id >= 0 else NO_INSTRUCTION
 
     def type_of(self, value: i64) -> Type:
         """NO_TYPE if the id is not a value."""
@@ -164,10 +184,22 @@ class Module(Declarer):
 
     def create(self, opcode: int, type_id: int, operands: list[int], result_id: int = NO_ID) -> Instruction:
         """An instruction that is not yet placed. It owns `operands`, and gets a fresh id if it needs one."""
-        info = opcode_info(opcode)
+        info = _known(opcode)
         if info.has_result and not result_id:
             result_id = self.fresh_id()
-        return Instruction(info, type_id, result_id, operands, self.definitions.classify(info, type_id, operands))
+        return Instruction(info, type_id, result_id, operands, self._kinds(info, type_id, operands))
+
+    def _kinds(self, info: Opcode, type_id: int, operands: list[int]) -> bytes:
+        try:
+            kinds = self.definitions.classify(info, type_id, operands)
+        except Malformed as error:
+            raise WrongEdit(error.args[1]) from None
+        for index, word in enumerate(operands):
+            if not 0 <= word < ID_LIMIT:
+                _check_word(word, kinds[index] <= kind.LAST_ID)
+        if not 0 <= type_id < ID_LIMIT:
+            _check_word(type_id, True)
+        return kinds
 
     def intern(self, opcode: int, type_id: int, operands: list[int]) -> int:
         """The id of a type, constant or OpUndef, which is declared now if it is missing."""
@@ -190,21 +222,21 @@ class Module(Declarer):
         return self._place(container, instruction, None)
 
     def insert_before(self, anchor: Instruction, instruction: Instruction) -> Instruction:
-        assert anchor.parent is not None
-        return self._place(anchor.parent, instruction, anchor)
+        return instruction if anchor is instruction else self._place(_container(anchor), instruction, anchor)
 
     def insert_after(self, anchor: Instruction, instruction: Instruction) -> Instruction:
         """After a label is first in its block, and after an OpFunction is first among its parameters."""
-        container = anchor.parent
-        assert container is not None
+        container = _container(anchor)
         following = container.first if anchor.opcode in (op.LABEL, op.FUNCTION) else anchor.next
-        return instruction if following is instruction else self._place(container, instruction, following)
+        stays = following is instruction or anchor is instruction
+        return instruction if stays else self._place(container, instruction, following)
 
     def erase(self, instruction: Instruction) -> None:
         """Remove an instruction with its names and decorations. Its uses are the caller's concern."""
-        assert instruction.parent is not None
+        if instruction.opcode in (op.LABEL, op.FUNCTION):
+            raise WrongEdit(f"an {instruction.info.name} cannot be erased alone")
         _note_edit(instruction)
-        instruction.parent.unlink(instruction)
+        _container(instruction).unlink(instruction)
         self._forget(instruction)
 
     def add_block(self, function: Function, after: Block | None, label_id: int = NO_ID) -> Block:
@@ -253,6 +285,10 @@ class Module(Declarer):
 
     def set_operand(self, instruction: Instruction, index: int, word: int) -> None:
         """Change one word, or with TYPE_OPERAND the type. The word must leave the operands' kinds as they are."""
+        if not TYPE_OPERAND <= index < len(instruction.operands):
+            raise WrongEdit(f"this {instruction.info.name} has no operand {index}")
+        if not 0 <= word < ID_LIMIT:
+            _check_word(word, index == TYPE_OPERAND or instruction.is_id(index))
         needs_reindexing = instruction.info.is_annotation or _is_internable(instruction)
         if needs_reindexing:
             self._unindex(instruction)
@@ -278,12 +314,14 @@ class Module(Declarer):
 
     def rewrite(self, instruction: Instruction, opcode: int, operands: list[int]) -> None:
         """Make it another operation with the same result, type, place and decorations."""
+        info = _known(opcode)
+        kinds = self._kinds(info, instruction.type_id, operands)
         _note_edit(instruction)
         self._unindex(instruction)
-        instruction.info = opcode_info(opcode)
+        instruction.info = info
         instruction.opcode = opcode
         instruction.operands = operands
-        instruction.kinds = self.definitions.classify(instruction.info, instruction.type_id, operands)
+        instruction.kinds = kinds
         self._index(instruction)
         _note_edit(instruction)
 
@@ -437,6 +475,25 @@ class Module(Declarer):
             op.TYPE_STRUCT, op.TYPE_ARRAY, op.TYPE_RUNTIME_ARRAY, op.TYPE_POINTER, op.TYPE_UNTYPED_POINTER_KHR,
         )  # fmt: skip
         return not (may_repeat and self.annotations.is_decorated(instruction.result_id))
+
+
+def _known(opcode: int) -> Opcode:
+    info = CORE.find(opcode) if opcode >= 0 else None
+    if info is None:
+        raise WrongEdit(f"no instruction has the opcode {opcode}")
+    return info
+
+
+def _check_word(word: int, is_id: bool) -> None:
+    if is_id or not 0 <= word <= 0xFFFFFFFF:
+        raise WrongEdit(f"{word} is not {'an id' if is_id else 'an unsigned word of 32 bits'}")
+
+
+def _container(instruction: Instruction) -> InstructionList:
+    container = instruction.parent
+    if container is None:
+        raise WrongEdit(f"this {instruction.info.name} is not in the module: it was erased, or never placed")
+    return container
 
 
 def _around(fixed: set[int], new_ids: dict[int, int]) -> dict[int, int]:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 
 from spirvane.arguments import as_binaries
 from spirvane.collector import PausedCollector
-from spirvane.errors import SpirvError, UsageError
+from spirvane.errors import UsageError, is_unforeseen
 from spirvane.formats.binary.reader import read_stream
 from spirvane.formats.binary.writer import write_module
 from spirvane.formats.source import Source
@@ -44,7 +44,7 @@ def link(
             module = link_streams([read_stream(binary) for binary in inputs], options)
             linked, problems = write_module(module), shared_bindings(module)
         except Exception as error:
-            if skip_validation and not isinstance(error, SpirvError):  # The fault is ours only if they are valid.
+            if skip_validation and is_unforeseen(error):  # The fault is ours only if they are valid.
                 _check_inputs(inputs, target_env, False)
             raise
         module.release()

@@ -9,7 +9,7 @@ from spirvane.analysis.capabilities import has_capability
 from spirvane.analysis.declarations import is_long_constant
 from spirvane.arguments import as_binary
 from spirvane.collector import PausedCollector
-from spirvane.errors import CannotJudge, Diagnostic, InvalidModule, SpirvError, Unsupported, UsageError
+from spirvane.errors import CannotJudge, Diagnostic, InvalidModule, Unsupported, UsageError, is_unforeseen
 from spirvane.grammar.enums import Capability
 from spirvane.grammar.environments import DEFAULT_ENVIRONMENT, find_environment
 from spirvane.ir.module import Module
@@ -70,7 +70,7 @@ def loaded(
         module = _load(binary, target_env, max_errors, options, carries) if module is None else module
         yield _workable(module)
     except Exception as error:
-        if (is_trusted or (module is not None and module.has_unknowns)) and not isinstance(error, SpirvError):
+        if (is_trusted or (module is not None and module.has_unknowns)) and is_unforeseen(error):
             try:
                 _load(binary, target_env, max_errors, options).release()
             except (InvalidModule, CannotJudge) as cause:

@@ -56,10 +56,13 @@ class Inputs:
     seed: int | None = None
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "workgroups", _counts("workgroups", self.workgroups, 3, 0, (1 << 32) - 1))
+        object.__setattr__(self, "workgroups", _counts("workgroups", _padded(self.workgroups), 3, 0, (1 << 32) - 1))
         object.__setattr__(self, "size", _counts("size", self.size, 2, 1, _LARGEST_SIDE))
         if self.vertices is not None:
             _counts("vertices", [self.vertices], 1, 1, _MOST_VERTICES)
+        for name in ("vertices", "subgroup_size", "seed"):
+            if isinstance(getattr(self, name), np.integer):
+                object.__setattr__(self, name, int(getattr(self, name)))
         if not isinstance(self.subgroup_size, int) or self.subgroup_size not in _SUBGROUP_SIZES:
             raise UsageError(f"subgroup_size must be a power of two up to 128, found {self.subgroup_size!r}")
         for name, kind in (("entry_point", str), ("stage", str), ("seed", int)):
@@ -88,6 +91,13 @@ class Inputs:
 
     def sampler(self, slot: Slot) -> Sampler:
         return self.samplers.get(slot, _USUAL_SAMPLER)
+
+
+def _padded(given: Any) -> Any:
+    """One or two numbers of workgroups stand for three."""
+    numbers = given.tolist() if isinstance(given, np.ndarray) else given
+    numbers = [numbers] if isinstance(numbers, Integral) else numbers
+    return (*numbers, 1, 1)[:3] if isinstance(numbers, list | tuple) and len(numbers) in (1, 2) else given
 
 
 def _counts(name: str, given: Any, length: int, least: int, most: int) -> tuple[int, ...]:

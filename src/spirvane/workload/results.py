@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from spirvane.arguments import as_text
 from spirvane.documents import check_keys, parse_record
 from spirvane.errors import Diagnostic, SpirvError, UsageError
 from spirvane.reflection.datatypes import DataType
@@ -56,6 +57,10 @@ class RunResult(Outcome):
 
     inputs: Inputs | None = None  # With all that was made up, so that they repeat the run.
 
+    def __repr__(self) -> str:
+        parts = [f"{len(getattr(self, name))} {name}" for name in ("buffers", "images", "outputs", "undefined")]
+        return f"<RunResult: {', '.join(parts)}>"
+
     def __getitem__(self, name: str) -> Any:
         """A buffer or any part of one, an image or an output, by its name in the shader.
 
@@ -63,7 +68,7 @@ class RunResult(Outcome):
         a matrix is indexed by column first, and what is undefined is masked.
         """
         things: list[Named] = [*self.entry.descriptors, *self.entry.outputs] if self.entry else []
-        thing, index, steps = find_named(things, name)
+        thing, index, steps = find_named(things, as_text(name, "what a result is indexed by"))
         if isinstance(thing, Descriptor) and thing.is_buffer and thing.slot(index) in self.buffers:
             return self.read(thing.slot(index), *locate(thing.type, steps, name))
         if isinstance(thing, Descriptor) and thing.slot(index) in self.images and not steps:
