@@ -15,6 +15,8 @@ _HOMES = {
     "wgsl.api": "WgslOutput to_wgsl",
     "formats.api": "assemble disassemble dump load",
     "devices.api": "run",
+    "authoring.builder": "Builder",
+    "authoring.kernel": "Kernel",
     "interpreter.api": "equiv",
     "interpreter.equivalence": "Equivalence",
     "prover.api": "prove",
@@ -36,6 +38,8 @@ __all__ = sorted(_HOME_OF)
 
 TYPE_CHECKING = False  # Type checkers take this name as true, and importing `typing` takes time.
 if TYPE_CHECKING:
+    from spirvane.authoring.builder import Builder as Builder
+    from spirvane.authoring.kernel import Kernel as Kernel
     from spirvane.devices.api import run as run
     from spirvane.differ.api import diff as diff
     from spirvane.errors import CannotJudge as CannotJudge

@@ -57,7 +57,6 @@ class Checker:
         self.annotations = module.annotations
         self.globals = module.globals.instructions()
         self.variables = [declaration for declaration in self.globals if is_variable(declaration)]
-        self.declared_types = [self.types.get(one.result_id) for one in self.globals if one.info.is_type]
         self.entry_points = entry_points(module)
         self.capabilities = enabled_capabilities(module)
         self.extensions = {
@@ -90,14 +89,23 @@ class Checker:
         self._declarations: dict[object, Instruction] = {}
         self.has_narrow_types = False
         self._held_opcodes: i64 = 0  # A bit for the opcode of each type that is part of another.
-        for declared in self.declared_types:
-            self.has_narrow_types = self.has_narrow_types or 0 < declared.width < 32
-            if not declared.is_pointer and declared.opcode != op.TYPE_FUNCTION:
-                self._held_opcodes |= _bit_of(declared.element.opcode)
-                for member in declared.members:
-                    self._held_opcodes |= _bit_of(member.opcode)
         self._highest_capability = max(self.capabilities) if self.capabilities else 0
         self._contained: dict[int, set[int]] = {}
+        self.declared_types: list[Type] = []
+        for declaration in self.globals:
+            if declaration.info.is_type:
+                self.add_type(self.types.get(declaration.result_id))
+
+    def add_type(self, declared: Type) -> None:
+        """A module that is checked while it is being built gains more."""
+        self.declared_types.append(declared)
+        self.has_narrow_types = self.has_narrow_types or 0 < declared.width < 32
+        if not declared.is_pointer and declared.opcode != op.TYPE_FUNCTION:
+            self._held_opcodes |= _bit_of(declared.element.opcode)
+            for member in declared.members:
+                self._held_opcodes |= _bit_of(member.opcode)
+        if self._contained:
+            self._contained = {}
 
     # Ids and types
 

@@ -1,0 +1,1 @@
+"""Write shaders from Python with `Builder`, and call them with `Kernel`."""
