@@ -10,7 +10,7 @@ import spirvane
 from spirvane.grammar import op
 from spirvane.grammar.enums import FPRoundingMode
 from spirvane.grammar.extended import AmdTrinaryMinMax, Glsl
-from spirvane.semantics.expressions import GLSL, TRINARY
+from spirvane.semantics.expressions import GLSL, NON_NEGATIVE, TRINARY
 from support.edges import edge_bits
 
 INTEGERS = ("u8", "u16", "u32", "u64")
@@ -23,7 +23,7 @@ _RANKS = ("MIN3_AMD", "MID3_AMD", "MAX3_AMD")
 SIGNATURES = {
     "I: I": "S_NEGATE NOT BIT_REVERSE S_ABS S_SIGN FIND_I_LSB FIND_S_MSB FIND_U_MSB",
     "I: I I": "I_ADD I_SUB I_MUL U_DIV U_MOD S_DIV S_REM S_MOD BITWISE_OR BITWISE_XOR BITWISE_AND"
-    " U_MIN S_MIN U_MAX S_MAX",
+    " U_MIN S_MIN U_MAX S_MAX NON_NEGATIVE_S_REM NON_NEGATIVE_S_MOD",
     "I: I I I": "U_CLAMP S_CLAMP " + " ".join(f"{sign}_{rank}" for sign in "US" for rank in _RANKS),
     "I I: I I": "I_ADD_CARRY I_SUB_BORROW U_MUL_EXTENDED S_MUL_EXTENDED",
     "u32:2 u32:2: u32:2 u32:2": "I_ADD_CARRY",
@@ -86,6 +86,8 @@ class Case(NamedTuple):
     @property
     def key(self):
         sets = ((op, 0), (Glsl, GLSL), (AmdTrinaryMinMax, TRINARY))
+        if self.name.startswith("NON_NEGATIVE_"):
+            return NON_NEGATIVE + getattr(op, self.name.removeprefix("NON_NEGATIVE_"))
         return next(base + getattr(names, self.name) for names, base in sets if hasattr(names, self.name))
 
     def __repr__(self):

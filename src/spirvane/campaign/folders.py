@@ -98,7 +98,8 @@ def _write_folder(keeper: Keeper, settings: Settings, finding: Finding) -> dict[
         inputs = parse_inputs(outcome.inputs) if outcome.inputs else trial.inputs_for(case.binary)
         actual = parse_result(outcome.results) if outcome.results else None
         files["inputs.json"] = inputs_json(inputs)
-        files["shader.amber"] = amber_script(case.binary, inputs, expected, actual, max(tolerance, 0))
+        plain = inputs if outcome.inputs else trial.without_unread_levels(inputs)
+        files["shader.amber"] = amber_script(case.binary, plain, expected, actual, max(tolerance, 0))
     except SpirvError:
         files["shader.amber"] = "#!amber\n# There is no script for this case: the variant cannot be run.\n"
     files[_RECORD] = json.dumps({**record, "settings": asdict(settings)}, indent=1) + "\n"

@@ -6,9 +6,11 @@ import hashlib
 import os
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
-from spirvane.campaign.records import Subject
+from spirvane.campaign.records import PASSED, Settings, Subject
+from spirvane.campaign.trial import Trial
 from spirvane.campaign.workers import Task
 from spirvane.errors import InvalidModule, SpirvError
 from spirvane.formats.binary.reader import read_stream
@@ -18,6 +20,7 @@ from spirvane.terminal import printable
 from spirvane.validator.api import validate
 from spirvane.workload.arrays import ArrayBytes
 from spirvane.workload.inputs import Inputs, inputs_json, parse_inputs, read_inputs
+from spirvane.workload.textures import is_texture
 
 _BUILT_IN = Path(__file__).with_name("suite")
 _SEEDS = range(5)  # Each draws from other ranges.
@@ -58,14 +61,14 @@ def digest(subjects: Iterable[Subject]) -> str:
     return hashlib.sha256(repr([(each.name, each.binary, each.inputs) for each in subjects]).encode()).hexdigest()
 
 
-def _prepare(subject: Subject) -> Subject:
+def _prepare(subject: Subject, settings: Settings | None = None) -> Subject:
     try:
-        return subject if subject.set_aside else _with_inputs(_with_environment(subject))
+        return subject if subject.set_aside else _with_inputs(_with_environment(subject), settings)
     except SpirvError as error:
         return _set_aside(_first_line(error), subject)
 
 
-def _set_aside(reason: str, subject: Subject) -> Subject:
+def _set_aside(reason: str, subject: Subject, *_: object) -> Subject:
     return Subject(subject.name, b"", set_aside=reason)
 
 
@@ -79,17 +82,27 @@ def _with_environment(subject: Subject) -> Subject:
     raise InvalidModule(faults)
 
 
-def _with_inputs(subject: Subject) -> Subject:
+def _with_inputs(subject: Subject, settings: Settings | None) -> Subject:
+    """Made-up textures have levels and samplers that differ, unless a target then departs from the interpreter."""
     choices = [parse_inputs(subject.inputs)] if subject.inputs else [Inputs(seed=seed) for seed in _SEEDS]
     runner = Runner(subject.binary, choices[0])
-    for choice in choices:
-        inputs = runner.complete(choice)
+    can_vary = not subject.inputs and any(map(is_texture, runner.entry.descriptors))
+    for is_varied, choice in product((True, False) if can_vary else (False,), choices):
+        inputs = replace(runner.complete(choice, is_varied), maintenance8=bool(choice.maintenance8))
         result = runner.run(inputs)
         if result.depends_on_order:
             raise SpirvError("its result depends on the order of atomic operations")
         if not result.undefined:
-            return replace(subject, inputs=inputs_json(inputs))
+            ready = replace(subject, inputs=inputs_json(inputs))
+            if not is_varied or settings is None or _suits_targets(ready, settings):
+                return ready
     raise SpirvError(f"{result.undefined[0].code}: {result.undefined[0].message}")
+
+
+def _suits_targets(subject: Subject, settings: Settings) -> bool:
+    """Vulkan lets a driver estimate the level of detail, and round either way at the edge of a texel."""
+    trial = Trial(settings, subject)
+    return all(trial.try_once(name, subject.binary, False).kind == PASSED for name in settings.targets)
 
 
 def _first_line(error: object) -> str:

@@ -19,6 +19,7 @@ from spirvane.interpreter.runner import STEP_LIMIT, Runner
 from spirvane.optimizer.passes.simplify.floats import states_liberties
 from spirvane.validator.api import validate
 from spirvane.workload.comparison import SAME_BITS, differences
+from spirvane.workload.images import levels_of
 from spirvane.workload.inputs import Inputs, parse_inputs
 from spirvane.workload.results import RunResult, result_json
 
@@ -33,12 +34,21 @@ class Trial:
     def __init__(self, settings: Settings, subject: Subject) -> None:
         self.settings = settings
         self.subject = subject
-        self.inputs = parse_inputs(subject.inputs)
+        given = parse_inputs(subject.inputs)
+        # A subject that does not say was admitted with every remainder defined.
+        self.inputs = replace(given, maintenance8=given.maintenance8 is not False)
         self.expected = Runner(subject.binary, self.inputs).run(self.inputs)
 
     def inputs_for(self, binary: bytes) -> Inputs:
         """A variant may use a resource that the original only declares. Nothing depends on what that holds."""
         return Runner(binary, self.inputs).complete(replace(self.inputs, seed=0))
+
+    def without_unread_levels(self, inputs: Inputs) -> Inputs:
+        """With only the first level of each image, if the original's result is then the same."""
+        if not any(isinstance(image, tuple) for image in inputs.images.values()):
+            return inputs
+        plain = replace(inputs, images={slot: levels_of(image)[0] for slot, image in inputs.images.items()})
+        return inputs if self.expected.difference(Runner(self.subject.binary, plain).run(plain)) else plain
 
     def tolerance(self, may_round: bool) -> float:
         return self.settings.tolerance if may_round or self.expected.may_round else 0.0

@@ -48,6 +48,8 @@ def main(arguments: list[str]) -> int:
         print(
             f"{first.name} and {second.name} differ, after {outcome.compared} run(s)\n{outcome.difference}", file=report
         )
+        if outcome.inputs is not None and outcome.inputs.maintenance8 and not inputs.maintenance8:
+            print("only a device with maintenance8 defines that; --no-maintenance8 allows it", file=report)
         if outcome.depends_on_order:
             print("the result may depend on the order of atomic operations", file=report)
         if outcome.inputs is not None:

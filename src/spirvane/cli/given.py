@@ -17,7 +17,7 @@ from spirvane.workload.budget import MEMORY_LIMIT
 from spirvane.workload.encoding import Folder, decode
 from spirvane.workload.inputs import Inputs, read_inputs
 
-_FIELDS = ("entry_point", "stage", "workgroups", "size", "vertices", "subgroup_size", "seed")
+_FIELDS = ("entry_point", "stage", "workgroups", "size", "vertices", "subgroup_size", "seed", "maintenance8")
 
 
 def add_given(parser: argparse.ArgumentParser, step_limit: int) -> None:
@@ -33,6 +33,8 @@ def add_given(parser: argparse.ArgumentParser, step_limit: int) -> None:
     add("--size", type=partial(_counts, 2), metavar="WxH", help="of a fragment shader's target (default: 8x8)")
     add("--vertices", type=flags.positive, metavar="N", help="default: as many as the stage inputs have rows")
     add("--subgroup-size", type=flags.positive, metavar="N", help="a power of two up to 128 (default: 32)")
+    text = "whether the device has Vulkan's maintenance8, which defines OpSRem and OpSMod on negative operands"
+    add("--maintenance8", action=argparse.BooleanOptionalAction, help=text)
     text = f"the most loop iterations and calls in one workgroup, quad or vertex (default: {step_limit})"
     add("--step-limit", type=flags.positive, metavar="N", help=text)
 

@@ -155,7 +155,7 @@ def _begin(store: Store, found: list[Task], settings: Settings, workers: Workers
     if not isinstance(workers, NoWorkers):
         workers.submit(tasks.START, settings).result()
     if beginning is None:
-        prepared = [workers.submit(subjects.PREPARE, subject) for subject in suite]
+        prepared = [workers.submit(subjects.PREPARE, subject, settings) for subject in suite]
         store.begin(settings, digest, [future.result() for future in prepared])
 
 

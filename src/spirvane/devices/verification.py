@@ -22,10 +22,12 @@ from spirvane.workload.inputs import Inputs
 from spirvane.workload.results import RunResult
 from spirvane.workload.samplers import Sampler
 from spirvane.workload.slots import describe
+from spirvane.workload.textures import is_texture
 
 TOLERANCE = 2e-3  # For shaders that compute with floats. The others must be exact.
 # One run for each, which is also enough to meet every range of the generated numbers.
 _SAMPLERS = [Sampler(*way) for way in product(("linear", "nearest"), ("clamp_to_edge", "repeat", "mirrored_repeat"))]
+_RUNS_WITH_LEVELS = 3
 _ADVICE = "give inputs that suit it with --inputs, or leave out --verify"
 
 
@@ -52,9 +54,9 @@ class _Verifier:
         self, binary: bytes, loaded: LoadedModule, given: Inputs, tolerance: float, options: Mapping[str, Any]
     ) -> None:
         known = dict(spec_ids(loaded.module))  # In a folder, only some modules have each.
-        self._given = replace(
-            given, spec_constants={key: each for key, each in given.spec_constants.items() if key in known}
-        )
+        constants = {key: each for key, each in given.spec_constants.items() if key in known}
+        # The translation has the exact remainder of negative numbers.
+        self._given = replace(given, spec_constants=constants, maintenance8=True)
         self._binary = binary
         self._tolerance = tolerance
         self._options = options
@@ -78,13 +80,31 @@ class _Verifier:
         if not compared:
             place = f"entry point {self._given.entry_point!r} {obstacle}"
             raise Unsupported("verifying a shader that has no certain result on any input tried", place, _ADVICE)
+        return self._run_with_levels()
+
+    def _run_with_levels(self) -> Mismatch | None:
+        """Drivers may pick levels in their own ways, so a run counts only if Vulkan gives the interpreter's result."""
+        start = self._given.seed or 0
+        for seed in range(start, start + _RUNS_WITH_LEVELS * any(map(is_texture, self._runner.entry.descriptors))):
+            inputs = self._inputs(seed, None)
+            expected = self._runner.run(inputs, EQUIV_STEP_LIMIT)
+            if not can_show_a_difference(expected, inputs) or expected.depends_on_order:
+                continue
+            try:
+                original = open_device("vulkan").run(self._binary, inputs)
+                is_steady = not find_difference(expected, original, self._tolerance * expected.may_round)
+                if is_steady and (difference := self._difference(inputs, expected)):
+                    return Mismatch(difference, inputs)
+            except (Unsupported, DeviceError, DeviceMissing):
+                break
         return None
 
-    def _inputs(self, seed: int, sampler: Sampler) -> Inputs:
-        """An image that is compared keeps one channel, as it does on any device."""
+    def _inputs(self, seed: int, sampler: Sampler | None) -> Inputs:
+        """Varied, if there is no sampler. An image that is compared keeps one channel, as it does on any device."""
         entry = self._runner.entry
-        samplers = {each.slot(): sampler for each in entry.descriptors if each.has_sampler}
-        inputs = self._runner.complete(replace(self._given, seed=seed, samplers={**samplers, **self._given.samplers}))
+        samplers = {each.slot(): sampler for each in entry.descriptors if each.has_sampler and sampler}
+        given = replace(self._given, seed=seed, samplers={**samplers, **self._given.samplers})
+        inputs = self._runner.complete(given, sampler is None)
         supply, depths = Supply(entry, inputs, self._uses), {}
         for slot in filter(supply.is_depth, inputs.images):
             descriptor = next(each for each in supply.descriptors(slot) if each.image)

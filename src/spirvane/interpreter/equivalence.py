@@ -64,22 +64,33 @@ def _compare_entry(
     step_limit: int,
 ) -> None:
     reference, start = Runner(first, given), given.seed or 0
-    candidate = Runner(second, reference.complete(replace(given, seed=start)))
+    example = reference.complete(replace(given, seed=start))
+    pairs = [(given.maintenance8, reference, Runner(second, example))]
+    if given.maintenance8 is None and first.has_signed_remainders:
+        # The second module must then be right on both kinds of device.
+        exact = replace(example, maintenance8=True)
+        pairs.append((True, Runner(first, exact), Runner(second, exact)))
     before = outcome.compared
     undefined: list[Diagnostic] = []
     for seed in range(start, start + runs):
-        inputs = candidate.complete(replace(reference.complete(replace(given, seed=seed)), seed=seed))
-        expected = reference.run(inputs, step_limit)
-        if not can_show_a_difference(expected, inputs):
-            outcome.skipped += 1
-            undefined = undefined or expected.undefined
-            continue
-        outcome.compared += 1
-        actual = candidate.run(inputs, _EXTRA_STEPS * step_limit)
-        outcome.difference = find_difference(expected, actual, tolerance or SAME_BITS)
-        if outcome.difference is not None:
-            outcome.inputs, outcome.depends_on_order = inputs, expected.depends_on_order
-            return
+        made = pairs[0][2].complete(replace(reference.complete(replace(given, seed=seed), True), seed=seed))
+        is_compared = False
+        for maintenance8, one, other in pairs:
+            inputs = replace(made, maintenance8=maintenance8)
+            expected = one.run(inputs, step_limit)
+            if can_show_a_difference(expected, inputs):
+                is_compared = True
+                actual = other.run(inputs, _EXTRA_STEPS * step_limit)
+                outcome.difference = find_difference(expected, actual, tolerance or SAME_BITS)
+            if outcome.difference is not None:
+                outcome.inputs, outcome.depends_on_order = inputs, expected.depends_on_order
+                outcome.compared += 1
+                return
+            if not expected.undefined:
+                break
+        outcome.compared += is_compared
+        outcome.skipped += not is_compared
+        undefined = undefined or ([] if is_compared else expected.undefined)
     if outcome.compared == before:
         outcome.untested.append(str(given.entry_point))
         outcome.undefined += undefined

@@ -8,6 +8,7 @@ from spirvane.analysis.calls import CallGraph
 from spirvane.analysis.entry_points import EntryPoint, entry_points, select_entry_points
 from spirvane.errors import Diagnostic
 from spirvane.formats.binary.reader import read_stream
+from spirvane.grammar import op
 from spirvane.interpreter.scalar.writer import TypeSurvey
 from spirvane.ir.module import Module
 from spirvane.reflection.reflector import Reflector, SpecValues
@@ -41,6 +42,10 @@ class LoadedModule:
         if self._reflected is None or self._reflected[0] != spec_values:
             self._reflected = dict(spec_values), Reflector(self.module, spec_values, self.calls)
         return self._reflected[1]
+
+    @cached_property
+    def has_signed_remainders(self) -> bool:
+        return any(each.opcode in (op.S_REM, op.S_MOD) for each in self.module.instructions())
 
     def explain(self, faults: list[Fault]) -> list[Diagnostic]:
         return self._explainer.diagnostics(faults, 0)

@@ -17,11 +17,13 @@ from spirvane.collector import PausedCollector
 from spirvane.errors import Diagnostic, Unsupported, UsageError
 from spirvane.grammar.enums import Capability
 from spirvane.interpreter.loading import LoadedModule
+from spirvane.interpreter.remainders import has_needed_maintenance8, is_for_vulkan, with_values_of
 from spirvane.interpreter.scalar.monitor import Monitor
 from spirvane.interpreter.scalar.program import Program, scalar_bytes
 from spirvane.interpreter.scalar.resources import Resources, check_resources
 from spirvane.interpreter.scalar.scheduler import Scheduler
 from spirvane.interpreter.scalar.stages import NOUNS, Grid, Interface, stage_tables
+from spirvane.interpreter.scalar.writer import Writer
 from spirvane.ir.code import NO_INSTRUCTION, Instruction
 from spirvane.validator.faults import Fault, quoted
 from spirvane.workload.arrays import check_buffer_types, check_pushed_type
@@ -31,6 +33,7 @@ from spirvane.workload.inputs import Inputs
 from spirvane.workload.naming import Named, apply_values
 from spirvane.workload.results import RunResult
 from spirvane.workload.slots import describe_port
+from spirvane.workload.textures import vary_textures
 
 if TYPE_CHECKING:
     from spirvane.interpreter.lanes.engine import LaneProgram
@@ -48,7 +51,7 @@ def _forced_engine() -> str:
 
 
 class Runner:
-    """The entry point and the specialization constants are those of the first inputs. For one thread at a time."""
+    """The first inputs decide the entry point, the specialization and `maintenance8`. For one thread at a time."""
 
     def __init__(
         self,
@@ -76,6 +79,8 @@ class Runner:
         used = {each.result_id for each in variables_used(module, loaded.calls, module.function(chosen[0].function_id))}
         self._built: list[LaneProgram | None] = []
         self.groups_in_lanes = 0  # Of the last run.
+        self._first = inputs
+        self._lacks_maintenance8 = not inputs.maintenance8 and is_for_vulkan(chosen[0], declared)
         self.declared_inputs = declared.inputs
         self.entry = replace(declared, inputs=[variable for variable in declared.inputs if variable.id in used])
         for variable in self.entry.inputs:
@@ -90,12 +95,19 @@ class Runner:
     def _program(self) -> Program:
         loaded, specialization = self._loaded, self._reflector.specialization
         with PausedCollector():
-            return Program(loaded.module, loaded.calls, loaded.types, self._entry_point, specialization, self._monitor)
+            writer = Writer(loaded.module, loaded.types, specialization, self._monitor)
+            writer.lacks_maintenance8 = self._lacks_maintenance8
+            return Program(writer, loaded.calls, self._entry_point)
 
-    def complete(self, inputs: Inputs) -> Inputs:
+    @cached_property
+    def _with_maintenance8(self) -> Runner:
+        return Runner(self._loaded, replace(self._first, maintenance8=True), None, self._memory_limit)
+
+    def complete(self, inputs: Inputs, is_varied: bool = False) -> Inputs:
         """The same inputs with no seed and no names, so that they suit any module with this interface.
 
-        Raises UsageError if anything is missing or too small.
+        If `is_varied`, no two levels or samplers that are made up are alike. Raises UsageError if anything is missing
+        or too small.
         """
         check_buffer_types(self.entry.descriptors, inputs.buffers.items())
         check_pushed_type(self.entry.push_constants, inputs.push_constants)
@@ -115,7 +127,9 @@ class Runner:
             if entry.stage == "vertex" and inputs.values and not inputs.vertices:
                 rows = max(map(len, apply_values(named, inputs, self._memory_limit).stage_inputs.values()), default=1)
                 inputs = replace(inputs, vertices=rows if rows > 1 else None)
+            given = apply_values(named, inputs, self._memory_limit).images if is_varied else None
             inputs = generate_inputs(entry, inputs, seed, self._memory_limit)
+            inputs = inputs if given is None else vary_textures(entry, inputs, given, seed, self._memory_limit)
         inputs = apply_values(named, inputs, self._memory_limit)
         check_resources(entry, inputs)
         return replace(inputs, stage_inputs={**inputs.stage_inputs, **stage_tables(entry, inputs)})
@@ -161,6 +175,8 @@ class Runner:
         interface.collect(result)
         result.depends_on_order = monitor.depends_on_order
         result.undefined = self._diagnostics() if monitor.findings else []
+        if has_needed_maintenance8(monitor):
+            return with_values_of(self._with_maintenance8.run(inputs, step_limit, progress), result)
         return result
 
     def _lanes(self, interface: Interface) -> LaneProgram | None:

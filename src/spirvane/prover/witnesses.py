@@ -118,7 +118,7 @@ class Witnesses:
 
     def _try(self, given: Inputs, model: Model | None, unknowns: list[Term]) -> Witness | None:
         entry = self._sides[0].entry
-        given = replace(given, entry_point=entry.name, stage=entry.stage)
+        given = replace(given, entry_point=entry.name, stage=entry.stage, maintenance8=True)  # As the table is.
         try:
             key = repr(given.spec_constants)
             if key not in self._runners:

@@ -15,6 +15,8 @@ Node = TypeVar("Node")
 # An operation's key is its opcode, or for an extended instruction one of these plus its number.
 GLSL: Final = 1 << 16
 TRINARY: Final = 2 << 16
+# This plus the opcode of a signed remainder is that remainder in Vulkan without maintenance8.
+NON_NEGATIVE: Final = 3 << 16
 
 
 def operation_named(name: str) -> int:

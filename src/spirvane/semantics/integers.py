@@ -57,6 +57,12 @@ def modulo(d: Domain[V], form: Form, left: V, right: V) -> Outcome[V]:
     return Outcome([d.modulo(left, right, form.width)], _cannot_divide(d, left, right, form.width, True))
 
 
+def non_negative_remainder(d: Domain[V], form: Form, left: V, right: V) -> Outcome[V]:
+    width = form.width
+    has_none = d.either(is_negative(d, left, width), d.less(right, d.integer(1, width), width, True))
+    return Outcome([d.remainder(left, right, width, False)], has_none)
+
+
 def add_carry(d: Domain[V], form: Form, left: V, right: V) -> Outcome[V]:
     total = d.add(left, right, form.width)
     return Outcome([total, _as_bit(d, d.less(total, left, form.width, False), form.width)])

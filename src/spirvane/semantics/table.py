@@ -10,7 +10,7 @@ from spirvane.grammar import op
 from spirvane.grammar.enums import FPRoundingMode
 from spirvane.grammar.extended import AmdTrinaryMinMax, Glsl
 from spirvane.semantics import floats, integers, vectors
-from spirvane.semantics.expressions import GLSL, TRINARY
+from spirvane.semantics.expressions import GLSL, NON_NEGATIVE, TRINARY
 from spirvane.semantics.meanings import Meaning, Outcome
 
 # An operation's key is its opcode, or one of these plus its number in the extended set.
@@ -29,6 +29,8 @@ LANEWISE: Final[dict[int, Meaning]] = {
     op.U_MOD: partial(integers.remainder, UNSIGNED),
     op.S_REM: partial(integers.remainder, SIGNED),
     op.S_MOD: integers.modulo,
+    NON_NEGATIVE + op.S_REM: integers.non_negative_remainder,
+    NON_NEGATIVE + op.S_MOD: integers.non_negative_remainder,
     op.I_ADD_CARRY: integers.add_carry,
     op.I_SUB_BORROW: integers.subtract_borrow,
     op.U_MUL_EXTENDED: partial(integers.multiply_extended, UNSIGNED),

@@ -10,7 +10,6 @@ import math
 import zlib
 from collections import deque
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -33,7 +32,7 @@ _RANGES = ((1, 4, 1, False), (0, 16, 4, True), (1, 8, 2, False), (0, 3, 1, True)
 
 
 def generate_inputs(entry: EntryPointInfo, inputs: Inputs, seed: int, memory_limit: int = MEMORY_LIMIT) -> Inputs:
-    maker = _Maker(seed, Budget(memory_limit))
+    maker = Maker(seed, Budget(memory_limit))
     buffers, images, ports = dict(inputs.buffers), dict(inputs.images), dict(inputs.stage_inputs)
     # Where variables share a binding, the largest decides.
     for descriptor in sorted(entry.descriptors, key=lambda each: -each.type.size_for(RUNTIME_LENGTH)):
@@ -59,7 +58,7 @@ def _size(block: DataType) -> int:
     return block.size
 
 
-class _Maker:
+class Maker:
     def __init__(self, seed: int, budget: Budget) -> None:
         self._budget = budget
         self._seed = seed
@@ -118,7 +117,7 @@ class _Maker:
             check_size(len(memory))
         return bytes(memory)
 
-    def image(self, key: object, image: ImageType, target_size: tuple[int, int]) -> Any:
+    def image(self, key: object, image: ImageType, target_size: tuple[int, int]) -> Array:
         extents = dict(_EXTENTS)
         if image.dimension == "Cube":
             extents["layers"] = 12 if image.is_arrayed else 6
@@ -126,8 +125,11 @@ class _Maker:
             extents["width"] = RUNTIME_LENGTH
         elif image.dimension == "SubpassData":
             extents["width"], extents["height"] = target_size
+        return self.texels(key, image, extents)
+
+    def texels(self, key: object, image: ImageType, extents: dict[str, int]) -> Array:
         shape = (*(extents[axis] for axis in axes_of(image)), len(channel_format(image)[1]))
         if image.texel.kind == "float":
             self._reserve(math.prod(shape), math.prod(shape) * image.texel.size)
-            return (np.floor(self.chance(key).random_sample(shape) * 32 + 1) / 32).astype(image.texel.dtype())
+            return np.array(np.floor(self.chance(key).random_sample(shape) * 32 + 1) / 32, image.texel.dtype())
         return self.numbers(self.chance(key), image.texel, shape)

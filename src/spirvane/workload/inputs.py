@@ -54,6 +54,7 @@ class Inputs:
     stage_inputs: Mapping[Port, Any] = field(default_factory=dict)
     values: Mapping[str, Any] = field(default_factory=dict)
     seed: int | None = None
+    maintenance8: bool | None = None  # Whether the device has that feature of Vulkan, if that is known.
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "workgroups", _counts("workgroups", _padded(self.workgroups), 3, 0, (1 << 32) - 1))
@@ -68,6 +69,8 @@ class Inputs:
         for name, kind in (("entry_point", str), ("stage", str), ("seed", int)):
             if not isinstance(getattr(self, name), kind | None):
                 raise UsageError(f"{name} must be {'text' if kind is str else 'a whole number'}")
+        if not isinstance(self.maintenance8, bool | None):
+            raise UsageError(f"maintenance8 must be true or false, found {self.maintenance8!r}")
         for name in ("spec_constants", "buffers", "images", "samplers", "stage_inputs", "values"):
             if not isinstance(getattr(self, name), Mapping):
                 raise UsageError(f"{name} must be a mapping, found {type(getattr(self, name)).__name__}")

@@ -34,7 +34,7 @@ from spirvane.ir.code import Instruction
 from spirvane.ir.types import Type
 from spirvane.semantics.expressions import GLSL
 from spirvane.semantics.integers import regroup
-from spirvane.semantics.operations import operation_arguments, operation_key, rounding_of
+from spirvane.semantics.operations import operation_arguments, rounding_of
 from spirvane.semantics.plans import Plan, Step, plan_of
 from spirvane.semantics.specialization import UNUSED_COMPONENT
 
@@ -99,7 +99,7 @@ def _operate(builder: Builder, key: int, results: list[Type], arguments: list[in
 
 def build_operation(builder: Builder, instruction: Instruction) -> None:
     module = builder.module
-    key, arguments = operation_key(module, instruction), operation_arguments(instruction)
+    key, arguments = builder.writer.key_of(instruction), operation_arguments(instruction)
     result = module.types.get(instruction.type_id)
     if key in WITH_POINTER:
         pointer = pointers.pointer_of(builder, instruction.operands[GlslModf.I])

@@ -24,7 +24,7 @@ from spirvane.grammar.operands import (
 )
 from spirvane.interpreter.scalar import pointers
 from spirvane.interpreter.scalar.shortcuts import shortcut
-from spirvane.interpreter.scalar.writer import Writer, listed
+from spirvane.interpreter.scalar.writer import NEGATIVE_REMAINDER, Writer, listed
 from spirvane.ir.code import Instruction
 from spirvane.ir.module import Module
 from spirvane.ir.types import Type
@@ -33,7 +33,6 @@ from spirvane.semantics.operations import (
     bind_operation,
     first_undefined,
     operation_arguments,
-    operation_key,
     rounding_of,
     select,
 )
@@ -50,7 +49,7 @@ UNUSED = "an unused component of a shuffle"
 
 def write_operation(writer: Writer, instruction: Instruction) -> None:
     module = writer.module
-    key, arguments = operation_key(module, instruction), operation_arguments(instruction)
+    key, arguments = writer.key_of(instruction), operation_arguments(instruction)
     if key in WITH_POINTER:
         _write_split(writer, instruction, WITH_POINTER[key])
         return
@@ -85,6 +84,8 @@ def _may_show_bits(module: Module, instruction: Instruction) -> bool:
 
 def no_result(writer: Writer) -> Undefined:
     site = writer.site
+    if writer.lacks_maintenance8 and site.opcode in (op.S_REM, op.S_MOD):
+        return writer.undefined(f"{site.info.name} {NEGATIVE_REMAINDER}")
     is_extended = site.opcode == op.EXT_INST
     extended = writer.module.extended_set(site).find(site.operands[ExtInst.INSTRUCTION]) if is_extended else None
     return writer.undefined(f"{(extended or site.info).name} on operands for which it has no result")

@@ -16,11 +16,9 @@ from spirvane.grammar.lookup import spell
 from spirvane.grammar.operands import FunctionCall, Variable
 from spirvane.interpreter.scalar import atomics, collectives, computing, images, pointers
 from spirvane.interpreter.scalar.control import FunctionWriter, Halt, OutOfSteps, write_call
-from spirvane.interpreter.scalar.monitor import Monitor
-from spirvane.interpreter.scalar.writer import IN_BYTES, SMALL, Pointer, TypeSurvey, Writer
+from spirvane.interpreter.scalar.writer import IN_BYTES, SMALL, Pointer, Writer
 from spirvane.ir.code import NO_INSTRUCTION, Function, Instruction
-from spirvane.ir.module import Module
-from spirvane.semantics.specialization import MAX_SCALARS, Specialization
+from spirvane.semantics.specialization import MAX_SCALARS
 from spirvane.semantics.values import Scalar
 
 _FILE_NAME = "<shader>"
@@ -53,19 +51,11 @@ _WRITERS: dict[int, Callable[[Writer, Instruction], None]] = {
 class Program:
     """Before a run, put the memory of each resource in `namespace`, under `global_name` of its variable."""
 
-    def __init__(
-        self,
-        module: Module,
-        calls: CallGraph,
-        types: TypeSurvey,
-        entry: EntryPoint,
-        specialization: Specialization,
-        monitor: Monitor,
-    ) -> None:
+    def __init__(self, writer: Writer, calls: CallGraph, entry: EntryPoint) -> None:
         for mode in _OTHER_ARITHMETIC:
             if entry.has_mode(mode):
                 raise Unsupported(f"running with the execution mode {spell(kind.EXECUTION_MODE, mode)}")
-        self.writer = writer = Writer(module, types, specialization, monitor)
+        self.writer, module = writer, writer.module
         self.namespace = writer.namespace
         self.namespace.update(Halt=Halt, OutOfSteps=OutOfSteps)
         self.cells: list[Scalar] = []  # What each invocation's variables start as.

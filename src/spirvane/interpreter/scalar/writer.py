@@ -23,9 +23,12 @@ from spirvane.interpreter.scalar.monitor import Monitor
 from spirvane.ir.code import NO_INSTRUCTION, Instruction
 from spirvane.ir.module import Module
 from spirvane.ir.types import Type
+from spirvane.semantics.expressions import NON_NEGATIVE
+from spirvane.semantics.operations import operation_key
 from spirvane.semantics.specialization import Specialization
 from spirvane.semantics.values import Scalar, Undefined, is_modelled
 
+NEGATIVE_REMAINDER = "with a divisor of zero, or with a negative operand on a device that lacks maintenance8"
 SMALL = 16  # The most scalars that are kept in variables of their own.
 IN_BYTES = (
     StorageClass.UNIFORM, StorageClass.STORAGE_BUFFER, StorageClass.PUSH_CONSTANT, StorageClass.WORKGROUP,
@@ -69,6 +72,7 @@ class Writer:
         self.specialization = specialization
         self.monitor = monitor
         self.has_shared_blocks = types.has_shared_blocks
+        self.lacks_maintenance8 = False
         self.lines: list[str] = []
         self.sites: list[Instruction] = []  # The instruction that each line came from.
         self.site = NO_INSTRUCTION
@@ -115,6 +119,12 @@ class Writer:
         name = f"k{len(self.namespace)}"
         self.namespace[name] = value
         return name
+
+    def key_of(self, instruction: Instruction) -> int:
+        """Its row in the table of semantics."""
+        if self.lacks_maintenance8 and instruction.opcode in (op.S_REM, op.S_MOD):
+            return NON_NEGATIVE + instruction.opcode
+        return operation_key(self.module, instruction)
 
     def undefined(self, cause: str) -> Undefined:
         return Undefined(cause, self.site)
