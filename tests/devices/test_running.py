@@ -87,13 +87,17 @@ def levels(*shape, axes=2):
         ("samplerCubeShadow it", "texture(it, abs(at))"),
         ("samplerBuffer it", "texelFetch(it, int(gl_FragCoord.x) * 100)"),
         ("sampler2D it[3]", "texture(it[1], at.xy) - texture(it[2], at.xy)"),
-        ("sampler2D it[2][2]", "texture(it[1][0], at.xy) - texture(it[0][1], at.xy)"),
         ("sampler2D it[40]", "texture(it[15], at.xy)"),
     ],
 )
 def test_kinds_of_image(device, declaration, color):
     drawn = check(painter(f"layout(binding = 0) uniform {declaration};", color), device, 6e-2)
     assert len(np.unique(drawn.outputs[0])) > 1
+
+
+def test_an_array_of_arrays_of_images_in_wgsl():
+    color = "texture(it[1][0], at.xy) - texture(it[0][1], at.xy)"
+    check(painter("layout(binding = 0) uniform sampler2D it[2][2];", color), "webgpu", 6e-2)
 
 
 @BOTH
@@ -187,6 +191,7 @@ def test_push_constants_in_spirv_on_wgpu():
 @pytest.mark.parametrize(
     ("device", "declarations", "color", "given", "message"),
     [
+        ("vulkan", "uniform sampler2D it[2][2];", "texture(it[1][0], at.xy)", {}, "Vulkan does not allow"),
         ("vulkan", "uniform sampler2DMS it;", "texelFetch(it, ivec2(0), 1)", {}, "multisampled"),
         ("vulkan", "layout(input_attachment_index = 0) uniform subpassInput it;", "subpassLoad(it)", {}, "subpass"),
         ("vulkan", "layout(rgb10_a2) uniform image2D it;", "imageLoad(it, ivec2(0))", {}, "packed"),

@@ -7,7 +7,8 @@ import threading
 from functools import cache, partial
 from typing import Any
 
-from spirvane.devices.drivers import run_job
+from spirvane.devices.description import DeviceInfo
+from spirvane.devices.drivers import device_info, run_job
 from spirvane.devices.isolation import Isolated
 from spirvane.devices.job import DeviceError, Job, Outputs
 from spirvane.devices.running import DeviceRun, Translate
@@ -31,6 +32,10 @@ class Device:
         self._translates = kind == "webgpu"
         self._child = Isolated(_SECONDS, _MEGABYTES)
         self._turn = threading.Lock()
+
+    def info(self) -> DeviceInfo:
+        with self._turn:
+            return self._child.call(device_info, self._api, self._wanted)
 
     def run(
         self, source: bytes | LoadedModule, inputs: Inputs, translate: Translate = to_wgsl, **options: Any

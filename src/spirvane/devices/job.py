@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from spirvane.errors import SpirvError
+from spirvane.errors import SpirvError, Unsupported
+from spirvane.workload.slots import describe_slot
 
 Slot = tuple[int, ...]  # (descriptor set, binding), and then the index of any element of an array but the first.
 Array = NDArray[Any]  # Of float32, int32 or uint32. The last axis has four channels.
@@ -21,6 +22,11 @@ class DeviceMissing(SpirvError):
 
 class DeviceError(SpirvError):
     """The driver refused or failed the job."""
+
+
+def lacking(what: str, device: str, why: str) -> Unsupported:
+    """A refusal, and no fault of the driver."""
+    return Unsupported(f"running on a device that has no {what}", f"{device}; {why}")
 
 
 class Format(NamedTuple):
@@ -117,6 +123,12 @@ class Texture:
         """Of the image behind the view."""
         return self.view[:2] if self.view[0].isdecimal() else "2d"
 
+    def in_halves(self) -> Texture | None:
+        """For a device that cannot filter floats of 32 bits. None if a texel would change."""
+        with np.errstate(over="ignore"):
+            is_exact = all(np.array_equal(level.astype(np.float16), level) for level in self.levels)
+        return replace(self, stored_as=FORMATS["Rgba16f"]) if is_exact and self.stored_as is None else None
+
 
 def extent_of(texels: Array) -> tuple[int, int, int]:
     """Width, height, and layers or depth."""
@@ -148,6 +160,12 @@ class Job:
     gives_depth: bool = False  # Whether the depths of the fragments are wanted. They too start as zeros.
     counts: Mapping[Slot, int] = field(default_factory=dict)  # Of arrays. The first element stands in for absent ones.
     layout: Mapping[Slot, Mapping[str, Any]] = field(default_factory=dict)  # GPUBindGroupLayoutEntry, where known.
+    open_arrays: frozenset[Slot] = frozenset()  # Those that have no length. Their counts are of the elements given.
+    # What the shaders take of a device's limits.
+    workgroup_size: tuple[int, int, int] = (1, 1, 1)
+    shared_bytes: int = 0
+    varyings: int = 0  # Locations.
+    features: frozenset[str] = frozenset()  # That the WGSL requires.
 
     def groups(self) -> list[list[Slot]]:
         """The bindings of each descriptor set from 0 on."""
@@ -163,6 +181,27 @@ class Job:
         constants = [(spec_id, value.tobytes()) for spec_id, value in shader.constants.items()]
         shapes = [(slot, _shape(resource), self.layout.get(slot)) for slot, resource in self.resources.items()]
         return shader.code, shader.entry_point, len(self.push_constants), repr((constants, shapes, self.counts))
+
+    def filtered(self) -> dict[Slot, Texture]:
+        """The textures that a sampler may blend the floats of."""
+        loose = [each for each in self.resources.values() if isinstance(each, Sampler)]
+        return {
+            slot: each
+            for slot, each in self.resources.items()
+            if isinstance(each, Texture) and each.texels.dtype.kind == "f"
+            if not each.storage_access and each.view != "buffer" and each.format != DEPTH_FORMAT
+            if any("linear" in (way.filter, way.mipmap) for way in ([each.sampler] if each.sampler else loose))
+        }
+
+    def with_halves(self, slots: Iterable[Slot], feature: str, device: str) -> Job:
+        """Raises Unsupported, which names the feature, unless 16 bits hold every texel of those textures."""
+        resources = dict(self.resources)
+        for slot in slots:
+            texture = resources[slot]
+            if not isinstance(texture, Texture) or (halves := texture.in_halves()) is None:
+                raise lacking(feature, device, f"needed to filter {describe_slot(slot)}, which float16 cannot hold")
+            resources[slot] = halves
+        return replace(self, resources=resources)
 
     def blank_depths(self) -> Texture:
         return Texture(np.zeros((1, self.size[1], self.size[0], 4), np.float32), stored_as=DEPTH_FORMAT)

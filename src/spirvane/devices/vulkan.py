@@ -1,28 +1,87 @@
-"""Run a job on a Vulkan driver. The modules must be valid: a driver may end the process on others."""
+"""Run a job on a Vulkan driver, once it is sure that the device has all that the job needs."""
 
 from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import vulkan as vk
 
-from spirvane.devices.job import KEPT_PIPELINES, Buffer, DeviceError, Job, Outputs, Sampler, Slot, widest_format
-from spirvane.devices.vulkan_objects import LAYOUT, Context, Handle, HostBuffer, Image, Objects, TexelBuffer
+from spirvane.devices.description import DeviceInfo, pick
+from spirvane.devices.job import (
+    KEPT_PIPELINES,
+    Buffer,
+    DeviceError,
+    Job,
+    Outputs,
+    Sampler,
+    Slot,
+    Texture,
+    lacking,
+    widest_format,
+)
+from spirvane.devices.limits import array_lengths, check_limits
+from spirvane.devices.needs import choose, needs_of
+from spirvane.devices.vulkan_objects import LAYOUT, Context, HostBuffer, Image, Objects, TexelBuffer
+from spirvane.devices.vulkan_physical import Handle, physical_devices
+from spirvane.workload.slots import describe_slot
 
-Pipelines = dict[object, tuple[Handle, Objects]]  # Each with what it was made from. The newest is last.
+_KEPT_CONTEXTS = 4  # A driver takes long to make one, and allows few.
+_IMAGE_USES = ("SAMPLED_IMAGE", "STORAGE_IMAGE")
+
+
+def list_devices() -> list[DeviceInfo]:
+    return [physical.info for physical in physical_devices()]
 
 
 class VulkanDevice:
     def __init__(self, wanted: str = "") -> None:
-        self._context = Context(wanted)
-        self.name = self._context.name
-        self._pipelines: Pipelines = {}
+        found = physical_devices()
+        self._physical = found[pick([each.name for each in found], wanted, "Vulkan 1.2 device")]
+        self.info = self._physical.info
+        self._contexts: dict[frozenset[str], Context] = {}  # The one that was used last comes last.
 
     def run(self, job: Job) -> Outputs:
+        ways = choose(needs_of(job), self._physical.offers, self.info.name)
+        check_limits(job, self.info)
+        job = replace(self._in_known_formats(job), counts=array_lengths(job, self.info))
         try:
-            with Objects(self._context) as objects:
-                return _Run(objects, job).finish(self._pipelines)
+            with Objects(self._context(frozenset(ways))) as objects:
+                return _Run(objects, job).finish()
         except vk.VkError as error:
             raise DeviceError(f"the driver returned {type(error).__name__}") from None
+
+    def _context(self, ways: frozenset[str]) -> Context:
+        if ways not in self._contexts and len(self._contexts) == _KEPT_CONTEXTS:
+            self._contexts.pop(next(iter(self._contexts))).close()
+        context = self._contexts.pop(ways) if ways in self._contexts else Context(self._physical, ways)
+        self._contexts[ways] = context
+        return context
+
+    def _in_known_formats(self, job: Job) -> Job:
+        """Raises Unsupported if the device cannot use a format as the job does."""
+        for place, texture, use in _format_uses(job):
+            if not self._supports(texture, use):
+                raise lacking(f"{use} in {texture.format.vulkan}", self.info.name, f"needed for {place}")
+        use = "SAMPLED_IMAGE_FILTER_LINEAR"
+        unfilterable = [slot for slot, texture in job.filtered().items() if not self._supports(texture, use)]
+        return job.with_halves(unfilterable, f"{use} for floats of 32 bits", self.info.name)
+
+    def _supports(self, texture: Texture, use: str) -> bool:
+        features = self._physical.format_features(texture.format.vulkan, texture.view == "buffer")
+        return bool(features & getattr(vk, f"VK_FORMAT_FEATURE_{use}_BIT"))
+
+
+def _format_uses(job: Job) -> Iterator[tuple[str, Texture, str]]:
+    for slot, resource in job.resources.items():
+        if isinstance(resource, Texture):
+            uses = ("UNIFORM_TEXEL_BUFFER", "STORAGE_TEXEL_BUFFER") if resource.view == "buffer" else _IMAGE_USES
+            yield describe_slot(slot), resource, uses[bool(resource.storage_access)]
+    if "fragment" in job.shaders:
+        yield from ((f"location {at}", blank, "COLOR_ATTACHMENT") for at, blank in job.blank_targets().items())
+    if job.gives_depth:
+        yield "the depths", job.blank_depths(), "DEPTH_STENCIL_ATTACHMENT"
 
 
 class _Run:
@@ -37,9 +96,9 @@ class _Run:
         self._targets: dict[int, Image] = {}
         self._depths: list[Image] = []  # At most one.
 
-    def finish(self, pipelines: Pipelines) -> Outputs:
+    def finish(self) -> Outputs:
         if "compute" in self._job.shaders:
-            self._dispatch(pipelines)
+            self._dispatch()
         else:
             self._draw()
         self._objects.barrier()
@@ -56,8 +115,8 @@ class _Run:
     def _attachments(self) -> list[Image]:
         return [*self._targets.values(), *self._depths]
 
-    def _dispatch(self, pipelines: Pipelines) -> None:
-        key = self._job.pipeline_key()
+    def _dispatch(self) -> None:
+        key, pipelines = self._job.pipeline_key(), self._objects.context.pipelines
         if key in pipelines:
             self._bind_resources(vk.VK_PIPELINE_BIND_POINT_COMPUTE)
             pipelines[key] = pipelines.pop(key)

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from contextlib import ExitStack
-from typing import Any
 
 import vulkan as vk
 
-from spirvane.devices.job import DEPTH_FORMAT, Array, DeviceMissing, Sampler, Texture, extent_of
+from spirvane.devices.job import DEPTH_FORMAT, Array, Sampler, Texture, extent_of
+from spirvane.devices.vulkan_physical import Handle, Physical
 
-Handle = Any
 _HOST_MEMORY = vk.VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | vk.VK_MEMORY_PROPERTY_HOST_COHERENT_BIT
 _BUFFER_USAGE = (
     vk.VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT
@@ -25,38 +24,18 @@ LAYOUT = vk.VK_IMAGE_LAYOUT_GENERAL  # It suits every use, so an image changes l
 
 
 class Context:
-    """The first Vulkan 1.2 device whose name contains `wanted`, with all its core features on."""
+    """A logical device, with only these of the physical one's offers turned on."""
 
-    def __init__(self, wanted: str) -> None:
-        application = vk.VkApplicationInfo(pApplicationName="spirvane", apiVersion=vk.VK_MAKE_VERSION(1, 3, 0))
-        try:
-            instance = vk.vkCreateInstance(vk.VkInstanceCreateInfo(pApplicationInfo=application), None)
-            found = [(each, vk.vkGetPhysicalDeviceProperties(each)) for each in vk.vkEnumeratePhysicalDevices(instance)]
-        except vk.VkError:
-            found = []
-        usable = [pair for pair in found if wanted.lower() in pair[1].deviceName.lower() and _minor(pair[1]) >= 2]
-        if not usable:
-            names = ", ".join(properties.deviceName for _, properties in found) or "none; lavapipe needs no GPU"
-            raise DeviceMissing(f"no Vulkan 1.2 device{f' is called {wanted!r}' if wanted else ''} (found: {names})")
-        physical, properties = usable[0]
-        self.name = f"{properties.deviceName}, driver {properties.driverVersion:#x}"
-        self.memory = vk.vkGetPhysicalDeviceMemoryProperties(physical)
-        needed = vk.VK_QUEUE_GRAPHICS_BIT | vk.VK_QUEUE_COMPUTE_BIT
-        families = [family.queueFlags & needed for family in vk.vkGetPhysicalDeviceQueueFamilyProperties(physical)]
-        self.family = families.index(max(families))
+    def __init__(self, physical: Physical, ways: frozenset[str]) -> None:
+        self.physical = physical
+        self.device = physical.create_device(ways)
+        self.queue = vk.vkGetDeviceQueue(self.device, physical.family, 0)
+        self.pipelines: dict[object, tuple[Handle, Objects]] = {}  # With what each was made from. The newest is last.
 
-        chain = [vk.VkPhysicalDeviceVulkan13Features()] if _minor(properties) >= 3 else [None]
-        for link in (vk.VkPhysicalDeviceVulkan12Features, vk.VkPhysicalDeviceVulkan11Features):
-            chain.append(link(pNext=chain[-1]))
-        features = vk.VkPhysicalDeviceFeatures2(pNext=chain[-1])
-        vk.vkGetPhysicalDeviceFeatures2(physical, vk.ffi.addressof(features))
-        queues = [vk.VkDeviceQueueCreateInfo(queueFamilyIndex=self.family, pQueuePriorities=[1.0])]
-        self.device = vk.vkCreateDevice(physical, vk.VkDeviceCreateInfo(pNext=features, pQueueCreateInfos=queues), None)
-        self.queue = vk.vkGetDeviceQueue(self.device, self.family, 0)
-
-
-def _minor(properties: Handle) -> int:
-    return int(vk.VK_VERSION_MINOR(properties.apiVersion))
+    def close(self) -> None:
+        for _, parts in self.pipelines.values():
+            parts.close()
+        vk.vkDestroyDevice(self.device, None)
 
 
 def _constant(family: str, name: str) -> int:
@@ -74,7 +53,7 @@ class Objects(ExitStack):
         self._samplers: dict[Sampler, Handle] = {}  # A device has few, and an array of them may be long.
 
     def begin(self) -> Handle:
-        pool = self.create("CommandPool", queueFamilyIndex=self.context.family)
+        pool = self.create("CommandPool", queueFamilyIndex=self.context.physical.family)
         wanted = vk.VkCommandBufferAllocateInfo(commandPool=pool, commandBufferCount=1)
         self.commands = vk.vkAllocateCommandBuffers(self.device, wanted)[0]
         vk.vkBeginCommandBuffer(self.commands, vk.VkCommandBufferBeginInfo())
@@ -107,7 +86,7 @@ class Objects(ExitStack):
 
     def allocate(self, what: str, handle: Handle, properties: int) -> Handle:
         needs = getattr(vk, f"vkGet{what}MemoryRequirements")(self.device, handle)
-        types = self.context.memory.memoryTypes
+        types = self.context.physical.memory.memoryTypes
         suitable = [
             at for at in range(32) if needs.memoryTypeBits >> at & 1 and not properties & ~types[at].propertyFlags
         ]

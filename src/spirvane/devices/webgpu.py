@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import wgpu
 
+from spirvane.devices.description import DeviceInfo, distinct, pick
 from spirvane.devices.job import (
     DEPTH_FORMAT,
     KEPT_PIPELINES,
     Array,
     Buffer,
     DeviceError,
-    DeviceMissing,
     Job,
     Outputs,
     Resource,
@@ -44,14 +44,29 @@ _COPY_DEPTHS = """
 }"""
 
 
+@cache
+def _adapters() -> list[tuple[DeviceInfo, Any]]:
+    adapters = wgpu.gpu.enumerate_adapters_sync()
+    names = distinct(f"{each.info['device']} via {each.info['backend_type']}" for each in adapters)
+    return [(_described(name, adapter), adapter) for name, adapter in zip(names, adapters, strict=True)]
+
+
+def _described(name: str, adapter: Any) -> DeviceInfo:
+    """wgpu does not say how large subgroups are, and WGSL has no way to ask for a behaviour of floats."""
+    info, version = adapter.info, wgpu.__version__
+    kind = info["adapter_type"].lower().removesuffix("gpu").replace("unknown", "other")
+    driver = " ".join(filter(None, (info["vendor"], info["description"], f"under wgpu {version}")))
+    return DeviceInfo("webgpu", name, kind, version, driver, (), {}, (*sorted(adapter.features),), {**adapter.limits})
+
+
+def list_devices() -> list[DeviceInfo]:
+    return [info for info, _ in _adapters()]
+
+
 class WebGpuDevice:
     def __init__(self, wanted: str = "") -> None:
-        """The first adapter whose name contains `wanted`."""
-        adapters = [each for each in wgpu.gpu.enumerate_adapters_sync() if wanted.lower() in each.summary.lower()]
-        if not adapters:
-            raise DeviceMissing(f"wgpu finds no adapter{f' called {wanted!r}' if wanted else ''}; install a driver")
-        self.name = f"wgpu {wgpu.__version__}, {adapters[0].summary}"
-        self._device = adapters[0].request_device_sync(required_features=sorted(_FEATURES & adapters[0].features))
+        self.info, adapter = _adapters()[pick([info.name for info in list_devices()], wanted, "adapter for wgpu")]
+        self._device = adapter.request_device_sync(required_features=sorted(_FEATURES & adapter.features))
         self._pipelines: dict[object, Any] = {}  # The newest is last.
 
     def compile(self, code: bytes | str) -> Any:

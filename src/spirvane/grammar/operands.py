@@ -58,6 +58,12 @@ class AtomicIAdd:
     VALUE: Final = 3
 
 
+class AtomicLoad:
+    POINTER: Final = 0
+    MEMORY: Final = 1
+    SEMANTICS: Final = 2
+
+
 class AtomicStore:
     POINTER: Final = 0
     MEMORY: Final = 1
@@ -601,6 +607,12 @@ class GroupNonUniformBallotBitCount:
     EXECUTION: Final = 0
     OPERATION: Final = 1
     VALUE: Final = 2
+
+
+class GroupNonUniformBroadcast:
+    EXECUTION: Final = 0
+    VALUE: Final = 1
+    INVOCATION_ID: Final = 2
 
 
 class GroupNonUniformElect:
