@@ -6,20 +6,13 @@ import pytest
 import spirvane
 from spirvane.devices import bindings, isolation
 from spirvane.wgsl.lowerings.bindings import KINDS
-from support import devices
 from support.running import compute, glsl
 
 BOTH = pytest.mark.parametrize("device", ["vulkan", "webgpu"])
 PORTS = "layout(location = 0) in vec4 at; layout(location = 0) out vec4 color;"
 
 
-@pytest.fixture(autouse=True)
-def lavapipe(monkeypatch):
-    for name, value in devices.environment().items():
-        monkeypatch.setenv(name, value)
-
-
-@pytest.mark.parametrize("device", ["vulkan", "webgpu", "naga:llvmpipe"])
+@pytest.mark.parametrize("device", ["vulkan", "webgpu", "naga:via vulkan"])
 def test_one_child_serves_every_call(device, monkeypatch):
     binary = compute("data[0] *= data[1];")
     assert spirvane.run(binary, buffers={(0, 0): np.int32([3, 4])}, device=device).buffers[0, 0].tolist() == [12, 4]
@@ -40,6 +33,8 @@ def test_a_result_has_the_inputs_that_were_made_up():
     [
         ({"device": "metal"}, "one of vulkan"),
         ({"device": 1}, "one of vulkan"),
+        ({"device": "vulkan", "allow": ["x"]}, "only the device webgpu"),
+        ({"fragment": b""}, "need a device"),
         ({"device": "vulkan", "strict": True}, "for the interpreter"),
         ({"device": "vulkan", "step_limit": 5}, "for the interpreter"),
     ],
@@ -170,13 +165,6 @@ def test_a_border_and_an_array_of_samplers_on_vulkan():
         spirvane.run(binary, seed=0, samplers=samplers, device="webgpu")
 
 
-def test_only_wgsl_runs_as_a_vertex_shader():
-    binary = glsl("layout(location = 0) in vec4 at; void main() { gl_Position = at * gl_VertexIndex; }", "vert")
-    assert check(binary, "webgpu", 0.0, vertices=300).outputs["Position"].shape == (300, 4)
-    with pytest.raises(spirvane.Unsupported, match="vertex shader"):
-        spirvane.run(binary, seed=0, device="vulkan")
-
-
 @BOTH
 def test_a_depth_that_early_tests_ignore_is_not_given(device):
     text = spirvane.disassemble(glsl("void main() { gl_FragDepth = 0.25; }", "frag"))
@@ -205,6 +193,7 @@ def test_push_constants_in_spirv_on_wgpu():
         ),
         ("webgpu", "uniform sampler1D it;", "texture(it, at.x)", {"images": {(0, 0): levels(4, axes=1)}}, "1D image"),
         ("naga", "uniform texture2D it[2];", "texelFetch(it[1], ivec2(0), 0)", {}, "array of descriptors"),
+        ("naga", "uniform sampler it; layout(location = 1) out vec2 more;", "more = at.xy, 0, 0", {}, "four channels"),
         ("naga", "uniform textureBuffer it;", "texelFetch(it, 0)", {}, "texel buffer"),
         (
             "vulkan",

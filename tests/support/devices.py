@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import tempfile
 from functools import cache
 from pathlib import Path
 
@@ -11,30 +12,57 @@ from spirvane.devices.isolation import Isolated
 from spirvane.devices.job import DeviceError
 from support import peers
 
+_LIBRARIES = os.environ.get("LD_LIBRARY_PATH", "")
 
-def environment():
-    """The variables that lead a process to lavapipe."""
-    drivers_folder = peers.need("share/vulkan/icd.d")
-    return {"VK_DRIVER_FILES": str(next(drivers_folder.glob("lvp_*.json"))), "LD_LIBRARY_PATH": str(peers.need("lib"))}
+
+def environment(is_validated=False):
+    """The variables that lead a process to lavapipe, or to the driver whose manifest SPIRVANE_TEST_DRIVER names."""
+    driver = os.environ.get("SPIRVANE_TEST_DRIVER") or next(peers.need("share/vulkan/icd.d").glob("lvp_*.json"))
+    libraries = [peers.need("lib"), *[peers.need("layers/lib") for _ in range(is_validated)], _LIBRARIES]
+    variables = {"VK_DRIVER_FILES": str(driver), "LD_LIBRARY_PATH": os.pathsep.join(map(str, filter(None, libraries)))}
+    if is_validated:
+        variables |= {
+            "VK_LAYER_PATH": str(peers.need("layers/share/vulkan/explicit_layer.d")),
+            "VK_INSTANCE_LAYERS": "VK_LAYER_KHRONOS_validation",
+            "VK_KHRONOS_VALIDATION_LOG_FILENAME": _layer_log().name,
+            "VK_KHRONOS_VALIDATION_REPORT_FLAGS": "error,warn",
+            "VK_KHRONOS_VALIDATION_VALIDATE_SYNC": "true",
+            "VK_KHRONOS_VALIDATION_ENABLE_MESSAGE_LIMIT": "false",
+            "VK_KHRONOS_VALIDATION_CHECK_SHADERS_CACHING": "false",
+        }
+    return variables
 
 
 @cache
-def _child():
-    return Isolated(120, 4096, environment())
+def _layer_log():
+    return tempfile.NamedTemporaryFile()
+
+
+def layer_messages():
+    """Since the last call. Each process writes where it left off, which leaves zeros before that."""
+    log = Path(_layer_log().name)
+    text = log.read_text(errors="replace").replace("\0", "")
+    log.write_text("")
+    return text
+
+
+@cache
+def _child(is_validated):
+    return Isolated(120, 4096, environment(is_validated))
 
 
 def on_vulkan(job):
-    return _child().call(drivers.run_job, "vulkan", "", job)
+    return _child("VK_INSTANCE_LAYERS" in os.environ).call(drivers.run_job, "vulkan", "", job)
 
 
 def on_webgpu(job):
-    return _child().call(drivers.run_job, "webgpu", "", job)
+    return _child("VK_INSTANCE_LAYERS" in os.environ).call(drivers.run_job, "webgpu", "", job)
 
 
 def naga_complaint(wgsl):
     """'' if naga accepts it."""
     try:
-        _child().call(drivers.compile_on_wgpu, wgsl)
+        _child(False).call(drivers.compile_on_wgpu, wgsl)
     except DeviceError as error:
         return str(error)
     return ""

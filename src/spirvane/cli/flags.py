@@ -45,6 +45,18 @@ def whole(text: str) -> int:
     return int(text)
 
 
+def add_array_sizes(parser: argparse.ArgumentParser) -> None:
+    text = "the length of an unbounded array of resources, by its name or SET.BINDING; may be repeated"
+    parser.add_argument("--array-size", type=_size, action="append", default=[], metavar="NAME=N", help=text)
+
+
+def _size(text: str) -> tuple[str, int]:
+    name, _, size = text.rpartition("=")
+    if not (name and size.isdecimal()):
+        raise argparse.ArgumentTypeError(f"expected NAME=N, such as textures=16, found {text!r}")
+    return name, int(size)
+
+
 def add_inputs(parser: argparse.ArgumentParser) -> None:
     """For a command that handles each of many files on its own."""
     parser.add_argument("inputs", nargs="*", metavar="INPUT", help="files or folders; - or nothing for standard input")

@@ -27,6 +27,7 @@ COMMANDS = {
     "opt": ("optimize", "Optimize modules"),
     "wgsl": ("wgsl", "Translate modules to WGSL"),
     "run": ("run", "Run a shader on the CPU or on a device, and report what it leaves undefined"),
+    "devices": ("devices", "List the Vulkan and WebGPU devices that shaders can run on"),
     "equiv": ("equiv", "Test on generated inputs that two modules do the same"),
     "prove": ("prove", "Prove that two modules do the same for every input, or find one on which they differ"),
     "reflect": ("reflect", "Show entry points, descriptors and block layouts"),

@@ -18,12 +18,13 @@ from spirvane.cli.streams import GuardedStreams, progress_console
 from spirvane.errors import UsageError
 from spirvane.files import write_file
 from spirvane.formats.source import read_source
+from spirvane.interpreter.loading import LoadedModule
 from spirvane.interpreter.runner import STEP_LIMIT, Runner
 from spirvane.reflection.model import Descriptor
 from spirvane.workload.budget import MEMORY_LIMIT
 from spirvane.workload.display import result_text
 from spirvane.workload.encoding import npy_bytes, png_bytes
-from spirvane.workload.inputs import inputs_json
+from spirvane.workload.inputs import Inputs, inputs_json
 from spirvane.workload.naming import find_named
 from spirvane.workload.results import RunResult, result_json
 from spirvane.workload.slots import as_bytes
@@ -38,7 +39,12 @@ def new_parser() -> argparse.ArgumentParser:
     parser.add_argument("--random-inputs", dest="seed", type=flags.whole, metavar="SEED", help=text)
     add_given(parser, STEP_LIMIT)
     text = "run on a driver: vulkan, webgpu (as WGSL) or naga (as SPIR-V on wgpu), each with an optional :NAME"
-    parser.add_argument("--device", metavar="API[:NAME]", help=text)
+    parser.add_argument("--device", metavar="API[:NAME]", help=f"{text} from `spirvane devices`")
+    text = "on a device: draw triangles with INPUT as the vertex shader and this as the fragment shader"
+    parser.add_argument("--fragment", metavar="FILE", help=text)
+    text = "on webgpu: accept the difference from Vulkan that a refusal names; may be repeated"
+    parser.add_argument("--allow", action="append", default=[], metavar="CODE", help=text)
+    flags.add_array_sizes(parser)
     text = "write all results as .json, or one as .png, .npy or raw bytes, and print none; may be repeated"
     parser.add_argument("-o", "--output", action="append", default=[], metavar="[NAME=]FILE", help=text)
     parser.add_argument("--save-inputs", metavar="FILE", help="write the inputs of this run as one JSON file")
@@ -53,22 +59,30 @@ def main(arguments: list[str]) -> int:
     options = parser.parse_args(arguments)
     if options.device and (options.step_limit or options.subgroup_size):
         parser.error("--step-limit and --subgroup-size are for the interpreter; a device has its own")
+    if not options.device and options.fragment:
+        parser.error("--fragment needs --device, since the interpreter runs one stage at a time")
+    if (options.allow or options.array_size) and (options.device or "").partition(":")[0] != "webgpu":
+        parser.error("--allow and --array-size are for --device webgpu, which translates")
 
     inputs, source = given_inputs(options, options.memory_limit), read_source(options.input)
+    second = read_source(options.fragment) if options.fragment else None
     outputs = [Output(_split(output)[1], f"-o {output}", (options.input,)) for output in options.output]
     if options.save_inputs:
         outputs.append(Output(options.save_inputs, "--save-inputs", (options.inputs,) if options.inputs else ()))
     claim(outputs)
+    fragment = None
+    if second:
+        with second as binary:
+            fragment = LoadedModule(binary, second.names)
     with source as binary:
-        runner = Runner(binary, inputs, source.names, options.memory_limit)
-        inputs = runner.complete(inputs)
+        loaded = LoadedModule(binary, source.names)
         if options.device:
-            from spirvane.devices.device import open_device
-
-            result = open_device(options.device).run(binary, inputs)
+            result = _on_device(options, loaded, fragment, inputs)
         else:
+            runner = Runner(loaded, inputs, memory_limit=options.memory_limit)
             with ExitStack() as stack:
                 result = runner.run(inputs, options.step_limit or STEP_LIMIT, _ProgressBar(stack).update)
+        inputs = result.inputs or inputs
         source.locate(result.undefined)
         files = [_file(result, output) for output in options.output] or [("-", result_text(result, not options.full))]
     for path, content in files + ([(options.save_inputs, inputs_json(inputs))] if options.save_inputs else []):
@@ -97,6 +111,18 @@ class _ProgressBar:
             self._show = partial(bar.update, bar.add_task("", total=total))
         if self._show is not None:
             self._show(completed=done)
+
+
+def _on_device(
+    options: argparse.Namespace, loaded: LoadedModule, fragment: LoadedModule | None, inputs: Inputs
+) -> RunResult:
+    from spirvane.devices.device import open_device
+
+    translation = {"allow": options.allow, "array_sizes": dict(options.array_size)}
+    given = {name: value for name, value in translation.items() if value}
+    return open_device(options.device).run(
+        loaded, inputs, fragment=fragment, memory_limit=options.memory_limit, **given
+    )
 
 
 def _split(output: str) -> list[str]:

@@ -97,8 +97,7 @@ def new_parser() -> argparse.ArgumentParser:
     add("--binding-map", metavar="FILE", help="put resources where such a file says")
     text = "the texel format of storage images that state none"
     add("--storage-format", choices=CHOICES["storage_format"], metavar="FORMAT", help=text)
-    text = "the length of an unbounded array of resources, by its name or SET.BINDING; may be repeated"
-    add("--array-size", type=_size, action="append", default=[], metavar="NAME=N", help=text)
+    flags.add_array_sizes(parser)
     text = "accept the difference from Vulkan that a refusal names; may be repeated"
     add("--allow", action="append", default=[], choices=CHOICES["allow"], metavar="CODE", help=text)
     add("--verify", action="store_true", help="run the WGSL on wgpu and the module on the CPU, and fail if they differ")
@@ -115,13 +114,6 @@ def _slot(text: str) -> tuple[int, int]:
     if not (group.isdecimal() and binding.isdecimal()):
         raise argparse.ArgumentTypeError(f"expected GROUP:BINDING, such as 0:7, found {text!r}")
     return int(group), int(binding)
-
-
-def _size(text: str) -> tuple[str, int]:
-    name, _, size = text.rpartition("=")
-    if not (name and size.isdecimal()):
-        raise argparse.ArgumentTypeError(f"expected NAME=N, such as textures=16, found {text!r}")
-    return name, int(size)
 
 
 def _bindings_json(outputs: dict[str, WgslOutput], is_single: bool) -> str:

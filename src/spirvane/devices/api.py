@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from spirvane.arguments import as_binary
@@ -18,6 +19,9 @@ def run(
     inputs: Inputs | None = None,
     *,
     device: str | None = None,
+    fragment: bytes | None = None,
+    allow: Iterable[str] = (),
+    array_sizes: Mapping[str, int] | None = None,
     strict: bool = False,
     step_limit: int = STEP_LIMIT,
     memory_limit: int = MEMORY_LIMIT,
@@ -32,16 +36,21 @@ def run(
 
     With `device`, a driver runs it instead: "vulkan", "webgpu" (as WGSL) or "naga" (as SPIR-V on wgpu), each with an
     optional ":NAME" of an adapter. The driver lives in a child process, which serves later calls too.
+    With `fragment` too, the binary is a vertex shader, and the device draws triangles with the two.
+    `allow` and `array_sizes` are those of `to_wgsl`, for "webgpu".
     """
     binary, inputs = as_binary(binary), merge_inputs(inputs, given)
-    runner = Runner(binary, inputs, memory_limit=memory_limit)
+    options: dict[str, Any] = {name: it for name, it in (("allow", allow), ("array_sizes", array_sizes)) if it}
     if device is not None:
         from spirvane.devices.device import open_device
 
         if strict or step_limit != STEP_LIMIT:
             raise UsageError("strict and step_limit are for the interpreter; a device reports nothing undefined")
-        return open_device(device).run(binary, runner.complete(inputs))
-    result = runner.run(inputs, step_limit)
+        second = None if fragment is None else as_binary(fragment)
+        return open_device(device).run(binary, inputs, fragment=second, memory_limit=memory_limit, **options)
+    if options or fragment is not None:
+        raise UsageError("fragment, allow and array_sizes need a device")
+    result = Runner(binary, inputs, memory_limit=memory_limit).run(inputs, step_limit)
     if strict and result.undefined:
         raise UndefinedBehavior(result.undefined)
     return result

@@ -8,13 +8,14 @@ from functools import cache, partial
 from typing import Any
 
 from spirvane.devices.description import DeviceInfo
-from spirvane.devices.drivers import device_info, run_job
+from spirvane.devices.drivers import device_info, list_devices, run_job
 from spirvane.devices.isolation import Isolated
 from spirvane.devices.job import DeviceError, Job, Outputs
 from spirvane.devices.running import DeviceRun, Translate
 from spirvane.errors import UsageError
 from spirvane.interpreter.loading import LoadedModule
 from spirvane.wgsl.api import to_wgsl
+from spirvane.workload.budget import MEMORY_LIMIT
 from spirvane.workload.inputs import Inputs
 from spirvane.workload.results import RunResult
 
@@ -37,11 +38,24 @@ class Device:
         with self._turn:
             return self._child.call(device_info, self._api, self._wanted)
 
+    def all_of_its_api(self) -> list[DeviceInfo]:
+        with self._turn:
+            return self._child.call(list_devices, self._api)
+
     def run(
-        self, source: bytes | LoadedModule, inputs: Inputs, translate: Translate = to_wgsl, **options: Any
+        self,
+        source: bytes | LoadedModule,
+        inputs: Inputs,
+        translate: Translate = to_wgsl,
+        fragment: bytes | LoadedModule | None = None,
+        memory_limit: int = MEMORY_LIMIT,
+        **options: Any,
     ) -> RunResult:
         """`options` are for the translation, if there is one."""
-        prepared = DeviceRun(source, inputs, self._api, partial(translate, **options) if self._translates else None)
+        if options and not self._translates:
+            raise UsageError(f"only the device webgpu, which translates, takes {' and '.join(options)}")
+        translation = partial(translate, **options) if self._translates else None
+        prepared = DeviceRun(source, inputs, self._api, translation, fragment, memory_limit)
         return prepared.result(self._submit(prepared.job))
 
     def _submit(self, job: Job) -> Outputs:

@@ -100,6 +100,11 @@ class Sampler:
     mipmap: str = "nearest"  # Or linear.
     compare: str = ""  # One of WebGPU's functions, such as less-equal, makes it a comparison sampler.
 
+    @property
+    def blends(self) -> bool:
+        """Whether it mixes texels, rather than picking one or comparing them."""
+        return not self.compare and "linear" in (self.filter, self.mipmap)
+
 
 @dataclass(frozen=True)
 class Texture:
@@ -136,6 +141,7 @@ def extent_of(texels: Array) -> tuple[int, int, int]:
 
 
 Resource = Buffer | Sampler | Texture
+VERTEX_STORES = "vertex-writable-storage"  # A feature of wgpu.
 KEPT_PIPELINES = 16  # By each device, so that a kernel that is called again is not compiled again.
 
 
@@ -147,7 +153,10 @@ def _shape(resource: Resource) -> object:
 
 @dataclass(frozen=True)
 class Job:
-    """`shaders` has "compute", or "vertex" and "fragment". A draw is a list of triangles, with no culling."""
+    """`shaders` has "compute", or "vertex" and "fragment" for a list of triangles with no culling.
+
+    With "vertex" alone, each vertex is a point that leaves nothing but what the shader writes to resources.
+    """
 
     shaders: Mapping[str, Shader]
     resources: Mapping[Slot, Resource] = field(default_factory=dict)
@@ -158,6 +167,7 @@ class Job:
     attributes: Mapping[int, Array] = field(default_factory=dict)  # By location: (vertices, 4).
     targets: Mapping[int, str] = field(default_factory=lambda: {0: "float32"})  # By location. They start as zeros.
     gives_depth: bool = False  # Whether the depths of the fragments are wanted. They too start as zeros.
+    clips_depth: bool = False  # Whether triangles may reach beyond the near and far planes.
     counts: Mapping[Slot, int] = field(default_factory=dict)  # Of arrays. The first element stands in for absent ones.
     layout: Mapping[Slot, Mapping[str, Any]] = field(default_factory=dict)  # GPUBindGroupLayoutEntry, where known.
     open_arrays: frozenset[Slot] = frozenset()  # Those that have no length. Their counts are of the elements given.
@@ -165,7 +175,7 @@ class Job:
     workgroup_size: tuple[int, int, int] = (1, 1, 1)
     shared_bytes: int = 0
     varyings: int = 0  # Locations.
-    features: frozenset[str] = frozenset()  # That the WGSL requires.
+    features: frozenset[str] = frozenset()  # Of WebGPU or wgpu, that it cannot do without.
 
     def groups(self) -> list[list[Slot]]:
         """The bindings of each descriptor set from 0 on."""
@@ -190,7 +200,7 @@ class Job:
             for slot, each in self.resources.items()
             if isinstance(each, Texture) and each.texels.dtype.kind == "f"
             if not each.storage_access and each.view != "buffer" and each.format != DEPTH_FORMAT
-            if any("linear" in (way.filter, way.mipmap) for way in ([each.sampler] if each.sampler else loose))
+            if any(way.blends for way in ([each.sampler] if each.sampler else loose))
         }
 
     def with_halves(self, slots: Iterable[Slot], feature: str, device: str) -> Job:

@@ -87,7 +87,7 @@ def needs_of(job: Job) -> Iterator[Need]:
         yield _need("queue that draws", "a draw")
     if "fragment" in job.shaders:
         yield Need(("maintenance4",), "an output that is wider than its input", True)
-    if job.gives_depth:
+    if job.gives_depth and not job.clips_depth:
         yield _need("depthClamp", "a depth that is written")
     for resource in job.resources.values():
         sampler = resource.sampler if isinstance(resource, Texture) else resource

@@ -19,7 +19,7 @@ from spirvane.workload.results import RunResult
 from spirvane.workload.slots import as_bytes, describe, slots_given
 
 _STORAGE_ACCESS = {"read": "read-only", "write": "write-only"}
-_MOST_ELEMENTS = 1 << 12  # Of an array of descriptors. One of samplers that has no length gets as many.
+_MOST_ELEMENTS = 1 << 12  # Of an array of descriptors.
 
 
 def refusal(feature: str, place: str = "") -> Unsupported:
@@ -73,7 +73,10 @@ class Supply:
             if descriptor.is_buffer or descriptor.image:
                 slots = slots_given(longest, self.inputs.buffers if descriptor.is_buffer else self.inputs.images)
             else:
-                slots = [descriptor.slot(index) for index in range(longest.count or _MOST_ELEMENTS)]
+                # Without a length, it ends with one that is not given, to stand in for all later ones.
+                given = (slot[2] for slot in self.inputs.samplers if slot[2:] and slot[:2] == first)
+                count = longest.count or min(2 + max(given, default=0), _MOST_ELEMENTS)
+                slots = [descriptor.slot(index) for index in range(count)]
             supplied |= {slot: self._declared(descriptor, slot) for slot in slots}
             counts[first] = longest.count or len(slots)
         return supplied, {slot: count for slot, count in counts.items() if count > 1}

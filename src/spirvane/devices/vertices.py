@@ -1,4 +1,6 @@
-"""Run a translated vertex shader as a compute shader, since WebGPU has no way to read a vertex's outputs.
+"""The rows of a vertex shader's inputs and outputs.
+
+A translated one runs as a compute shader, since WebGPU has no way to read a vertex's outputs:
 
     @vertex fn main(@location(0) at: vec2f) -> Outputs    =>    fn main(at: vec2f) -> Outputs
 
@@ -14,8 +16,8 @@ from dataclasses import replace
 import numpy as np
 
 from spirvane.devices.job import Array, Buffer, Job, Shader, Slot
-from spirvane.devices.supply import Supplied
-from spirvane.reflection.model import EntryPointInfo
+from spirvane.devices.supply import Supplied, refusal
+from spirvane.reflection.model import EntryPointInfo, StageVariable
 from spirvane.workload.inputs import Inputs, vertex_count
 from spirvane.workload.packing import port_types
 from spirvane.workload.results import RunResult
@@ -52,24 +54,42 @@ def as_dispatch(job: Job, entry: EntryPointInfo, inputs: Inputs) -> tuple[Job, S
             {" ".join(stores)}
         }}"""
 
-    def keep(result: RunResult, data: bytes) -> None:
-        words = np.frombuffer(data, np.uint32).reshape(rows.shape)
-        for port, (scalar, lanes) in port_types(entry.outputs).items():
-            if port in places:
-                values = words[:, places[port]].view(_WORDS[scalar.kind][1])
-                output = np.ma.MaskedArray(
-                    np.zeros((count, 4 if isinstance(port, int) else lanes), scalar.dtype()), True
-                )
-                output[:, : values.shape[1]] = values
-                result.outputs[port] = output
-
     dispatch = replace(
         job,
         shaders={"compute": Shader(code, "spv_vertices")},
         workgroups=(-(-count // _WORKGROUP_SIZE), 1, 1),
+        workgroup_size=(_WORKGROUP_SIZE, 1, 1),
         layout={at: {**each, "visibility": _COMPUTE_STAGE} for at, each in job.layout.items()},
     )
-    return dispatch, slot, Supplied(Buffer(rows.tobytes()), keep)
+    return dispatch, slot, output_rows(rows, entry, places)
+
+
+def output_rows(rows: Array, entry: EntryPointInfo, places: Mapping[Port, slice]) -> Supplied:
+    """The buffer that starts as these words, and in which a vertex leaves each port at its place in its row."""
+
+    def keep(result: RunResult, data: bytes) -> None:
+        words = np.frombuffer(data, np.uint32).reshape(rows.shape)
+        for port, (scalar, lanes) in port_types(entry.outputs).items():
+            if port in places:
+                values = words[:, places[port]].view(scalar.dtype() if scalar.size == 8 else _WORDS[scalar.kind][1])
+                shape = len(rows), 4 if isinstance(port, int) else lanes
+                result.outputs[port] = output = np.ma.MaskedArray(np.zeros(shape, scalar.dtype()), True)
+                output[:, : values.shape[1]] = values
+
+    return Supplied(Buffer(rows.tobytes()), keep)
+
+
+def attribute_rows(variables: list[StageVariable], tables: Mapping[Port, Array], count: int) -> dict[int, Array]:
+    """For a draw. Every input that is declared needs them, even if it is not used."""
+    attributes = {}
+    for port, (scalar, _) in port_types(variables).items():
+        if isinstance(port, int):
+            if scalar.size == 8:
+                raise refusal("a vertex input of 64 bits", f"location {port}")
+            attributes[port] = rows = np.zeros((count, 4), _WORDS[scalar.kind][1])
+            if port in tables and tables[port].dtype == scalar.dtype():
+                rows[:, : tables[port].shape[1]] = tables[port][:, :4]
+    return attributes
 
 
 def _lanes(of_type: str) -> int:

@@ -181,18 +181,20 @@ class _Run:
         ]
         viewport = vk.VkViewport(width=job.size[0], height=job.size[1], maxDepth=1.0)
         blending = [vk.VkPipelineColorBlendAttachmentState(colorWriteMask=0xF) for _ in self._locations()]
-        stages = [self._stage("vertex"), self._stage("fragment")]
+        stages, is_drawn = [self._stage(stage) for stage in job.shaders], "fragment" in job.shaders
         info = vk.VkGraphicsPipelineCreateInfo(
             pStages=stages,
             pVertexInputState=vk.VkPipelineVertexInputStateCreateInfo(
                 pVertexBindingDescriptions=streams or None, pVertexAttributeDescriptions=attributes or None
             ),
             pInputAssemblyState=vk.VkPipelineInputAssemblyStateCreateInfo(
-                topology=vk.VK_PRIMITIVE_TOPOLOGY_TRIANGLE_LIST
+                topology=vk.VK_PRIMITIVE_TOPOLOGY_TRIANGLE_LIST if is_drawn else vk.VK_PRIMITIVE_TOPOLOGY_POINT_LIST
             ),
             pViewportState=vk.VkPipelineViewportStateCreateInfo(pViewports=[viewport], pScissors=[area]),
             pRasterizationState=vk.VkPipelineRasterizationStateCreateInfo(
-                depthClampEnable=job.gives_depth, lineWidth=1.0
+                depthClampEnable=job.gives_depth and not job.clips_depth,
+                rasterizerDiscardEnable=not is_drawn,
+                lineWidth=1.0,
             ),
             pDepthStencilState=vk.VkPipelineDepthStencilStateCreateInfo(
                 depthTestEnable=True, depthWriteEnable=True, depthCompareOp=vk.VK_COMPARE_OP_ALWAYS
@@ -259,8 +261,11 @@ class _Run:
         """The type of a binding, the field that writes it, and what to write for each element."""
         kind, field, first = self._descriptor(slot)
         later = [(*slot, index) for index in range(1, self._job.counts.get(slot, 1))]
-        infos = [self._descriptor(each)[2] if each in self._job.resources else first for each in later]
-        return getattr(vk, f"VK_DESCRIPTOR_TYPE_{kind}"), field, [first, *infos]
+        infos = [first]
+        for each in later:
+            stand_in = infos[-1] if kind == "SAMPLER" else first
+            infos.append(self._descriptor(each)[2] if each in self._job.resources else stand_in)
+        return getattr(vk, f"VK_DESCRIPTOR_TYPE_{kind}"), field, infos
 
     def _descriptor(self, slot: Slot) -> tuple[str, str, Handle]:
         objects, resource = self._objects, self._job.resources[slot]

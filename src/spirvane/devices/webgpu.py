@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cache, cached_property
-from typing import Any
+from typing import Any, cast
 
 import wgpu
 
@@ -13,6 +14,7 @@ from spirvane.devices.description import DeviceInfo, distinct, pick
 from spirvane.devices.job import (
     DEPTH_FORMAT,
     KEPT_PIPELINES,
+    VERTEX_STORES,
     Array,
     Buffer,
     DeviceError,
@@ -24,13 +26,19 @@ from spirvane.devices.job import (
     Slot,
     Texture,
     extent_of,
+    lacking,
     widest_format,
 )
+from spirvane.devices.limits import check_limits
 
 _FEATURES = {
     "shader-f16", "subgroups", "subgroup", "float32-filterable", "clip-distances", "dual-source-blending",
     "primitive-index", "immediates", "texture-adapter-specific-format-features", "texture-format16bit-norm",
+    VERTEX_STORES,
 }  # fmt: skip
+_FILTERS = "float32-filterable"
+# How wgpu says that a device lacks one of its features or downlevel flags.
+_LACK = re.compile(r"(?:Features|Downlevel flags) .*?\b([A-Z][A-Z0-9_]{4,})\b.* are required but not")
 _SAMPLE_TYPES = {"f": "float", "i": "sint", "u": "uint"}
 _DEPTH_STATE = {"format": DEPTH_FORMAT.webgpu, "depth_write_enabled": True, "depth_compare": "always"}
 _UNUSED_TARGET = "r8unorm"
@@ -76,17 +84,39 @@ class WebGpuDevice:
             raise DeviceError(str(error).strip()) from None
 
     def run(self, job: Job) -> Outputs:
+        offered = self._device.features | ({"subgroups"} if "subgroup" in self._device.features else set())
+        if missing := sorted(job.features & _FEATURES - offered):
+            raise lacking(", and no ".join(missing), self.info.name, "needed by the shader")
+        check_limits(job, replace(self.info, limits=self._device.limits))
+        job = replace(job, layout={slot: job.layout.get(slot) or _layout_entry(slot, job) for slot in job.resources})
         try:
-            return self._run(job)
+            return self._run(job if _FILTERS in offered else self._without_wide_filters(job))
         except wgpu.GPUError as error:
+            if lack := _LACK.search(str(error)):
+                raise lacking(
+                    lack[1].lower().replace("_", "-"), self.info.name, "needed by wgpu for this run"
+                ) from None
             raise DeviceError(str(error).strip()) from None
+
+    def _without_wide_filters(self, job: Job) -> Job:
+        """Textures of floats go in 16 bits if a sampler may blend them, and are otherwise bound as unfilterable."""
+        filtered = job.filtered()
+        layout = dict(job.layout)
+        for slot, entry in job.layout.items():
+            if slot not in filtered and entry.get("texture", {}).get("sampleType") == "float":
+                layout[slot] = {**entry, "texture": {**entry["texture"], "sampleType": "unfilterable-float"}}
+            elif not filtered and entry.get("sampler", {}).get("type") == "filtering":
+                is_blending = cast(Sampler, job.resources[slot]).blends
+                layout[slot] = entry if is_blending else {**entry, "sampler": {"type": "non-filtering"}}
+        filterable = [slot for slot in filtered if layout[slot]["texture"]["sampleType"] == "float"]
+        return replace(job.with_halves(filterable, _FILTERS, self.info.name), layout=layout)
 
     def _run(self, job: Job) -> Outputs:
         device = self._device
         objects = {slot: self._create(resource) for slot, resource in job.resources.items()}
         layouts, groups = [], []
         for group in job.groups():
-            entries = [_snake_case(job.layout.get(slot) or _layout_entry(slot, job)) for slot in group]
+            entries = [_snake_case(job.layout[slot]) for slot in group]
             layouts.append(device.create_bind_group_layout(entries=entries))
             entries = [
                 {"binding": slot[1], "resource": _bindable(job.resources[slot], objects[slot])} for slot in group
@@ -122,7 +152,7 @@ class WebGpuDevice:
 
     def _draw(self, job: Job, encoder: Any, layout: Any, groups: list[Any]) -> Outputs:
         """There is always a depth attachment, since a pass needs some attachment. Gaps get targets that stay blank."""
-        blanks, size = job.blank_targets(), (*job.size, 1)
+        blanks, size, is_drawn = job.blank_targets(), (*job.size, 1), "fragment" in job.shaders
         formats = [
             {"format": blanks[at].format.webgpu} if at in blanks else {"format": _UNUSED_TARGET, "write_mask": 0}
             for at in range(1 + max(blanks, default=-1))
@@ -143,7 +173,8 @@ class WebGpuDevice:
         pipeline = self._device.create_render_pipeline(
             layout=layout,
             vertex={**self._stage(job.shaders["vertex"]), "buffers": streams},
-            fragment={**self._stage(job.shaders["fragment"]), "targets": formats},
+            fragment={**self._stage(job.shaders["fragment"]), "targets": formats} if is_drawn else None,
+            primitive={"topology": "triangle-list" if is_drawn else "point-list"},
             depth_stencil=_DEPTH_STATE,
         )
         commands = _bound(_begin(encoder, targets, depths.create_view()), pipeline, groups, job.push_constants)
@@ -276,5 +307,6 @@ def _layout_entry(slot: Slot, job: Job) -> dict[str, Any]:
     else:
         sample_type = "depth" if resource.format == DEPTH_FORMAT else _SAMPLE_TYPES[resource.texels.dtype.kind]
         details = {"texture": {"sampleType": sample_type, "viewDimension": resource.view}}
-    stages = [stage.upper() for stage in job.shaders if not (is_writable and stage == "vertex")]
+    is_hidden = is_writable and VERTEX_STORES not in job.features
+    stages = [stage.upper() for stage in job.shaders if not (is_hidden and stage == "vertex")]
     return {"binding": slot[1], "visibility": "|".join(stages), **details}

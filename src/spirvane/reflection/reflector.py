@@ -132,6 +132,10 @@ class Reflector:
             entry.name, entry.stage, size, inputs, outputs, descriptors, pushed, constants, flag, size_ids
         )
 
+    def type_of(self, variable: int) -> DataType:
+        """Of all that a module-scope variable holds."""
+        return self._data_type(stored_type(self._module, self._module.definition(variable)))
+
     def _mentioned(self, entry: EntryPoint) -> list[int]:
         function = self._module.function(entry.function_id)
         return [each.result_id for each in variables_used(self._module, self._calls, function)]
