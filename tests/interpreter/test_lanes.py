@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import spirvane
+from spirvane.cli.run import main as run_command
 from spirvane.interpreter.lanes import engine
 from spirvane.interpreter.lanes.arrays import ARRAYS
 from spirvane.interpreter.runner import Runner
@@ -16,7 +17,7 @@ from support.programs.generating import generate
 from support.running import codes, compute, glsl
 
 GROUPS, SIZE = 12, 8
-HEAD = """layout(binding = 1) buffer More { int count, flag; float total; uint8_t bytes[96]; }; shared int near[8];
+HEAD = """layout(binding = 1) buffer More { int count, flag; uint8_t bytes[96]; }; shared int near[8];
     layout(binding = 2, r32i) uniform iimage2D image;"""
 
 
@@ -26,7 +27,7 @@ def narrow_slices(monkeypatch):
 
 
 def dispatch(body, declarations=""):
-    buffers = {(0, 0): np.arange(GROUPS * SIZE, dtype=np.int32), (0, 1): bytes(108)}
+    buffers = {(0, 0): np.arange(GROUPS * SIZE, dtype=np.int32), (0, 1): bytes(104)}
     inputs = spirvane.Inputs(workgroups=(GROUPS, 1, 1), subgroup_size=4, buffers=buffers, seed=0)
     return agreed(compute(f"int at = id % 8; {body}", HEAD + declarations, SIZE), inputs, 2000)
 
@@ -120,6 +121,40 @@ def test_a_function_near_a_tie_is_the_c_librarys(monkeypatch):
 def test_a_fused_product_is_rounded_once():
     left, right, addend = (np.array([each], np.float32) for each in (1 + 2.0**-12, 1 + 2.0**-12, 2.0**-70))
     assert ARRAYS.multiply_add(left, right, addend, 32) == np.float32(1 + 2.0**-11 + 2.0**-23)
+
+
+def test_a_choice_between_many_keeps_their_bits():
+    chance = np.random.default_rng(0)
+    condition, (one, other) = chance.random(2000) < 0.5, chance.integers(1 << 32, size=(2, 2000), dtype=np.uint32)
+    chosen = ARRAYS.select(condition, one.view(np.float32), other[:1].view(np.float32))
+    assert (chosen.view(np.uint32) == np.where(condition, one, other[0])).all()
+
+
+def test_the_lesser_of_two_zeros_is_the_scalar_engines():
+    source = """#extension GL_EXT_shader_atomic_float2 : enable
+        layout(local_size_x = 2) in; layout(binding = 0) buffer Data { float least; };
+        void main() { if (gl_LocalInvocationIndex == 1u) atomicMin(least, -0.0); if (gl_LocalInvocationIndex == 0u)
+            atomicMin(least, 0.0); }"""
+    result, _ = agreed(glsl(source), spirvane.Inputs(buffers={(0, 0): np.ones(1, np.float32)}))
+    assert result.buffers[0, 0].tobytes() == bytes(4)
+
+
+def test_device_addresses():
+    declarations = """layout(buffer_reference) buffer Node;
+        layout(buffer_reference, buffer_reference_align = 4) buffer Node { int numbers[8]; Node next; };
+        layout(binding = 3) buffer Start { Node first; };"""
+    result, in_lanes = dispatch("Node node = at > 3 ? first.next : first; data[id] = node.numbers[at];", declarations)
+    assert not result.undefined and in_lanes == GROUPS and result.buffers[0, 0].min() > 0
+
+
+@pytest.mark.parametrize("is_terminal", [False, True])
+def test_progress_is_shown_on_a_terminal_only(is_terminal, monkeypatch, capsys, tmp_path):
+    (tmp_path / "fill.spv").write_bytes(compute("data[id] = id;", size=SIZE))
+    monkeypatch.setattr("spirvane.cli.run._QUIET_SECONDS", 0)
+    monkeypatch.setattr("sys.stderr.isatty", lambda: is_terminal)
+    monkeypatch.setenv("TERM", "xterm")
+    assert run_command([str(tmp_path / "fill.spv"), "--random-inputs=0", "--workgroups=8,1,1"]) == 0
+    assert ("100%" in capsys.readouterr().err) == is_terminal
 
 
 def test_calls_that_would_grow_too_large_are_left_to_the_scalar_engine(monkeypatch):

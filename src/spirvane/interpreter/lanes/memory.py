@@ -20,6 +20,7 @@ from spirvane.interpreter.scalar.monitor import READ, WRITE, Finding
 from spirvane.ir.code import Instruction
 
 STRAY = np.ones(1, CAUSE)  # The first cause of every program: an index outside its array.
+_FINDING_BYTES = 300
 
 
 class Leaf(NamedTuple):
@@ -242,6 +243,7 @@ def note_undefined(
     lanes, numbers = machine.lanes.part(at), spread(take(causes, at), len(at))
 
     def note() -> None:
+        machine.run.monitor.budget.take(len(keys) * _FINDING_BYTES, "the record of undefined values")
         places = zip(*(axis.tolist() for axis in machine.places_of(lanes)), strict=True)
         for key, place, cause in zip(keys, places, numbers.tolist(), strict=True):
             stores[key] = Finding("undefined-output", site, "", place, machine.run.causes.all[cause])
