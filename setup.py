@@ -19,7 +19,7 @@ GROUPS = {
     "fuzzer": ["fuzzer"],
 }
 # Modules that stay interpreted, because they take long to compile and little time to run.
-COLD = {"optimizer/verification.py", "optimizer/legality.py", "optimizer/pipeline"}
+COLD = {"optimizer/verification.py", "optimizer/proving.py", "optimizer/legality.py", "optimizer/pipeline"}
 # Passes that no recipe for speed or size runs, and that look at little of a module.
 COLD |= {"optimizer/passes/legalize", "optimizer/passes/interface", "optimizer/passes/memory/robust_access.py"}
 COLD |= {"optimizer/passes/module/capabilities.py", "optimizer/passes/module/specialize.py"}

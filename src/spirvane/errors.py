@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from typing import Any
 
 from spirvane.terminal import printable, printable_lines
 
@@ -89,6 +90,15 @@ class InvalidModule(SpirvError):
 
     def report(self) -> str:
         return str(self)
+
+
+class ChangedByPass(InvalidModule):
+    """The optimizer's `verify` found a difference. `inputs` show it, and are what `run` takes."""
+
+    def __init__(self, step: str, difference: str, inputs: Any) -> None:
+        super().__init__([Diagnostic("changed-by-pass", f"{step} changed what the module does: {difference}")])
+        self.args = (step, difference, inputs)
+        self.inputs = inputs
 
 
 class Unsupported(SpirvError):

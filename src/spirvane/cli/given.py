@@ -48,10 +48,11 @@ def given_inputs(options: argparse.Namespace, memory_limit: int = MEMORY_LIMIT) 
     return replace(inputs, values=values, spec_constants={**inputs.spec_constants, **dict(options.spec)}, **changes)
 
 
-def difference_path(folder: str, text: str) -> str:
+def difference_path(folder: str, text: str, prefix: str = "") -> str:
     """Where its inputs go. An earlier difference may still be wanted, so a name is reused only for the same text."""
     os.makedirs(folder or os.curdir, exist_ok=True)
-    paths = (os.path.join(folder, f"difference{f'-{number}' * (number > 1)}.inputs.json") for number in count(1))
+    names = (f"{prefix}difference{f'-{number}' * (number > 1)}.inputs.json" for number in count(1))
+    paths = (os.path.join(folder, name) for name in names)
     return next(
         path
         for path in paths

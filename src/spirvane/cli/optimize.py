@@ -1,19 +1,22 @@
 """spirvane opt"""
 
 import argparse
+import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 
 from spirvane.cli import flags
 from spirvane.cli.batch import Batch, Task, about_inputs
 from spirvane.cli.streams import warner
-from spirvane.errors import UsageError
+from spirvane.errors import ChangedByPass, Diagnostic, UsageError
 from spirvane.files import write_file
 from spirvane.formats.binary.reader import read_stream
 from spirvane.formats.source import Source, read_source
 from spirvane.grammar import op
 from spirvane.optimizer.api import optimize
-from spirvane.optimizer.plan import CONFIG_FLAG, SWITCHES, VALIDATOR_SWITCHES, Plan, takes_next_word
+from spirvane.optimizer.plan import CONFIG_FLAG, PROVE, SWITCHES, VALIDATOR_SWITCHES, Plan, takes_next_word
 from spirvane.optimizer.recipes import RECIPES
 from spirvane.optimizer.table import PASSES
 
@@ -71,6 +74,9 @@ def new_parser(for_help: bool = True) -> argparse.ArgumentParser:
     )
     for flag, summary in SWITCHES.items():
         parser.add_argument(flag, action="store_true", help=summary[0].lower() + summary[1:])
+    text = "prove the result for all inputs, or name the first pass that is refuted and save the inputs"
+    parser.add_argument(f"--verify={PROVE}", action="store_true", help=text)
+    parser.add_argument("--proof-timeout", metavar="SECONDS", help=f"for --verify={PROVE} (default 10)")
     for flag in VALIDATOR_SWITCHES:
         parser.add_argument(flag, action="store_true", help="as for `spirvane val`")
     group = parser.add_argument_group("recipes and passes, applied in the order given")
@@ -86,7 +92,7 @@ def new_parser(for_help: bool = True) -> argparse.ArgumentParser:
 
 def _optimize_file(passes: list[str], target_env: str | None, stats: bool, task: Task) -> None:
     source = read_source(task.path, target_env)
-    with source as binary:
+    with source as binary, _saving_inputs(passes, task.output):
         words = passes if target_env is None else [f"--target-env={target_env}", *passes]
         result = optimize(binary, words, warn=warner(source.name))
     _write(task, source, result, stats)
@@ -98,11 +104,29 @@ def _optimize_pipeline(batch: Batch, passes: list[str], target_env: str | None, 
 
     sources = [read_source(task.path, target_env) for task in batch.tasks]
     passes = passes if target_env is None else [f"--target-env={target_env}", *passes]
-    with about_inputs(sources) as binaries:
-        results = optimize_pipeline(binaries, passes, entry_points=options.entry_point)
+    with about_inputs(sources) as binaries, _saving_inputs(passes, batch.tasks[0].output):
+        results = optimize_pipeline(binaries, passes, entry_points=options.entry_point, warn=warner("spirvane"))
     for task, source, result in zip(batch.tasks, sources, results, strict=True):
         _write(task, source, result, options.stats)
     return batch.summarize(0, "optimized")
+
+
+@contextmanager
+def _saving_inputs(passes: list[str], output: str) -> Iterator[None]:
+    """Those with which the prover refutes a pass go beside the output that is not written."""
+    try:
+        yield
+    except ChangedByPass as error:
+        if Plan(passes).settings.get("verify") == PROVE:
+            from spirvane.cli.given import difference_path
+            from spirvane.workload.inputs import inputs_json
+
+            folder, name = os.path.split(output)
+            text, stem = inputs_json(error.inputs), os.path.splitext(name)[0]
+            path = difference_path(folder, text, "" if output == "-" else f"{stem}.")
+            write_file(path, text)
+            error.diagnostics[0].notes.append(Diagnostic("", f"the inputs that show it are in {path}"))
+        raise
 
 
 def _write(task: Task, source: Source, result: bytes, stats: bool) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import sys
 import warnings
 from collections.abc import Callable, Iterable
@@ -17,7 +18,7 @@ from spirvane.ir.module import DEFAULT_MAX_BOUND, Module
 from spirvane.optimizer.driver import Driver, time_table
 from spirvane.optimizer.legality import require_legal
 from spirvane.optimizer.options import DEFAULT_PEELING_THRESHOLD, Options
-from spirvane.optimizer.plan import Plan
+from spirvane.optimizer.plan import PROVE, Plan
 from spirvane.optimizer.steps import Step
 from spirvane.validator.api import loaded, validate
 from spirvane.validator.options import WILL_BE_LEGALIZED
@@ -29,14 +30,15 @@ def optimize(
     *,
     target_env: str = DEFAULT_ENVIRONMENT,
     warn: Callable[[str], object] = warnings.warn,
-    **options: bool | int,
+    **options: bool | float | str,
 ) -> bytes:
     """Apply passes to a module, in the order given, and return the result.
 
     Each of `passes` is one of spirv-opt's flags, such as "-O" or "--scalar-replacement=8", or a function
     that edits a Module. `options` are the other flags of `spirvane opt`, with underscores:
     `preserve_bindings=True`, `max_id_bound=100_000`, `scalar_block_layout=True`. `warn` is told what is left
-    unoptimized because the module holds something that the built-in grammar lacks.
+    unoptimized because the module holds something that the built-in grammar lacks, and what `verify="prove"`
+    could not settle.
 
     Raises InvalidModule if the input is invalid, a function leaves it so, or `verify` finds a difference,
     Unsupported if "--legalize-hlsl" cannot make it legal, and UsageError for a wrong flag.
@@ -65,10 +67,15 @@ def _run(
     validate_after_all: bool = False,
     print_all: bool = False,
     time_report: bool = False,
-    verify: bool = False,
+    verify: bool | str = False,
+    proof_timeout: float | None = None,
     **rules: Any,
 ) -> bytes:
     """`rules` are for the validator."""
+    if isinstance(verify, str) and verify != PROVE:
+        raise UsageError(f"write --verify or --verify={PROVE}, found {verify!r}")
+    if proof_timeout is not None and (verify != PROVE or not 0 < proof_timeout < math.inf):
+        raise UsageError(f"--proof-timeout is for --verify={PROVE}, and must be above 0")
     options = Options(rules["target_env"], preserve_bindings, preserve_interface, preserve_spec_constants, fast_math)
     options.loop_peeling_threshold = loop_peeling_threshold
     with loaded(binary, skip_validation, True, **rules) as module:
@@ -85,7 +92,7 @@ def _run(
         if time_report:
             driver.timings = {}
         if verify:
-            _run_verified(driver, plan, binary)
+            _run_verified(driver, plan, binary, verify == PROVE, proof_timeout, warn)
         else:
             driver.run(plan)
         if print_all:
@@ -98,10 +105,13 @@ def _run(
         return result
 
 
-def _run_verified(driver: Driver, plan: Plan, binary: bytes) -> None:
-    from spirvane.optimizer.verification import Verifier  # It loads the interpreter and NumPy.
+def _run_verified(
+    driver: Driver, plan: Plan, binary: bytes, by_proof: bool, seconds: float | None, warn: Callable[[str], object]
+) -> None:
+    from spirvane.optimizer.proving import ProvingVerifier  # These load the interpreter and NumPy.
+    from spirvane.optimizer.verification import Verifier
 
-    verifier = Verifier(driver, binary)
+    verifier = ProvingVerifier(driver, binary, seconds, warn) if by_proof else Verifier(driver, binary)
     driver.after_change.append(verifier.record)
     driver.run(plan)
     verifier.check()

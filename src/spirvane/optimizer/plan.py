@@ -14,6 +14,7 @@ from spirvane.optimizer.table import PASS_OF_FLAG
 from spirvane.validator import options as validator_options
 
 CONFIG_FLAG: Final = "-Oconfig"
+PROVE: Final = "prove"  # The value that --verify may have.
 
 # Each is also a keyword of `optimize`, with underscores.
 SWITCHES: Final = {
@@ -60,6 +61,10 @@ class Plan:
             self.settings[word.removeprefix("--").replace("-", "_")] = True
         elif flag == "--target-env":
             self.settings["target_env"] = text
+        elif flag == "--verify":
+            self.settings["verify"] = text
+        elif flag == "--proof-timeout":
+            self.settings["proof_timeout"] = parse_value(flag, float, text)
         elif flag == "--max-id-bound":
             self.settings["max_id_bound"] = parse_value(flag, whole_number, text)
         elif flag == "--loop-peeling-threshold":
@@ -75,7 +80,7 @@ class Plan:
 def takes_next_word(flag: str) -> bool:
     row = PASS_OF_FLAG.get(flag)
     if row is None:
-        return flag in ("--target-env", "--max-id-bound", "--loop-peeling-threshold")
+        return flag in ("--target-env", "--max-id-bound", "--loop-peeling-threshold", "--proof-timeout")
     return row.value is not None and row.value.default is None
 
 

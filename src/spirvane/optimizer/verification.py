@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Final, final
+from typing import Final
 
-from spirvane.errors import Diagnostic, InvalidModule, Unsupported
+from spirvane.errors import ChangedByPass, Unsupported
 from spirvane.interpreter.api import equiv
 from spirvane.optimizer.driver import Driver
 from spirvane.optimizer.passes.simplify.floats import states_liberties
@@ -13,7 +13,6 @@ from spirvane.optimizer.steps import Step
 _FAST_MATH_TOLERANCE: Final = 1e-3  # Regrouped float arithmetic rounds differently.
 
 
-@final
 class Verifier:
     """A pass that changes the interface on purpose is not compared. The stretches before and after it are."""
 
@@ -40,8 +39,7 @@ class Verifier:
                 difference = equiv(self._start, binary, outcome.inputs, runs=1, tolerance=self._tolerance).difference
                 # Implied: the last `binary is` known to differ on these inputs.
                 if difference is not None or binary is self._since[-1][1]:
-                    message = f"{name} changed what the module does: {difference or outcome.difference}"
-                    raise InvalidModule([Diagnostic("changed-by-pass", message)])
+                    raise ChangedByPass(name, str(difference or outcome.difference), outcome.inputs)
         if outcome.untested:
             place = ", ".join([f"entry point {name!r}" for name in outcome.untested])
             advice = "compare the modules with `spirvane equiv --inputs`"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import pairwise
@@ -18,7 +19,7 @@ from spirvane.optimizer.api import optimize
 from spirvane.optimizer.pipeline.blocks import drop_members, idle_members
 from spirvane.optimizer.pipeline.outputs import demand_of, trim_outputs
 from spirvane.optimizer.pipeline.sides import Side
-from spirvane.optimizer.plan import Plan
+from spirvane.optimizer.plan import PROVE, Plan
 from spirvane.reflection.matching import are_joined, in_order, mismatches
 from spirvane.reflection.model import EntryPointInfo
 from spirvane.reflection.reflector import Reflector
@@ -26,7 +27,7 @@ from spirvane.validator.api import loaded
 from spirvane.validator.options import WILL_BE_LEGALIZED
 
 _REMOVE_DEAD = "--eliminate-dead-code-aggressive"
-_ONLY_FOR_THE_USERS_PASSES = ("verify", "print_all", "time_report", WILL_BE_LEGALIZED)
+_ONLY_FOR_THE_USERS_PASSES = ("verify", "proof_timeout", "print_all", "time_report", WILL_BE_LEGALIZED)
 _MOST_ROUNDS = 8  # An output that is read back dies only after the outputs that were computed from it.
 
 
@@ -36,7 +37,8 @@ def optimize_pipeline(
     *,
     entry_points: Iterable[str] | None = None,
     target_env: str = DEFAULT_ENVIRONMENT,
-    **options: bool | int,
+    warn: Callable[[str], object] = warnings.warn,
+    **options: bool | float | str,
 ) -> list[bytes]:
     """Optimize each module as `optimize` does, and then remove what no later stage of the pipeline reads.
 
@@ -47,12 +49,13 @@ def optimize_pipeline(
     """
     names = None if entry_points is None else as_list(entry_points, str, "the entry points")
     passes = as_list(passes, object, "the passes")
-    # All warnings are about unknown things, and a module with those is refused below.
+    # But for a proof's, all warnings are about unknown things, and a module with those is refused below.
     settings = {"target_env": target_env, "warn": lambda message: None, **options, **Plan(passes).settings}
+    proving: dict[str, Any] = {"warn": warn} if settings.get("verify") == PROVE else {}
     modules = []
     for position, binary in enumerate(as_binaries(binaries, "the modules"), 1):
         with Source(f"input {position}", binary):
-            binary = optimize(binary, passes, **settings)
+            binary = optimize(binary, passes, **settings | proving)
         tidy = [_REMOVE_DEAD, *[flag for flag in passes if flag in ("-O", "-Os")][-1:]]
         modules.append(_Module(f"input {position}", binary, tidy, settings))
     found = [(module, entry) for module in modules for entry in module.entry_points()]
