@@ -124,7 +124,7 @@ def test_an_element_is_read_when_it_is_indexed():
     data[0], data[1] = data[1], data[0]
     data[2] = b.ivec2(first.y, first[data[2].x])
     data[3].yx = data[3] + 1
-    data[3].x += 10
+    data[3, 0] += 10
     array = np.int32([[1, 2], [3, 4], [0, 0], [5, 6]])
     Kernel(b.build())(1, data=array)
     assert array.tolist() == [[3, 4], [1, 2], [2, 1], [17, 6]]
@@ -149,7 +149,8 @@ def test_vectors_matrices_arrays_and_structs():
         chosen = b.select(x > 1, pair(key=x, rest=[7, 8, 9]), pair())
         square = b.transpose(matrix) @ matrix
         return [
-            *(matrix @ (1, x)), *(b.vec3(1) @ (2 * matrix - matrix)), square[1][b.i32(x) - 1], chosen.rest[b.u32(x)],
+            *(matrix @ (1, x)), *(b.vec3(1) @ (4 * matrix / 2 - matrix)), square[1, b.i32(x) - 1],
+            chosen.rest[b.u32(x)],
             b.vec3(1, 2, 3).zyx @ b.vec3(x), np.float32(2) * x, *b.select(b.vec2(0, 9) > x, 1.0, -x), x**-2,
         ]  # fmt: skip
 

@@ -1,6 +1,7 @@
 """Kernels take NumPy's arrays as they come."""
 
 import copy
+import os
 import pickle
 import runpy
 from pathlib import Path
@@ -163,11 +164,24 @@ def test_the_interpreter_compiles_once_for_each_specialization():
     assert compiled.call_count == 2
 
 
+@pytest.mark.parametrize("device", [None, "naga"])
+def test_a_break_in_a_switch_leaves_the_loop(device, monkeypatch):
+    for name, value in devices.environment().items() if device else []:
+        monkeypatch.setenv(name, value)
+    b = spirvane.Builder(lines=True)
+    total = b.buffer("total", b.i32)
+    with b.range(2), b.range(5) as step:
+        with b.switch(step), b.default(), b.switch(step), b.case(3):
+            b.break_()
+        total += 1
+    assert Kernel(b.build(), device=device).run(1, total=0)["total"] == 6
+
+
 @pytest.mark.parametrize("device", ["vulkan", "webgpu"])
 def test_a_device_compiles_once_for_each_specialization(device, monkeypatch):
     for name, value in devices.environment().items():
         monkeypatch.setenv(name, value)
-    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[1]), prepend=":")
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[1]), prepend=os.pathsep)
     monkeypatch.setenv("VK_SPIRVANE_COUNTING", "1")  # So that it gets a child of its own.
     child = open_device(device)._child
     child.call(drivers.device_name, device, "")

@@ -72,7 +72,7 @@ def test_a_wrong_value_is_named(values, message):
         ({"buffers": {(0, 0): bytes(48)}}, r'binding 1\) is missing.*32 bytes for each element of "lights"'),
         ({"buffers": {(0, 0): [1], (0, 1): bytes(16)}}, "must be bytes or a NumPy array, found list"),
         ({"buffers": {0: b""}}, r"not \(set, binding\)"),
-        ({"workgroups": (1, 1)}, "workgroups must be 3"),
+        ({"workgroups": (1, 1, 1, 1)}, "workgroups must be 3"),
         ({"subgroup_size": 3}, "power of two"),
         ({"buffer": {}}, "no input called 'buffer'.*buffers"),
         ({"spec_constants": {"size": 1}}, "no specialization constant called 'size'"),

@@ -123,7 +123,7 @@ class Builder(Images, Flow):
 
     def array(self, element: Type, length: int | Value | None = None) -> Type:
         """Without a length, it is a runtime array: a whole buffer, or its last member."""
-        types, element = self._types, self._part(element, "an array's element")
+        types, element = self._types, self._types.sized(element, "an array's element")
         count = 0 if length is None else self._length(length, "an array's length")
         if isinstance(count, Value):
             name = f"array<{element}, {self._code.module.annotations.name(count._id)}>"
@@ -134,20 +134,11 @@ class Builder(Images, Flow):
         """`b.struct("Particle", position=b.vec3, mass=b.f32)`"""
         if not members:
             raise UsageError("a struct needs members, as NAME=TYPE")
-        for at, (member, held) in enumerate(members.items(), 1):
-            if not (at == len(members) and isinstance(held, Type) and held.is_runtime_array):
-                self._part(held, f"the member {member}")
         return self._types.struct(as_name(name), self._members(members))
 
     def reference(self, of_type: Type) -> Type:
         """For a parameter of a function that is the caller's variable, and not a copy of its value."""
-        return self._types.pointer(self._part(of_type, "what is referred to"))
-
-    def _part(self, given: Type, role: str) -> Type:
-        held = self._types.own(given, role)
-        if not held.is_sized or held.scalar.kind not in (*SCALAR_KINDS, "array", "struct"):
-            raise UsageError(f"{role} must be data with a size, found {held}")
-        return held
+        return self._types.pointer(self._types.sized(of_type, "what is referred to"))
 
     # Instructions
 
@@ -208,7 +199,8 @@ class Builder(Images, Flow):
         while not self._binary:
             found = validate(write_module(code.module), target_env=code.env.name, **self._layout_options)
             if not found:
-                self._binary = write_module(code.module if self._keeps_lines else code.without_lines())
+                code.drop_lines(in_functions=not self._keeps_lines)
+                self._binary = write_module(code.module)
             elif not any(code.checking.supply(each.message) for each in found):
                 raise InvalidModule(found)
         return self._binary

@@ -144,13 +144,14 @@ class Code:
             self._locations[place] = Location(marker, NO_INSTRUCTION, NO_INSTRUCTION)
         return self._locations[place]
 
-    def without_lines(self) -> Module:
+    def drop_lines(self, in_functions: bool) -> None:
+        """Those of declarations always go, since naga cannot read them."""
         module = self.module
-        for instruction in module.instructions():
+        for instruction in module.instructions() if in_functions else module.globals.instructions():
             instruction.location = None
-        for instruction in module.markers.instructions() + [module.definition(file) for file in self._files.values()]:
-            module.erase(instruction)
-        return module
+        for file in self._files.values() if in_functions else []:
+            for instruction in [*module.users(file), module.definition(file)]:
+                module.erase(instruction)
 
     # Outside functions
 

@@ -39,7 +39,9 @@ class _Switch:
     selector: Type
     header: Block
     merge: Block
+    depth: int  # How many loops are around it.
     cases: dict[int, int] = field(default_factory=dict)
+    is_leaving: int = NO_ID  # A variable, for whether a case has asked to leave the innermost of those.
 
 
 @dataclass
@@ -137,7 +139,7 @@ class Flow:
         code, value = self._code, as_value(self._types, selector, "the selector")
         if not value.type.is_integral or value.type.lanes != 1:
             raise UsageError(f"the selector of a switch must be an integer, found {value.type}")
-        writer, switch = code.writer, _Switch(value.type, code.block, code.new_block())
+        writer, switch = code.writer, _Switch(value.type, code.block, code.new_block(), len(self._body.loops))
         writer.statement(op.SELECTION_MERGE, [switch.merge.id, 0])
         branch = writer.statement(op.SWITCH, [value._id, switch.merge.id])
         self._body.switches.append(switch)
@@ -148,6 +150,10 @@ class Flow:
             targets = [word for bits, label in switch.cases.items() for word in (*literal_words(declared, bits), label)]
             code.module.set_operands(branch, branch.operands + targets)
             code.block = self._body.switches.pop().merge
+            if switch.is_leaving:
+                with self.if_(Place(self._types.bool, switch.is_leaving)):
+                    self.break_()
+                self._body.choice = None
 
     @_construct
     def case(self, number: int, *others: int) -> Iterator[None]:
@@ -202,6 +208,7 @@ class Flow:
             operands = [spread(each, shared, role) for each in (chosen, otherwise)]
             tests = spread(test, shared.of(types.bool), "the condition")
             return Value(shared, self._code.add(op.SELECT, shared.id, [tests, *operands]))
+        types.sized(shared, role)
         first, result = Value(shared, coerce(chosen, shared, role)), local(shared, coerce(otherwise, shared, role))
         with self.if_(test):
             result.store(first)
@@ -282,7 +289,17 @@ class Flow:
 
     def break_(self) -> None:
         """Leave the innermost loop."""
-        self._code.writer.branch(self._innermost_loop("break_")[0])
+        code, types, switches = self._code, self._types, self._body.switches
+        writer, target = code.writer, self._innermost_loop("break_")[0]
+        if switches and switches[-1].depth == len(self._body.loops):
+            # SPIR-V allows a branch straight out of both, but naga takes it to leave only the switch.
+            switch = switches[-1]
+            if not switch.is_leaving:
+                with code.before(switch.header.body_end):
+                    switch.is_leaving = local(types.bool, types.zero(types.bool))._id
+            writer.store(switch.is_leaving, types.constant(True, types.bool))
+            target = switch.merge
+        writer.branch(target)
 
     def continue_(self) -> None:
         """Go on to the next round of the innermost loop."""

@@ -48,9 +48,9 @@ class Resources:
     def variable(self, of_type: object, initial: object = None, *, name: str | None = None) -> Place:
         """A local variable, which starts as `initial` or as zeros. `variable(value)` takes the value's type."""
         types = self._types
-        if not isinstance(of_type, Type) and initial is None:
+        if not isinstance(of_type, Type) and of_type is not None and initial is None:
             of_type, initial = shared_type(types, [of_type]), of_type
-        held = types.own(of_type, "the type of a variable")
+        held = types.sized(of_type, "the type of a variable")
         place = local(held, held()._id if initial is None else coerce(initial, held, "the initial value"))
         if name is not None:
             add_name(self._code.module, place._id, as_name(name))
@@ -58,12 +58,12 @@ class Resources:
 
     def private(self, name: str, of_type: Type) -> Place:
         """A variable that all the functions of one invocation share. It starts as zeros."""
-        held = self._types.own(of_type, f"the type of {name}")
+        held = self._types.sized(of_type, f"the type of {name}")
         return Place(held, self._variable(name, StorageClass.PRIVATE, held))
 
     def shared(self, name: str, of_type: Type) -> Place:
         """Workgroup memory. It is undefined until it is written."""
-        held = self._types.own(of_type, f"the type of {name}")
+        held = self._types.sized(of_type, f"the type of {name}")
         if not has_workgroups(self._code.model):
             raise UsageError("only a compute shader has shared memory")
         return Place(held, self._variable(name, StorageClass.WORKGROUP, held))
@@ -128,13 +128,19 @@ class Resources:
         last = self._code.module.type_of(block).element.count - 1
         return Value(types.u32, self._code.add(op.ARRAY_LENGTH, types.u32.id, [block, last]))
 
-    def _members(self, members: Mapping[str, object]) -> dict[str, Type]:
-        return {as_name(name): self._types.own(each, f"the member {name}") for name, each in members.items()}
+    def _members(self, members: Mapping[str, Type]) -> dict[str, Type]:
+        """Only the last may be a runtime array."""
+        for at, (name, held) in enumerate(members.items(), 1):
+            is_tail = at == len(members) and isinstance(held, Type) and held.is_runtime_array
+            (self._types.own if is_tail else self._types.sized)(held, f"the member {as_name(name)}")
+        return dict(members)
 
     def _block(
         self, name: str, of_type: Type, storage_class: int, layout: str, decorations: list[Decorated], fixed: str
     ) -> Place:
         types, held = self._types, self._types.own(of_type, f"the type of {name}")
+        if not held.is_data:
+            raise UsageError(f"{name} must hold data, found {held}")
         if layout not in _LAYOUTS:
             raise UsageError(f"a layout is one of {', '.join(_LAYOUTS)}; found {layout!r}")
         if not held.is_sized and storage_class != StorageClass.STORAGE_BUFFER:
@@ -162,7 +168,7 @@ class Resources:
         return self._port(name, of_type, StorageClass.OUTPUT, location, interpolation)
 
     def _port(self, name: str, of_type: Type, storage_class: int, location: int | None, interpolation: str) -> Place:
-        code, held = self._code, self._types.own(of_type, f"the type of {name}")
+        code, held = self._code, self._types.sized(of_type, f"the type of {name}")
         if has_workgroups(code.model):
             raise UsageError("a compute shader has no inputs or outputs; use buffer() and builtin()")
         if self._types.bool in held.scalars:

@@ -76,6 +76,10 @@ class Type:
         return self.kind == "array" and not self.count and not self.details
 
     @property
+    def is_data(self) -> bool:
+        return self.is_aggregate or self.scalar.kind in SCALAR_KINDS
+
+    @property
     def is_sized(self) -> bool:
         return not (self.members[-1][1] if self.members else self).is_runtime_array
 
@@ -118,7 +122,8 @@ def bits_of(number: Any, scalar: Type, role: str) -> int:
         least = -(1 << scalar.width - 1) if scalar.kind == "int" else 0
         if least <= int(number) < least + (1 << scalar.width):
             return int(number)
-    raise UsageError(f"{role} must be {scalar}, which cannot hold {number!r:.60}")
+    verb = "which cannot hold" if isinstance(number, Real) or is_truth(number) else "found"
+    raise UsageError(f"{role} must be {scalar}, {verb} {number!r:.60}")
 
 
 class Types:
@@ -172,6 +177,12 @@ class Types:
         if given.types is not self:
             raise UsageError(f"{role} is a type of another Builder")
         return given
+
+    def sized(self, given: object, role: str) -> Type:
+        held = self.own(given, role)
+        if not held.is_data or not held.is_sized:
+            raise UsageError(f"{role} must be data with a size, found {held}")
+        return held
 
     def declare(self, wanted: Type, rule: Rule | None = None) -> int:
         key = (wanted, rule if wanted.is_aggregate else None)

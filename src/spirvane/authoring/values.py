@@ -6,7 +6,9 @@ Indexing a place is as in NumPy: an array or struct is a view, and anything smal
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import reduce
 from numbers import Integral
+from operator import getitem
 from typing import Any, NoReturn
 
 from spirvane.authoring.arithmetic import COMPARISONS, apply, compose, convert, operate, power, product, with_layout
@@ -112,6 +114,8 @@ class Value:
         return self[name]
 
     def __getitem__(self, key: object) -> Value:
+        if isinstance(key, tuple) and key:
+            return reduce(getitem, key, self)
         steps = steps_of(self.type, key)
         if len(steps) == 1:
             return self._part(steps[0])
@@ -190,6 +194,9 @@ class Place(Value):
         return view if view.type.is_aggregate else Element(view, _tentative_load(view), None)
 
     def __setitem__(self, key: object, given: object) -> None:
+        if isinstance(key, tuple) and key:
+            (self[key[:-1]] if key[:-1] else self)[key[-1]] = given
+            return
         steps = steps_of(self.type, key)
         if len(steps) == 1:
             self._view(steps[0]).store(given)
@@ -356,6 +363,9 @@ def binary(types: Types, symbol: str, left: object, right: object) -> Value:
         if not isinstance(factor, Value) or factor.type.kind != "matrix":
             operands = [coerce(matrix, shared, role), coerce(factor, shared.scalar, "the factor of a matrix")]
             return Value(shared, apply("OpMatrixTimesScalar", shared, operands))
+    if symbol == "/" and isinstance(left, Value) and left.type.kind == "matrix":
+        divisor = Value(shared.scalar, coerce(right, shared.scalar, "the divisor of a matrix"))
+        return Value(shared, compose(shared, [(column / divisor)._id for column in +left]))
     right_type = shared
     if symbol in ("<<", ">>") and isinstance(left, Value) and isinstance(right, Value) and right.type.is_integral:
         shared, right_type = shared.of(left.type.scalar), shared.of(right.type.scalar)
@@ -368,7 +378,7 @@ def binary(types: Types, symbol: str, left: object, right: object) -> Value:
 def construct(wanted: Type, parts: tuple[object, ...], members: Mapping[str, object]) -> Value:
     """What calling a type does."""
     types, role = wanted.types, f"the argument of {wanted}"
-    if not wanted.lanes and wanted.kind not in ("matrix", "array", "struct"):
+    if not wanted.is_data:
         raise UsageError(f"no value of {wanted} can be made")
     if members:
         names = [name for name, _ in wanted.members[len(parts) :]]
