@@ -194,6 +194,7 @@ def test_push_constants_in_spirv_on_wgpu():
         ("webgpu", "uniform sampler1D it;", "texture(it, at.x)", {"images": {(0, 0): levels(4, axes=1)}}, "1D image"),
         ("naga", "uniform texture2D it[2];", "texelFetch(it[1], ivec2(0), 0)", {}, "array of descriptors"),
         ("naga", "uniform sampler it; layout(location = 1) out vec2 more;", "more = at.xy, 0, 0", {}, "four channels"),
+        ("naga", "uniform sampler2D it;", "texture(it, at.xy)", {}, "combined image sampler"),
         ("naga", "uniform textureBuffer it;", "texelFetch(it, 0)", {}, "texel buffer"),
         (
             "vulkan",

@@ -194,6 +194,8 @@ def _lacked(api: str, slot: Slot, resource: Resource, is_array: bool) -> str:
     if api == "webgpu":
         if is_array:
             return "an array of descriptors in SPIR-V on wgpu"
+        if isinstance(resource, Texture) and resource.sampler:
+            return "a combined image sampler in SPIR-V on wgpu"
         if isinstance(resource, Texture) and resource.view in ("buffer", "1d-array"):
             return "a texel buffer or an array of 1D images in SPIR-V on wgpu"
         if isinstance(resource, Texture) and resource.view == "1d" and resource.smaller:

@@ -37,8 +37,11 @@ _FEATURES = {
     VERTEX_STORES,
 }  # fmt: skip
 _FILTERS = "float32-filterable"
-# How wgpu says that a device lacks one of its features or downlevel flags.
-_LACK = re.compile(r"(?:Features|Downlevel flags) .*?\b([A-Z][A-Z0-9_]{4,})\b.* are required but not")
+# wgpu cannot be asked what it allows of a format, or of an old backend. These are its ways of saying no, and ours.
+_LACKS = {
+    r"(?:Features|Downlevel flags) .*?\b([A-Z][A-Z0-9_]{4,})\b.* are required but not": r"\1",
+    r"usages \w+\((.*?)\) are not allowed on a texture of type (\w+)": r"\1 in \2",
+}
 _SAMPLE_TYPES = {"f": "float", "i": "sint", "u": "uint"}
 _DEPTH_STATE = {"format": DEPTH_FORMAT.webgpu, "depth_write_enabled": True, "depth_compare": "always"}
 _UNUSED_TARGET = "r8unorm"
@@ -92,10 +95,9 @@ class WebGpuDevice:
         try:
             return self._run(job if _FILTERS in offered else self._without_wide_filters(job))
         except wgpu.GPUError as error:
-            if lack := _LACK.search(str(error)):
-                raise lacking(
-                    lack[1].lower().replace("_", "-"), self.info.name, "needed by wgpu for this run"
-                ) from None
+            for pattern, what in _LACKS.items():
+                if lack := re.search(pattern, str(error)):
+                    raise lacking(lack.expand(what), self.info.name, "wgpu needs it for this run") from None
             raise DeviceError(str(error).strip()) from None
 
     def _without_wide_filters(self, job: Job) -> Job:
@@ -199,8 +201,6 @@ class WebGpuDevice:
             fields = {f"address_mode_{axis}": resource.address_mode for axis in "uvw"}
             fields |= {"mag_filter": resource.filter, "min_filter": resource.filter, "mipmap_filter": resource.mipmap}
             return self._device.create_sampler(compare=resource.compare or None, **fields)
-        if resource.sampler is not None:
-            raise DeviceError("WebGPU has no combined image samplers")
         return self._texture(resource, "STORAGE_BINDING" if resource.storage_access else "TEXTURE_BINDING")
 
     def _texture(self, texture: Texture, usage: str) -> Any:
