@@ -101,9 +101,7 @@ def main(arguments: list[str] | None = None) -> int:
     """The name of a drop-in counts both as the program's own name and in place of a command."""
     if arguments is None:
         if "_ARGCOMPLETE" in os.environ:  # Set by the script of `spirvane completion`.
-            from spirvane.cli.completion import complete
-
-            complete()
+            import_module("spirvane.cli.completion").complete()
         open_streams()
         atexit.register(gc.freeze)  # Or Python spends longer on collecting as it exits than a small job takes.
         program = os.path.splitext(os.path.basename(os.path.normcase(sys.argv[0])))[0]
