@@ -111,6 +111,21 @@ def test_execution_modes_and_the_version():
     spirvane.run(binary, device="vulkan")
 
 
+def test_narrow_numbers_in_a_buffer_without_the_capability_for_that():
+    binary = shader(ARITHMETIC, "layout(binding = 1) buffer S { i16vec2 pairs[]; };", "pairs[1] *= pairs[0];")
+    text = spirvane.disassemble(binary).replace("OpCapability StorageBuffer16BitAccess", "")
+    assert "storageBuffer16BitAccess" in needed(spirvane.assemble(text, target_env="vulkan1.2"))
+
+
+@pytest.mark.parametrize("way", ["linear", "nearest"])
+def test_wgpu_on_a_device_that_cannot_filter_wide_floats(way):
+    body = "data[0] = int(64 * textureLod(map, vec2(0.5), 0).x);"
+    binary = shader("", "layout(binding = 1) uniform sampler2D map;", body)
+    given = {"images": {(0, 1): np.float32([[0.25, 0.5, 0.5, 1]])}, "samplers": {(0, 1): spirvane.Sampler(way)}}
+    prepared = DeviceRun(binary, spirvane.Inputs(seed=0, **given), "webgpu", spirvane.to_wgsl)
+    assert prepared.result(devices.on_webgpu_without("float32-filterable", prepared.job))["data"][0] == 32
+
+
 def test_an_index_beyond_an_array_without_a_length_meets_its_first_element():
     blocks = "layout(binding = 1) buffer S { int word; } blocks[];"
     binary = shader("EXT_nonuniform_qualifier", blocks, "data[0] = blocks[data[1]].word;")

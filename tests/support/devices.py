@@ -6,6 +6,7 @@ import subprocess
 import tempfile
 from functools import cache
 from pathlib import Path
+from unittest import mock
 
 from spirvane.devices import drivers
 from spirvane.devices.isolation import Isolated
@@ -57,6 +58,18 @@ def on_vulkan(job):
 
 def on_webgpu(job):
     return _child("VK_INSTANCE_LAYERS" in os.environ).call(drivers.run_job, "webgpu", "", job)
+
+
+def on_webgpu_without(feature, job):
+    return _child(False).call(_run_without, feature, job)
+
+
+def _run_without(feature, job):
+    from spirvane.devices import webgpu
+
+    with mock.patch.object(webgpu, "_FEATURES", webgpu._FEATURES - {feature}):
+        device = webgpu.WebGpuDevice()
+    return device.run(job)
 
 
 def naga_complaint(wgsl):

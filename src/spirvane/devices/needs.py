@@ -18,7 +18,7 @@ from spirvane.devices.description import FLOAT_MODES
 from spirvane.devices.job import KEPT_PIPELINES, Job, Sampler, Texture, lacking
 from spirvane.errors import InvalidModule, Unsupported
 from spirvane.grammar import kind, op
-from spirvane.grammar.enums import Capability, Scope, StorageClass
+from spirvane.grammar.enums import Capability, Decoration, Scope, StorageClass
 from spirvane.grammar.lookup import enumeration, spell
 from spirvane.grammar.operands import AtomicLoad, GroupNonUniformBroadcast, OpExecutionMode, Variable
 from spirvane.ir.code import Instruction
@@ -47,10 +47,16 @@ _OPCODES = {
     op.TERMINATE_INVOCATION: "shaderTerminateInvocation",
     op.EXT_INST_WITH_FORWARD_REFS_KHR: "shaderRelaxedExtendedInstruction",
 }
-_FLOAT_ATOMICS = {op.ATOMIC_F_ADD_EXT: "AtomicAdd", op.ATOMIC_F_MIN_EXT: "AtomicMinMax"}
-_FLOAT_ATOMICS[op.ATOMIC_F_MAX_EXT] = "AtomicMinMax"
+_FLOAT_ATOMICS = {op.ATOMIC_F_ADD_EXT: "Add", op.ATOMIC_F_MIN_EXT: "MinMax", op.ATOMIC_F_MAX_EXT: "MinMax"}
 _ATOMIC_PLACES = {StorageClass.WORKGROUP: "Shared", StorageClass.IMAGE: "Image"}
 _STORES = {"vertex": "vertexPipelineStoresAndAtomics", "fragment": "fragmentStoresAndAtomics"}
+_NARROW_STORAGE = {
+    StorageClass.STORAGE_BUFFER: "storageBuffer{}BitAccess",
+    StorageClass.UNIFORM: "uniformAndStorageBuffer{}BitAccess",
+    StorageClass.PUSH_CONSTANT: "storagePushConstant{}",
+    StorageClass.INPUT: "storageInputOutput{}",
+    StorageClass.OUTPUT: "storageInputOutput{}",
+}
 _ROTATE_OPERANDS = 3  # Without a cluster size.
 
 
@@ -105,6 +111,7 @@ def _of_shader(binary: bytes, entry_point: str, stage: str) -> list[Need]:
     module, relaxations = _load(binary)
     needs = [_need(*_RELAXATIONS[each]) for each in relaxations]
     needs += _of_declarations(module)
+    needs += _of_variables(module)
     needs += _of_entry_point(module, select_entry_points(module, entry_point, stage)[0])
     for function in module.functions():
         for instruction in function.code():
@@ -145,9 +152,29 @@ def _of_declarations(module: Module) -> Iterator[Need]:
         yield Need(registry.EXTENSIONS.get(name, (f"support for {name}",)), f"the extension {name}")
     if Capability.INTERPOLATION_FUNCTION in capabilities:
         yield _need("shaderSampleRateInterpolationFunctions", "the capability InterpolationFunction")
-    for variable in module.find_all(op.VARIABLE):
-        if variable.operands[Variable.STORAGE_CLASS] == StorageClass.WORKGROUP and len(variable.operands) > 1:
-            yield _need("shaderZeroInitializeWorkgroupMemory", "a shared variable with an initializer")
+
+
+def _of_variables(module: Module) -> Iterator[Need]:
+    """A module that has the capability for a narrow number may store it without declaring another."""
+    widths: dict[int, set[int]] = {}  # For each type, of the narrow numbers in it.
+    for declaration in module.globals.instructions():
+        if declaration.opcode == op.VARIABLE:
+            pointer = module.type_of(declaration.result_id)
+            storage_class, held = pointer.storage_class, pointer.element
+            if storage_class == StorageClass.WORKGROUP and len(declaration.operands) > Variable.INITIALIZER:
+                yield _need("shaderZeroInitializeWorkgroupMemory", "a shared variable with an initializer")
+            is_old_buffer = module.annotations.has(held.without_arrays().id, Decoration.BUFFER_BLOCK)
+            for width in sorted(widths.get(held.id, ())) if storage_class in _NARROW_STORAGE else ():
+                reason = f"numbers of {width} bits in {spell(kind.STORAGE_CLASS, storage_class)}"
+                yield Need((_NARROW_STORAGE[storage_class].format(width),), reason, is_old_buffer)
+                if is_old_buffer:
+                    yield _need(_NARROW_STORAGE[StorageClass.STORAGE_BUFFER].format(width), reason)
+        elif declaration.info.name.startswith("OpType") and declaration.result_id:
+            declared = module.types.get(declaration.result_id)
+            if declared.is_composite:
+                widths[declared.id] = {width for part in declaration.ids() for width in widths.get(part, ())}
+            elif (declared.is_int or declared.is_float) and declared.width < 32:
+                widths[declared.id] = {declared.width}
 
 
 def _of_entry_point(module: Module, entry: EntryPoint) -> Iterator[Need]:
@@ -176,7 +203,7 @@ def _of_instruction(module: Module, instruction: Instruction, stage: str) -> Ite
         held = module.type_of(instruction.result_id or operands[-1])
         if held.is_float or (held.is_int and held.width == 64):
             place, number = _ATOMIC_PLACES.get(pointer.storage_class, "Buffer"), "Float" if held.is_float else "Int"
-            yield _need(f"shader{place}{number}{held.width}{_FLOAT_ATOMICS.get(opcode, 'Atomics')}", name)
+            yield _need(f"shader{place}{number}{held.width}Atomic{_FLOAT_ATOMICS.get(opcode, 's')}", name)
     elif name.startswith("OpGroupNonUniform"):
         yield from _of_subgroup_operation(module, instruction, stage)
 
