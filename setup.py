@@ -124,4 +124,6 @@ def translate(groups: list[tuple[list[str], str]]) -> list:
 
 
 if __name__ == "__main__":
-    setup(ext_modules=extensions(), options={"build_ext": {"parallel": os.cpu_count()}})
+    with tempfile.TemporaryDirectory() as fresh:  # What an earlier build left would be installed too.
+        options = {"build": {"build_base": fresh}, "build_ext": {"parallel": os.cpu_count()}}
+        setup(ext_modules=extensions(), options=options)

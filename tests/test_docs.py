@@ -33,6 +33,15 @@ def test_examples(page, tmp_path, monkeypatch):
             assert bool(done.status) == line.endswith("# fails"), f"{line}\n{done.errors}"
 
 
+def test_the_readme_shows_what_is_printed(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    shown = re.findall(r"^\$ spirvane (.*)\n((?:(?!\$ |```).*\n)+)", PAGES[0].read_text(), re.MULTILINE)
+    assert len(shown) == 2
+    for line, text in shown:
+        done = spirvane_command(*shlex.split(line, comments=True))
+        assert done.text + done.errors == text
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:)([^)#\s]+)", re.sub(r"(?s)```.*?```|`[^`]*`", "", page.read_text()))
