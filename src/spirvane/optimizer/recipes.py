@@ -65,7 +65,11 @@ _FOR_SIZE: Final = [
         [*_PROMOTE, passes.REMOVE_DEAD_BRANCHES, *_TIDY, passes.CLEAN_FLOW],
         rounds=3,
     ),
-    Stage([passes.REMOVE_IDLE_BARRIERS, passes.GATHER_ACCESSES], _TIDY),
+    Stage(
+        [passes.REMOVE_IDLE_BARRIERS, passes.GATHER_ACCESSES],
+        [passes.FORWARD_STORES, *_TIDY, passes.CLEAN_FLOW],
+        rounds=2,
+    ),
     Stage(
         [passes.REGROUP_SUMS, passes.PACK_VECTORS],
         [passes.REMOVE_DEAD_LANES, *_TIDY, passes.GATHER_ACCESSES, *_TIDY],

@@ -41,14 +41,16 @@ def _find_idle(module: Module, function: Function) -> list[Instruction]:
                     idle[instruction] = None
                 elif _is_shared(module, instruction):
                     break
+    survivors: dict[Instruction, Instruction] = {}  # The neighbour that covers each.
     for barrier in barriers:
         earlier = barrier.previous
         while earlier is not None and not _is_shared(module, earlier):
             earlier = earlier.previous
+        earlier = earlier and survivors.get(earlier, earlier)
         if earlier is None or earlier in idle or barrier in idle:
             continue
         if _covers(module, earlier, barrier):
-            idle[barrier] = None
+            idle[barrier], survivors[barrier] = None, earlier
         elif _covers(module, barrier, earlier):
             idle[earlier] = None
     return list(idle)

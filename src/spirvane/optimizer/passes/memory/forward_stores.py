@@ -15,11 +15,12 @@ from spirvane.analysis.effects import READS, WRITES, effects
 from spirvane.analysis.entry_points import entry_points
 from spirvane.analysis.flow import ControlFlow, control_flow
 from spirvane.analysis.qualifiers import is_as_precise
+from spirvane.analysis.variables import is_local_class
 from spirvane.edit.values import replace_value
 from spirvane.grammar import op
 from spirvane.grammar.enums import Decoration, ExecutionModel, StorageClass
 from spirvane.grammar.operands import Load, Store
-from spirvane.ir.code import Block, Function, Instruction
+from spirvane.ir.code import NO_ID, Block, Function, Instruction
 from spirvane.ir.module import Module
 from spirvane.optimizer.passes.memory.places import BUFFERS, READ_ONLY, UNKNOWN, Place, Places, plain_size
 
@@ -133,8 +134,9 @@ class _Forwarder:
         return kept
 
     def _is_needless(self, fact: _Fact) -> bool:
-        """Whether storing the value again does nothing. The first store to an output is what makes it one."""
-        return fact.is_stored or self._module.type_of(fact.place.variable).storage_class != StorageClass.OUTPUT
+        """Whether storing the value again does nothing. The first store marks an output or a buffer as written."""
+        variable = fact.place.variable
+        return variable in self._stored or is_local_class(self._module.type_of(variable).storage_class)
 
     def _may_be_helper(self) -> bool:
         """What a helper invocation stores to a buffer is discarded."""
@@ -161,6 +163,8 @@ class _Forwarder:
             elif instruction.opcode == op.LOAD:
                 if not self._is_constant(instruction):
                     place = self._places.accessed_by(instruction)
+                    if place.region == READ_ONLY:  # A buffer, which may be bound over one that is written.
+                        place = Place(BUFFERS, NO_ID, [], 0)
                     doomed = [] if place.region == UNKNOWN else [one for one in doomed if not one.may_overlap(place)]
             elif effects(self._module, instruction) & (READS | WRITES):
                 doomed = []

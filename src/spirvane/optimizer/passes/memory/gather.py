@@ -29,7 +29,8 @@ from spirvane.optimizer.passes.memory.places import READ_ONLY, UNKNOWN, Place, P
 from spirvane.optimizer.passes.simplify.simplifier import erase_unused
 
 _MOST_WAITING: Final = 64  # Accesses that may yet be joined by another. Each access looks at them all.
-_FREELY_LOADED: Final = 16  # Scalars. Of a larger composite, a share must be needed:
+_MOST_COPIES: Final = 4  # Of one load.
+_FREELY_LOADED: Final = 64  # Scalars. Of a larger composite, a share must be needed:
 _GREATEST_WASTE: Final = 4
 
 _Access = tuple[Instruction, Place]
@@ -63,7 +64,7 @@ def _copy_in(module: Module, places: Places, block: Block) -> bool:
         if place.region == UNKNOWN:
             fresh = _untouched(fresh, None)
         elif instruction.opcode == op.LOAD:
-            if module.use_count(instruction.result_id) == 1 and len(instruction.operands) == Load.MEMORY_ACCESS:
+            if _is_only_stored(module, instruction) and len(instruction.operands) == Load.MEMORY_ACCESS:
                 fresh[instruction.result_id] = place
                 if len(fresh) > _MOST_WAITING:
                     del fresh[next(iter(fresh))]
@@ -73,7 +74,7 @@ def _copy_in(module: Module, places: Places, block: Block) -> bool:
             if source is not None and _may_copy(module, places, (instruction, place), source):
                 operands = [instruction.operands[Store.POINTER], load.operands[Load.POINTER]]
                 module.rewrite(instruction, op.COPY_MEMORY, operands)
-                module.erase(load)
+                erase_unused(module, [load])
                 changed = True
             fresh = _untouched(fresh, place)
     return changed
@@ -303,8 +304,8 @@ class _Gatherer:
 
 
 def _is_only_stored(module: Module, value: Instruction) -> bool:
-    users = module.users(value.result_id) if module.use_count(value.result_id) == 1 else []
-    return any(user.opcode == op.STORE and user.parent is value.parent for user in users)
+    users = module.users(value.result_id) if module.use_count(value.result_id) <= _MOST_COPIES else []
+    return bool(users) and all(user.opcode == op.STORE and user.parent is value.parent for user in users)
 
 
 def _grouped(loads: list[_Access], steps: int) -> list[tuple[int, list[_Access]]]:

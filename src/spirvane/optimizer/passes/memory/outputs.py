@@ -33,6 +33,8 @@ def promote_outputs(module: Module) -> bool:
     others = {entry.function_id for entry in entries if entry.model not in _STAGES}
     functions = [module.function(entry.function_id) for entry in entries if entry.function_id not in others]
     returns = {function: returning_blocks(function) for function in functions}
+    # Where the end is never reached, or is reached as a helper, the stores stay as they are written.
+    returns = {function: ends for function, ends in returns.items() if ends and not _demotes(function)}
     places = Places(module)
     locals_of: dict[Function, list[Instruction]] = {}
     for variable in module.globals.instructions() if functions else []:  # Shortcut: without `functions`, none is found.
@@ -49,6 +51,10 @@ def promote_outputs(module: Module) -> bool:
     for function, variables in locals_of.items():
         promote_variables(module, function, variables)
     return bool(locals_of)
+
+
+def _demotes(function: Function) -> bool:
+    return any(instruction.opcode == op.DEMOTE_TO_HELPER_INVOCATION for instruction in function.code())
 
 
 def _output_of(module: Module, place: Place) -> Place:

@@ -251,6 +251,8 @@ class _Finder:
             return None
         if self._sizes is None:
             self._sizes = _largest_workgroup(module)
+        if prod(self._sizes) == 1:  # The shader would stop reading the built-in, which changes its interface.
+            return None
         if built_in == BuiltIn.LOCAL_INVOCATION_INDEX:
             return between(width, 0, prod(self._sizes) - 1, False)
         return between(width, 0, self._sizes[lane] - 1, False) if 0 <= lane < len(self._sizes) else None
