@@ -29,6 +29,7 @@ from spirvane.semantics.operations import operation_arguments, operation_key
 from spirvane.semantics.table import LANEWISE
 
 _DEEPEST: Final = 6  # Levels of operations that are packed at once.
+_MOST_USERS: Final = 16  # Of a vector, among which alike operations are looked for.
 # Some operands of these stay scalars.
 _UNEVEN: Final = (op.BIT_FIELD_INSERT, op.BIT_FIELD_S_EXTRACT, op.BIT_FIELD_U_EXTRACT)
 
@@ -76,7 +77,7 @@ class _Packer:
         elif instruction.opcode in (op.COMPOSITE_EXTRACT, op.VECTOR_SHUFFLE):
             changed = self._narrow(instruction)
         else:
-            changed = self._is_lanewise(instruction) and self._use_scalars(instruction)
+            changed = self._is_lanewise(instruction) and (self._use_scalars(instruction) or self._widen(instruction))
         if changed:
             erase_unused(module, before)
         return changed
@@ -204,6 +205,40 @@ class _Packer:
         return module.constants.is_fixed(value) or (
             source.opcode == op.VECTOR_SHUFFLE and self._is_only_for(value, user)
         )
+
+    def _widen(self, operation: Instruction) -> bool:
+        """The same operation on several lanes of a vector is done once, and then its lanes are extracted."""
+        module, arguments = self._module, operation_arguments(operation)
+        vector = lane_source(module, arguments[0])
+        if not vector or module.use_count(vector) > _MOST_USERS:
+            return False
+        twins: dict[int, Instruction] = {}  # By lane.
+        for pick in module.users(vector):
+            if pick.opcode == op.COMPOSITE_EXTRACT and module.use_count(pick.result_id) == 1:
+                user = module.users(pick.result_id)[0]
+                is_alike = user.parent is operation.parent and self._are_alike(operation.result_id, user.result_id)
+                if is_alike and all(map(module.constants.is_fixed, operation_arguments(user)[1:])):
+                    twins[pick.operands[CompositeExtract.INDEXES]] = user
+        is_whole = len(twins) == module.type_of(vector).count
+        if operation not in twins.values() or not (is_whole or len(twins) == 3):
+            return False
+        if any(operation.block.precedes(twin, operation) for twin in twins.values() if twin is not operation):
+            return False
+        lanes, builder = sorted(twins), Builder.before(module, operation)
+        _, *columns = zip(*[operation_arguments(twins[lane]) for lane in lanes], strict=True)
+        constants = [
+            module.constants.composite(module.types.vector(module.type_of(column[0]), len(lanes)), list(column))
+            for column in columns
+        ]
+        packed = self._like(
+            builder, operation, len(lanes), [vector if is_whole else _pick(builder, vector, lanes), *constants]
+        )
+        parts = [builder.part(packed, at) for at in range(len(lanes))]
+        for lane, part in zip(lanes, parts, strict=True):
+            picks = [module.definition(value) for value in twins[lane].ids()]
+            replace_value(module, twins[lane], part)
+            erase_unused(module, picks)
+        return True
 
     def _use_scalars(self, operation: Instruction) -> bool:
         """Where an operand is the same in every lane."""
