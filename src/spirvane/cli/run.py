@@ -15,6 +15,7 @@ from spirvane.cli.given import add_given, given_inputs
 from spirvane.cli.main import REFUSED, SUCCESS
 from spirvane.cli.outputs import Output, claim
 from spirvane.cli.streams import GuardedStreams, progress_console
+from spirvane.cli.watching import add_watching, show_observations, watch_of
 from spirvane.errors import UsageError
 from spirvane.files import write_file
 from spirvane.formats.source import read_source
@@ -51,6 +52,7 @@ def new_parser() -> argparse.ArgumentParser:
     parser.add_argument("--full", action="store_true", help="print every element of long arrays")
     text = "refuse a run that needs more (default: %(default)s)"
     parser.add_argument("--memory-limit", type=flags.positive, default=MEMORY_LIMIT, metavar="MIB", help=text)
+    add_watching(parser)
     return parser
 
 
@@ -63,12 +65,17 @@ def main(arguments: list[str]) -> int:
         parser.error("--fragment needs --device, since the interpreter runs one stage at a time")
     if (options.allow or options.array_size) and (options.device or "").partition(":")[0] != "webgpu":
         parser.error("--allow and --array-size are for --device webgpu, which translates")
+    watch = watch_of(options)
+    if options.device and watch:
+        parser.error("--trace, --coverage and --profile are for the interpreter; a device shows only its results")
 
     inputs, source = given_inputs(options, options.memory_limit), read_source(options.input)
     second = read_source(options.fragment) if options.fragment else None
     outputs = [Output(_split(output)[1], f"-o {output}", (options.input,)) for output in options.output]
     if options.save_inputs:
         outputs.append(Output(options.save_inputs, "--save-inputs", (options.inputs,) if options.inputs else ()))
+    if options.coverage:
+        outputs.append(Output(options.coverage, "--coverage"))
     claim(outputs)
     fragment = None
     if second:
@@ -79,12 +86,15 @@ def main(arguments: list[str]) -> int:
         if options.device:
             result = _on_device(options, loaded, fragment, inputs)
         else:
-            runner = Runner(loaded, inputs, memory_limit=options.memory_limit)
+            runner = Runner(loaded, inputs, memory_limit=options.memory_limit, watch=watch)
             with ExitStack() as stack:
                 result = runner.run(inputs, options.step_limit or STEP_LIMIT, _ProgressBar(stack).update)
         inputs = result.inputs or inputs
         source.locate(result.undefined)
         files = [_file(result, output) for output in options.output] or [("-", result_text(result, not options.full))]
+    is_piped = any(output.path == "-" for output in outputs)
+    show_observations(result, sys.stderr if is_piped else sys.stdout)
+    files += [] if result.coverage is None else [(options.coverage, result.coverage.lcov())]
     for path, content in files + ([(options.save_inputs, inputs_json(inputs))] if options.save_inputs else []):
         write_file(path, content)
     for diagnostic in result.undefined:

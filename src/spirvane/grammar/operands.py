@@ -343,6 +343,21 @@ class DebugFunctionDefinition:
     DEFINITION: Final = 3
 
 
+class DebugGlobalVariable:
+    SET: Final = 0
+    INSTRUCTION: Final = 1
+    NAME: Final = 2
+    TYPE: Final = 3
+    SOURCE: Final = 4
+    LINE: Final = 5
+    COLUMN: Final = 6
+    PARENT: Final = 7
+    LINKAGE_NAME: Final = 8
+    VARIABLE: Final = 9
+    FLAGS: Final = 10
+    STATIC_MEMBER_DECLARATION: Final = 11
+
+
 class DebugInlinedAt:
     SET: Final = 0
     INSTRUCTION: Final = 1

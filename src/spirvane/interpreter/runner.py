@@ -16,6 +16,7 @@ from spirvane.analysis.entry_points import variables_used
 from spirvane.collector import PausedCollector
 from spirvane.errors import Diagnostic, Unsupported, UsageError
 from spirvane.grammar.enums import Capability
+from spirvane.interpreter.debugging.probes import NO_WATCH, Watch
 from spirvane.interpreter.loading import LoadedModule
 from spirvane.interpreter.remainders import has_needed_maintenance8, is_for_vulkan, with_values_of
 from spirvane.interpreter.scalar.monitor import Monitor
@@ -59,6 +60,7 @@ class Runner:
         inputs: Inputs,
         names: dict[int, str] | None = None,
         memory_limit: int = MEMORY_LIMIT,
+        watch: Watch = NO_WATCH,
     ) -> None:
         """`names` are what assembly text calls the ids of a binary."""
         self._loaded = loaded = source if isinstance(source, LoadedModule) else LoadedModule(source, names)
@@ -79,7 +81,7 @@ class Runner:
         used = {each.result_id for each in variables_used(module, loaded.calls, module.function(chosen[0].function_id))}
         self._built: list[LaneProgram | None] = []
         self.groups_in_lanes = 0  # Of the last run.
-        self._first = inputs
+        self._first, self._watch = inputs, watch
         self._lacks_maintenance8 = not inputs.maintenance8 and is_for_vulkan(chosen[0], declared)
         self.declared_inputs = declared.inputs
         self.entry = replace(declared, inputs=[variable for variable in declared.inputs if variable.id in used])
@@ -97,11 +99,12 @@ class Runner:
         with PausedCollector():
             writer = Writer(loaded.module, loaded.types, specialization, self._monitor)
             writer.lacks_maintenance8 = self._lacks_maintenance8
+            writer.probes = self._watch.probes(writer, loaded, self.entry.stage) if self._watch else []
             return Program(writer, loaded.calls, self._entry_point)
 
     @cached_property
     def _with_maintenance8(self) -> Runner:
-        return Runner(self._loaded, replace(self._first, maintenance8=True), None, self._memory_limit)
+        return Runner(self._loaded, replace(self._first, maintenance8=True), None, self._memory_limit, self._watch)
 
     def complete(self, inputs: Inputs, is_varied: bool = False) -> Inputs:
         """The same inputs with no seed and no names, so that they suit any module with this interface.
@@ -141,6 +144,9 @@ class Runner:
         inputs = self.complete(inputs)
         grid = Grid(entry, self._entry_point, inputs)
         monitor.reset(Budget(self._memory_limit), grid.place_of)
+        self._watch.check_place(entry.stage, grid.extent)
+        for probe in program.probes:
+            probe.start()
         together = min(grid.group_size, grid.invocations)
         size = together * scalar_bytes(len(program.cells)) + (together if program.waits else 1) * program.stack_bytes
         monitor.budget.take(size, f"the variables and values of {together} invocation(s)")
@@ -162,7 +168,7 @@ class Runner:
 
         self.groups_in_lanes, engine = 0, _forced_engine()
         is_wide = engine == "lanes" or (engine != "scalar" and grid.invocations >= _FEWEST_FOR_LANES)
-        if is_wide and (lanes := self._lanes(interface)) is not None:
+        if is_wide and not self._watch and (lanes := self._lanes(interface)) is not None:
             self.groups_in_lanes = lanes.run(grid, interface, step_limit, engine == "lanes", run_group, progress)
         else:
             for group in takewhile(run_group, range(grid.groups)):
@@ -173,6 +179,8 @@ class Runner:
         result.inputs = inputs
         resources.collect(result)
         interface.collect(result)
+        for probe in program.probes:
+            probe.collect(result)
         result.depends_on_order = monitor.depends_on_order
         result.undefined = self._diagnostics() if monitor.findings else []
         if has_needed_maintenance8(monitor):

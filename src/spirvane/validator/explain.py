@@ -63,20 +63,27 @@ class Explainer:
         return shown + " ..." if len(text) > _LONGEST_EXCERPT else shown
 
     def _source(self, instruction: Instruction) -> str | None:
-        location = instruction.location
-        if location is None:
-            return None
-        if location.line is not NO_INSTRUCTION:
-            return self._place(location.line.operands[Line.FILE], location.line.operands[Line.LINE])
-        if location.debug_line is NO_INSTRUCTION:
-            return None
-        source = self._definitions.get(location.debug_line.operands[DebugLine.SOURCE])
-        line = self._definitions.get(location.debug_line.operands[DebugLine.LINE_START])
-        is_source = is_extended(source.opcode) and source.operands[ExtInst.INSTRUCTION] == ShaderDebugInfo.DEBUG_SOURCE
-        if is_source and len(source.operands) > DebugSource.FILE and line.opcode == op.CONSTANT:
-            return self._place(source.operands[DebugSource.FILE], line.operands[Constant.VALUE])
-        return None
+        found = source_line(self._definitions, instruction)
+        return None if found is None else f"{quoted(found[0])[1:-1]}:{found[1]}"
 
-    def _place(self, file_id: int, line: int) -> str | None:
-        file = self._definitions.get(file_id)
-        return f"{quoted(file.string(String.STRING))[1:-1]}:{line}" if file.opcode == op.STRING else None
+
+def source_line(definitions: Definitions, instruction: Instruction) -> tuple[str, int] | None:
+    """The name of its file, as the module has it, and its line."""
+    location = instruction.location
+    if location is None:
+        return None
+    if location.line is not NO_INSTRUCTION:
+        return _place(definitions, location.line.operands[Line.FILE], location.line.operands[Line.LINE])
+    if location.debug_line is NO_INSTRUCTION:
+        return None
+    source = definitions.get(location.debug_line.operands[DebugLine.SOURCE])
+    line = definitions.get(location.debug_line.operands[DebugLine.LINE_START])
+    is_source = is_extended(source.opcode) and source.operands[ExtInst.INSTRUCTION] == ShaderDebugInfo.DEBUG_SOURCE
+    if is_source and len(source.operands) > DebugSource.FILE and line.opcode == op.CONSTANT:
+        return _place(definitions, source.operands[DebugSource.FILE], line.operands[Constant.VALUE])
+    return None
+
+
+def _place(definitions: Definitions, file_id: int, line: int) -> tuple[str, int] | None:
+    file = definitions.get(file_id)
+    return (file.string(String.STRING), line) if file.opcode == op.STRING else None

@@ -118,13 +118,19 @@ class FunctionWriter:
                 if self._waits:
                     loop = self._flow.constructs().innermost(block).loop
                     writer.position = f"{_prefix(loop)} + ({self._ranks[block]}, {count})"
+                for probe in writer.probes:
+                    probe.before(instruction)
                 self._write_instruction(instruction)
+                for probe in writer.probes:
+                    probe.after(instruction)
             block = self._write_terminator(block, depth)
 
     def _write_terminator(self, block: Block, depth: int) -> Block | None:
         """Returns the block whose code goes next at this depth, if any."""
         writer, branch = self._writer, block.terminator
         writer.site = branch
+        for probe in writer.probes:
+            probe.before(branch)
         if branch.opcode == op.BRANCH:
             return self._take_edge(block, branch.operands[Branch.TARGET_LABEL])
         if branch.opcode == op.BRANCH_CONDITIONAL:
@@ -167,6 +173,8 @@ class FunctionWriter:
 
     def _take_edge(self, source: Block, label: int) -> Block | None:
         writer, target = self._writer, self._module.block(label)
+        for probe in writer.probes:
+            probe.at_edge(source, label)
         names, atoms = [], []
         for phi, value in self._moves.get((source.id, label), []):
             names += self._phi_names[phi]

@@ -16,6 +16,7 @@ from spirvane.grammar.lookup import spell
 from spirvane.grammar.operands import FunctionCall, Variable
 from spirvane.interpreter.scalar import atomics, collectives, computing, images, pointers
 from spirvane.interpreter.scalar.control import FunctionWriter, Halt, OutOfSteps, write_call
+from spirvane.interpreter.scalar.printing import DEBUG_PRINTF, Printer, write_debug_printf
 from spirvane.interpreter.scalar.writer import IN_BYTES, SMALL, Pointer, Writer
 from spirvane.ir.code import NO_INSTRUCTION, Function, Instruction
 from spirvane.semantics.specialization import MAX_SCALARS
@@ -57,6 +58,8 @@ class Program:
                 raise Unsupported(f"running with the execution mode {spell(kind.EXECUTION_MODE, mode)}")
         self.writer, module = writer, writer.module
         self.namespace = writer.namespace
+        self.printer = Printer(writer.monitor)
+        self.probes = [self.printer, *writer.probes]
         self.namespace.update(Halt=Halt, OutOfSteps=OutOfSteps)
         self.cells: list[Scalar] = []  # What each invocation's variables start as.
         self.cell_offsets: dict[int, int] = {}
@@ -176,6 +179,8 @@ class Program:
         elif opcode == op.FUNCTION_CALL:
             callee = instruction.operands[FunctionCall.FUNCTION]
             write_call(writer, instruction, callee in self._generators, callee in self._waiting)
+        elif imported.name == DEBUG_PRINTF:
+            write_debug_printf(writer, self.printer, instruction)
         elif opcode not in WITHOUT_EFFECT and not imported.is_non_semantic and not imported.is_debug_info:
             _WRITERS.get(opcode, computing.write_operation)(writer, instruction)
 

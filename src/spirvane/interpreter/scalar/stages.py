@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Callable, Sequence
 from itertools import chain, repeat
 from typing import Any
@@ -72,6 +73,7 @@ class Grid:
             self._shape, self._counts = size, inputs.workgroups
         self.groups, self.group_size = math.prod(self._counts), math.prod(self._shape)
         self.invocations = self.groups * self.group_size
+        self.extent = inputs.size if entry.stage == "fragment" else tuple(map(operator.mul, self._counts, self._shape))
 
     def seat(self, number: Any, rank: Any) -> Seat:
         """From the number of a group and a rank in it, or from arrays of them."""

@@ -20,13 +20,14 @@ from spirvane.grammar.enums import Decoration, StorageClass
 from spirvane.grammar.operands import ExtInst, Variable
 from spirvane.interpreter.scalar.memory import Memory, bad_access
 from spirvane.interpreter.scalar.monitor import Monitor
-from spirvane.ir.code import NO_INSTRUCTION, Instruction
+from spirvane.ir.code import NO_INSTRUCTION, Block, Instruction
 from spirvane.ir.module import Module
 from spirvane.ir.types import Type
 from spirvane.semantics.expressions import NON_NEGATIVE
 from spirvane.semantics.operations import operation_key
 from spirvane.semantics.specialization import Specialization
 from spirvane.semantics.values import Scalar, Undefined, is_modelled
+from spirvane.workload.results import RunResult
 
 NEGATIVE_REMAINDER = "with a divisor of zero, or with a negative operand on a device that lacks maintenance8"
 SMALL = 16  # The most scalars that are kept in variables of their own.
@@ -66,6 +67,22 @@ def listed(atoms: Iterable[str]) -> str:
     return f"[{', '.join(atoms)}]"
 
 
+class Probe:
+    """Adds code of its own around that of the shader, to watch it run."""
+
+    def before(self, instruction: Instruction) -> None: ...
+
+    def after(self, instruction: Instruction) -> None:
+        """Not for a terminator."""
+
+    def at_edge(self, source: Block, label: int) -> None: ...
+
+    def start(self) -> None:
+        """Before each run."""
+
+    def collect(self, result: RunResult) -> None: ...
+
+
 class Writer:
     def __init__(self, module: Module, types: TypeSurvey, specialization: Specialization, monitor: Monitor) -> None:
         self.module = module
@@ -73,6 +90,7 @@ class Writer:
         self.monitor = monitor
         self.has_shared_blocks = types.has_shared_blocks
         self.lacks_maintenance8 = False
+        self.probes: list[Probe] = []
         self.lines: list[str] = []
         self.sites: list[Instruction] = []  # The instruction that each line came from.
         self.site = NO_INSTRUCTION
@@ -136,6 +154,12 @@ class Writer:
     def check_type(self, of_type: Type) -> None:
         if of_type.id in self._unsupported:
             raise self.refusal(f"with {self._unsupported[of_type.id]}")
+
+    def can_show(self, value: int) -> bool:
+        """Whether it is a value that code may read. Debug instructions may name anything."""
+        definition, of_type = self.module.definition(value), self.module.type_of(value)
+        is_known = value in self._values or definition.info.is_constant or definition.opcode == op.UNDEF
+        return is_known and of_type.id not in self._unsupported and (of_type.is_scalar or of_type.is_composite)
 
     def is_small(self, value: int) -> bool:
         return self.size(self.module.type_of(value)) <= SMALL

@@ -1,0 +1,1 @@
+"""Probes that trace one invocation, or count what all of them do."""
