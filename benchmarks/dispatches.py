@@ -104,6 +104,11 @@ WORKLOADS: dict[str, Callable[[], tuple[str, spirvane.Inputs]]] = {
     ),
     "subgroups": partial(on_numbers, "number = subgroupAdd(number); if (subgroupElect()) atomicAdd(count, number);"),
     "append": partial(on_numbers, "if (number < 1024u) found[atomicAdd(count, 1u)] = 1u;"),
+    "culling": partial(
+        on_numbers, "sums[at] = 0u; barrier(); for (uint i = at; i < 1024u; i += 256u) "
+        "if ((given[i] + gl_WorkGroupID.x) % 16u == 0u) sums[1u + atomicAdd(sums[0], 1u)] = i; "
+        "barrier(); for (uint i = 1u; i <= sums[0]; i++) number += sums[i]; found[ID.x] = number;",
+    ),
 }  # fmt: skip
 
 

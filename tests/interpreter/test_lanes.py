@@ -61,6 +61,10 @@ DISPATCHES = {
     "atomicAdd(count, id); atomicAdd(count, -3); imageAtomicMax(image, ivec2(at, 0), id);": ([], 0),
     "data[id] = atomicAdd(count, id);": ([], 1),
     "data[id] = atomicCompSwap(count, id & ~1, id + 1);": ([], 1),
+    """near[at] = 0; barrier(); for (int i = 0; i < id % 3; i++) data[id] += atomicAdd(near[0], i + 1); barrier();
+        data[id] ^= near[0];""": ([], 1),
+    """near[at] = 0; for (int i = 0; i < 2; i++) {
+        barrier(); data[id] += atomicAdd(near[0], id); data[id] ^= atomicExchange(near[0], at); }""": ([], 1),
     "int t[5]; t[id % 5] = id; t[at % 5] = 1; data[id] = t[id % 5];": ([], 0),
     "data[id == 70 ? 96 : id] = 1;": (["out-of-bounds"], 1),
     "data[id + 48] = 1;": (["out-of-bounds"], 1),
@@ -196,6 +200,13 @@ def test_slices_shrink_to_fit_the_memory_limit(monkeypatch):
     runner = Runner(binary, inputs, memory_limit=2)
     assert set(runner.run(inputs, progress=lambda *counts: told.append(counts)).buffers[0, 0][64:]) == {40}
     assert runner.groups_in_lanes == 32 and len(told) > 1
+
+
+def test_a_race_is_found_after_more_reads_than_can_be_remembered(monkeypatch):
+    monkeypatch.setattr(engine, "_SLICE_BYTES", 1 << 15)
+    body = "near[at] = id; barrier(); id += near[0] * 0; for (int i = 0; i < 60; i++) data[id] += near[1 + i * at % 7];"
+    assert dispatch(body)[1] == GROUPS
+    assert "data-race" in codes(dispatch(body + "if (id == 70) near[0] = 1;")[0])
 
 
 def test_an_undefined_colour_is_reported_once_and_masked_everywhere():

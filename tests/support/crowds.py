@@ -85,6 +85,7 @@ _MORE = {
             A = near[gl_LocalInvocationIndex & ~1u];""",
         "T": """barrier(); near[gl_LocalInvocationIndex] = U; barrier(); A = near[U % SIZE]; barrier();
             | if (gl_WorkGroupID.x % 2u == 0u) { barrier(); A = tally; barrier(); }
+            | barrier(); for (uint i = U & 3u; i > 0u; i--) { A += atomicAdd(tally, U); S } barrier();
             | own[id] = a; barrier(); b += own[id - id % SIZE]; barrier();""",
     },
     "frag": {

@@ -32,6 +32,7 @@ class _Atomic:
         held = pointer.layout.type
         if not held.is_scalar or pointer.space == NO_REGISTER:
             raise Declined
+        builder.node.shared_atomics += pointer.storage_class == StorageClass.WORKGROUP
         self._access, self.inputs = access_for(builder, pointer)
         is_step = opcode in (op.ATOMIC_I_INCREMENT, op.ATOMIC_I_DECREMENT)
         self.inputs += [builder.literal(1, held)] if is_step else builder.values(operands_of(instruction))

@@ -186,6 +186,11 @@ class Builder:
         self.graph.nodes.append(node)
         self.node = node
 
+    def split(self) -> Node:
+        self.end(node := Node())
+        self.begin(node)
+        return node
+
     def end(self, *targets: Node) -> None:
         for cell in self._changed:
             source = self._settle(self._known[cell])

@@ -7,6 +7,7 @@ meet again, only the values that differ between them are joined.
 
 from __future__ import annotations
 
+import heapq
 import weakref
 from collections.abc import Iterable
 
@@ -14,6 +15,7 @@ import numpy as np
 
 from spirvane.interpreter.lanes.arrays import Array
 from spirvane.interpreter.lanes.columns import Column, Flawed, choose, join, take
+from spirvane.interpreter.lanes.graph import Graph, Node
 
 
 class Lanes:
@@ -95,7 +97,29 @@ class Bundle:
         self.held = {at: held[at] if held[at] is other.held[at] else Held(lanes, held[at].read(lanes)) for at in live}
 
 
-def merge(bundles: list[Bundle], live: Iterable[int], everyone: Lanes) -> Bundle:
+class Agenda:
+    """The bundles that wait at each node."""
+
+    def __init__(self) -> None:
+        self.numbers: list[int] = []  # A heap.
+        self._waiting: dict[int, list[Bundle]] = {}
+
+    def add(self, node: Node, bundle: Bundle) -> None:
+        others = self._waiting.setdefault(node.number, [])
+        if not others:
+            heapq.heappush(self.numbers, node.number)
+        elif len(others) > 1:
+            bundle.shrink(others[0], node.live)
+        others.append(bundle)
+
+    def pop(self, graph: Graph, everyone: Lanes) -> tuple[Node, Bundle]:
+        """The first node, with all that wait there."""
+        node = graph.nodes[heapq.heappop(self.numbers)]
+        bundles = self._waiting.pop(node.number)
+        return node, bundles[0] if len(bundles) == 1 else _merge(bundles, node.live, everyone)
+
+
+def _merge(bundles: list[Bundle], live: Iterable[int], everyone: Lanes) -> Bundle:
     first, *others = bundles
     lanes = _union([bundle.lanes for bundle in bundles], everyone)
     held, places = {}, None

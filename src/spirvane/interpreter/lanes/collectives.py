@@ -179,7 +179,11 @@ def _pass_barrier(spans_group: bool, machine: Machine) -> Sequence[Column]:
 
 def _barrier(builder: Builder, instruction: Instruction) -> None:
     scope = builder.known(builder.value(instruction.operands[ControlBarrier.EXECUTION])[0])
+    if builder.program.has_atomics:  # It gets a node of its own, so that the code on each side can be run in turns.
+        builder.split().waits = True
     builder.effect(partial(_pass_barrier, scope is None or scope.item() != Scope.SUBGROUP))
+    if builder.program.has_atomics:
+        builder.split()
     build_release(builder, instruction)
 
 

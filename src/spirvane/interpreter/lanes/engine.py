@@ -10,7 +10,7 @@ import numpy as np
 from spirvane.interpreter.lanes.columns import Causes
 from spirvane.interpreter.lanes.control import build_graph
 from spirvane.interpreter.lanes.graph import Declined, Graph
-from spirvane.interpreter.lanes.machine import FEWEST_LANES, Guilty, Machine, Run, Seating
+from spirvane.interpreter.lanes.machine import FEWEST_LANES, Disordered, Guilty, Machine, Run, Seating
 from spirvane.interpreter.lanes.races import TooWide
 from spirvane.interpreter.scalar.program import Program
 from spirvane.interpreter.scalar.stages import Grid, Interface
@@ -82,7 +82,11 @@ class _Slicer:
             try:
                 self._run_slice(at, end)
             except Guilty as verdict:
-                guilty, span = at + verdict.group, max(span // 4, self._least)
+                is_many = self._run.is_forced or total >= FEWEST_LANES
+                if isinstance(verdict, Disordered) and is_many and not self._run.takes_turns:
+                    self._run.takes_turns = True
+                else:
+                    guilty, span = at + verdict.group, max(span // 4, self._least)
             except TooWide:
                 self._most = (end - at) // 4 or int(end - at > 1)
             else:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from itertools import groupby
 from typing import Any, NamedTuple
 
 from spirvane.interpreter.lanes.columns import Column
@@ -40,6 +41,8 @@ class Node:
         self.number = 0
         self.steps: list[Step] = []
         self.calls = 0  # Each counts against the step limit.
+        self.shared_atomics = 0
+        self.waits = False  # For other lanes of a group.
         self.targets: list[Node] = []  # With none, its lanes end. The first is for false, or the default.
         self.selector = NO_REGISTER
         self.cases: dict[int, int] = {}  # Of a switch: the index of the target for each value.
@@ -50,6 +53,7 @@ class Node:
         self.live: set[int] = set()  # On entry.
         self.cost = 0
         self.join: Node | None = None  # If all its lanes can take both ways, and choose their values there.
+        self.stretch = range(0)  # The nodes around it that the ranks of a group may have to run in turn.
         self.imports: list[int] = []
         self.exports: list[int] = []
         self.dropped: list[int] = []  # Live on entry, but not on exit.
@@ -83,6 +87,10 @@ class Graph:
         entries = Counter(target for node in self.nodes for target in node.targets)
         for node in self.nodes:
             node.join = _join_of(node, entries)
+        for waits, nodes in groupby(self.nodes, lambda node: node.waits):
+            stretch = range(0) if waits else _stretch_of(list(nodes))
+            for number in stretch:
+                self.nodes[number].stretch = stretch
 
     def _trace(self, node: Node) -> int:
         """Backwards through it. Returns how many registers are live at once."""
@@ -105,6 +113,17 @@ class Graph:
         node.exports, node.dropped = list(written & after), list(live - after)
         node.cost = cost
         return most
+
+
+def _stretch_of(nodes: list[Node]) -> range:
+    """Among these, from the first atomic operation on shared memory to the last, with the loops around them."""
+    numbers = [node.number for node in nodes for _ in range(node.shared_atomics)]
+    low, high = min(numbers, default=0), max(numbers, default=-1)
+    for node in nodes:
+        for target in node.targets:
+            if nodes[0].number <= target.number <= min(node.number, high) and node.number >= low:
+                numbers += [target.number, node.number]
+    return range(min(numbers), max(numbers) + 1) if len(numbers) > 1 else range(0)
 
 
 def _join_of(node: Node, entries: Counter[Node]) -> Node | None:

@@ -6,7 +6,7 @@ anything new, or anything whose outcome depends on an order that they do not kee
 
 from __future__ import annotations
 
-import heapq
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, NoReturn, Protocol
@@ -14,7 +14,7 @@ from typing import Any, NoReturn, Protocol
 import numpy as np
 
 from spirvane.interpreter.lanes.arrays import Array
-from spirvane.interpreter.lanes.bundles import Bundle, Held, Lanes, either, merge
+from spirvane.interpreter.lanes.bundles import Agenda, Bundle, Held, Lanes, either
 from spirvane.interpreter.lanes.columns import Causes, Column, Flawed, join, spread, take
 from spirvane.interpreter.lanes.graph import NO_REGISTER, Graph, Node
 from spirvane.interpreter.scalar.monitor import Monitor
@@ -33,6 +33,10 @@ class Guilty(Exception):
 
     def __init__(self, group: int) -> None:
         self.group = group
+
+
+class Disordered(Guilty):
+    """Atomic operations on shared memory came in another order than `scalar` has."""
 
 
 class Watcher(Protocol):
@@ -82,6 +86,7 @@ class Run:
         self.step_limit = 0
         self.patience = 0  # The iterations of all its lanes after which a slice is suspected of an endless loop.
         self.is_forced = False
+        self.takes_turns = False  # Once atomic operations on shared memory have come out of order.
         self.most_logged = 0  # Accesses to one memory, in one slice.
         self.objects: list[Any] = []  # Memories and handles, for the columns that choose between them.
         self.kept: dict[Any, Any] = {}  # Whatever is worth making once.
@@ -126,6 +131,7 @@ class Machine:
         self.has_parted = False  # Whether only some of the groups ever passed a barrier.
         self.barrier_times = np.zeros(self.width // run.grid.group_size, np.int32)  # By group, of its last.
         self.fence_times: Array | None = None  # By lane: what it did before then is released.
+        self._together = run.grid.group_size  # The most lanes of one group that may be running.
         self._steps = self._work = self._solitude = 0
 
     # For the steps
@@ -190,22 +196,14 @@ class Machine:
         registers = graph.registers.copy()
         for register, bind in graph.bindings.items():
             registers[register] = bind(self)
-        waiting, queue = {0: [Bundle(self.everyone, {})]}, [0]
-        while queue:
-            node = graph.nodes[heapq.heappop(queue)]
-            bundles = waiting.pop(node.number)
-            bundle = bundles[0] if len(bundles) == 1 else merge(bundles, node.live, self.everyone)
-            self._run_node(node, bundle, registers)
-            for target, part in self._branch(node, bundle, registers):
-                if target.number <= node.number:
-                    self._spend(1, part.lanes)
-                if target.number in waiting:
-                    if len(waiting[target.number]) > 1:
-                        part.shrink(waiting[target.number][0], target.live)
-                    waiting[target.number].append(part)
-                else:
-                    waiting[target.number] = [part]
-                    heapq.heappush(queue, target.number)
+        agenda = Agenda()
+        agenda.add(graph.nodes[0], Bundle(self.everyone, {}))
+        while agenda.numbers:
+            if self.run.takes_turns and (stretch := graph.nodes[agenda.numbers[0]].stretch):
+                self._take_turns(graph, agenda, stretch, registers)
+            else:
+                for target, bundle in self._advance(*agenda.pop(graph, self.everyone), registers):
+                    agenda.add(target, bundle)
         for watcher in self.watchers:
             watcher.check(self)
 
@@ -218,6 +216,28 @@ class Machine:
     def roll_back(self) -> None:
         for array, places, old in reversed(self.undo):
             array[places] = old
+
+    def _take_turns(self, graph: Graph, agenda: Agenda, stretch: range, registers: list[Column]) -> None:
+        """One rank of every group at a time, which is the order that `scalar` has within a group."""
+        turns: defaultdict[int, Agenda] = defaultdict(Agenda)
+        while agenda.numbers and agenda.numbers[0] in stretch:
+            node, bundle = agenda.pop(graph, self.everyone)
+            for rank, places in _partition(bundle.lanes.share(self.seating.ranks)):
+                turns[rank].add(node, bundle.part(places))
+        self._together = 1
+        for _, turn in sorted(turns.items()):
+            while turn.numbers:
+                for target, bundle in self._advance(*turn.pop(graph, self.everyone), registers):
+                    (turn if target.number in stretch else agenda).add(target, bundle)
+        self._together = self.grid.group_size
+
+    def _advance(self, node: Node, bundle: Bundle, registers: list[Column]) -> list[tuple[Node, Bundle]]:
+        self._run_node(node, bundle, registers)
+        parts = self._branch(node, bundle, registers)
+        for target, part in parts:
+            if target.number <= node.number:
+                self._spend(1, part.lanes)
+        return parts
 
     def _run_node(self, node: Node, bundle: Bundle, registers: list[Column]) -> None:
         self.lanes = lanes = bundle.lanes
@@ -274,7 +294,7 @@ class Machine:
     def _spend(self, steps: int, lanes: Lanes) -> None:
         """No group can have taken more steps than are counted here, so `scalar` is the one to meet the limit."""
         run = self.run
-        self._steps += steps * min(lanes.count, self.grid.group_size)
+        self._steps += steps * min(lanes.count, self._together)
         self._work += steps * (lanes.count + _OVERHEAD)
         self._solitude += 0 if run.is_forced else max(FEWEST_LANES - lanes.count, 0)
         if self._work > run.patience:

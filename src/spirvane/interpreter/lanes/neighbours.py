@@ -37,6 +37,7 @@ def quad_of(machine: Machine) -> tuple[Array, Array]:
 def build_wait(builder: Builder) -> None:
     """If `scalar` has only some of a subgroup wait here, the others overtake them. Only atomics can tell."""
     if builder.program.has_atomics:
+        builder.node.waits = True
         builder.effect(_note_wait)
 
 

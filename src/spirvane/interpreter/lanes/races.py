@@ -14,7 +14,7 @@ import numpy as np
 from spirvane.interpreter.lanes.arrays import Array
 from spirvane.interpreter.lanes.bundles import Lanes
 from spirvane.interpreter.lanes.columns import spread, take
-from spirvane.interpreter.lanes.machine import Machine
+from spirvane.interpreter.lanes.machine import Disordered, Guilty, Machine
 from spirvane.interpreter.scalar.ledger import ORDERS, Ledger
 from spirvane.interpreter.scalar.monitor import ATOMIC_READ, ATOMIC_WRITE, CONFLICTS, READ, UNCOMMUTING, WRITE
 
@@ -68,6 +68,7 @@ class Journal:
         self._epoch: list[Entry] = []  # Since a barrier of the workgroup.
         self._all: list[Entry] = []  # Unless it is shared.
         self._volume = 0
+        self._has_forgotten = False  # Reads of shared memory, in the hope that none writes before the next barrier.
         machine.watchers.append(self)
 
     def note(self, machine: Machine, kind: int, places: Array, size: int, order: int = 0, silent: bool = False) -> bool:
@@ -82,6 +83,10 @@ class Journal:
             entries.append(entry)
         self._volume += lanes.count + _OVERHEAD
         if self._volume > machine.run.most_logged:
+            if not self._is_shared or any(each.kind != READ for each in self._epoch):
+                raise TooWide
+            self._recent, self._epoch, self._volume, self._has_forgotten = [], [], 0, True
+        if self._has_forgotten and kind != READ:
             raise TooWide
         return True
 
@@ -92,6 +97,7 @@ class Journal:
             self._close_epoch(machine)
             self._epoch = _of_others(machine, self._epoch)
             if self._is_shared:
+                self._has_forgotten &= machine.lanes.count < machine.width
                 self._volume = sum(entry.lanes.count + _OVERHEAD for entry in self._epoch)
 
     def check(self, machine: Machine) -> None:
@@ -99,7 +105,7 @@ class Journal:
         self._close_epoch(machine)
         if machine.barriers:
             self._compare(machine, self._all, machine.seating.groups)
-        _check_order(machine, self._all)
+        _check_order(machine, self._all, Guilty)
         if self._ledger is not None and self._ledger.kinds:
             for entry in self._all:
                 _check_earlier_groups(machine, self._ledger, entry)
@@ -113,7 +119,7 @@ class Journal:
         if machine.has_subgroup_barriers:
             self._compare(machine, self._epoch, machine.seating.subgroups)
         if self._is_shared:
-            _check_order(machine, self._epoch)
+            _check_order(machine, self._epoch, Disordered)
 
     def _compare(self, machine: Machine, entries: list[Entry], parties: Array) -> None:
         """`parties` has a number for each lane. Accesses by one party are in order."""
@@ -165,7 +171,7 @@ def _of_others(machine: Machine, entries: list[Entry]) -> list[Entry]:
     return [entry._replace(places=entry.places[at], lanes=entry.lanes.part(at)) for entry, at in shares if len(at)]
 
 
-def _check_order(machine: Machine, entries: list[Entry]) -> None:
+def _check_order(machine: Machine, entries: list[Entry], verdict: type[Guilty]) -> None:
     """Atomic operations that do not commute must have met each place in the order that `scalar` has.
 
     That is by group, by barrier, by subgroup, by what the subgroup has waited at, and then by lane.
@@ -200,7 +206,8 @@ def _check_order(machine: Machine, entries: list[Entry]) -> None:
         is_parted = (groups[1:] == groups[:-1]) & (barriers[1:] != barriers[:-1]) & (not machine.has_parted)
         is_pair &= is_wrong & ~is_parted
     if is_pair.any():
-        machine.blame_lane(np.maximum(ids[1:], ids[:-1])[is_pair].min())
+        lane = np.maximum(ids[1:], ids[:-1])[is_pair].min()
+        raise (verdict if is_known else Guilty)(int(lane) // machine.grid.group_size)
 
 
 def _in_ledger(ledger: Ledger, entry: Entry) -> Iterator[tuple[int, Array, Lanes]]:
