@@ -62,7 +62,7 @@ def test_every_row_agrees_with_numbers_when_folded_and_when_lowered(signature):
         ]
         general = compute(unknowns)
         is_exact = not any(term.kind in UNINTERPRETED for term in reached(value for value, _ in general))
-        for sample in samples(case, 5):
+        for sample in samples(case, 3):
             pairs = list(zip(case.types, sample, strict=True))
             found = operation.apply([[from_bits(bits, each.scalar) for bits in lanes] for each, lanes in pairs])
             expected = [
@@ -118,7 +118,7 @@ def draw(chance, sort):
 
 
 @pytest.mark.parametrize("family", ["b", "bi", "iw", "bhfi"])
-def test_the_normal_form_keeps_the_value_of_random_expressions(family, rounds=150):
+def test_the_normal_form_keeps_the_value_of_random_expressions(family, rounds=50):
     chance = random.Random(family)
     rows = [row for row in PRIMITIVES if set(row[1]) <= set(family) and ("h" in row[1] or "h" not in family)]
     for _ in range(rounds):

@@ -28,7 +28,8 @@ def _exchange_operand(module, instruction, rng):
         function = instruction.block.function
         flow, known = control_flow(module, function), module.globals.instructions() + function.code()
         choices = [each for each in known if each.type_id == wanted and flow.is_available(each, instruction)]
-        module.set_operand(instruction, at, rng.choice(choices).result_id) if choices else None
+        if choices:
+            module.set_operand(instruction, at, rng.choice(choices).result_id)
 
 
 def _drop(module, instruction, rng):
@@ -49,13 +50,19 @@ def _move_store(module, instruction, rng):
         module.erase(instruction)
 
 
+_SLIPS = [_exchange_opcode, _exchange_opcode, _exchange_operand, _drop, _exchange_targets, _move_store]
+
+
 def mutant(binary, rng):
-    while True:
-        module = spirvane.load(binary)
+    """The module itself, if no slip is found."""
+    module = spirvane.load(binary)
+    for _ in range(100):
         instruction = rng.choice([each for function in module.functions() for each in function.code()])
-        edits = instruction.block.function.edit_count
         function = instruction.block.function
-        slips = [_exchange_opcode, _exchange_opcode, _exchange_operand, _drop, _exchange_targets, _move_store]
-        rng.choice(slips)(module, instruction, rng)
-        if function.edit_count != edits and not spirvane.validate(changed := spirvane.dump(module)):
-            return changed
+        edits = function.edit_count
+        rng.choice(_SLIPS)(module, instruction, rng)
+        if function.edit_count != edits:
+            if not spirvane.validate(changed := spirvane.dump(module)):
+                return changed
+            module = spirvane.load(binary)
+    return binary

@@ -67,13 +67,22 @@ class Bits(Logic):
     def multiply(self, left: Term, right: Term, width: int) -> Term:
         left, right = ordered(left, right)
         if not right.is_constant:
-            return _bounded(self.make("multiply", width, (left, right), (width,)), left.largest * right.largest)
+            return _bounded(self._expanded(left, right, width), left.largest * right.largest)
         left, offset = _apart(left, "add", 0)
         left, factor = _apart(left, "multiply", 1)
         factor, offset = factor * right.detail % (1 << width), offset * right.detail % (1 << width)
         product = self._with_constant("multiply", left, factor, 1, width) if factor else self.integer(0, width)
         _bounded(product, left.largest * factor)
         return _bounded(self._with_constant("add", product, offset, 0, width), product.largest + offset)
+
+    def _expanded(self, left: Term, right: Term, width: int) -> Term:
+        """(a * x + b) * (c * y + d) is a sum in which only x * y needs a multiplier."""
+        (left, b), (right, d) = _apart(left, "add", 0), _apart(right, "add", 0)
+        (x, a), (y, c) = _apart(left, "multiply", 1), _apart(right, "multiply", 1)
+        total = self.integer(b * d, width)
+        for term, factor in ((self.make("multiply", width, ordered(x, y), (width,)), a * c), (x, a * d), (y, b * c)):
+            total = self.add(total, self.multiply(term, self.integer(factor, width), width), width)
+        return total
 
     def multiply_high(self, left: Term, right: Term, width: int) -> Term:
         return self._operation("multiply_high", width, ordered(left, right), width)

@@ -35,7 +35,7 @@ _RETURN: Final = NO_ID  # Stands for the label that returns go to, and for the i
 class Bounds(NamedTuple):
     """How many times a loop's back edge is followed."""
 
-    counted: int  # While each iteration decides a branch on values that are known.
+    counted: int  # While each iteration decides on known values not to leave.
     other: int
 
 
@@ -193,7 +193,8 @@ class Execution:
         machine, terms, selector = self._machine, self._terms, terminator.operands[Switch.SELECTOR]
         value, undefined = machine.scalar(selector)
         machine.fault(undefined, "a branch on an undefined value")
-        frame.has_decided |= value.is_constant and machine.module.definition(selector).in_block
+        is_decided = value.is_constant and machine.module.definition(selector).in_block
+        frame.has_decided |= is_decided and not frame.shape.exits.isdisjoint(terminator.targets())
         cases: dict[int, Term] = {}
         if terminator.opcode == op.SWITCH:
             last = terminator.operands[Switch.DEFAULT]

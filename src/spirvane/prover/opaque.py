@@ -30,7 +30,7 @@ SETS: Final = ("SPV_AMD_shader_ballot", "SPV_AMD_gcn_shader")
 
 
 def _described(machine: Machine, instruction: Instruction, skipped: int = 0) -> tuple[Hashable, list[Scalar]]:
-    """All that is fixed about it, and the scalars of its operands. In a texel, NaNs are all alike."""
+    """All that is fixed about it, and the scalars of its operands. To an image or a derivative, NaNs are alike."""
     module, side, terms = machine.module, machine.side, machine.terms
     name: list[Hashable] = [instruction.opcode, module.extended_set(instruction).name]
     name.append(side.signatures.get(instruction.type_id))
@@ -44,7 +44,7 @@ def _described(machine: Machine, instruction: Instruction, skipped: int = 0) -> 
             raise refusal(machine, instruction)
         elif of_type.id:
             name.append(side.signatures[of_type.id])
-            is_quieted = of_type.scalar.is_float and instruction.opcode == op.IMAGE_WRITE
+            is_quieted = of_type.scalar.is_float and instruction.info.category in ("Image", "Derivative")
             scalars += [
                 Scalar(terms.quiet(value) if is_quieted else value, flag) for value, flag in machine.scalars(word)
             ]

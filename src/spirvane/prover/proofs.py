@@ -185,40 +185,41 @@ class _Search:
     def _settle(self, first: Trace, second: Trace, is_refutable: bool) -> None:
         """Returns only if no goal can be violated."""
         terms, solver = self._terms, self._world.solver
-        comparison = Comparison(self._world, first, second)
         premise = terms.all_of([self._premise(first), terms.invert(first.is_cut), terms.invert(second.is_cut)])
-        goals = comparison.goals()
-        is_wrong = terms.both(premise, terms.any_of(goal.violation for goal in goals))
-        if solver.rules_out(is_wrong, self._left / 5):
-            return
-        if not any(self._world.sweeper.samples.of(is_wrong)):
-            goals = comparison.swept(goals, time.monotonic() + self._left / 2)
-            is_wrong = terms.both(premise, terms.any_of(goal.violation for goal in goals))
-            if solver.rules_out(is_wrong, self._left / 5):
-                return
-            goals = [
-                goal for goal in goals if not solver.rules_out(terms.both(premise, goal.violation), self._left / 8)
-            ]
-        goals.sort(key=lambda goal: not any(self._world.sweeper.samples.of(terms.both(premise, goal.violation))))
         unsettled: list[Goal] = []
-        for goal in goals:
+        for goal in self._open_goals(Comparison(self._world, first, second), premise):
             condition = terms.both(premise, goal.violation)
-            answer = solver.find(condition, self._left / 2, is_exact=False)
-            if answer.is_impossible:
+            if solver.is_impossible(condition, self._left / 4):
                 continue
             is_rough, search = solver.has_rough_parts(condition), terms.both(condition, terms.invert(first.is_vague))
-            if is_refutable and answer.model:
+            if is_refutable:
                 self._refute(search, is_exact=False)
                 self._test()
-            if is_rough and solver.find(condition, self._left / 2, is_exact=True).is_impossible:
+            if solver.find(condition, self._left / 2, is_exact=True).is_impossible:
                 continue
-            if is_refutable and is_rough:
+            if is_refutable and (is_rough or not solver.find(condition, 0, is_exact=False).model):
                 self._refute(search, is_exact=True)
             unsettled.append(goal)
             if not is_refutable or len(unsettled) == _MOST_OPEN_GOALS:
                 break
         if unsettled:
             raise Undecided(unsettled[0].doubt)
+
+    def _open_goals(self, comparison: Comparison, premise: Term) -> list[Goal]:
+        """None if they fall all at once. Those that seem to be violated come first."""
+        terms, solver, sample = self._terms, self._world.solver, self._world.sweeper.samples.of
+        goals = comparison.goals()
+        is_wrong = terms.both(premise, terms.any_of(goal.violation for goal in goals))
+        if solver.rules_out(is_wrong, self._left / 5):
+            return []
+        if any(sample(is_wrong)):
+            return sorted(goals, key=lambda goal: not any(sample(terms.both(premise, goal.violation))))
+        goals = comparison.swept(goals, time.monotonic() + self._left / 2)
+        is_wrong = terms.both(premise, terms.any_of(goal.violation for goal in goals))
+        if solver.is_impossible(is_wrong, self._left / 8):
+            return []
+        model = solver.find(is_wrong, 0, is_exact=False).model
+        return sorted(goals, key=lambda goal: not (model and model.value(goal.violation)))
 
     def _refute(self, condition: Term, is_exact: bool) -> None:
         for wish in self._witnesses.wishes(condition):

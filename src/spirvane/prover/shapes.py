@@ -31,6 +31,11 @@ class Shape:
                 self.bodies[block] = [block]
                 loop = _outer(loop)
             self.bodies[loop.header if loop else None].append(block)
+        # The labels from which the way out of a loop has no more forks.
+        self.exits = {loop.merge_id for loop in loops.values() if loop}
+        for block in reversed(flow.order()):
+            if loops[block] and self.exits.issuperset(block.terminator.targets()):
+                self.exits.add(block.id)
         for block in flow.order() if len(self.bodies) > 1 else []:
             for user in block.instructions():
                 is_phi = user.opcode == op.PHI

@@ -101,12 +101,15 @@ class Solver:
         return self._outlines[condition]
 
     def find(self, condition: Term, seconds: float, is_exact: bool) -> Answer:
-        """Look for values that make it true. Raises OutOfTime once the terms' deadline has passed."""
+        """Look for values that make it true, or with no seconds, recall an earlier answer.
+
+        Raises OutOfTime once the terms' deadline has passed.
+        """
         if condition is self._logic.false:
             return Answer(is_impossible=True)
         if (condition, is_exact) in self._settled:
             return self._settled[condition, is_exact]
-        if is_exact and self.has_rough_parts(condition) > _MOST_EXACT:
+        if not seconds or (is_exact and self.has_rough_parts(condition) > _MOST_EXACT):
             return Answer()
         from spirvane.prover.lowering import Lowering
 

@@ -26,7 +26,9 @@ from spirvane.workload.slots import DEVICE_MEMORY, FIRST_ADDRESS, Slot
 
 _MOST_BYTES: Final = 1 << 20  # In a buffer that is made up.
 _MOST_DESCRIPTORS: Final = 16
-_MOST_WORKGROUPS: Final = 64
+_MOST_WORKGROUPS: Final = 256
+# From the plainest inputs to any: the bytes of a runtime array, and the workgroups along x and along the others.
+_SCALES: Final = ((1024, 4, 1), (_MOST_BYTES, _MOST_WORKGROUPS, 1), (_MOST_BYTES, 16, 4), (_MOST_BYTES, -1, -1))
 # What a run may cost. These are estimates, on the safe side.
 _MOST_SECONDS: Final = 10
 _INSTRUCTIONS_A_SECOND: Final = 500_000
@@ -63,10 +65,10 @@ class Witnesses:
             roots = [alone[term] for term in fresh]
         unknowns = _unknowns([condition, *alone.values()])
         is_alone = terms.all_of(self._world.equal(*pair) for pair in alone.items())
-        tame = [terms.all_of(self._tame(term, is_plain) for term in unknowns) for is_plain in (True, False)]
-        yield from dict.fromkeys([terms.both(tame[0], is_alone), terms.both(tame[1], is_alone), tame[1]])
+        tame = [terms.all_of(self._tame(term, *scale) for term in unknowns) for scale in _SCALES]
+        yield from dict.fromkeys([*(terms.both(each, is_alone) for each in tame), tame[-1]])
 
-    def _tame(self, unknown: Term, is_plain: bool) -> Term:
+    def _tame(self, unknown: Term, extra_bytes: int, along: int, across: int) -> Term:
         terms, name = self._terms, unknown.detail[0]
 
         def at_most(term: Term, limit: int) -> Term:
@@ -77,7 +79,7 @@ class Witnesses:
         if name == SIZE:
             is_whole = terms.equal(terms.bit_and(unknown, terms.integer(3, 32)), terms.integer(0, 32))
             is_enough = terms.invert(at_most(unknown, max(self._least_size(unknown.detail[1]), 4) - 1))
-            is_small = at_most(unknown, self._least_size(unknown.detail[1]) + (1024 if is_plain else _MOST_BYTES))
+            is_small = at_most(unknown, self._least_size(unknown.detail[1]) + extra_bytes)
             return terms.all_of([is_whole, is_enough, is_small, at_most(unknown.parts[0], _MOST_DESCRIPTORS - 1)])
         if name == COUNT:
             return terms.equal(unknown, terms.integer(_MOST_DESCRIPTORS, 32))
@@ -88,8 +90,8 @@ class Witnesses:
         if name == UNMAPPED:
             inside = terms.subtract(unknown.parts[0], terms.integer(FIRST_ADDRESS, 64), 64)
             return terms.same(terms.invert(unknown), at_most(inside, _MOST_BYTES - 1))
-        if name == INPUT and unknown.detail[1].port == "NumWorkgroups" and is_plain:
-            return at_most(unknown, 1 if unknown.detail[1].channel else _MOST_WORKGROUPS // 16)
+        if name == INPUT and unknown.detail[1].port == "NumWorkgroups":
+            return at_most(unknown, across if unknown.detail[1].channel else along)
         if name == INPUT and unknown.detail[1].port == "HelperInvocation":
             return terms.invert(unknown)
         return terms.true
