@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from spirvane.analysis.capabilities import has_capability
 from spirvane.analysis.declarations import is_long_constant
@@ -14,9 +15,10 @@ from spirvane.grammar.enums import Capability
 from spirvane.grammar.environments import DEFAULT_ENVIRONMENT, find_environment
 from spirvane.ir.module import Module
 from spirvane.validator.driver import check_binary, load_walkable
-from spirvane.validator.options import Options
+from spirvane.validator.options import ALLOW_WORKGROUP_OFFSETS, Options
 
 _DEFAULTS = Options({})
+FOR_JOBS: dict[str, Any] = {ALLOW_WORKGROUP_OFFSETS: True}  # What a job on a module lets pass, and `validate` does not.
 
 
 def validate(
@@ -45,7 +47,7 @@ def load_valid(
     Raises CannotJudge if it finds only what the built-in grammar lacks.
     """
     with PausedCollector():
-        return _workable(_load(binary, target_env, max_errors, options))
+        return _workable(_load(binary, target_env, max_errors, options | FOR_JOBS))
 
 
 @contextmanager
@@ -65,6 +67,7 @@ def loaded(
     What the built-in grammar lacks raises CannotJudge, unless the job `carries` such things and does not fail on them.
     """
     module = None
+    options |= FOR_JOBS
     try:
         module = load_walkable(binary, find_environment(target_env), Options(options)) if is_trusted else None
         module = _load(binary, target_env, max_errors, options, carries) if module is None else module
