@@ -43,6 +43,7 @@ COLD |= {"validator/codes.py", "validator/explain.py", "validator/newer.py"}
 COLD |= {"ir/unknowns.py", "analysis/unknowns.py", "edit/anchors.py", "validator/judgement.py", "optimizer/guard.py"}
 # The meanings of operations are handed their domain, so compiling them would not make its calls direct.
 COLD |= {f"semantics/{name}.py" for name in ("domain", "table", "integers", "floats", "vectors")}
+COLD |= {f"semantics/kernel_{name}.py" for name in ("table", "integers", "floats")}
 # The WGSL translator's text form and verifier are for developing it.
 COLD |= {"wgsl/text/parser.py", "wgsl/text/writer.py", "wgsl/verifier.py"}
 # Few shaders need these.

@@ -14,8 +14,9 @@ from spirvane.semantics.numbers import Numbers
 from spirvane.semantics.operations import bind_operation
 from spirvane.semantics.table import LANEWISE, PRODUCTS, WHOLE
 from spirvane.semantics.values import Undefined, from_bits, to_bits
-from support.operations import SIGNATURES, cases, samples, scalar_count
+from support.operations import KERNEL_SIGNATURES, SIGNATURES, cases, samples, scalar_count
 
+ALL = [*SIGNATURES, *KERNEL_SIGNATURES]
 NO_RESULT, UNKNOWN = Undefined("no result"), Undefined("an operand")
 
 
@@ -39,7 +40,7 @@ def comparable(case, scalars):
 
 
 def test_every_row_has_a_case():
-    keys = {case.key for signature in SIGNATURES for case in cases(signature)}
+    keys = {case.key for signature in ALL for case in cases(signature)}
     assert keys == {*LANEWISE, *WHOLE, *PRODUCTS, op.BITCAST, op.SELECT, op.TRANSPOSE}
 
 
@@ -62,7 +63,7 @@ def from_array(array, undefined, scalar, count):
     return [NO_RESULT if undefined[at] else value for at, value in enumerate(values)]
 
 
-@pytest.mark.parametrize("signature", SIGNATURES)
+@pytest.mark.parametrize("signature", ALL)
 def test_arrays_agree_with_numbers(signature):
     """An array has no truth value, so a row that branched on a value would raise here."""
     for case in cases(signature):
@@ -102,7 +103,7 @@ def run_source(plan, values, literal):
     return [namespace[name] for name in names]
 
 
-@pytest.mark.parametrize("signature", SIGNATURES)
+@pytest.mark.parametrize("signature", ALL)
 def test_python_source_agrees_with_numbers_or_declines(signature):
     for case in cases(signature):
         operation, answers = bind(case), 0
@@ -114,5 +115,10 @@ def test_python_source_agrees_with_numbers_or_declines(signature):
             found = run_source(operation.plan, values, literals[number % len(literals)])
             if found is not None:
                 answers += 1
-                assert comparable(case, found) == comparable(case, operation.apply(values)), (case, values)
+                allowed = [operation.apply(values)]
+                if (
+                    signature in KERNEL_SIGNATURES
+                ):  # Only source runs these, and it may see that an operand is not read.
+                    allowed.append(operation.apply(values_of(case, row)))
+                assert comparable(case, found) in [comparable(case, each) for each in allowed], (case, values)
         assert answers, case

@@ -9,8 +9,9 @@ import numpy as np
 import spirvane
 from spirvane.grammar import op
 from spirvane.grammar.enums import FPRoundingMode
-from spirvane.grammar.extended import AmdTrinaryMinMax, Glsl
-from spirvane.semantics.expressions import GLSL, NON_NEGATIVE, TRINARY
+from spirvane.grammar.extended import AmdTrinaryMinMax, Glsl, OpenCl
+from spirvane.semantics import expressions
+from spirvane.semantics.expressions import GLSL, TRINARY
 from support.edges import edge_bits
 
 INTEGERS = ("u8", "u16", "u32", "u64")
@@ -23,7 +24,7 @@ _RANKS = ("MIN3_AMD", "MID3_AMD", "MAX3_AMD")
 SIGNATURES = {
     "I: I": "S_NEGATE NOT BIT_REVERSE S_ABS S_SIGN FIND_I_LSB FIND_S_MSB FIND_U_MSB",
     "I: I I": "I_ADD I_SUB I_MUL U_DIV U_MOD S_DIV S_REM S_MOD BITWISE_OR BITWISE_XOR BITWISE_AND"
-    " U_MIN S_MIN U_MAX S_MAX NON_NEGATIVE_S_REM NON_NEGATIVE_S_MOD",
+    " U_MIN S_MIN U_MAX S_MAX NON_NEGATIVE+S_REM NON_NEGATIVE+S_MOD",
     "I: I I I": "U_CLAMP S_CLAMP " + " ".join(f"{sign}_{rank}" for sign in "US" for rank in _RANKS),
     "I I: I I": "I_ADD_CARRY I_SUB_BORROW U_MUL_EXTENDED S_MUL_EXTENDED",
     "u32:2 u32:2: u32:2 u32:2": "I_ADD_CARRY",
@@ -76,6 +77,40 @@ SIGNATURES = {
     **dict.fromkeys(("I: u32 u32 I", "I: u8:3 u8:3 I", "I: I:2 I:2 I"), "S_DOT_ACC_SAT U_DOT_ACC_SAT SU_DOT_ACC_SAT"),
 }
 
+# The same for kernels, at fewer widths. A name is that of OpenCL.std, or of a core instruction with its base key.
+_ROUGH = "COS EXP EXP2 EXP10 LOG LOG2 LOG10 RECIP RSQRT SIN SQRT TAN"
+_OF_TWO = "ABS_DIFF ADD_SAT SUB_SAT HADD RHADD MIN MAX MUL_HI MUL24"
+KERNEL_SIGNATURES = {
+    "kernel f32: f32": "ACOS ACOSH ACOSPI ASIN ASINH ASINPI ATAN ATANH ATANPI CBRT CEIL COS COSH COSPI ERF ERFC"
+    " EXP EXP2 EXP10 EXPM1 FABS FLOOR LGAMMA LOG LOG2 LOG10 LOG1P LOGB RINT ROUND RSQRT SIN SINH SINPI SQRT TAN TANH"
+    " TANPI TGAMMA TRUNC DEGREES RADIANS SIGN "
+    + " ".join(f"{way}_{name}" for way in ("HALF", "NATIVE") for name in _ROUGH.split()),
+    "kernel f32: f32 f32": "ATAN2 ATAN2PI COPYSIGN FDIM FMAX FMIN FMOD HYPOT MAXMAG MINMAG NEXTAFTER POW POWR"
+    " REMAINDER STEP FMAX_COMMON FMIN_COMMON HALF_DIVIDE NATIVE_DIVIDE HALF_POWR NATIVE_POWR",
+    "kernel f32: f32 f32 f32": "FMA MAD FCLAMP MIX SMOOTHSTEP OTHER_TYPES+BITSELECT",
+    "kernel f64: f64 u32": "POWN ROOTN LDEXP",
+    "kernel f16 f16: f16": "FRACT MODF SINCOS",
+    "kernel f32 u32: f32": "FREXP LGAMMA_R",
+    "kernel f32 u32: f32 f32": "REMQUO",
+    "kernel f32: u32": "NAN",
+    "kernel u32: f32": "ILOGB "
+    + " ".join(f"{way}+CONVERT_F_TO_{sign}" for way in ("ROUNDED", "SATURATED") for sign in "SU"),
+    "kernel bool: f32": "+IS_FINITE +IS_NORMAL +SIGN_BIT_SET",
+    "kernel bool: f32 f32": "+LESS_OR_GREATER +ORDERED +UNORDERED",
+    "kernel u8: u32": "SATURATED+S_CONVERT SATURATED+U_CONVERT +SAT_CONVERT_S_TO_U +SAT_CONVERT_U_TO_S",
+    "kernel u8: u8": "S_ABS U_ABS CLZ CTZ POPCOUNT",
+    "kernel u32: u32 u32": "ROTATE " + " ".join(f"S_{name} U_{name}" for name in _OF_TWO.split()),
+    "kernel u32: u32 u32 u32": "BITSELECT SELECT OTHER_TYPES+SELECT "
+    + " ".join(f"S_{name} U_{name}" for name in ("CLAMP", "MAD_HI", "MAD_SAT", "MAD24")),
+    "kernel u16: u8 u8": "S_UPSAMPLE U_UPSAMPLE",
+    "kernel f32: f32:3": "LENGTH FAST_LENGTH",
+    "kernel f32: f32:2 f32:2": "DISTANCE FAST_DISTANCE",
+    "kernel f32:3: f32:3": "NORMALIZE FAST_NORMALIZE",
+    "kernel f32:4: f32:4 f32:4": "CROSS",
+    "kernel u8:2: u8:4 u8:2": "SHUFFLE",
+    "kernel u8:2: u8:2 u8:2 u8:2": "SHUFFLE2",
+}
+
 
 class Case(NamedTuple):
     name: str
@@ -86,8 +121,9 @@ class Case(NamedTuple):
     @property
     def key(self):
         sets = ((op, 0), (Glsl, GLSL), (AmdTrinaryMinMax, TRINARY))
-        if self.name.startswith("NON_NEGATIVE_"):
-            return NON_NEGATIVE + getattr(op, self.name.removeprefix("NON_NEGATIVE_"))
+        if "+" in self.name:
+            base, name = self.name.split("+")
+            return getattr(expressions, base, 0) + getattr(OpenCl if base in ("OPENCL", "OTHER_TYPES") else op, name)
         return next(base + getattr(names, self.name) for names, base in sets if hasattr(names, self.name))
 
     def __repr__(self):
@@ -111,12 +147,15 @@ def _types():
 
 
 def cases(signature):
-    texts = [signature]
+    texts, is_kernel = [signature.removeprefix("kernel ")], signature in KERNEL_SIGNATURES
     for letter, choices in {"I": INTEGERS, "J": INTEGERS, "F": FLOATS, "G": FLOATS}.items():
         texts = list(dict.fromkeys(text.replace(letter, choice) for text in texts for choice in choices))
     for text in texts:
         results, types = ([_types()[name] for name in side.split()] for side in text.split(": "))
-        for name in SIGNATURES[signature].split():
+        if is_kernel:
+            for name in KERNEL_SIGNATURES[signature].split():
+                yield Case(name if "+" in name else f"OPENCL+{name}", results, types, FPRoundingMode.RTE)
+        for name in SIGNATURES.get(signature, "").split():
             is_directed = name in ("F_CONVERT", "CONVERT_S_TO_F", "CONVERT_U_TO_F")
             for rounding in range(4) if is_directed else [FPRoundingMode.RTE]:
                 yield Case(name, results, types, rounding)

@@ -23,6 +23,7 @@ AT_LEAST: Final = 1  # In bytes. What the module leaves open takes the least tha
 PACKED: Final = 2  # In bytes, and decorations are ignored.
 IN_SCALARS: Final = 3  # Packed, and each scalar has size 1.
 IN_LOCATIONS: Final = 4  # Packed, as a stage's input or output. An array of unknown length has one element.
+NATURAL: Final = 5  # In bytes, as OpenCL C aligns things. `reserved` is then its sizeof.
 
 _POINTER_BYTES: Final = 8
 _BOOL_BYTES: Final = 4
@@ -78,6 +79,7 @@ class Layout:
         self.type = of_type
         self.size = 0  # Up to the end of the last scalar. A runtime array counts as empty.
         self.reserved = 0  # The size, but a matrix at its end keeps the whole stride of its last column.
+        self.alignment = 1  # Only if NATURAL.
         self.scalars = 0  # How many it holds. A pointer or a handle counts as one.
         self.count = 0
         self.stride = 0  # For a row-major matrix, that of its scalars: its columns are interleaved.
@@ -182,18 +184,25 @@ class Layouts:
             return 1
         if leaf.opcode == op.TYPE_VECTOR_ID_EXT and leaf.element.is_scalar:
             return leaf.count * self.leaf_size(leaf.element)
+        if leaf.is_pointer and self._measure in (AT_LEAST, NATURAL):
+            return self._amounts.get(leaf.id, self.pointer_bytes)
         if leaf.width or self._measure != AT_LEAST:
             return scalar_bytes(leaf)
         if leaf.id in self._amounts:
             return self._amounts[leaf.id]
         is_image = leaf.opcode in (op.TYPE_IMAGE, op.TYPE_SAMPLER, op.TYPE_SAMPLED_IMAGE)
         for model in self._module.memory_model.instructions():
-            if leaf.is_pointer and model.opcode == op.MEMORY_MODEL:
-                is_short = model.operands[OpMemoryModel.ADDRESSING_MODEL] == AddressingModel.PHYSICAL32
-                return 4 if is_short else _POINTER_BYTES
             if is_image and model.opcode == op.SAMPLER_IMAGE_ADDRESSING_MODE_NV:
                 return max(model.operands[SamplerImageAddressingModeNV.BIT_WIDTH] // 8, 1)
         return 1
+
+    @property
+    def pointer_bytes(self) -> int:
+        for model in self._module.memory_model.instructions():
+            if model.opcode == op.MEMORY_MODEL:
+                is_short = model.operands[OpMemoryModel.ADDRESSING_MODEL] == AddressingModel.PHYSICAL32
+                return 4 if is_short else _POINTER_BYTES
+        return _POINTER_BYTES
 
     def _find(self, wanted: _Key) -> Layout:
         stack = [wanted]
@@ -220,14 +229,34 @@ class Layouts:
 
     def _build(self, whole: Type, stride: int, is_row_major: bool, parts: list[Layout]) -> Layout:
         layout = Layout(whole)
-        if whole.is_struct:
+        if whole.is_struct and self._measure == NATURAL:
+            self._align_members(layout, parts)
+        elif whole.is_struct:
             self._place_members(layout, parts)
+        elif parts and self._measure == NATURAL:
+            self._place_elements(layout, parts[0], parts[0].reserved, False)
+            layout.reserved = min((layout.count + int(whole.is_vector and layout.count == 3)) * layout.stride, _LARGEST)
+            layout.alignment = layout.reserved if whole.is_vector else parts[0].alignment
         elif parts:
             self._place_elements(layout, parts[0], stride, is_row_major)
         else:
             layout.scalars = 1
             layout.size = layout.reserved = self.leaf_size(whole)
+            layout.alignment = layout.size if self._measure == NATURAL else 1
         return layout
+
+    def _align_members(self, layout: Layout, members: list[Layout]) -> None:
+        layout.members = members
+        layout.count = len(members)
+        is_packed = self._module.annotations.has(layout.type.id, Decoration.C_PACKED)
+        for member in members:
+            alignment = 1 if is_packed else member.alignment
+            offset = layout.reserved + -layout.reserved % alignment
+            layout.offsets.append(offset)
+            layout.size, layout.reserved = offset + member.size, offset + member.reserved
+            layout.alignment = max(layout.alignment, alignment)
+            layout.scalars += member.scalars
+        layout.reserved += -layout.reserved % layout.alignment
 
     def _place_members(self, layout: Layout, members: list[Layout]) -> None:
         layout.members = members

@@ -13,7 +13,7 @@ import numpy as np
 
 from spirvane.arguments import as_binary
 from spirvane.authoring.blocks import Block
-from spirvane.errors import Diagnostic, UsageError
+from spirvane.errors import Diagnostic, Unsupported, UsageError
 from spirvane.interpreter.loading import LoadedModule
 from spirvane.interpreter.runner import STEP_LIMIT, Runner
 from spirvane.reflection.model import Descriptor, EntryPointInfo, PushConstants
@@ -129,6 +129,8 @@ class Kernel:
         values = {key: given[key] for key in given if key not in overridden}
         inputs = replace(self._inputs, spec_constants=values | {name: value for name, _, value in constants})
         runner = Runner(self._loaded, inputs, memory_limit=self._options["memory_limit"])
+        if runner.entry.stage == "kernel":
+            raise Unsupported("a Kernel made of an OpenCL kernel", advice="spirvane.run can run it")
         return runner, list(self._loaded.reflector(inputs.spec_constants).resources()), inputs
 
     def _run(self, workgroups: Any, arguments: dict[str, object]) -> list[_Output]:

@@ -86,6 +86,8 @@ def _with_inputs(subject: Subject, settings: Settings | None) -> Subject:
     """Made-up textures have levels and samplers that differ, unless a target then departs from the interpreter."""
     choices = [parse_inputs(subject.inputs)] if subject.inputs else [Inputs(seed=seed) for seed in _SEEDS]
     runner = Runner(subject.binary, choices[0])
+    if runner.entry.stage == "kernel":
+        raise SpirvError("it is an OpenCL kernel")
     can_vary = not subject.inputs and any(map(is_texture, runner.entry.descriptors))
     for is_varied, choice in product((True, False) if can_vary else (False,), choices):
         inputs = replace(runner.complete(choice, is_varied), maintenance8=bool(choice.maintenance8))

@@ -17,7 +17,17 @@ from spirvane.workload.budget import MEMORY_LIMIT
 from spirvane.workload.encoding import Folder, decode
 from spirvane.workload.inputs import Inputs, read_inputs
 
-_FIELDS = ("entry_point", "stage", "workgroups", "size", "vertices", "subgroup_size", "seed", "maintenance8")
+_FIELDS: tuple[str, ...] = (
+    "entry_point",
+    "stage",
+    "workgroups",
+    "size",
+    "vertices",
+    "subgroup_size",
+    "seed",
+    "maintenance8",
+)
+_FIELDS += ("global_size", "local_size")
 
 
 def add_given(parser: argparse.ArgumentParser, step_limit: int) -> None:
@@ -26,10 +36,14 @@ def add_given(parser: argparse.ArgumentParser, step_limit: int) -> None:
     add("--inputs", metavar="FILE", help="a JSON file of inputs; the other flags override it")
     text = "set an input by its name, to JSON or to a .npy, .png or raw file; may be repeated"
     add("--set", type=_setting, action="append", default=[], metavar="NAME=VALUE", help=text)
+    text = "the next argument of an OpenCL kernel, as JSON or a file; may be repeated"
+    add("--arg", type=_value, action="append", default=[], metavar="VALUE", help=text)
     flags.add_spec_constants(parser)
     add("--entry-point", metavar="NAME", help="choose among several")
     add("--stage", choices=sorted(NOUNS), help="likewise")
     add("--workgroups", type=partial(_counts, 3), metavar="X[,Y[,Z]]", help="how many to dispatch (default: 1,1,1)")
+    add("--global-size", type=_sizes, metavar="X[,Y[,Z]]", help="a kernel's work-items in all")
+    add("--local-size", type=_sizes, metavar="X[,Y[,Z]]", help="a kernel's work-items in each workgroup")
     add("--size", type=partial(_counts, 2), metavar="WxH", help="of a fragment shader's target (default: 8x8)")
     add("--vertices", type=flags.positive, metavar="N", help="default: as many as the stage inputs have rows")
     add("--subgroup-size", type=flags.positive, metavar="N", help="a power of two up to 128 (default: 32)")
@@ -43,6 +57,7 @@ def given_inputs(options: argparse.Namespace, memory_limit: int = MEMORY_LIMIT) 
     inputs = read_inputs(options.inputs, None, memory_limit) if options.inputs else Inputs()
     changes = {name: getattr(options, name) for name in _FIELDS if getattr(options, name) is not None}
     here = Folder("", None, memory_limit)
+    changes |= {"arguments": [decode(value, here) for value in options.arg]} if options.arg else {}
     settings = {name: decode(value, here) for name, value in options.set}
     values = {name: value for name, value in inputs.values.items() if name not in settings} | settings
     return replace(inputs, values=values, spec_constants={**inputs.spec_constants, **dict(options.spec)}, **changes)
@@ -60,8 +75,12 @@ def difference_path(folder: str, text: str, prefix: str = "") -> str:
     )
 
 
+def _sizes(text: str) -> list[int]:
+    return [flags.whole(part) for part in re.split("[,x]", text)]
+
+
 def _counts(length: int, text: str) -> tuple[int, ...]:
-    numbers = [flags.whole(part) for part in re.split("[,x]", text)]
+    numbers = _sizes(text)
     if len(numbers) > length:
         raise argparse.ArgumentTypeError(f"expected at most {length} numbers, found {text!r}")
     return (*numbers, *[1] * (length - len(numbers)))
@@ -71,9 +90,14 @@ def _setting(text: str) -> tuple[str, Any]:
     name, _, value = text.partition("=")
     if not value:
         raise argparse.ArgumentTypeError(f"expected NAME=VALUE, found {text!r}")
+    return name, _value(value)
+
+
+def _value(text: str) -> Any:
+    """What is not JSON is the name of a file."""
     try:
-        return name, parse_json(value)
+        return parse_json(text)
     except UsageError as error:
-        if value[0] in "[{":
-            raise argparse.ArgumentTypeError(f"{value} {error}") from None
-        return name, value
+        if text[:1] in "[{":
+            raise argparse.ArgumentTypeError(f"{text} {error}") from None
+        return text

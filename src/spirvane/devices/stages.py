@@ -11,7 +11,7 @@ import numpy as np
 from spirvane.analysis.entry_points import variables_used
 from spirvane.devices.handles import sampling_uses
 from spirvane.devices.job import Shader
-from spirvane.errors import UsageError
+from spirvane.errors import Unsupported, UsageError
 from spirvane.grammar.enums import Decoration, StorageClass
 from spirvane.interpreter.loading import LoadedModule
 from spirvane.interpreter.runner import Runner
@@ -34,6 +34,8 @@ class Stage:
         self.loaded = loaded
         self.runner = Runner(loaded, inputs, memory_limit=memory_limit)
         self.entry = self.runner.entry
+        if self.entry.stage == "kernel":
+            raise Unsupported("running an OpenCL kernel on a device", advice="the interpreter can run it")
         self.modes = loaded.entry_points[self.entry.name, self.entry.stage]
         self.spec = inputs.spec_constants
         self.reflector = loaded.reflector(self.spec)

@@ -613,6 +613,12 @@ class GroupDecorate:
     TARGETS: Final = 1
 
 
+class GroupIAdd:
+    EXECUTION: Final = 0
+    OPERATION: Final = 1
+    X: Final = 2
+
+
 class GroupMemberDecorate:
     DECORATION_GROUP: Final = 0
     TARGETS: Final = 1

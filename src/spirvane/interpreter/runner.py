@@ -21,10 +21,10 @@ from spirvane.interpreter.loading import LoadedModule
 from spirvane.interpreter.remainders import has_needed_maintenance8, is_for_vulkan, with_values_of
 from spirvane.interpreter.scalar.monitor import Monitor
 from spirvane.interpreter.scalar.program import Program, scalar_bytes
-from spirvane.interpreter.scalar.resources import Resources, check_resources
+from spirvane.interpreter.scalar.resources import check_resources
 from spirvane.interpreter.scalar.scheduler import Scheduler
 from spirvane.interpreter.scalar.stages import NOUNS, Grid, Interface, stage_tables
-from spirvane.interpreter.scalar.writer import Writer
+from spirvane.interpreter.ways import way_of
 from spirvane.ir.code import NO_INSTRUCTION, Instruction
 from spirvane.validator.faults import Fault, quoted
 from spirvane.workload.arrays import check_buffer_types, check_pushed_type
@@ -74,10 +74,11 @@ class Runner:
             raise UsageError(f"choose one entry point, by name or stage: {choices}")
         self._entry_point = chosen[0]
         if chosen[0].stage not in NOUNS:
-            raise Unsupported(f"running the {chosen[0].stage} stage", advice="compute, vertex and fragment can be run")
+            raise Unsupported(f"running the {chosen[0].stage} stage", advice=f"{', '.join(NOUNS)} can be run")
         self._reflector = loaded.reflector(inputs.spec_constants)
         self._monitor = Monitor(NOUNS[chosen[0].stage])
-        declared = self._reflector.entry_point(chosen[0])
+        self._way = way_of(chosen[0].stage)
+        declared = self._way.describe(module, self._reflector, chosen[0], inputs)
         used = {each.result_id for each in variables_used(module, loaded.calls, module.function(chosen[0].function_id))}
         self._built: list[LaneProgram | None] = []
         self.groups_in_lanes = 0  # Of the last run.
@@ -97,10 +98,10 @@ class Runner:
     def _program(self) -> Program:
         loaded, specialization = self._loaded, self._reflector.specialization
         with PausedCollector():
-            writer = Writer(loaded.module, loaded.types, specialization, self._monitor)
+            writer = self._way.writer(loaded.module, loaded.types, specialization, self._monitor)
             writer.lacks_maintenance8 = self._lacks_maintenance8
             writer.probes = self._watch.probes(writer, loaded, self.entry.stage) if self._watch else []
-            return Program(writer, loaded.calls, self._entry_point)
+            return self._way.program(writer, loaded.calls, self._entry_point)
 
     @cached_property
     def _with_maintenance8(self) -> Runner:
@@ -112,6 +113,7 @@ class Runner:
         If `is_varied`, no two levels or samplers that are made up are alike. Raises UsageError if anything is missing
         or too small.
         """
+        inputs = self._way.bind(self.entry, inputs)
         check_buffer_types(self.entry.descriptors, inputs.buffers.items())
         check_pushed_type(self.entry.push_constants, inputs.push_constants)
         ports = {}
@@ -120,7 +122,9 @@ class Runner:
             if ports[port].ndim != 2 or not ports[port].size:
                 raise UsageError(f"the input at {describe_port(port)} must be one or more rows of numbers")
         ids = {each.name: each.spec_id for each in self.entry.spec_constants} if inputs.spec_constants else {}
-        named: list[Named] = [*self._reflector.resources(), *self.declared_inputs] if inputs.values else []
+        named: list[Named] = (
+            [*self._way.named(self._reflector, self.entry), *self.declared_inputs] if inputs.values else []
+        )
         constants = {ids.get(key, key): value for key, value in inputs.spec_constants.items()}
         entry, seed = self.entry, inputs.seed
         inputs = replace(
@@ -150,8 +154,8 @@ class Runner:
         together = min(grid.group_size, grid.invocations)
         size = together * scalar_bytes(len(program.cells)) + (together if program.waits else 1) * program.stack_bytes
         monitor.budget.take(size, f"the variables and values of {together} invocation(s)")
-        resources = Resources(program, monitor, entry, inputs, grid)
-        interface = Interface(program, monitor, entry, inputs)
+        resources = self._way.resources(program, monitor, entry, inputs, grid)
+        interface = self._way.interface(program, monitor, entry, inputs)
         scheduler = Scheduler(program, monitor, inputs.subgroup_size, step_limit)
 
         def run_group(group: int) -> bool:
@@ -168,7 +172,7 @@ class Runner:
 
         self.groups_in_lanes, engine = 0, _forced_engine()
         is_wide = engine == "lanes" or (engine != "scalar" and grid.invocations >= _FEWEST_FOR_LANES)
-        if is_wide and not self._watch and (lanes := self._lanes(interface)) is not None:
+        if is_wide and self._way.has_lanes and not self._watch and (lanes := self._lanes(interface)) is not None:
             self.groups_in_lanes = lanes.run(grid, interface, step_limit, engine == "lanes", run_group, progress)
         else:
             for group in takewhile(run_group, range(grid.groups)):

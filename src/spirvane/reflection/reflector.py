@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 from spirvane.analysis.calls import CallGraph
 from spirvane.analysis.entry_points import EntryPoint, entry_points, variables_used
-from spirvane.analysis.layout import Layout
+from spirvane.analysis.layout import Layout, Layouts
 from spirvane.analysis.resources import counter_of, descriptor_kind, is_found_by_location
 from spirvane.analysis.variables import is_descriptor_class, is_variable, stored_type
 from spirvane.analysis.workgroups import has_workgroups, size_constants, size_modes
@@ -288,7 +288,10 @@ class Reflector:
     # Types
 
     def _data_type(self, of_type: Type) -> DataType:
-        layouts, described = self.specialization.in_bytes, self._described
+        return self.data_type(of_type, self.specialization.in_bytes)
+
+    def data_type(self, of_type: Type, layouts: Layouts) -> DataType:
+        described = self._described
         wanted = layouts.of(of_type)
         stack = [wanted]
         pointers: list[tuple[DataType, Layout]] = []

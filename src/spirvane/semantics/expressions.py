@@ -17,6 +17,12 @@ GLSL: Final = 1 << 16
 TRINARY: Final = 2 << 16
 # This plus the opcode of a signed remainder is that remainder in Vulkan without maintenance8.
 NON_NEGATIVE: Final = 3 << 16
+# These only name what the interpreter runs in a kernel. Plus a number in OpenCL.std:
+OPENCL: Final = 4 << 16
+OTHER_TYPES: Final = 5 << 16  # `select` on vectors, and `bitselect` on floats.
+# Plus the opcode of a conversion:
+ROUNDED: Final = 6 << 16
+SATURATED: Final = 7 << 16
 
 
 def operation_named(name: str) -> int:

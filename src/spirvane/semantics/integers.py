@@ -8,6 +8,10 @@ from spirvane.semantics.domain import Domain
 from spirvane.semantics.meanings import Form, Outcome, V
 
 
+def largest(width: int, is_signed: bool) -> int:
+    return (1 << (width - is_signed)) - 1
+
+
 def is_negative(d: Domain[V], bits: V, width: int) -> V:
     return d.less(bits, d.integer(0, width), width, True)
 
@@ -73,7 +77,7 @@ def subtract_borrow(d: Domain[V], form: Form, left: V, right: V) -> Outcome[V]:
     return Outcome([d.subtract(left, right, form.width), borrow])
 
 
-def _product(d: Domain[V], left: V, right: V, width: int, signs: tuple[bool, bool]) -> list[V]:
+def product(d: Domain[V], left: V, right: V, width: int, signs: tuple[bool, bool]) -> list[V]:
     """Both halves. Read as unsigned, a negative factor is too large by 2 ** width."""
     high = d.multiply_high(left, right, width)
     for is_signed, factor, other in ((signs[0], left, right), (signs[1], right, left)):
@@ -83,7 +87,7 @@ def _product(d: Domain[V], left: V, right: V, width: int, signs: tuple[bool, boo
 
 
 def multiply_extended(is_signed: bool, d: Domain[V], form: Form, left: V, right: V) -> Outcome[V]:
-    return Outcome(_product(d, left, right, form.width, (is_signed, is_signed)))
+    return Outcome(product(d, left, right, form.width, (is_signed, is_signed)))
 
 
 def absolute(d: Domain[V], form: Form, bits: V) -> Outcome[V]:
@@ -197,7 +201,7 @@ def regroup(d: Domain[V], parts: list[V], source: int, target: int) -> list[V]:
 # Dot products
 
 
-def _sum(d: Domain[V], left: V, right: V, width: int, is_signed: bool) -> tuple[V, V]:
+def checked_sum(d: Domain[V], left: V, right: V, width: int, is_signed: bool) -> tuple[V, V]:
     """With whether it overflows."""
     total = d.add(left, right, width)
     has_fallen = d.less(total, left, width, is_signed)
@@ -224,11 +228,11 @@ def saturating_dot(
     total = zero = d.integer(0, width)
     faults = []
     for one, other in zip(_factors(d, form, left, signs[0]), _factors(d, form, right, signs[1]), strict=True):
-        low, high = _product(d, one, other, width, signs)
-        total, overflows = _sum(d, total, low, width, is_signed)
+        low, high = product(d, one, other, width, signs)
+        total, overflows = checked_sum(d, total, low, width, is_signed)
         faults += [overflows, d.invert(d.equal(high, _sign_fill(d, low, width) if is_signed else zero))]
     limit = d.integer(-1, width)
     if is_signed:
         limit = d.bit_xor(_sign_fill(d, total, width), d.integer((1 << (width - 1)) - 1, width))
-    total, overflows = _sum(d, total, addend[0], width, is_signed)
+    total, overflows = checked_sum(d, total, addend[0], width, is_signed)
     return Outcome([d.select(overflows, limit, total)], reduce(d.either, faults))

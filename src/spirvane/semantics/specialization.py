@@ -5,7 +5,7 @@ from __future__ import annotations
 import struct
 from typing import Final, final
 
-from spirvane.analysis.layout import IN_LOCATIONS, IN_SCALARS, PACKED, Layouts
+from spirvane.analysis.layout import IN_LOCATIONS, IN_SCALARS, NATURAL, PACKED, Layouts
 from spirvane.errors import Unsupported, UsageError
 from spirvane.grammar import op
 from spirvane.grammar.enums import Decoration
@@ -33,6 +33,7 @@ class Specialization:
         lengths: dict[int, int] = {}
         self.in_bytes = Layouts(module, lengths)
         self.packed = Layouts(module, lengths, PACKED)
+        self.natural = Layouts(module, lengths, NATURAL)
         self.in_scalars = Layouts(module, lengths, IN_SCALARS)
         self.in_locations = Layouts(module, lengths, IN_LOCATIONS)
         for instruction in module.globals.instructions():

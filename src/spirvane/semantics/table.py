@@ -11,6 +11,7 @@ from spirvane.grammar.enums import FPRoundingMode
 from spirvane.grammar.extended import AmdTrinaryMinMax, Glsl
 from spirvane.semantics import floats, integers, vectors
 from spirvane.semantics.expressions import GLSL, NON_NEGATIVE, TRINARY
+from spirvane.semantics.kernel_table import KERNEL_LANEWISE, KERNEL_WHOLE
 from spirvane.semantics.meanings import Meaning, Outcome
 
 # An operation's key is its opcode, or one of these plus its number in the extended set.
@@ -153,6 +154,7 @@ LANEWISE: Final[dict[int, Meaning]] = {
     TRINARY + AmdTrinaryMinMax.F_MAX3_AMD: partial(floats.ranked, 2),
     TRINARY + AmdTrinaryMinMax.U_MAX3_AMD: partial(integers.ranked, 2, UNSIGNED),
     TRINARY + AmdTrinaryMinMax.S_MAX3_AMD: partial(integers.ranked, 2, SIGNED),
+    **KERNEL_LANEWISE,
 }
 LANEWISE[op.VECTOR_TIMES_SCALAR] = LANEWISE[op.MATRIX_TIMES_SCALAR] = LANEWISE[op.F_MUL]
 LANEWISE[GLSL + Glsl.ROUND] = LANEWISE[GLSL + Glsl.ROUND_EVEN]
@@ -189,6 +191,7 @@ WHOLE: Final[dict[int, Meaning]] = {
     GLSL + Glsl.FACE_FORWARD: vectors.face_forward,
     GLSL + Glsl.REFLECT: vectors.reflect,
     GLSL + Glsl.REFRACT: vectors.refract,
+    **KERNEL_WHOLE,
 }
 
 # Each scalar of these is `vectors.dot` of a row and a column.

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import zip_longest
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -16,6 +18,7 @@ from spirvane.workload.packing import Array, channels, columns
 from spirvane.workload.slots import Port, Slot, as_bytes, describe_port, describe_slot
 
 SAME_BITS = -1.0  # A tolerance under which even the two zeros differ. A device or another compiler may mix them up.
+_PLACE = attrgetter("invocation")
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,13 @@ def differences(
     if fatal := [each for each in actual.undefined if each.code != UNDEFINED_OUTPUT]:
         yield Difference("the run", "defined behaviour", f"{fatal[0].code}: {fatal[0].message}")
         return
+    if guide.entry and guide.entry.stage == "kernel":  # Unlike debugPrintf, its printf is part of what it does.
+        for wanted, printed in zip_longest(sorted(expected.printed, key=_PLACE), sorted(actual.printed, key=_PLACE)):
+            if wanted != printed:
+                yield Difference(
+                    "printf", *(f"{it.text!r} in {it.invocation}" if it else "no more" for it in (wanted, printed))
+                )
+                break
     pair = _Pair(expected, actual, tolerance, guide)
     found = [pair.discards(), *map(pair.buffer, expected.buffers), *map(pair.image, expected.images)]
     yield from filter(None, [*found, *map(pair.output, expected.outputs)])

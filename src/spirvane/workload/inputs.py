@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from numbers import Integral
 from typing import Any
@@ -55,6 +55,10 @@ class Inputs:
     values: Mapping[str, Any] = field(default_factory=dict)
     seed: int | None = None
     maintenance8: bool | None = None  # Whether the device has that feature of Vulkan, if that is known.
+    # Of an OpenCL kernel: its first arguments, and its work-items in all and in each workgroup.
+    arguments: Sequence[Any] = ()
+    global_size: tuple[int, ...] | None = None
+    local_size: tuple[int, ...] | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "workgroups", _counts("workgroups", _padded(self.workgroups), 3, 0, (1 << 32) - 1))
@@ -69,6 +73,12 @@ class Inputs:
         for name, kind in (("entry_point", str), ("stage", str), ("seed", int)):
             if not isinstance(getattr(self, name), kind | None):
                 raise UsageError(f"{name} must be {'text' if kind is str else 'a whole number'}")
+        for name in ("global_size", "local_size"):
+            if (size := getattr(self, name)) is not None:
+                numbers = list(size) if isinstance(size, list | tuple | np.ndarray) else [size]
+                object.__setattr__(self, name, _counts(name, numbers, min(len(numbers), 3) or 1, 1, (1 << 32) - 1))
+        if not isinstance(self.arguments, list | tuple):
+            raise UsageError(f"arguments must be a list, found {type(self.arguments).__name__}; `values` takes names")
         if not isinstance(self.maintenance8, bool | None):
             raise UsageError(f"maintenance8 must be true or false, found {self.maintenance8!r}")
         for name in ("spec_constants", "buffers", "images", "samplers", "stage_inputs", "values"):
@@ -121,6 +131,7 @@ def inputs_json(inputs: Inputs) -> str:
     record["buffers"] = {slot: as_bytes(data, "a buffer") for slot, data in inputs.buffers.items()}
     record["images"] = {slot: with_levels(image) for slot, image in inputs.images.items()}
     record["values"] = {name: with_levels(value) for name, value in inputs.values.items()}
+    record["arguments"] = inputs.arguments or None
     record["stage_inputs"] = {
         port: rows.tolist() if isinstance(rows, np.ndarray) else rows for port, rows in inputs.stage_inputs.items()
     }
@@ -145,4 +156,6 @@ def parse_inputs(text: str, folder: Folder | None = None) -> Inputs:
         "stage_inputs": section(record, "stage_inputs", number_or_name, lambda value: decode(value, folder)),
         "values": section(record, "values", str, lambda value: decode(value, folder)),
     }
+    if isinstance(record.get("arguments"), list):
+        record["arguments"] = [decode(value, folder) for value in record["arguments"]]
     return Inputs(**record)

@@ -7,6 +7,7 @@ from typing import Any
 
 from spirvane.errors import Diagnostic
 from spirvane.reflection.model import EntryPointInfo
+from spirvane.workload.observations import Printed
 from spirvane.workload.packing import Array
 from spirvane.workload.slots import Port, Slot
 
@@ -27,6 +28,7 @@ class Outcome:
     may_round: bool = False  # Floats are computed or interpolated, so that a device may differ slightly.
     is_interpreted: bool = False
     entry: EntryPointInfo | None = None
+    printed: list[Printed] = field(default_factory=list, kw_only=True)
 
     @property
     def is_comparable(self) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,7 @@ from spirvane.workload.encoding import Folder, decode
 from spirvane.workload.images import levels_of
 from spirvane.workload.inputs import Inputs
 from spirvane.workload.naming import Named, find_named, locate
-from spirvane.workload.observations import Coverage, LineCost, Printed, TraceStep
+from spirvane.workload.observations import Coverage, LineCost, TraceStep
 from spirvane.workload.outcome import Outcome
 from spirvane.workload.packing import channels, columns, scalar_count
 from spirvane.workload.slots import Slot, as_bytes
@@ -57,7 +57,6 @@ class RunResult(Outcome):
     """Images and outputs are arrays that are masked where their values are undefined."""
 
     inputs: Inputs | None = None  # With all that was made up, so that they repeat the run.
-    printed: list[Printed] = field(default_factory=list)
     prints_omitted: int = 0  # Beyond the limit, like the steps.
     trace: list[TraceStep] | None = None
     steps_omitted: int = 0

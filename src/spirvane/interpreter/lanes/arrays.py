@@ -193,7 +193,7 @@ class Arrays:
     def function(self, name: str, width: int, *arguments: Array) -> Array:
         """NumPy's result stands if anything near it rounds to the same float."""
         exact = partial(NUMBERS.function, name, width)
-        if width == 64 or name == "hypot":
+        if width == 64 or name in ("hypot", "erf", "erfc", "gamma", "lgamma", "remainder"):
             return _one_by_one(exact, FLOATS[width], *arguments)
         ufunc = np.power if name == "pow" else getattr(np, f"arc{name[1:]}" if name[0] == "a" else name)
         found = ufunc(*(each.astype(np.float64, copy=False) for each in arguments))

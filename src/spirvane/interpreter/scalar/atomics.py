@@ -12,7 +12,7 @@ from spirvane.grammar.operands import AtomicCompareExchange, AtomicIAdd
 from spirvane.interpreter.scalar.memory import Access
 from spirvane.interpreter.scalar.monitor import ATOMIC_READ, ATOMIC_WRITE, UNCOMMUTING
 from spirvane.interpreter.scalar.pointers import access_for, viewed_as
-from spirvane.interpreter.scalar.writer import IN_BYTES, Writer
+from spirvane.interpreter.scalar.writer import Writer
 from spirvane.ir.code import Instruction
 from spirvane.ir.module import Module
 from spirvane.ir.types import Type
@@ -37,6 +37,7 @@ UPDATES = {
     op.ATOMIC_F_MAX_EXT: GLSL + Glsl.N_MAX,
 }
 IN_HELPER = "an atomic operation in a helper invocation"
+_CONDITIONAL = (op.ATOMIC_COMPARE_EXCHANGE, op.ATOMIC_COMPARE_EXCHANGE_WEAK)
 _RELEASES = MemorySemantics.RELEASE | MemorySemantics.ACQUIRE_RELEASE | MemorySemantics.SEQUENTIALLY_CONSISTENT
 
 
@@ -57,13 +58,13 @@ def order_of(module: Module, atomic: Instruction) -> int:
 
 def operands_of(atomic: Instruction) -> list[int]:
     """The values that it combines with the old one."""
-    is_conditional = atomic.opcode == op.ATOMIC_COMPARE_EXCHANGE
+    is_conditional = atomic.opcode in _CONDITIONAL
     return atomic.operands[AtomicCompareExchange.VALUE if is_conditional else AtomicIAdd.VALUE :]
 
 
 def _update(writer: Writer, opcode: int, held: Type) -> Callable[[list[Value]], Value]:
     """From the old value and the operands to the new value."""
-    is_conditional = opcode == op.ATOMIC_COMPARE_EXCHANGE
+    is_conditional = opcode in _CONDITIONAL
     if opcode not in UPDATES and not is_conditional:
         return lambda values: values[-1]
     key = op.I_EQUAL if is_conditional else UPDATES[opcode]
@@ -80,7 +81,7 @@ def _atomic(writer: Writer, instruction: Instruction) -> None:
     values = operands_of(instruction)
     held = module.type_of(instruction.result_id or values[0])
     pointer = viewed_as(writer, instruction.operands[AtomicIAdd.POINTER], held)
-    if pointer.storage_class not in (*IN_BYTES, StorageClass.IMAGE):
+    if pointer.storage_class not in (*writer.in_bytes, StorageClass.IMAGE):
         raise writer.refusal("an atomic operation on an invocation's own memory")
     read = Access(instruction, ATOMIC_READ, pointer.layout)
     write = None if opcode == op.ATOMIC_LOAD else access_for(writer, pointer, ATOMIC_WRITE)
@@ -114,6 +115,6 @@ def write_release(writer: Writer, instruction: Instruction) -> None:
 
 WRITERS: dict[int, Callable[[Writer, Instruction], None]] = {
     **dict.fromkeys((*UPDATES, op.ATOMIC_LOAD, op.ATOMIC_STORE, op.ATOMIC_EXCHANGE), _atomic),
-    op.ATOMIC_COMPARE_EXCHANGE: _atomic,
+    **dict.fromkeys(_CONDITIONAL, _atomic),
     op.MEMORY_BARRIER: write_release,
 }

@@ -118,7 +118,7 @@ def _define(writer: Writer, resolve: Resolver, operands: list[int], cause: str) 
     writer.define(writer.site.result_id, wait(writer, resolve, operands, missing))
 
 
-def _operation(writer: Writer, key: int, arity: int) -> Operation:
+def operation_on(writer: Writer, key: int, arity: int) -> Operation:
     result = writer.module.types.get(writer.site.type_id)
     operation = bind_operation(key, [result], [result] * arity, writer.undefined(writer.site.info.name))
     if operation is None:
@@ -145,7 +145,7 @@ def subgroup_operation(writer: Writer, instruction: Instruction) -> tuple[Resolv
         else:
             result = writer.module.types.get(instruction.type_id)
             start = [identity_of(opcode, result)] * result.lanes
-            resolve = partial(subgroups.combine, _operation(writer, COMBINATIONS[opcode][0], 2), start, how)
+            resolve = partial(subgroups.combine, operation_on(writer, COMBINATIONS[opcode][0], 2), start, how)
     return resolve, operands, f"{instruction.info.name} on a lane that is not active"
 
 
@@ -155,8 +155,8 @@ def _subgroup_operation(writer: Writer, instruction: Instruction) -> None:
 
 def _derivative(writer: Writer, instruction: Instruction) -> None:
     axes, is_coarse = DERIVATIVES[instruction.opcode]
-    subtract, add = _operation(writer, op.F_SUB, 2), _operation(writer, op.F_ADD, 2)
-    absolute = _operation(writer, GLSL + Glsl.F_ABS, 1)
+    subtract, add = operation_on(writer, op.F_SUB, 2), operation_on(writer, op.F_ADD, 2)
+    absolute = operation_on(writer, GLSL + Glsl.F_ABS, 1)
 
     def at_lane(meeting: Meeting, lane: int) -> Value:
         quad, corner = subgroups.quad(meeting, lane), 0 if is_coarse else lane & 3

@@ -33,7 +33,6 @@ from spirvane.semantics.operations import (
     bind_operation,
     first_undefined,
     operation_arguments,
-    rounding_of,
     select,
 )
 from spirvane.semantics.specialization import UNUSED_COMPONENT
@@ -60,7 +59,7 @@ def write_operation(writer: Writer, instruction: Instruction) -> None:
         _write_offset_input(writer, instruction)
         return
     result, types = module.types.get(instruction.type_id), [module.type_of(argument) for argument in arguments]
-    rounding = rounding_of(module, instruction)
+    rounding = writer.rounding_of(instruction)
     results = result.members if result.is_struct else [result]
     operation = bind_operation(key, results, types, no_result(writer), rounding)
     if operation is None:

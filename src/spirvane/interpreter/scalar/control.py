@@ -54,7 +54,9 @@ class FunctionWriter:
         self._heads = self._find_heads()
         self._segments = {head: number for number, head in enumerate(self._heads)}
         self._segment = 0
-        self._ranks = {block: rank for rank, block in enumerate(self._flow.structural_order())} if waits else {}
+        self._counts_turns = waits and writer.is_structured  # Of loops, in the positions of invocations.
+        order = self._flow.structural_order() if self._counts_turns else self._flow.order()
+        self._ranks = {block: rank for rank, block in enumerate(order)} if waits else {}
         self._moves: dict[tuple[int, int], list[tuple[int, int]]] = {}  # For each edge, its (phi, value) pairs.
         self._phi_names: dict[int, list[str]] = {}
 
@@ -65,8 +67,7 @@ class FunctionWriter:
         writer.line(f"def f{function.id}({', '.join(['cells', 'at', *parameters])}):")
         writer.depth = 1
         for parameter in function.parameters():
-            if self._module.types.get(parameter.type_id).is_pointer:
-                writer.pointers[parameter.result_id] = writer.pointer(parameter.result_id)
+            writer.take_parameter(parameter)
         for block in self._flow.order():
             for phi in block.phis():
                 self._phi_names[phi.result_id] = writer.names(phi.result_id)
@@ -116,7 +117,7 @@ class FunctionWriter:
             for count, instruction in enumerate(block.instructions()[:-1]):
                 writer.site = instruction
                 if self._waits:
-                    loop = self._flow.constructs().innermost(block).loop
+                    loop = self._flow.constructs().innermost(block).loop if self._counts_turns else None
                     writer.position = f"{_prefix(loop)} + ({self._ranks[block]}, {count})"
                 for probe in writer.probes:
                     probe.before(instruction)
@@ -183,7 +184,7 @@ class FunctionWriter:
             writer.line(f"{', '.join(names)} = {', '.join(atoms)}")
         number = self._segments.get(target)
         is_backward = number is not None and number <= self._segment
-        if self._waits and target.is_loop_header:
+        if self._counts_turns and target.is_loop_header:
             # A position holds the count of each loop around it, so that later iterations sort later.
             loop = self._flow.constructs().innermost(target)
             outer = _prefix(None if loop.parent is None else loop.parent.loop)

@@ -11,7 +11,7 @@ import struct
 from typing import Any, Final, final
 
 from spirvane.analysis.layout import Layout, scalar_bytes
-from spirvane.interpreter.scalar.monitor import Finding, History, Monitor
+from spirvane.interpreter.scalar.monitor import READ, WRITE, Finding, History, Monitor
 from spirvane.ir.code import Instruction
 from spirvane.ir.constants import to_signed
 from spirvane.ir.types import Type
@@ -57,11 +57,13 @@ def bad_access(monitor: Monitor, site: Instruction, offset: Scalar, count: int) 
 class Access:
     """What one instruction reads or writes, and how that is laid out."""
 
-    def __init__(self, site: Instruction, kind: int, layout: Layout) -> None:
+    def __init__(self, site: Instruction, kind: int, layout: Layout, pointer_bytes: int = 8) -> None:
         self.site = site
         self.kind = kind
         self.size = layout.size
-        self.leaves = [(offset, scalar_bytes(leaf), leaf) for offset, leaf in layout.leaves()]
+        self.leaves = [
+            (at, pointer_bytes if leaf.is_pointer else scalar_bytes(leaf), leaf) for at, leaf in layout.leaves()
+        ]
         self.offsets = [offset for offset, _, _ in self.leaves]
         self.has_floats = any(leaf.is_float for _, _, leaf in self.leaves)
         ends = [0] + [offset + size for offset, size, _ in self.leaves]
@@ -127,6 +129,35 @@ class Memory:
             for (at, size, leaf), scalar in zip(access.leaves, scalars, strict=True):
                 self._store_scalar(offset + at, size, leaf, scalar, access.site)
 
+    def copy(self, offset: Any, source: Memory, start: Any, size: Any, site: Instruction) -> None:
+        """Bytes of any type. Those that were undefined still are."""
+        if not source._holds(start, size, site, READ) or not self._holds(offset, size, site, WRITE):
+            return
+        marks = source.unknown[start : start + size]
+        causes = [
+            (at - start, source.stores[at].value if at in source.stores else source._blank)
+            for at in range(start, start + len(marks) if 1 in marks else start)
+            if source.unknown[at]
+        ]
+        self.data[offset : offset + size] = source.data[start : start + size]
+        if causes or self.unknown:
+            self.unknown = self.unknown or bytearray(len(self.data))
+            self.unknown[offset : offset + size] = marks or bytes(size)
+        for at, cause in causes:
+            self.stores[offset + at] = Finding("undefined-output", site, "", self._monitor.current.place, cause)
+
+    def _holds(self, offset: Any, size: Any, site: Instruction, kind: int) -> bool:
+        """Notes the access, or reports it."""
+        if isinstance(offset, Undefined) or isinstance(size, Undefined):
+            bad_access(self._monitor, site, offset if isinstance(offset, Undefined) else size, 0)
+        elif not self.start <= offset <= self._end - size:
+            self._report_outside(offset, size, site)
+        else:
+            if self.history is not None:
+                self.history.note(site, kind, offset, list(range(size)))
+            return True
+        return False
+
     def report_undefined(self) -> None:
         """At the end of a run, for memory that is an output."""
         for offset, finding in sorted(self.stores.items()):
@@ -151,8 +182,12 @@ class Memory:
     def _refuse(self, offset: Scalar, access: Access) -> Value:
         if isinstance(offset, Undefined):
             return bad_access(self._monitor, access.site, offset, len(access.leaves))
-        first = offset - self.start
-        span = f"bytes {first} to {first + access.size - 1}"
-        message = f"{span} are outside {self.name}, which has {len(self.data) - self.start}"
-        self._monitor.report("out-of-bounds", access.site, message)
+        self._report_outside(offset, access.size, access.site)
         return [Undefined(OUT_OF_BOUNDS, access.site)] * len(access.leaves)
+
+    def _report_outside(self, offset: int, size: int, site: Instruction) -> None:
+        first = offset - self.start
+        message = (
+            f"bytes {first} to {first + size - 1} are outside {self.name}, which has {len(self.data) - self.start}"
+        )
+        self._monitor.report("out-of-bounds", site, message)

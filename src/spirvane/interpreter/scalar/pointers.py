@@ -67,7 +67,7 @@ def viewed_as(writer: Writer, value: int, of_type: Type) -> Pointer:
     pointer = writer.pointer(value)
     if writer.module.type_of(value).opcode == op.TYPE_POINTER or pointer.layout.type is of_type:
         return pointer
-    if pointer.storage_class not in IN_BYTES or pointer.is_buffer_array:
+    if pointer.storage_class not in writer.in_bytes or pointer.is_buffer_array:
         raise writer.refusal("with an untyped pointer that reinterprets this memory")
     writer.check_type(of_type)
     return replace(pointer, layout=writer.layouts(pointer.storage_class).of(of_type))
@@ -94,23 +94,25 @@ def _write_guarded(writer: Writer, pointer: Pointer, quick: str, assignment: str
         writer.attempt(quick, f"{assignment}bad_access(monitor, {arguments})")
 
 
-def _variable(writer: Writer, variable: Instruction) -> None:
+def write_variable(writer: Writer, variable: Instruction) -> None:
     result, held = variable.result_id, stored_type(writer.module, variable)
     size, layout = writer.size(held), writer.specialization.in_scalars.of(held)
     pointer = writer.pointers[result] = Pointer(f"m{result}", "0", layout, StorageClass.FUNCTION, result)
     initializer = initializer_of(variable)
     blank = writer.constant(writer.undefined(f"the uninitialized variable %{result}"))
-    if 0 < size <= SMALL and _is_used_directly(writer, result, layout):
+    if fits_in_locals(writer, variable):
         pointer.names = [f"m{result}_{index}" for index in range(size)]
         store(writer, pointer, writer.whole(initializer) if initializer else listed([blank] * size))
     else:
         writer.line(f"m{result} = " + (f"[*{writer.whole(initializer)}]" if initializer else f"[{blank}] * {size}"))
 
 
-def _is_used_directly(writer: Writer, variable: int, layout: Layout) -> bool:
-    """Whether it is only loaded and stored, through constant indices, so that locals can stand for it."""
-    module = writer.module
-    pending = [(variable, layout)]
+def fits_in_locals(writer: Writer, variable: Instruction) -> bool:
+    """Whether it is small, and only loaded and stored through constant indices."""
+    module, held = writer.module, stored_type(writer.module, variable)
+    if not 0 < writer.size(held) <= SMALL:
+        return False
+    pending = [(variable.result_id, writer.specialization.in_scalars.of(held))]
     while pending:
         pointer, whole = pending.pop()
         for use in module.uses(pointer):
@@ -260,7 +262,7 @@ WRITERS: dict[int, Callable[[Writer, Instruction], None]] = {
     op.LOAD: _load,
     op.STORE: _store,
     op.COPY_MEMORY: _copy_memory,
-    **dict.fromkeys((op.VARIABLE, op.UNTYPED_VARIABLE_KHR), _variable),
+    **dict.fromkeys((op.VARIABLE, op.UNTYPED_VARIABLE_KHR), write_variable),
     **dict.fromkeys(PLAIN_CHAINS + _UNTYPED_CHAINS + _ELEMENT_CHAINS, _access_chain),
     **dict.fromkeys((op.ARRAY_LENGTH, op.UNTYPED_ARRAY_LENGTH_KHR), _array_length),
     **dict.fromkeys((op.PTR_EQUAL, op.PTR_NOT_EQUAL, op.PTR_DIFF), _compare),

@@ -58,6 +58,11 @@ class Printer(Probe):
         self._printed.append(Printed(current.place, text))
 
 
+def letters_of(pattern: str) -> list[str]:
+    """The conversion of each field that takes an argument."""
+    return [field["letter"] for field in _FIELD.finditer(pattern) if field["letter"]]
+
+
 def formatted(pattern: str, arguments: Iterable[tuple[Type, Value]], separator: str) -> str:
     """A scalar may be a str, for %s. A field without an argument stays as it is written."""
     remaining = iter(arguments)

@@ -52,6 +52,8 @@ _WRITERS: dict[int, Callable[[Writer, Instruction], None]] = {
 class Program:
     """Before a run, put the memory of each resource in `namespace`, under `global_name` of its variable."""
 
+    waiting_opcodes = frozenset((*collectives.WRITERS, *images.WITH_DERIVATIVES))
+
     def __init__(self, writer: Writer, calls: CallGraph, entry: EntryPoint) -> None:
         for mode in _OTHER_ARITHMETIC:
             if entry.has_mode(mode):
@@ -149,7 +151,8 @@ class Program:
     def _share(self, variables: list[Instruction]) -> None:
         writer = self.writer
         initializers = [writer.module.definition(at) for at in map(initializer_of, variables) if at]
-        size = max(writer.pointers[variable.result_id].layout.size for variable in variables)
+        layouts = [writer.pointers[variable.result_id].layout for variable in variables]
+        size = max(layout.size + -layout.size % layout.alignment for layout in layouts)
         if any(initializer.opcode != op.CONSTANT_NULL for initializer in initializers):
             raise writer.refusal("with a shared variable whose initializer is not null")
         if size > 8 * MAX_SCALARS:
@@ -159,7 +162,7 @@ class Program:
     def _write_function(self, function: Function, callees: list[Function], height: int) -> None:
         writer = self.writer
         waits = any(callee.id in self._waiting for callee in callees) or any(
-            each.opcode in collectives.WRITERS or each.opcode in images.WITH_DERIVATIVES for each in function.code()
+            each.opcode in self.waiting_opcodes for each in function.code()
         )
         FunctionWriter(writer, function, self._write_instruction, waits).write()
         if waits:

@@ -31,7 +31,7 @@ def check_resources(entry: EntryPointInfo, inputs: Inputs) -> None:
     """Raises UsageError with all that is missing or too small."""
     faults = []
     for descriptor in entry.descriptors:
-        role = descriptor.kind.replace("_", " ")
+        role = "argument" if entry.stage == "kernel" else descriptor.kind.replace("_", " ")
         if descriptor.is_buffer:
             for index, slot in enumerate(slots_given(descriptor, inputs.buffers)):
                 name = f"the {role} {describe(descriptor, index)}"
@@ -53,9 +53,8 @@ def check_resources(entry: EntryPointInfo, inputs: Inputs) -> None:
 def _check_block(name: str, block: DataType, given: Any) -> list[str]:
     tail = block.runtime_array
     fixed = [f"{block.size} bytes"] if block.size or not tail else []
-    needed = " plus ".join(
-        fixed + ([f"{tail.type.stride} bytes for each element of {quoted(tail.name)}"] if tail else [])
-    )
+    owner = f" of {quoted(tail.name)}" if tail and block.members else ""
+    needed = " plus ".join(fixed + ([f"{tail.type.stride} bytes for each element{owner}"] if tail else []))
     if given is None:
         return [f"{name} is missing: it needs {needed}"]
     size = len(as_bytes(given, name))
@@ -79,21 +78,15 @@ class Resources:
         size = sum(each.nbytes if isinstance(each, np.ndarray) else len(as_bytes(each, "a buffer")) for each in given)
         monitor.budget.take(_COPIES * size, "the buffers and images")
         monitor.budget.take(_COPIES * sum(size for _, size, _ in program.shared), "the shared variables")
-        writable = {each.slot() for each in entry.descriptors if "write" in each.access}
-        written = {each.slot() for each in entry.descriptors if "write" in each.access and program.may_write(each.id)}
-        for descriptor in entry.descriptors:
-            if descriptor.is_buffer:
-                memories = self._memories(descriptor, can_race and descriptor.slot() in written)
-                bound = memories if program.is_buffer_array(descriptor.id) else memories[0]
-            else:
-                bound = self._handles(descriptor, can_race and descriptor.slot() in writable)
-            program.namespace[global_name(descriptor.id)] = bound
+        variables = self._bind(entry)
         pushed = Memory(monitor, "the push constants", as_bytes(inputs.push_constants, "push_constants"), False)
         program.namespace.update({global_name(block.id): pushed for block in entry.push_constants})
         addressed = as_bytes(inputs.buffers.get(DEVICE_MEMORY, b""), "device memory")
         self._buffers[DEVICE_MEMORY] = Memory(monitor, "device memory", addressed, can_race, FIRST_ADDRESS)
         program.namespace["device_memory"] = self._buffers[DEVICE_MEMORY]
-        lasting: list[tuple[Any, int, int]] = [(each, len(each.data), 2) for each in self._buffers.values()]
+        lasting: list[tuple[Any, int, int]] = [
+            (each, len(each.data), 2) for each in [*self._buffers.values(), *variables]
+        ]
         self._histories = []
         for each, size, shift in [
             *lasting,
@@ -104,6 +97,21 @@ class Resources:
                     size, shift, grid.invocations, program.is_fenced, monitor.budget, each.name
                 )
             self._histories += [] if each.history is None else [each.history]
+
+    def _bind(self, entry: EntryPointInfo) -> list[Memory]:
+        """Returns any memory that it makes that is no buffer, and yet outlasts a group."""
+        writable = {each.slot() for each in entry.descriptors if "write" in each.access}
+        written = {
+            each.slot() for each in entry.descriptors if "write" in each.access and self._program.may_write(each.id)
+        }
+        for descriptor in entry.descriptors:
+            if descriptor.is_buffer:
+                memories = self._memories(descriptor, self._can_race and descriptor.slot() in written)
+                bound = memories if self._program.is_buffer_array(descriptor.id) else memories[0]
+            else:
+                bound = self._handles(descriptor, self._can_race and descriptor.slot() in writable)
+            self._program.namespace[global_name(descriptor.id)] = bound
+        return []
 
     def _memories(self, descriptor: Descriptor, is_watched: bool) -> list[Memory]:
         slots = slots_given(descriptor, self._inputs.buffers)

@@ -26,7 +26,8 @@ from spirvane.workload.packing import Array, Channel, channels, converted, port_
 from spirvane.workload.results import RunResult
 from spirvane.workload.slots import Port, describe_port
 
-NOUNS = {"compute": "invocation", "vertex": "vertex", "fragment": "fragment"}
+NOUNS = {"compute": "invocation", "vertex": "vertex", "fragment": "fragment", "kernel": "work-item"}
+_IN_WORKGROUPS = ("compute", "kernel")
 # The numbers of an input variable at a seat, given a way to round a double to a width. Those left out are zeros.
 Source = Callable[[Seat, Callable[[Any, int], Any]], Sequence[Any]]
 _LARGEST_WORKGROUP = 1 << 14
@@ -61,13 +62,14 @@ class Grid:
         self._is_flipped = modes.has_mode(ExecutionMode.ORIGIN_LOWER_LEFT)
         self._shape: tuple[int, ...]  # Of a group.
         self._counts: tuple[int, ...]
+        size = (*inputs.local_size, 1, 1)[:3] if inputs.local_size else entry.workgroup_size
         if entry.stage == "vertex":
             self._shape, self._counts = (1,), (vertex_count(inputs),)
         elif entry.stage == "fragment":
             if self.subgroup_size < 4:
                 raise UsageError("a fragment shader needs a subgroup_size of at least 4")
             self._shape, self._counts = (2, 2), tuple((side + 1) // 2 for side in inputs.size)
-        elif (size := entry.workgroup_size) is None or not 0 < math.prod(size) <= _LARGEST_WORKGROUP:
+        elif size is None or not 0 < math.prod(size) <= _LARGEST_WORKGROUP:
             raise Unsupported("running a workgroup of this size", f"{size}; the limit is {_LARGEST_WORKGROUP} in all")
         else:
             self._shape, self._counts = size, inputs.workgroups
@@ -79,7 +81,7 @@ class Grid:
         """From the number of a group and a rank in it, or from arrays of them."""
         group, local = _coordinates(number, self._counts), _coordinates(rank, self._shape)
         place = tuple(at * size + step for at, size, step in zip(group, self._shape, local, strict=True))
-        if self._stage == "compute":
+        if self._stage in _IN_WORKGROUPS:
             return Seat(place, rank, self.subgroup_size, local, group, self._shape, self._counts)
         if self._stage == "vertex":
             return Seat(place, rank, self.subgroup_size)
@@ -171,7 +173,7 @@ class Interface:
         return invocation
 
     def take_outputs(self, invocation: Invocation) -> None:
-        if invocation.is_padding or invocation.is_abandoned or self._stage == "compute":
+        if invocation.is_padding or invocation.is_abandoned or self._stage in _IN_WORKGROUPS:
             return
         place = invocation.place[::-1]
         masks = [invocation.cells[cell] for cell in self.sample_masks]
@@ -202,7 +204,7 @@ class Interface:
             self._monitor.record(Finding("undefined-output", declaration, message, invocation.place, None))
 
     def collect(self, result: RunResult) -> None:
-        if self._stage != "compute":
+        if self._stage not in _IN_WORKGROUPS:
             result.outputs = {port: np.ma.MaskedArray(*pair, fill_value=0) for port, pair in self.outputs.items()}
         if self._stage == "fragment":
             result.discarded = self.discarded

@@ -24,12 +24,13 @@ from spirvane.ir.code import NO_INSTRUCTION, Block, Instruction
 from spirvane.ir.module import Module
 from spirvane.ir.types import Type
 from spirvane.semantics.expressions import NON_NEGATIVE
-from spirvane.semantics.operations import operation_key
+from spirvane.semantics.operations import operation_key, rounding_of
 from spirvane.semantics.specialization import Specialization
 from spirvane.semantics.values import Scalar, Undefined, is_modelled
 from spirvane.workload.results import RunResult
 
 NEGATIVE_REMAINDER = "with a divisor of zero, or with a negative operand on a device that lacks maintenance8"
+NULL_POINTER = "a null pointer"
 SMALL = 16  # The most scalars that are kept in variables of their own.
 IN_BYTES = (
     StorageClass.UNIFORM, StorageClass.STORAGE_BUFFER, StorageClass.PUSH_CONSTANT, StorageClass.WORKGROUP,
@@ -38,6 +39,7 @@ IN_BYTES = (
 _PLAIN_TYPES = (
     op.TYPE_VOID, op.TYPE_VECTOR, op.TYPE_MATRIX, op.TYPE_ARRAY, op.TYPE_RUNTIME_ARRAY, op.TYPE_STRUCT,
     op.TYPE_POINTER, op.TYPE_UNTYPED_POINTER_KHR, op.TYPE_IMAGE, op.TYPE_SAMPLER, op.TYPE_SAMPLED_IMAGE,
+    op.TYPE_EVENT,
 )  # fmt: skip
 
 
@@ -84,6 +86,9 @@ class Probe:
 
 
 class Writer:
+    is_structured = True
+    in_bytes: tuple[int, ...] = IN_BYTES
+
     def __init__(self, module: Module, types: TypeSurvey, specialization: Specialization, monitor: Monitor) -> None:
         self.module = module
         self.specialization = specialization
@@ -101,14 +106,15 @@ class Writer:
         self.releases: set[Instruction] = set()  # Those that are or include a fence.
         self._values: dict[int, list[str] | str] = {}
         self._unsupported = types.unsupported
-        nowhere = (Memory(monitor, "", b"", False), Undefined("a null pointer"))
+        nowhere, null = Memory(monitor, "", b"", False), Undefined(NULL_POINTER)
+        stray = Undefined("a number that is the address of nothing")
         self.namespace: dict[str, Any] = {
             "__builtins__": {},
             "Declined": (TypeError, ValueError, ArithmeticError, IndexError),
             "decline": decline,
             "monitor": monitor,
             "bad_access": bad_access,
-            "unusable": lambda value: (nowhere[0], value) if isinstance(value, Undefined) else nowhere,
+            "unusable": lambda value: (nowhere, value if isinstance(value, Undefined) else stray if value else null),
             "float32": memoryview(bytearray(4)).cast("f"),  # Storing a number in this rounds it.
         }
 
@@ -143,6 +149,9 @@ class Writer:
         if self.lacks_maintenance8 and instruction.opcode in (op.S_REM, op.S_MOD):
             return NON_NEGATIVE + instruction.opcode
         return operation_key(self.module, instruction)
+
+    def rounding_of(self, instruction: Instruction) -> int:
+        return rounding_of(self.module, instruction)
 
     def undefined(self, cause: str) -> Undefined:
         return Undefined(cause, self.site)
@@ -251,6 +260,10 @@ class Writer:
             return Pointer("device_memory", atom, layout, of_type.storage_class)
         self.attempt(f"m{value}, o{value} = {atom}", f"m{value}, o{value} = unusable({atom})")
         return Pointer(f"m{value}", f"o{value}", layout, of_type.storage_class)
+
+    def take_parameter(self, parameter: Instruction) -> None:
+        if self.module.types.get(parameter.type_id).is_pointer:
+            self.pointers[parameter.result_id] = self.pointer(parameter.result_id)
 
     def _pointer_atom(self, pointer: Pointer) -> str:
         usual = self.layouts(pointer.storage_class).of(pointer.layout.type)

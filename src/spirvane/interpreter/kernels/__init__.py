@@ -1,0 +1,1 @@
+"""OpenCL kernels: what the scalar engine needs beyond shaders."""
