@@ -48,6 +48,18 @@ def test_a_vertex_shader(device):
     assert check(glsl(VERTEX, "vert"), device, vertices=301)["first"].ravel().tolist() == list(range(301))
 
 
+def test_naga_takes_a_shader_without_a_position_and_names_what_it_lacks():
+    source = "layout(location = 0) out int number; void main() { number = gl_VertexIndex; }"
+    assert spirvane.run(glsl(source, "vert"), device="naga")["number"].ravel().tolist() == [0, 1, 2]
+    for statement, lack in (
+        ("gl_CullDistance[0] = 1;", "CULL_DISTANCE"),
+        ("number = gl_BaseVertex;", "DrawParameters"),
+    ):
+        binary = peers.compile_glsl("#version 460\n" + source.replace("}", statement + "}"), "vert")
+        with pytest.raises(spirvane.Unsupported, match=f"has no .*{lack}"):
+            spirvane.run(binary, device="naga")
+
+
 @pytest.mark.parametrize("target_env", ["vulkan1.0", "vulkan1.3"])
 def test_outputs_of_every_shape_on_vulkan(target_env):
     source = """#version 450

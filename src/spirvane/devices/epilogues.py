@@ -16,8 +16,9 @@ from spirvane.edit.declarations import new_variable, set_interface
 from spirvane.edit.functions import add_function
 from spirvane.edit.preamble import require_extension
 from spirvane.formats.binary.writer import write_module
-from spirvane.grammar import op
-from spirvane.grammar.enums import BuiltIn, Decoration, StorageClass
+from spirvane.grammar import kind, op
+from spirvane.grammar.enums import Decoration, StorageClass
+from spirvane.grammar.lookup import enumeration
 from spirvane.grammar.operands import OpEntryPoint, OpExecutionMode
 from spirvane.interpreter.loading import load_runnable
 from spirvane.ir.types import Type
@@ -35,8 +36,11 @@ def with_captured_outputs(binary: bytes, name: str, spec: SpecValues) -> tuple[b
     """The module, the binding in set 0 of a buffer that gets a row for each vertex, and each port's words in a row."""
     shader = _Wrapper(binary, name, spec)
     build, module = shader.builder, shader.module
-    # Vertices are drawn as points, so that each runs once, and points must have a size.
-    build.store(shader.built_in("PointSize", StorageClass.OUTPUT), module.constants.scalar(shader.float, _ONE))
+    # Vertices are drawn as points, so that each runs once. A point must have a size, and on wgpu a position.
+    size = shader.built_in("PointSize", StorageClass.OUTPUT, shader.float)
+    build.store(size, module.constants.scalar(shader.float, _ONE))
+    position = module.types.vector(shader.float, 4)
+    build.store(shader.built_in("Position", StorageClass.OUTPUT, position), module.constants.zero(position))
     shader.call_original()
     outputs = [each for each in shader.reflected.outputs if each.is_used or not each.builtin]
     places, width = {}, 0
@@ -44,7 +48,7 @@ def with_captured_outputs(binary: bytes, name: str, spec: SpecValues) -> tuple[b
         places[port] = slice(width, width := width + count * max(scalar.size // 4, 1))
     binding = 1 + max((each.slot()[1] for each in shader.descriptors if each.set == 0), default=-1)
     rows = shader.new_buffer(binding)
-    vertex = build.cast(build.load(shader.built_in("VertexIndex", StorageClass.INPUT)), shader.word)
+    vertex = build.cast(build.load(shader.built_in("VertexIndex", StorageClass.INPUT, shader.word)), shader.word)
     row = build.like(op.I_MUL, [vertex, module.constants.uint(width)])
     for variable in outputs:
         for (port, number, _), pointer in zip(channels(variable), shader.scalars(variable), strict=True):
@@ -74,6 +78,7 @@ class _Wrapper:
         self.reflected = next(each for each in reflection.entry_points if (each.name, each.stage) == (name, "vertex"))
         self._entry = select_entry_points(module, name, "vertex")[0]
         self._interface = self._entry.interface()
+        self._paths: dict[int, list[tuple[int, ...]]] = {}
         self._function = add_function(module, module.types.void(), [])
         self.builder = Builder(module, module.add_block(self._function, None))
         self.word, self.float = module.types.integer(32, False), module.types.floating(32)
@@ -95,19 +100,27 @@ class _Wrapper:
         return write_module(module)
 
     def scalars(self, variable: StageVariable) -> list[int]:
-        """A pointer to each. The variable may be one member of a block."""
-        paths = list(_paths(self._reflector.type_of(variable.id)))[variable.first_scalar :][: variable.type.scalars]
-        return [self.builder.access_chain(variable.id, [*map(self.module.constants.uint, path)]) for path in paths]
+        """A pointer to each."""
+        return [self._pointer(variable, path) for path in self._paths_in(variable)]
 
-    def built_in(self, name: str, storage_class: int) -> int:
-        """A pointer to a scalar one, which is declared if need be."""
-        is_input = storage_class == StorageClass.INPUT
-        for variable in self.reflected.inputs if is_input else self.reflected.outputs:
+    def built_in(self, name: str, storage_class: int, of_type: Type) -> int:
+        """A pointer to a scalar or a vector, which is declared with this type if the entry point lacks it."""
+        for variable in (*self.reflected.inputs, *self.reflected.outputs):
             if variable.builtin == name:
-                return self.scalars(variable)[0]
-        added = self._new_variable(storage_class, self.word if is_input else self.float)
-        decorate(self.module, added, Decoration.BUILT_IN, [BuiltIn.VERTEX_INDEX if is_input else BuiltIn.POINT_SIZE])
+                first = self._paths_in(variable)[0]
+                return self._pointer(variable, first[:-1] if of_type.is_vector else first)
+        added = self._new_variable(storage_class, of_type)
+        decorate(self.module, added, Decoration.BUILT_IN, [enumeration(kind.BUILT_IN).numbers()[name]])
         return added
+
+    def _paths_in(self, variable: StageVariable) -> list[tuple[int, ...]]:
+        """It may be one member of a block."""
+        if variable.id not in self._paths:
+            self._paths[variable.id] = list(_paths(self._reflector.type_of(variable.id)))
+        return self._paths[variable.id][variable.first_scalar : variable.first_scalar + variable.type.scalars]
+
+    def _pointer(self, variable: StageVariable, path: tuple[int, ...]) -> int:
+        return self.builder.access_chain(variable.id, [self.module.constants.uint(index) for index in path])
 
     def new_buffer(self, binding: int) -> int:
         """Of words. Its types are its own, since they get decorations."""

@@ -88,8 +88,9 @@ def _of_draw(job: Job) -> Iterator[_Demand]:
     yield _Demand("bytes in a pixel's outputs", 16 * len(job.targets), "", "max-color-attachment-bytes-per-sample")
     attributes = 1 + max(job.attributes, default=-1)
     yield _Demand("locations of vertex inputs", attributes, "maxVertexInputAttributes", "max-vertex-attributes")
-    for name in ("maxVertexOutputComponents", "maxFragmentInputComponents"):
-        yield _Demand("components between the stages", 4 * job.varyings, name)
+    yield _Demand("components of vertex outputs", 4 * job.varyings, "maxVertexOutputComponents")
+    if "fragment" in job.shaders:
+        yield _Demand("components of fragment inputs", 4 * job.varyings, "maxFragmentInputComponents")
     yield _Demand("locations between the stages", job.varyings, "", "max-inter-stage-shader-variables")
 
 

@@ -162,11 +162,10 @@ class Physical:
             if (name := pending.pop()) in self.offers:
                 extensions.add(name)
                 pending += DEPENDENCIES.get(name, ())
-        info = vk.VkDeviceCreateInfo(
-            pNext=chain.head,
-            pQueueCreateInfos=[vk.VkDeviceQueueCreateInfo(queueFamilyIndex=self.family, pQueuePriorities=[1.0])],
-            ppEnabledExtensionNames=sorted(extensions) or None,
-        )
+        # The binding copies the structures of a list, but keeps alive nothing that they point to. So this has a name.
+        queue = vk.VkDeviceQueueCreateInfo(queueFamilyIndex=self.family, pQueuePriorities=[1.0])
+        names = sorted(extensions) or None
+        info = vk.VkDeviceCreateInfo(pNext=chain.head, pQueueCreateInfos=[queue], ppEnabledExtensionNames=names)
         return vk.vkCreateDevice(self.handle, info, None)
 
     def format_features(self, name: str, is_buffer: bool) -> int:

@@ -41,6 +41,8 @@ _FILTERS = "float32-filterable"
 _LACKS = {
     r"(?:Features|Downlevel flags) .*?\b([A-Z][A-Z0-9_]{4,})\b.* are required but not": r"\1",
     r"usages \w+\((.*?)\) are not allowed on a texture of type (\w+)": r"\1 in \2",
+    r"unsupported (capability|extension set|extension) (\S+)": r"\1 \2",
+    r"Capability Capabilities\((.*?)\) is (?:required|not supported)": r"\1",
 }
 _SAMPLE_TYPES = {"f": "float", "i": "sint", "u": "uint"}
 _DEPTH_STATE = {"format": DEPTH_FORMAT.webgpu, "depth_write_enabled": True, "depth_compare": "always"}
@@ -94,7 +96,7 @@ class WebGpuDevice:
         job = replace(job, layout={slot: job.layout.get(slot) or _layout_entry(slot, job) for slot in job.resources})
         try:
             return self._run(job if _FILTERS in offered else self._without_wide_filters(job))
-        except wgpu.GPUError as error:
+        except (wgpu.GPUError, DeviceError) as error:
             for pattern, what in _LACKS.items():
                 if lack := re.search(pattern, str(error)):
                     raise lacking(lack.expand(what), self.info.name, "wgpu needs it for this run") from None
