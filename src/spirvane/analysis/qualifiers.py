@@ -23,3 +23,13 @@ def is_relaxed(module: Module, value: Instruction) -> bool:
 def is_as_precise(module: Module, one: Instruction, other: Instruction) -> bool:
     """Whether `one` may do the work of `other`. Under RelaxedPrecision it may compute with only 16 bits."""
     return not is_relaxed(module, one) or is_relaxed(module, other)
+
+
+def has_same_decorations(module: Module, one: Instruction, other: Instruction) -> bool:
+    ours, theirs = module.annotations.decorations(one.result_id), module.annotations.decorations(other.result_id)
+    if len(ours) != len(theirs):
+        return False
+    for at, applied in enumerate(ours):
+        if applied.decoration != theirs[at].decoration or applied.parameters != theirs[at].parameters:
+            return False
+    return True

@@ -11,6 +11,7 @@ from typing import Final
 
 from spirvane.analysis.blocks import is_structured
 from spirvane.analysis.flow import control_flow
+from spirvane.analysis.qualifiers import has_same_decorations
 from spirvane.edit.builder import Builder
 from spirvane.grammar import op
 from spirvane.grammar.operands import CompositeExtract
@@ -23,7 +24,6 @@ from spirvane.optimizer.passes.simplify.matcher import Matcher, RuleSet
 from spirvane.optimizer.passes.simplify.packing import lane_source
 from spirvane.optimizer.passes.simplify.rules import FUSIONS
 from spirvane.optimizer.passes.simplify.simplifier import erase_unused
-from spirvane.optimizer.passes.values.numbering import has_same_decorations
 
 _RULES: Final = RuleSet(FUSIONS, is_thrifty=True)
 

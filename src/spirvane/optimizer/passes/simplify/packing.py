@@ -13,6 +13,7 @@ from typing import Final, final
 
 from spirvane.analysis.effects import is_pure
 from spirvane.analysis.flow import control_flow
+from spirvane.analysis.qualifiers import has_same_decorations
 from spirvane.edit.annotations import copy_decorations
 from spirvane.edit.builder import Builder
 from spirvane.edit.values import replace_value
@@ -24,7 +25,6 @@ from spirvane.ir.types import Type
 from spirvane.optimizer.passes.simplify.floats import FloatModes
 from spirvane.optimizer.passes.simplify.folding import UNUSED_LANE
 from spirvane.optimizer.passes.simplify.simplifier import erase_unused
-from spirvane.optimizer.passes.values.numbering import has_same_decorations
 from spirvane.semantics.operations import operation_arguments, operation_key
 from spirvane.semantics.table import LANEWISE
 

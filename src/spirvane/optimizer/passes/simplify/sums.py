@@ -13,7 +13,7 @@ from typing import Final, final
 
 from spirvane.analysis.blocks import is_structured
 from spirvane.analysis.flow import control_flow
-from spirvane.analysis.qualifiers import is_relaxed
+from spirvane.analysis.qualifiers import has_same_decorations, is_relaxed
 from spirvane.edit.annotations import copy_decorations
 from spirvane.edit.builder import Builder
 from spirvane.edit.values import replace_value
@@ -28,7 +28,6 @@ from spirvane.optimizer.passes.simplify.folding import Folder, splat_bits
 from spirvane.optimizer.passes.simplify.matcher import is_ordinary_size
 from spirvane.optimizer.passes.simplify.packing import lane_source, splatted
 from spirvane.optimizer.passes.simplify.simplifier import erase_unused
-from spirvane.optimizer.passes.values.numbering import has_same_decorations
 from spirvane.semantics.operations import UNDEFINED
 from spirvane.semantics.values import float_bits, float_from_bits, rounded
 

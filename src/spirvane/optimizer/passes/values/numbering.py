@@ -12,6 +12,7 @@ from mypy_extensions import i64
 
 from spirvane.analysis.effects import CONVERGENT, OBSERVABLE, READS, effects
 from spirvane.analysis.flow import ControlFlow, control_flow
+from spirvane.analysis.qualifiers import has_same_decorations
 from spirvane.analysis.variables import is_variable
 from spirvane.edit.values import replace_value
 from spirvane.grammar import op
@@ -103,13 +104,3 @@ def _is_same(module: Module, one: Instruction, other: Instruction) -> bool:
     if one.operands != other.operands and not (one.opcode in COMMUTATIVE and one.operands == other.operands[::-1]):
         return False
     return has_same_decorations(module, one, other)
-
-
-def has_same_decorations(module: Module, one: Instruction, other: Instruction) -> bool:
-    ours, theirs = module.annotations.decorations(one.result_id), module.annotations.decorations(other.result_id)
-    if len(ours) != len(theirs):
-        return False
-    for at, applied in enumerate(ours):
-        if applied.decoration != theirs[at].decoration or applied.parameters != theirs[at].parameters:
-            return False
-    return True
