@@ -209,6 +209,11 @@ def test_a_race_is_found_after_more_reads_than_can_be_remembered(monkeypatch):
     assert "data-race" in codes(dispatch(body + "if (id == 70) near[0] = 1;")[0])
 
 
+def test_one_group_with_too_much_to_remember_does_not_slow_the_rest(monkeypatch):
+    monkeypatch.setattr(engine, "_SLICE_BYTES", 1 << 15)
+    assert dispatch("for (int i = 0; i < (id / 8 == 2 ? 40 : 1); i++) atomicAdd(count, i);")[1] == GROUPS - 1
+
+
 def test_an_undefined_colour_is_reported_once_and_masked_everywhere():
     source = "layout(location = 0) out vec4 colour; void main() { colour = vec4(sqrt(gl_FragCoord.x - 3.0)); }"
     result, in_lanes = agreed(glsl(source, "frag"), spirvane.Inputs(size=(7, 7)))

@@ -69,8 +69,9 @@ class _Slicer:
         """Slices shrink while groups are guilty, and `scalar` gets ever longer turns. So attempts cost only a share."""
         total, at = self._run.grid.groups, 0
         span, turn, guilty = self._most, 1, total
+        ceiling = self._most  # It falls when there is too much to remember, and recovers slowly.
         while at < total:
-            end = min(at + min(span, self._most), guilty)
+            end = min(at + min(span, ceiling), guilty)
             if end - at < self._least:
                 end = min(max(end + (end == guilty), at + turn), total)
                 for group in range(at, end):
@@ -78,6 +79,7 @@ class _Slicer:
                         return
                     progress(group + 1, total)
                 at, guilty, turn = end, total, 1 if self._run.is_forced else 2 * turn
+                ceiling = min(max(ceiling, self._least), self._most)
                 continue
             try:
                 self._run_slice(at, end)
@@ -88,10 +90,11 @@ class _Slicer:
                 else:
                     guilty, span = at + verdict.group, max(span // 4, self._least)
             except TooWide:
-                self._most = (end - at) // 4 or int(end - at > 1)
+                ceiling = (end - at) // 4 or int(end - at > 1)
             else:
                 self.groups_in_lanes += end - at
                 at, span, turn = end, min(4 * span, self._most), 1
+                ceiling = min(ceiling + ceiling // 4 + 1, self._most)
                 progress(at, total)
 
     def _run_slice(self, start: int, end: int) -> None:
