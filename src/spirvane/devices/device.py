@@ -46,7 +46,7 @@ class Device:
         self,
         source: bytes | LoadedModule,
         inputs: Inputs,
-        translate: Translate = to_wgsl,
+        translate: Translate | None = None,
         fragment: bytes | LoadedModule | None = None,
         memory_limit: int = MEMORY_LIMIT,
         **options: Any,
@@ -54,7 +54,7 @@ class Device:
         """`options` are for the translation, if there is one."""
         if options and not self._translates:
             raise UsageError(f"only the device webgpu, which translates, takes {' and '.join(options)}")
-        translation = partial(translate, **options) if self._translates else None
+        translation = partial(translate or to_wgsl, **options) if self._translates else None
         prepared = DeviceRun(source, inputs, self._api, translation, fragment, memory_limit)
         return prepared.result(self._submit(prepared.job))
 
