@@ -142,3 +142,11 @@ def test_the_command():
     flags = ["--entry-point", "saxpy", "--arg", "[1,1]", "--arg", "[2,3]", "--set", "a=2", "--set", "n=2"]
     done = spirvane_command("run", "-", *flags, "--global-size", "4", "--profile", data=module("basics"))
     assert done.text.endswith("4          2  in all\ny: array<f32> = [5.0, 7.0]\n")
+
+
+def test_a_trace_despite_the_invalid_debug_information_of_llvm_spirv():
+    assert spirvane.validate(module("lines"))
+    steps = run("lines", "negate", [5, 6], global_size=2, trace=1).trace
+    assert [(step.reads, step.writes) for step in steps if step.line == 3] == [
+        ({"numbers[1]": 6, "i": 1}, {"numbers[1]": -6})
+    ]

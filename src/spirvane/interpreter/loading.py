@@ -6,9 +6,10 @@ from functools import cached_property
 
 from spirvane.analysis.calls import CallGraph
 from spirvane.analysis.entry_points import EntryPoint, entry_points, select_entry_points
-from spirvane.errors import Diagnostic
+from spirvane.errors import CannotJudge, Diagnostic, InvalidModule
 from spirvane.formats.binary.reader import read_stream
 from spirvane.grammar import op
+from spirvane.interpreter.debug_info import without_opencl_debug_info
 from spirvane.interpreter.scalar.writer import TypeSurvey
 from spirvane.ir.module import Module
 from spirvane.reflection.reflector import Reflector, SpecValues
@@ -18,6 +19,16 @@ from spirvane.validator.faults import Fault
 
 
 def load_runnable(binary: bytes) -> Module:
+    """A kernel whose only faults are in its debug information is loaded without that."""
+    try:
+        return _load(binary)
+    except (InvalidModule, CannotJudge):
+        if (plain := without_opencl_debug_info(bytes(binary))) == binary:
+            raise
+    return _load(plain)
+
+
+def _load(binary: bytes) -> Module:
     """Any layout can be run, and so can variables that hold pointers."""
     return load_valid(binary, skip_block_layout=True, needs_offsets=True, relax_logical_pointer=True)
 
