@@ -29,6 +29,14 @@ def test_a_negative_operand_is_reported_and_the_value_is_that_of_maintenance8(le
         assert not codes(run_on(binary, [abs(left), abs(right), 0]))
 
 
+def test_a_kernel_object_can_be_told_too():
+    data = np.array([-7, 3, 0], np.int32)
+    with pytest.raises(spirvane.UndefinedBehavior):
+        spirvane.Kernel(compute(MODULO))(1, data=data)
+    spirvane.Kernel(compute(MODULO), maintenance8=True)(1, data=data)
+    assert data[2] == 2
+
+
 def test_it_is_no_fault_until_it_matters():
     assert not codes(run_on(compute("data[2] = mix(0, data[0] % data[1], data[0] >= 0);"), [-7, 3, 0]))
 

@@ -89,7 +89,7 @@ def on_lavapipe(binary, inputs):
 
 def check_against_lavapipe(binary, tolerance=0.0, **given):
     """Inputs that are not given are generated. Returns the interpreter's result."""
-    inputs = spirvane.Inputs(**{"seed": 0, **given})
+    inputs = spirvane.Inputs(**{"seed": 0, "maintenance8": True, **given})
     runner = Runner(binary, inputs)
     inputs = runner.complete(inputs)
     result = runner.run(inputs)

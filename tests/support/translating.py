@@ -32,7 +32,7 @@ def verify_each_lowering(binary):
 
 def check_on_wgpu(binary, **options):
     """Against the original on lavapipe, with the interpreter to say what is defined. A vertex shader has only that."""
-    runner = Runner(binary, spirvane.Inputs())
+    runner = Runner(binary, spirvane.Inputs(maintenance8=True))
     choices = (runner.complete(spirvane.Inputs(seed=seed, size=(4, 4))) for seed in (1, 2, 0, 3, 4))
     inputs, guide = next((each, result) for each in choices if (result := runner.run(each)).is_comparable)
     prepared = DeviceRun(binary, inputs, "webgpu", partial(spirvane.to_wgsl, **options))

@@ -13,7 +13,7 @@ import numpy as np
 
 from spirvane.arguments import as_binary
 from spirvane.authoring.blocks import Block
-from spirvane.errors import Diagnostic, Unsupported, UsageError
+from spirvane.errors import Diagnostic, UsageError
 from spirvane.interpreter.loading import LoadedModule
 from spirvane.interpreter.runner import STEP_LIMIT, Runner
 from spirvane.reflection.model import Descriptor, EntryPointInfo, PushConstants
@@ -54,11 +54,19 @@ class Kernel:
         subgroup_size: int = 32,
         step_limit: int = STEP_LIMIT,
         memory_limit: int = MEMORY_LIMIT,
+        maintenance8: bool | None = None,
     ) -> None:
-        self._inputs = Inputs(entry_point, "compute", subgroup_size=subgroup_size, spec_constants=spec_constants or {})
+        self._inputs = Inputs(
+            entry_point,
+            "compute",
+            subgroup_size=subgroup_size,
+            spec_constants=spec_constants or {},
+            maintenance8=maintenance8,
+        )
         self._options: dict[str, Any] = {
             "device": device, "entry_point": entry_point, "spec_constants": dict(spec_constants or {}),
             "strict": strict, "subgroup_size": subgroup_size, "step_limit": step_limit, "memory_limit": memory_limit,
+            "maintenance8": maintenance8,
         }  # fmt: skip
         self._loaded = LoadedModule(as_binary(binary))
         self._turn = threading.Lock()
@@ -129,8 +137,6 @@ class Kernel:
         values = {key: given[key] for key in given if key not in overridden}
         inputs = replace(self._inputs, spec_constants=values | {name: value for name, _, value in constants})
         runner = Runner(self._loaded, inputs, memory_limit=self._options["memory_limit"])
-        if runner.entry.stage == "kernel":
-            raise Unsupported("a Kernel made of an OpenCL kernel", advice="spirvane.run can run it")
         return runner, list(self._loaded.reflector(inputs.spec_constants).resources()), inputs
 
     def _run(self, workgroups: Any, arguments: dict[str, object]) -> list[_Output]:

@@ -30,7 +30,9 @@ def sequences(seed):
 
 
 def run(program, binary):
-    return spirvane.run(binary, buffers=program.buffers, spec_constants=program.spec_constants, step_limit=100_000)
+    return spirvane.run(
+        binary, buffers=program.buffers, spec_constants=program.spec_constants, step_limit=100_000, maintenance8=True
+    )
 
 
 def find_fault(program, binary, expected, passes):
