@@ -74,7 +74,7 @@ def _vote(writer: KernelWriter, instruction: Instruction) -> None:
 
 def _broadcast(writer: KernelWriter, instruction: Instruction) -> None:
     def resolve(meeting: Meeting) -> Results:
-        source, rank = meeting.operands[0][1], 0
+        source, rank = meeting.operands[min(meeting.operands)][1], 0
         if first_undefined(source) is not None:
             return {}
         for at, size in reversed(list(zip(source, writer.namespace["local_size"], strict=False))):
