@@ -48,6 +48,7 @@ SAME = [
     ("r = uint(uint8_t(x) + uint8_t(y));", "r = x + y & 255u;"),
     ("r = uint(uint64_t(x) * 3ul >> 32);", "uint low; umulExtended(x, 3u, r, low);"),
     ("f = f * g + sin(f);", "f = sin(f) + g * f;"),
+    ("j = i % 4;", "j = i & 3;"),
     ("f = g * 1.0;", "f = g;"),
     ("float16_t h = float16_t(f); r = uint(h * h < 0.0hf);", "r = 0u;"),
     ("uint v = x; r = twice(v) + v;", "r = 2u * x + uint(2u * x > 9u);"),
@@ -129,6 +130,7 @@ NOT_SAME = [
         "uint k = 0u; for (;; ++k) if (k >= other[id]) { data[id] = subgroupAdd(1u); break; }",
         "uint k = 0u; for (;; ++k) if (k >= other[id]) break; data[id] = subgroupAdd(1u);",
     ),
+    ("j = i & 3;", "j = i % 4;"),
     ("r = 0u;", "uint v = x / y; r = 0u;"),
     ("r = floatBitsToUint(f * 1.0);", "r = floatBitsToUint(f);"),
     ("r = 0u;", "while (x == 77777u); r = 0u;"),
@@ -139,6 +141,8 @@ NOT_SAME = [
     ("colour = vec4(0);", "colour = vec4(0); gl_FragDepth = 0.5;"),
     ("colour = vec4(gl_SampleID * 0);", "colour = vec4(0);"),
     ("gl_Position = p;", "gl_Position = p; gl_PointSize = 2.0;"),
+    ("gl_Position = p; gl_ClipDistance[0] = 1.0;", "gl_Position = p; gl_ClipDistance[0] = gl_ClipDistance[1] = 1.0;"),
+    ("data[id] = uint(gl_WorkGroupID.x < gl_NumWorkGroups.x);", "data[id] = 1u;"),
 ]  # fmt: skip
 
 

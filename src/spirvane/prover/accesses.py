@@ -216,7 +216,7 @@ def _read(machine: Machine, place: Place) -> list[Scalar]:
     if storage_of(variable) not in IN_CELLS:
         if not place.layout.type.without_arrays().is_descriptor:
             raise Undecided("a uniform outside a block is not modelled")
-        name = machine.side.described(variable)
+        name = machine.side.handle(variable)
         return [machine.defined(terms.unknown(name, ADDRESS_WIDTH, machine.offset(place, at))) for at in range(count)]
     scalars = machine.cells(place.variable)[place.start : place.start + count]
     if machine.module.annotations.value(place.variable, Decoration.BUILT_IN) == BuiltIn.HELPER_INVOCATION:

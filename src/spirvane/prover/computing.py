@@ -15,7 +15,8 @@ from spirvane.prover.logic import BOOL, Term, ordered
 from spirvane.prover.machine import Handler, Machine, refusal
 from spirvane.prover.terms import COMPUTED
 from spirvane.prover.values import Pointer, Scalar, Value, any_undefined, choose, choose_value, pick
-from spirvane.semantics.integers import regroup
+from spirvane.prover.world import MAYBE
+from spirvane.semantics.integers import is_negative, regroup
 from spirvane.semantics.operations import operation_arguments, operation_key, rounding_of
 from spirvane.semantics.plans import Plan, plan_of
 from spirvane.semantics.specialization import UNUSED_COMPONENT
@@ -49,6 +50,9 @@ def apply(machine: Machine, instruction: Instruction, key: int, results: list[Ty
         read = [operands[at][place] for at, places in enumerate(step.reads) for place in places]
         outcome = plan.take(step, terms, list(values))
         undefined = terms.either(_spread(machine, plan, read), outcome.undefined or terms.false)
+        if key in (op.S_REM, op.S_MOD):  # Vulkan gives these a result for negative operands only with maintenance8.
+            is_signed = terms.any_of(is_negative(terms, value, value.width) for value, _ in read)
+            undefined = terms.either(undefined, terms.both(is_signed, terms.unknown((MAYBE, "maintenance8"), BOOL)))
         for place, value in zip(step.writes, outcome.values, strict=True):
             is_quieted = is_float[place * len(results) // plan.size]
             found[place] = Scalar(terms.quiet(value) if is_quieted else value, undefined)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
 from typing import Final, NamedTuple, final
 
 from spirvane.analysis.entry_points import EntryPoint, variables_used
@@ -42,6 +41,16 @@ class Wire(NamedTuple):
     width: int
     is_float: bool
     qualifiers: frozenset[tuple[int, ...]]
+
+
+class Handle(NamedTuple):
+    """Likewise, the variable of an image or a sampler."""
+
+    slot: tuple[int, int]
+    signature: int
+    attachment: int
+    is_coherent: bool
+    is_volatile: bool
 
 
 @final
@@ -124,12 +133,11 @@ class Declarations:
             raise Undecided("a resource has no binding")
         return max(notes.value(variable, Decoration.DESCRIPTOR_SET), 0), notes.value(variable, Decoration.BINDING)
 
-    def described(self, variable: Instruction) -> Hashable:
-        """An image or a sampler, so that it is the same as another module's."""
+    def handle(self, variable: Instruction) -> Handle:
         key, notes = variable.result_id, self.module.annotations
-        marks = (Decoration.INPUT_ATTACHMENT_INDEX, Decoration.COHERENT, Decoration.VOLATILE)
         signature = self.signatures[stored_type(self.module, variable).without_arrays().id]
-        return "descriptor", self.slot(key), signature, *(notes.value(key, mark) for mark in marks)
+        marks = notes.has(key, Decoration.COHERENT), notes.has(key, Decoration.VOLATILE)
+        return Handle(self.slot(key), signature, notes.value(key, Decoration.INPUT_ATTACHMENT_INDEX), *marks)
 
 
 def width_of(leaf: Type) -> int:

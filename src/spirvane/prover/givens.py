@@ -15,7 +15,7 @@ from spirvane.ir.code import Instruction
 from spirvane.ir.constants import NOT_CONSTANT
 from spirvane.prover import computing
 from spirvane.prover.declarations import Wire, width_of
-from spirvane.prover.logic import Term, Undecided
+from spirvane.prover.logic import Logic, Term, Undecided
 from spirvane.prover.machine import Handler, Machine, refusal
 from spirvane.prover.matching import storage_of
 from spirvane.prover.pointers import to_variable
@@ -111,19 +111,21 @@ def workgroup_size(machine: Machine) -> list[Term]:
     return sizes[0]
 
 
+def along(terms: Logic, port: str, axis: int) -> Term:
+    """One number of a built-in that says where an invocation is in a dispatch."""
+    return terms.unknown((INPUT, Wire(port, axis, 0, 32, False, frozenset())), 32)
+
+
 def input_of(world: World, size: list[Term], wire: Wire) -> Term:
     terms = world.terms
     if not size or wire.port not in _OF_WORKGROUPS or wire.width != 32 or wire.channel > 2:
         return terms.unknown((INPUT, wire), wire.width)
 
-    def along(port: str, axis: int) -> Term:
-        return terms.unknown((INPUT, Wire(port, axis, 0, 32, False, frozenset())), 32)
-
     def local(axis: int) -> Term:
         if size[axis].is_constant and size[axis].detail == 1:
             return terms.integer(0, 32)
-        world.facts[terms.less(along("LocalInvocationId", axis), size[axis], 32, False)] = None
-        return along("LocalInvocationId", axis)
+        world.facts[terms.less(along(terms, "LocalInvocationId", axis), size[axis], 32, False)] = None
+        return along(terms, "LocalInvocationId", axis)
 
     def linear(outer: Term, axis: int) -> Term:
         return terms.add(terms.multiply(outer, size[axis], 32), local(axis), 32)
@@ -133,7 +135,6 @@ def input_of(world: World, size: list[Term], wire: Wire) -> Term:
         return linear(linear(local(2), 1), 0)
     if wire.port == "LocalInvocationId":
         return local(axis)
-    world.facts[terms.less(along("WorkgroupId", axis), along("NumWorkgroups", axis), 32, False)] = None
-    return (
-        linear(along("WorkgroupId", axis), axis) if wire.port == "GlobalInvocationId" else along(str(wire.port), axis)
-    )
+    if wire.port == "GlobalInvocationId":
+        return linear(along(terms, "WorkgroupId", axis), axis)
+    return along(terms, str(wire.port), axis)

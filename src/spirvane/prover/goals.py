@@ -47,11 +47,10 @@ class Comparison:
 
     def _all(self) -> Iterator[Goal]:
         terms, first, second = self._terms, self._first, self._second
-        for port in second.built_ins - first.built_ins:  # If it is not written, it has a value all the same.
-            raise Undecided(f"only B writes {port}")
-        yield Goal(
-            terms.invert(terms.all_of(map(terms.equal, first.size, second.size))), "the workgroups' sizes may differ"
-        )
+        if extra := second.built_ins - first.built_ins:  # One that is not written has a value all the same.
+            raise Undecided(f"only B writes {min(extra)}")
+        is_same_size = terms.all_of(map(terms.equal, first.size, second.size))
+        yield Goal(terms.invert(is_same_size), "the workgroups' sizes may differ")
         by_kind: dict[Hashable, list[Event]] = {}
         twins: dict[Hashable, Event] = {}
         for event in second.events:
@@ -62,10 +61,12 @@ class Comparison:
             yield from self._answered(event, [twin] if twin else by_kind.get(event.kind, []))
         for fault, cause in second.faults.items():
             yield Goal(fault, f"only B may have {cause}")
-        is_risky = terms.any_of(first.risks)
-        for risk, cause in second.risks.items():
-            if risk not in first.risks:
-                yield Goal(terms.both(risk, terms.invert(is_risky)), f"only B may have {cause}")
+        for cause, risks in second.risks.items():
+            ours = first.risks.get(cause, {})
+            is_safe = terms.invert(terms.any_of(ours))
+            yield from (
+                Goal(terms.both(risk, is_safe), f"only B may have {cause}") for risk in risks if risk not in ours
+            )
 
     def _answered(self, event: Event, others: list[Event]) -> Iterator[Goal]:
         terms, happens = self._terms, event.moment.path.condition

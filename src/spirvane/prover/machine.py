@@ -133,7 +133,7 @@ class Machine:
 
     def risk(self, condition: Term, cause: str) -> None:
         if condition is not self.terms.false:
-            self.trace.risks[self.reaching(condition)] = cause
+            self.trace.risks.setdefault(cause, {})[self.reaching(condition)] = None
 
     def event(
         self, kind: Hashable, name: str, scalars: Mapping[Hashable, Scalar], extents: Extents, is_final: bool = False

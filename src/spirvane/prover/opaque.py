@@ -13,10 +13,11 @@ from typing import Final
 from spirvane.analysis.effects import CONVERGENT, READS, SHARED, WRITES, effects
 from spirvane.grammar import kind, op
 from spirvane.grammar.enums import ImageOperands
-from spirvane.grammar.operands import AtomicIAdd, AtomicStore, GlslInterpolateAtCentroid, ImageTexelPointer
+from spirvane.grammar.operands import AtomicIAdd, AtomicStore, GlslInterpolateAtCentroid, ImageRead, ImageTexelPointer
 from spirvane.ir.code import Instruction
 from spirvane.ir.types import Type
 from spirvane.prover.accesses import follow, load, only_place, read_region, results_of_event, shape_of
+from spirvane.prover.declarations import Handle
 from spirvane.prover.logic import BOOL, Term
 from spirvane.prover.machine import DEMOTED, POSITION, Handler, Machine, refusal
 from spirvane.prover.pointers import pointer_of
@@ -27,6 +28,7 @@ from spirvane.prover.world import MOST_GUESSES
 CATEGORIES: Final = ("Image", "Derivative", "Non-Uniform", "Group", "Barrier")
 # Sets of instructions that only compute, or exchange values.
 SETS: Final = ("SPV_AMD_shader_ballot", "SPV_AMD_gcn_shader")
+_SHARED_TEXEL: Final = ImageOperands.MAKE_TEXEL_VISIBLE | ImageOperands.NON_PRIVATE_TEXEL | ImageOperands.VOLATILE_TEXEL
 
 
 def _described(machine: Machine, instruction: Instruction, skipped: int = 0) -> tuple[Hashable, list[Scalar]]:
@@ -55,10 +57,12 @@ def execute(machine: Machine, instruction: Instruction) -> list[Scalar] | None:
     found = effects(machine.module, instruction)
     name, scalars = _described(machine, instruction)
     result = machine.module.types.get(instruction.type_id)
+    is_read = instruction.opcode in (op.IMAGE_READ, op.IMAGE_SPARSE_READ)
+    if is_read:  # Here the image is known even if it was an argument.
+        found = READS | SHARED * (_texel_sharing(instruction) != 0 or not _is_private(scalars[0].value))
     if found & (WRITES | SHARED):
-        # What is not known to touch only an image may order any memory.
-        is_ordering = instruction.opcode not in (op.IMAGE_WRITE, op.IMAGE_READ, op.IMAGE_SPARSE_READ)
-        position = _event(machine, instruction, (name, found), scalars, is_ordering)
+        is_ordering = not is_read and instruction.opcode != op.IMAGE_WRITE
+        position = _event(machine, instruction, name, scalars, is_ordering)
         return results_of_event(machine, position, result, []) if result.id else None
     if found & CONVERGENT:
         if instruction.info.category == "Group" and instruction.info.name.startswith("OpGroup"):
@@ -68,6 +72,14 @@ def execute(machine: Machine, instruction: Instruction) -> list[Scalar] | None:
     undefined = any_undefined(machine.terms, scalars)
     lanes = [machine.world.opaque((name, at), width, *values) for at, width in enumerate(machine.side.widths(result))]
     return [Scalar(value, machine.terms.either(undefined, flag)) for value, flag in lanes]
+
+
+def _texel_sharing(read: Instruction) -> int:
+    return sum(read.operands[ImageRead.IMAGE_OPERANDS :][:1]) & _SHARED_TEXEL
+
+
+def _is_private(image: Term) -> bool:
+    return isinstance(image.detail, Handle) and not image.detail.is_coherent and not image.detail.is_volatile
 
 
 def _event(

@@ -137,6 +137,6 @@ class Solver:
         left = self._logic.deadline - time.monotonic()
         if left <= 0:
             raise OutOfTime
-        solver.set(timeout=int(min(1000 * max(min(seconds, left), 0) + 1, _MOST_MILLISECONDS)))
+        solver.set(ctrl_c=False, timeout=int(min(1000 * max(min(seconds, left), 0) + 1, _MOST_MILLISECONDS)))
         self.questions += 1
         return str(solver.check())

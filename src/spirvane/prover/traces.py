@@ -8,6 +8,7 @@ may come to the same event by quite different branches.
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Mapping
+from itertools import chain
 from typing import NamedTuple, final
 
 from spirvane.prover.declarations import Wire
@@ -15,7 +16,6 @@ from spirvane.prover.logic import Term
 from spirvane.prover.memory import Extents, Memory, Moment, Stored
 from spirvane.prover.values import Scalar
 from spirvane.prover.world import World
-from spirvane.workload.slots import Port
 
 
 class Event(NamedTuple):
@@ -47,17 +47,17 @@ class Trace:
         self.shared_loads: dict[Hashable, list[Term]] = {}  # The results of those that may be left out.
         self.faults: dict[Term, str] = {}  # The conditions for undefined behaviour, with its cause.
         self.is_faulty = world.terms.false  # Whether any of those holds.
-        # The conditions for what may or may not be undefined behaviour. B may run only the risks that A runs.
-        self.risks: dict[Term, str] = {}
+        # By cause, the conditions for what may or may not be undefined behaviour. B may run only A's risks.
+        self.risks: dict[str, dict[Term, None]] = {}
         self.is_cut = world.terms.false  # Whether a loop goes on beyond where it was followed.
         self.bound = 0  # The fewest iterations after which one was cut off.
         self.is_vague = world.terms.false  # Whether the bits of a computed NaN are looked at.
-        self.built_ins: set[Port] = set()  # The outputs that it stores to.
+        self.built_ins: set[str] = set()  # The outputs that it stores to.
         self.size: list[Term] = []  # Of a workgroup.
 
     def terms(self) -> Iterator[Term]:
         """All that a comparison looks at."""
-        yield from (*self.faults, *self.risks, self.is_cut, *self.conditions(), *self.values())
+        yield from (*self.faults, *chain(*self.risks.values()), self.is_cut, *self.conditions(), *self.values())
 
     def conditions(self) -> Iterator[Term]:
         yield from (term for event in self.events for term in (event.position, event.moment.path.condition))
@@ -73,5 +73,5 @@ class Trace:
         return (entry for log in self.memory.logs.values() for entry in log if isinstance(entry, Stored))
 
     def note_output(self, wire: Wire) -> None:
-        if str(wire.port)[0].isalpha():
-            self.built_ins.add(wire.port)
+        if (port := str(wire.port))[0].isalpha():  # Each distance is an output of its own.
+            self.built_ins.add(f"{port}[{wire.channel}]" if port.endswith("Distance") else port)

@@ -13,7 +13,7 @@ import numpy as np
 from spirvane.errors import SpirvError
 from spirvane.interpreter.runner import Runner
 from spirvane.prover.declarations import Declarations, Wire
-from spirvane.prover.givens import input_of
+from spirvane.prover.givens import along, input_of
 from spirvane.prover.logic import Term, reached
 from spirvane.prover.solver import Model
 from spirvane.prover.values import OFFSET_WIDTH, Region
@@ -68,7 +68,7 @@ class Witnesses:
         tame = [terms.all_of(self._tame(term, *scale) for term in unknowns) for scale in _SCALES]
         yield from dict.fromkeys([*(terms.both(each, is_alone) for each in tame), tame[-1]])
 
-    def _tame(self, unknown: Term, extra_bytes: int, along: int, across: int) -> Term:
+    def _tame(self, unknown: Term, extra_bytes: int, first: int, across: int) -> Term:
         terms, name = self._terms, unknown.detail[0]
 
         def at_most(term: Term, limit: int) -> Term:
@@ -90,8 +90,10 @@ class Witnesses:
         if name == UNMAPPED:
             inside = terms.subtract(unknown.parts[0], terms.integer(FIRST_ADDRESS, 64), 64)
             return terms.same(terms.invert(unknown), at_most(inside, _MOST_BYTES - 1))
-        if name == INPUT and unknown.detail[1].port == "NumWorkgroups":
-            return at_most(unknown, across if unknown.detail[1].channel else along)
+        if name == INPUT and unknown.detail[1].port in ("NumWorkgroups", "WorkgroupId"):
+            axis = unknown.detail[1].channel
+            place, count = along(terms, "WorkgroupId", axis), along(terms, "NumWorkgroups", axis)
+            return terms.both(terms.less(place, count, 32, False), at_most(count, across if axis else first))
         if name == INPUT and unknown.detail[1].port == "HelperInvocation":
             return terms.invert(unknown)
         return terms.true
