@@ -64,6 +64,7 @@ SAME = [
     ("data[id] = gl_LocalInvocationIndex / 4u;", "data[id] = 0u;"),
     ("row[id] = x; barrier(); data[id] = row[0];", "uint v = x; row[id] = v + 0u; barrier(); data[id] = row[0];"),
     ("if (x > 1u) atomicAdd(r, 1u); else atomicAdd(r, 2u);", "atomicAdd(r, x <= 1u ? 2u : 1u);"),
+    ("atomicAdd(common_a, x); r = 1u;", "r = 1u;"),
     ("uint v = flag; r = flag;", "r = flag;"),
     ("subgroupElect(); data[id] = subgroupAdd(id + id);", "data[id] = subgroupAdd((id | id * 0u) * 2u);"),
     ("r = 0u; for (uint k = 0u; k < 20u; ++k) r += k;", "r = 190u;"),
@@ -74,6 +75,7 @@ SAME = [
         "for (int k = 0; k < i; ++k) for (int m = k; m < j; ++m) { if (data[m] == 0u) return; ++other[k]; }",
         "for (int k = 0; i > k; k++) for (int m = k; j > m; m++) if (data[m] > 0u) other[k] += 1u; else return;",
     ),
+    (COUNTED, "if (x < y && y < x) for (uint k = 0u; k < y; ++k) ++data[k]; " + COUNTED),
     ("uint n = 0u; for (uint k = 0u; k < x; ++k) n += k; r = y;", "r = y;"),
     (
         "colour = n > 0 ? textureLod(a, uv, 0) : textureLod(a, uv.yx, 0);",
@@ -113,6 +115,7 @@ DIFFERENT = [
 # These do differ, but not so that the interpreter is sure to show it.
 NOT_SAME = [
     ("r = flag - flag;", "uint v = flag; r = v - v;"),
+    ("common_a = 0u; atomicAdd(common_a, 1u); r = common_a;", "r = 0u;"),
     ("flag = 1u; flag = 2u;", "flag = 2u;"),
     ("atomicAdd(x, 1u); atomicAdd(y, 1u);", "atomicAdd(y, 1u); atomicAdd(x, 1u);"),
     ("r = 1u; memoryBarrier(); flag = 1u;", "memoryBarrier(); r = 1u; flag = 1u;"),

@@ -44,4 +44,7 @@ def prove(a: bytes, b: bytes, *, entry_point: str | None = None, timeout: float 
             proofs.append(proof)
             if proof.verdict == DIFFERENT:
                 break
+            if at + 1 < len(entries) and time.monotonic() > deadline:
+                proofs.append(Proof(UNKNOWN, f"the time ran out after {at + 1} of {len(entries)} entry points"))
+                break
     return min(proofs, key=lambda proof: _WORST_FIRST.index(proof.verdict))

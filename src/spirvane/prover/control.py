@@ -159,7 +159,10 @@ class Execution:
                 break
             machine.state = self._join(frame.waiting.pop(header.id))
             is_over = iteration > (self._bounds.counted if frame.has_decided else self._bounds.other)
-            if induction is not None and (is_over or induction.has(site)):
+            is_inductive = induction is not None and (is_over or induction.has(site))
+            if (is_over or is_inductive) and machine.world.never(machine.state.path.condition):
+                break
+            if induction is not None and is_inductive:
                 visit = induction.enter(machine, site, frame.has_decided)
                 frame.waiting[header.id] = [machine.state]
                 yield self._body(frame, header)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Final, NamedTuple, final
 
 from spirvane.analysis.entry_points import EntryPoint, variables_used
@@ -111,6 +112,8 @@ class Declarations:
             return self._wires[key]
         widths, parts = self.widths(held), self.inputs.get(key) or self.outputs.get(key) or []
         vertices = range(parts[0].vertices or 1) if parts else ()
+        if parts and parts[0].vertices and parts[0].type.scalars == len(widths) and parts[0].type.element:
+            parts = [replace(parts[0], type=parts[0].type.element)]  # The outer array takes no locations.
         places = [(channel, vertex) for vertex in vertices for part in parts for channel in channels(part)]
         if len(places) != len(widths) or any(part.location is None and part.builtin is None for part in parts):
             raise Undecided("an input or output has neither a location nor a built-in")

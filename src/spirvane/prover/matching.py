@@ -42,7 +42,8 @@ def storage_of(variable: Instruction) -> int:
 
 
 def _memory_model(side: Declarations) -> list[int]:
-    return [model.operands[OpMemoryModel.MEMORY_MODEL] for model in side.module.find_all(op.MEMORY_MODEL)]
+    models = [each for each in side.module.memory_model.instructions() if each.opcode == op.MEMORY_MODEL]
+    return [model.operands[OpMemoryModel.MEMORY_MODEL] for model in models]
 
 
 def _modes(side: Declarations) -> set[Hashable]:
@@ -138,6 +139,7 @@ def _match_shared(world: World, first: Declarations, second: Declarations) -> No
     for side, variables in ((first, ours), (second, theirs)):
         for key in [variable.result_id for variable in variables if variable.result_id not in side.regions]:
             side.regions[key] = _shared_region(world, (side, key))
+            side.regions[key].is_dropped = side is first
 
 
 def _shared_region(world: World, key: Hashable) -> Region:

@@ -22,7 +22,7 @@ from spirvane.prover.logic import BOOL, Term
 from spirvane.prover.machine import DEMOTED, POSITION, Handler, Machine, refusal
 from spirvane.prover.pointers import pointer_of
 from spirvane.prover.traces import Exchange
-from spirvane.prover.values import ADDRESS_WIDTH, Scalar, any_undefined
+from spirvane.prover.values import ADDRESS_WIDTH, EVERYWHERE, Scalar, any_undefined
 from spirvane.prover.world import MOST_GUESSES
 
 CATEGORIES: Final = ("Image", "Derivative", "Non-Uniform", "Group", "Barrier")
@@ -164,11 +164,20 @@ def atomic(machine: Machine, instruction: Instruction) -> list[Scalar] | None:
     elif places := follow(machine, pointer_of(machine, target, held)):
         region, place, address = only_place(machine, places)
         where, before = (region, shape_of(place.layout)), read_region(machine, region, place)
+        if region.is_dropped and _is_relaxed(machine, instruction):  # No event: whatever it gives, B must do the same.
+            anything = machine.terms.unknown(("dropped", machine.world.number(object())), 32)
+            machine.trace.memory.forget(machine.state.path, {region: EVERYWHERE}, anything)
+            return results_of_event(machine, anything, result, []) if result.id else None
         scalars.append(address)
     else:
         where = None
     position = _event(machine, instruction, (name, where), scalars, is_ordering=True)
     return results_of_event(machine, position, result, before) if result.id else None
+
+
+def _is_relaxed(machine: Machine, atomic: Instruction) -> bool:
+    semantics = [word for at, word in enumerate(atomic.operands) if atomic.kinds[at] == kind.ID_MEMORY_SEMANTICS]
+    return all(machine.scalar(each).value is machine.terms.integer(0, 32) for each in semantics)
 
 
 def _demote(machine: Machine, instruction: Instruction) -> None:

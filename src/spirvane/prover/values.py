@@ -49,6 +49,7 @@ class Region:
         self.is_wide = False  # Whether an address is more than an offset.
         self.is_constant = False
         self.is_workgroup = False
+        self.is_dropped = False  # Whether it is a workgroup variable that only A has.
 
 
 @dataclass(frozen=True)

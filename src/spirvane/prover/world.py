@@ -41,6 +41,7 @@ class World:
         self.if_alone: dict[Term, Callable[[], Term]] = {}
         self.is_rehearsal = False  # Whether the modules will be executed again, whatever is found now.
         self.unused: set[Hashable] = set()  # Coherent loads that need be no events, since their results decide nothing.
+        self._impossible: dict[Term, bool] = {}
         self._numbers: dict[Hashable, int] = {}
 
     def number(self, description: Hashable) -> int:
@@ -62,6 +63,13 @@ class World:
         terms = self.terms
         is_same = terms.both(terms.invert(found.undefined), self.equal(wanted.value, found.value))
         return terms.either(wanted.undefined, is_same)
+
+    def never(self, condition: Term) -> bool:
+        """Whether one short try has shown that it cannot hold."""
+        if condition not in self._impossible:
+            is_met = any(self.sweeper.samples.of(condition))
+            self._impossible[condition] = not is_met and self.solver.is_impossible(condition, _SECONDS_FOR_A_GUESS / 4)
+        return self._impossible[condition]
 
     def distance(self, pairs: Iterable[tuple[Scalar, Scalar]]) -> int:
         """0 if the values of each pair are one term, and otherwise more for each sample on which they differ."""
