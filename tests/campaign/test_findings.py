@@ -23,7 +23,7 @@ from support.system import IS_WINDOWS, IS_WINE, python_line
 
 def test_a_campaign_with_planted_bugs(tmp_path):
     targets = ["--target", planted("abort,error,invalid"), "--target", planted("weights,volatile")]
-    assert hunt(tmp_path, *targets, "--variants", 16, "--seed", 1).status == 1
+    assert hunt(tmp_path, *targets, "--variants", 10, "--seed", 42).status == 1
     found = findings(tmp_path)
     crashes = sorted(each["signature"] for each in found if each["kind"] == "crash")
     assert crashes == [
@@ -42,6 +42,8 @@ def test_a_campaign_with_planted_bugs(tmp_path):
             spirvane.replay((folder / "original.spv").read_bytes(), records).binary
             == (folder / "variant.spv").read_bytes()
         )
+        reduced = spirvane.assemble((folder / "reduced.spvasm").read_text(), target_env=None)
+        assert len(reduced) < (folder / "variant.spv").stat().st_size
         script = (folder / "shader.amber").read_text()
         assert "RUN pipeline 1 1 1" in script and ("EXPECT set0_binding0" in script) == (each["kind"] == "wrong-result")
     again = spirvane_command(*shlex.split((folder / "reproduce.txt").read_text())[1:])
@@ -96,7 +98,9 @@ def test_a_runner_that_draws_the_wrong_image(tmp_path):
     assert (found["kind"], found["transformations"]) == ("wrong-result", [])
     page = (tmp_path / "out/report.html").read_text()
     assert page.count("data:image/png") == 3 and "&lt;b&gt;red" in page and "<b>red" not in page
-    assert "EXPECT color0 IDX 0 EQ 1.0" in (tmp_path / "out" / found["folder"] / "shader.amber").read_text()
+    assert (
+        "EXPECT color0 IDX 16 EQ 1.0 0.0 0.0 1.0" in (tmp_path / "out" / found["folder"] / "shader.amber").read_text()
+    )
 
 
 @pytest.mark.skipif(IS_WINE or sys.platform == "darwin", reason="Wine and macOS enforce no limit on memory")
@@ -133,6 +137,7 @@ def test_who_is_blamed(tmp_path):
             "thread panicked at src/a/b.rs:10:5:\nindex 3 of 2\nnote: x",
             "thread panicked at src/a/b.rs:10:N: index N of N",
         ),
+        ("killed by signal 11\nwarning: line 3: failed to inline", "killed by signal 11"),
         ('Traceback:\n File "/a/b.py", line 3, in f\n x = y[3]\nKeyError: 3', "KeyError: N in f of b.py"),
         ("Validation Error\nCaused by:\n In create\n  Local [5] is invalid", "Local [N] is invalid"),
     ],

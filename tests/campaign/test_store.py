@@ -1,22 +1,30 @@
 """Campaigns are resumed, spread over a cluster, and read after an upgrade."""
 
 import os
+import random
 import shutil
 import signal
 import sqlite3
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
+import spirvane
+from spirvane.campaign.hunt import Hunt
+from spirvane.campaign.records import Case, Outcome, Settings, Subject
+from spirvane.campaign.store import open_store
+from spirvane.campaign.workers import Workers
+from spirvane.fuzzer.records import Transformation
 from support.commands import spirvane_command
 from support.hunting import add_shader, findings, hunt, planted
 from support.system import Stoppable
 
 FLAGS = ["--target", planted("error"), "--seed", "3", "--variants", "16"]
-SAMPLE = Path(__file__).with_name("campaign-1")
 
 
 def runs(folder):
@@ -94,8 +102,9 @@ def test_a_wrong_target_starts_no_campaign(target, message, tmp_path):
     assert hunt(tmp_path, "--variants", 0).status == 0
 
 
-def test_a_stored_campaign_of_version_1_opens_whole(tmp_path):
-    shutil.copytree(SAMPLE, tmp_path, dirs_exist_ok=True)
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_stored_campaign_opens_whole_and_goes_on(version, tmp_path):
+    shutil.copytree(Path(__file__).with_name(f"campaign-{version}"), tmp_path, dirs_exist_ok=True)
     before = findings(tmp_path)
     assert (
         "still fails" in spirvane_command("hunt", "--recheck", tmp_path / "out", "--target", before[0]["target"]).text
@@ -103,6 +112,42 @@ def test_a_stored_campaign_of_version_1_opens_whole(tmp_path):
     (tmp_path / "out/findings.json").unlink()
     assert hunt(tmp_path, "--variants", 0).status == 1
     assert findings(tmp_path) == before != []
+    done = runs(tmp_path)
+    hunt(tmp_path, "--variants", len(done) + 1, "--target", before[0]["target"], "--jobs", 1)
+    assert runs(tmp_path)[: len(done)] == done and len(runs(tmp_path)) == len(done) + 2
+
+
+class Dawdlers(Workers):
+    """They make up results from the plans alone, and take any time to."""
+
+    def submit(self, task, plan, *failure):
+        def work():
+            time.sleep(random.random() / 500)
+            chance = random.Random(repr((plan.seed, plan.recipe)))
+            if failure:
+                outcome = replace(failure[0], signature=f"--pass: {chance.randrange(9)}")
+                record = Transformation(chance.choice(["split-block", "add-dead-block"]), {})
+                return Case(outcome, b"", spirvane.dump_transformations([record]), 1, False)
+            is_wrong = plan.seed is not None and chance.random() < 0.2
+            return [Outcome("self", "wrong-result", "--pass") if is_wrong else Outcome("self", "passed")]
+
+        return self._executor.submit(work)
+
+
+def test_steering_depends_on_neither_workers_nor_stops(tmp_path):
+    def rows(folder, jobs, *stops):
+        for variants in stops:
+            with open_store(tmp_path / folder) as store, ThreadPoolExecutor(jobs) as pool:
+                store._query("PRAGMA synchronous = OFF")
+                if store.beginning() is None:
+                    store.begin(Settings(), "", [Subject(name, b"") for name in "abc"])
+                Hunt(store, Settings(), Dawdlers(pool, lambda: jobs), lambda _: None).run(variants, None)
+                found = [(store.recipe(variant), store.failures(variant)) for variant in range(variants)]
+        return found
+
+    alone = rows("alone", 1, 250)
+    assert alone == rows("many", 90, 70, 130, 250)
+    assert sum(bool(recipe.favored) for recipe, _ in alone) > 20
 
 
 def test_a_newer_or_damaged_store_is_refused(tmp_path):

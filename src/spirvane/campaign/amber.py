@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from spirvane.devices.job import Buffer, Job, Sampler, Shader, Slot, Texture
+from spirvane.campaign.amber_needs import requirements
+from spirvane.devices.job import Buffer, Format, Job, Sampler, Shader, Slot, Texture
 from spirvane.devices.running import DeviceRun
 from spirvane.errors import Unsupported
 from spirvane.formats.api import disassemble
@@ -21,17 +22,18 @@ from spirvane.workload.slots import as_bytes
 
 _MOST_EXPECTATIONS = 8  # For each buffer or image.
 _ADDRESS_MODES = {"clamp-to-edge": "clamp_to_edge", "repeat": "repeat", "mirror-repeat": "mirrored_repeat"}
-_CONSTANT_TYPES = {"f": "float", "i": "int32", "u": "uint32", "b": "uint32"}
+_CONSTANT_TYPES = {"float32": "float", "int32": "int32", "uint32": "uint32", "bool": "uint32"}
 
 
 def amber_script(binary: bytes, inputs: Inputs, expected: RunResult, actual: RunResult | None, tolerance: float) -> str:
     """It runs the module, and expects the right values in the first places where `actual` is wrong."""
     try:
-        lines = list(_script(DeviceRun(binary, inputs, "vulkan").job))
+        job = DeviceRun(binary, inputs, "vulkan").job
+        lines = [*requirements(job), *_script(job)]
     except Unsupported as error:
         return f"#!amber\n# There is no script for this case: {error.feature}.\n"
     if actual is not None:
-        lines += _expectations(expected, actual, tolerance)
+        lines += _expectations(job, expected, actual, tolerance)
     return "\n".join(["#!amber", *lines, ""])
 
 
@@ -42,6 +44,8 @@ def _name(slot: Slot) -> str:
 def _data(values: Any) -> str:
     """Amber reads a number as a float only if it has a point."""
     numbers = np.ravel(values)
+    if numbers.dtype.kind == "f" and not np.isfinite(numbers).all():
+        raise Unsupported("a NaN or an infinity in an image or a constant")
     words = [np.format_float_positional(each, trim="0") for each in numbers] if numbers.dtype.kind == "f" else numbers
     return textwrap.fill(" ".join(map(str, words)), 100, break_long_words=False, break_on_hyphens=False)
 
@@ -54,6 +58,8 @@ def _script(job: Job) -> Iterator[str]:
     if job.counts or job.gives_depth:
         raise Unsupported("an array of descriptors, or a depth output")
     is_compute = "compute" in job.shaders
+    if not is_compute and "fragment" not in job.shaders:
+        raise Unsupported("a vertex shader")
     pipeline = [f"PIPELINE {'compute' if is_compute else 'graphics'} pipeline"]
     for stage, shader in job.shaders.items():
         yield from _shader(stage, shader)
@@ -79,7 +85,9 @@ def _script(job: Job) -> Iterator[str]:
     if not is_compute:
         yield "BUFFER vertices DATA_TYPE float SIZE 3 FILL 0.0"  # A draw needs some, though the shader reads none.
         pipeline += ["VERTEX_DATA vertices LOCATION 0", "FRAMEBUFFER_SIZE {} {}".format(*job.size)]
-        for location, target in job.blank_targets().items():
+        targets = job.blank_targets()
+        for location in range(max(targets, default=-1) + 1):  # Amber allows no gaps.
+            target = targets.get(location) or targets[max(targets)]
             yield f"BUFFER color{location} FORMAT {target.format.vulkan.removeprefix('VK_FORMAT_')}"
             pipeline.append(f"BIND BUFFER color{location} AS color LOCATION {location}")
     yield "\n  ".join(pipeline) + "\nEND"
@@ -104,8 +112,10 @@ def _attachment(stage: str, shader: Shader) -> str:
         raise Unsupported("an entry point whose name is not a word")
     line = f"ATTACH {stage}_shader ENTRY_POINT {shader.entry_point}"
     for spec_id, value in shader.constants.items():
+        if value.dtype.name not in _CONSTANT_TYPES:
+            raise Unsupported("a specialization constant that is not of 32 bits")
         number = _data(value.astype(np.uint32) if value.dtype == bool else value)
-        line += f" SPECIALIZE {spec_id} AS {_CONSTANT_TYPES[value.dtype.kind]} {number}"
+        line += f" SPECIALIZE {spec_id} AS {_CONSTANT_TYPES[value.dtype.name]} {number}"
     return line
 
 
@@ -125,18 +135,43 @@ def _image(name: str, texture: Texture) -> str:
     return f"{heading} WIDTH {texture.texels.shape[2]} HEIGHT {texture.texels.shape[1]} DATA\n{_data(texels)}\nEND"
 
 
-def _expectations(expected: RunResult, actual: RunResult, tolerance: float) -> Iterator[str]:
-    for slot in sorted(expected.buffers.keys() & actual.buffers.keys()):
-        yield from _buffer_expectations(slot, expected, as_bytes(actual.buffers[slot], "a buffer"), tolerance)
-    pairs = [(f"color{port}", each, actual.outputs.get(port)) for port, each in expected.outputs.items()]
-    pairs += [(_name(slot), each, actual.images.get(slot)) for slot, each in expected.images.items()]
-    for name, wanted, found in pairs:
-        if found is None or found.shape != wanted.shape or wanted.shape[-1] != 4 or wanted.dtype.itemsize != 4:
-            continue
-        margins = np.ravel(np.maximum(abs(np.ma.getdata(wanted)), 1) * tolerance * (wanted.dtype.kind == "f"))
-        errors = abs(wanted.astype(float) - np.ma.getdata(found)).filled(0).ravel()
-        for index in np.flatnonzero(errors > margins)[:_MOST_EXPECTATIONS]:
-            yield _expect(name, index, wanted.ravel()[index], margins[index])
+def _expectations(job: Job, expected: RunResult, actual: RunResult, tolerance: float) -> Iterator[str]:
+    for slot, resource in job.resources.items():
+        if isinstance(resource, Buffer) and slot in expected.buffers and slot in actual.buffers:
+            yield from _buffer_expectations(slot, expected, as_bytes(actual.buffers[slot], "a buffer"), tolerance)
+        elif isinstance(resource, Texture) and slot in expected.images and slot in actual.images:
+            pair = expected.images[slot], actual.images[slot]
+            yield from _texel_expectations(_name(slot), resource.format, *pair, tolerance)
+    for location, target in job.blank_targets().items():
+        if location in expected.outputs and location in actual.outputs:
+            pair = expected.outputs[location], actual.outputs[location]
+            yield from _texel_expectations(f"color{location}", target.format, *pair, tolerance)
+
+
+def _texel_expectations(name: str, stored: Format, wanted: Any, found: Any, tolerance: float) -> Iterator[str]:
+    """Amber takes the offset of a whole texel, and then its channels from the first, as they are stored."""
+    if wanted.shape != found.shape:
+        return
+    is_float = np.dtype(stored.dtype).kind == "f"
+    right, wrong = (_as_stored(stored, each) for each in (wanted, found))
+    is_open = np.ma.getmaskarray(wanted).reshape(-1, wanted.shape[-1])[:, : stored.channels] | ~np.isfinite(right)
+    is_stated = ~np.logical_or.accumulate(is_open, axis=1)
+    sizes = np.where(is_stated, abs(right), 0).max(axis=1)
+    margins = np.maximum(sizes, 1) * tolerance if is_float else np.full(len(right), np.ceil(stored.scale * tolerance))
+    with np.errstate(invalid="ignore"):
+        is_wrong = is_stated & ~(abs(right - wrong) <= margins[:, None])
+    for index in np.flatnonzero(is_wrong.any(axis=1))[:_MOST_EXPECTATIONS]:
+        offset = index * stored.channels * np.dtype(stored.dtype).itemsize
+        yield _expect(name, offset, right[index, is_stated[index]].astype(stored.dtype), margins[index])
+
+
+def _as_stored(stored: Format, image: Any) -> Any:
+    """A row of doubles for each texel."""
+    values = np.ma.getdata(image).reshape(-1, image.shape[-1])
+    if values.dtype.kind == "u" and (stored.scale or np.dtype(stored.dtype).kind == "f"):
+        values = values / np.iinfo(values.dtype).max
+    with np.errstate(all="ignore"):
+        return np.frombuffer(stored.encode(values), stored.dtype).reshape(len(values), -1).astype(float)
 
 
 def _buffer_expectations(slot: Slot, expected: RunResult, found: bytes, tolerance: float) -> Iterator[str]:
@@ -155,8 +190,9 @@ def _buffer_expectations(slot: Slot, expected: RunResult, found: bytes, toleranc
     is_defined = _words(expected.undefined_bytes.get(slot, b"").ljust(len(data), b"\0")) == 0
     errors = abs(words.astype(float) - _words(found))
     for index in np.flatnonzero(is_defined & (errors > margins))[:_MOST_EXPECTATIONS]:
-        yield _expect(_name(slot), index, words[index], margins[index])
+        yield _expect(_name(slot), 4 * index, words[index], margins[index])
 
 
-def _expect(name: str, word: int, value: Any, margin: float) -> str:
-    return f"EXPECT {name} IDX {4 * word}{f' TOLERANCE {_data(margin)}' if margin else ''} EQ {_data(value)}"
+def _expect(name: str, offset: int, values: Any, margin: float) -> str:
+    tolerance = f" TOLERANCE {_data(margin)}" if margin else ""
+    return f"EXPECT {name} IDX {offset}{tolerance} EQ {' '.join(_data(values).split())}"

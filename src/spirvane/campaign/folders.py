@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 
 from spirvane.campaign.amber import amber_script
 from spirvane.campaign.keeping import Keeper
-from spirvane.campaign.records import OURS, Finding, Outcome, Settings, Subject
+from spirvane.campaign.records import OURS, Finding, Outcome, Reduction, Settings, Subject
+from spirvane.campaign.sequences import is_plain
 from spirvane.campaign.subjects import standalone
 from spirvane.campaign.targets import programs_among, target_flags
 from spirvane.campaign.trial import trial_of
@@ -18,9 +19,11 @@ from spirvane.command_lines import join_command
 from spirvane.documents import check_fields, parse_record
 from spirvane.errors import SpirvError
 from spirvane.files import confined, decode_text, read_file
+from spirvane.formats.api import disassemble
 from spirvane.formats.source import Source
 from spirvane.fuzzer.api import load_transformations
 from spirvane.fuzzer.storage import record_to_json
+from spirvane.terminal import printable
 from spirvane.workload.inputs import inputs_json, parse_inputs, read_inputs
 from spirvane.workload.results import parse_result, result_json
 
@@ -32,6 +35,7 @@ _RECORD_TYPES = {
     "count": int,
     "may_round": bool,
     "is_refuted": bool,
+    "passes": list,
     "settings": dict,
 }
 
@@ -92,6 +96,10 @@ def _write_folder(keeper: Keeper, settings: Settings, finding: Finding) -> dict[
         "reproduce.txt": f"{reproduce_command(keeper.folder, settings, finding)}\n",
         **({"actual.json": outcome.results} if outcome.results else {}),
     }
+    if outcome.passes:
+        record["passes"] = outcome.passes
+    if case.reduction:
+        files["reduced.spvasm"] = _reduced_text(case.reduction)
     if outcome.inputs:
         record["is_refuted"], files[_SUITE_INPUTS] = True, subject.inputs
     try:
@@ -105,6 +113,11 @@ def _write_folder(keeper: Keeper, settings: Settings, finding: Finding) -> dict[
     files[_RECORD] = json.dumps({**record, "settings": asdict(settings)}, indent=1) + "\n"
     keeper.write({f"{folder_name(finding)}/{name}": content for name, content in files.items()})
     return {**entry, "transformations": [record_to_json(each) for each in load_transformations(case.transformations)]}
+
+
+def _reduced_text(reduction: Reduction) -> str:
+    passes = f"; It fails with {printable(join_command(list(reduction.passes)))}\n" if reduction.passes else ""
+    return disassemble(reduction.binary) + passes
 
 
 def read_findings(folder: Path) -> list[StoredFinding]:
@@ -121,12 +134,13 @@ def _read_folder(folder: Path, root: Path) -> StoredFinding:
         return read_file(confined(folder / name, root))
 
     with Source(str(folder / _RECORD), b""):
-        record = {"is_refuted": False, **parse_record(decode_text(read(_RECORD)), _RECORD_TYPES, VERSION)}
+        record = {"is_refuted": False, "passes": [], **parse_record(decode_text(read(_RECORD)), _RECORD_TYPES, VERSION)}
         check_fields(record, _RECORD_TYPES, "the finding")
         settings = Settings.from_json(record["settings"])
+    passes = tuple(record["passes"]) if all(map(is_plain, record["passes"])) else ()
     original, variant, is_refuted = read("original.spv"), read("variant.spv"), record["is_refuted"]
     inputs = standalone(original, read_inputs(folder / (_SUITE_INPUTS if is_refuted else "inputs.json"), str(root)))
     witness = standalone(variant, read_inputs(folder / "inputs.json", str(root))) if is_refuted else ""
     subject = Subject(record["shader"], original, inputs, record["target_env"])
-    failure = Outcome(record["target"], record["kind"], record["signature"], inputs=witness)
+    failure = Outcome(record["target"], record["kind"], record["signature"], inputs=witness, passes=passes)
     return StoredFinding(folder, settings, subject, failure, variant, record["may_round"])

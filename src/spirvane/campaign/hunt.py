@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import random
 from collections import Counter, deque
 from collections.abc import Callable
@@ -10,20 +11,23 @@ from functools import partial
 from typing import Any
 
 from spirvane.campaign import tasks
-from spirvane.campaign.records import PASSED, TIMEOUT, WRONG_RESULT, Case, Outcome, Plan, Settings
+from spirvane.campaign.records import PASSED, TIMEOUT, WRONG_RESULT, Case, Group, Outcome, Plan, Recipe, Settings
+from spirvane.campaign.steering import Steering, horizon
 from spirvane.campaign.store import Store
 from spirvane.campaign.subjects import built_in_binaries
 from spirvane.campaign.workers import Task, Workers
+from spirvane.fuzzer.api import load_transformations
 
 _DONORS = 4  # For each variant.
-_SHRUNK_PER_GROUP = 3
+_SHRUNK_PER_GROUP = 2
 
 
 class Hunt:
     def __init__(self, store: Store, settings: Settings, workers: Workers, on_progress: Callable[[Hunt], None]) -> None:
         self.tried = store.variant_count()
         self.failures = 0
-        self.groups: Counter[tuple[str, str, str]] = Counter()  # By target, kind and signature.
+        self.findings = {each.case.outcome.group for each in store.findings()}
+        self._seen: Counter[Group] = Counter()  # By their signatures before shrinking.
         self._store = store
         self._settings = settings
         self._workers = workers
@@ -36,17 +40,20 @@ class Hunt:
         self._running: dict[Future[Any], Callable[[Any], None]] = {}
         self._to_shrink: deque[tuple[int, Outcome]] = deque()
         self._reviewed = 0  # The failures of all earlier variants have been counted, and queued if they are to shrink.
+        self._unshrunk: Counter[int] = Counter()  # By variant: its failures that are queued or being shrunk.
+        self._learned = 0  # Steering knows the failures of all earlier variants.
 
     def run(self, variants: int | None, seconds: float | None) -> None:
         """Stop at whichever limit comes first. Both count what earlier starts did."""
         self._try_originals()
-        variant, begun = 0, self._store.last_variant()
+        variant, begun, steering = 0, self._store.last_variant(), Steering(self._usable)
         while self._usable:
             is_late = seconds is not None and self._store.seconds >= seconds
             if variant > begun and (is_late or (variants is not None and variant >= variants)):
                 break
             if not self._store.outcomes(variant):
-                self._try(variant)
+                self._teach(steering, horizon(variant))
+                self._try(variant, steering.recipe(self._settings.seed, variant))
             variant += 1
             self._shrink_what_is_due()
         while self._running or self._to_shrink:
@@ -57,7 +64,7 @@ class Hunt:
         shaders = [number for number, subject in enumerate(self._subjects) if not subject.set_aside]
         for shader in shaders:
             if not self._store.outcomes(-1 - shader):
-                self._try(-1 - shader)
+                self._try(-1 - shader, Recipe(shader))
         while self._running:
             self._collect()
         for shader in shaders:
@@ -67,19 +74,27 @@ class Hunt:
         self._usable = [shader for shader in shaders if self._targets[shader]]
         self._shrink_what_is_due()
 
-    def _shader_of(self, variant: int) -> int:
-        return -1 - variant if variant < 0 else self._usable[variant % len(self._usable)]
+    def _teach(self, steering: Steering, end: int) -> None:
+        """Wait until all before `end` is known, and shrunk if it is to be."""
+        while self._learned < end:
+            self._shrink_what_is_due()
+            if self._learned >= self._reviewed or self._unshrunk[self._learned]:
+                self._collect()
+                continue
+            for group, shader, text in self._store.failures(self._learned):
+                steering.learn(group, shader, None if text is None else tasks.kinds_of(load_transformations(text)))
+            self._learned += 1
 
-    def _plan(self, variant: int) -> Plan:
-        shader = self._shader_of(variant)
+    def _plan(self, variant: int, recipe: Recipe) -> Plan:
+        shader = recipe.shader
         if variant < 0:
             return Plan(self._settings, self._subjects[shader], self._settings.targets)
         chance = random.Random(f"{self._settings.seed} {variant}")
         seed, donors = chance.getrandbits(32), chance.sample(self._donors, _DONORS)
-        return Plan(self._settings, self._subjects[shader], self._targets[shader], seed, tuple(donors))
+        return Plan(self._settings, self._subjects[shader], self._targets[shader], seed, tuple(donors), recipe)
 
-    def _try(self, variant: int) -> None:
-        self._start(partial(self._record, variant), tasks.TRY, self._plan(variant))
+    def _try(self, variant: int, recipe: Recipe) -> None:
+        self._start(partial(self._record, variant, recipe), tasks.TRY, self._plan(variant, recipe))
 
     def _start(self, record: Callable[[Any], None], task: Task[Any], *arguments: object) -> None:
         while len(self._running) > self._workers.count():  # One more than the workers, so that none waits.
@@ -91,14 +106,15 @@ class Hunt:
             self._running.pop(future)(future.result())
         self._on_progress(self)
 
-    def _record(self, variant: int, outcomes: list[Outcome]) -> None:
-        self._store.add_runs(variant, self._shader_of(variant), outcomes)
+    def _record(self, variant: int, recipe: Recipe, outcomes: list[Outcome]) -> None:
+        self._store.add_runs(variant, recipe, outcomes)
         self.tried += variant >= 0
 
     def _record_case(self, variant: int, case: Case) -> None:
         self._store.add_case(variant, case)
+        self._unshrunk -= Counter([variant])
         if case.outcome.is_failure:
-            self.groups.setdefault((case.outcome.target, case.outcome.kind, case.outcome.signature), 0)
+            self.findings.add(case.outcome.group)
 
     def _shrink_what_is_due(self) -> None:
         """Variants are reviewed in order, so the choice of which to shrink does not depend on timing."""
@@ -107,18 +123,22 @@ class Hunt:
             self._reviewed += 1
         while self._to_shrink:
             variant, outcome = self._to_shrink.popleft()
-            self._start(partial(self._record_case, variant), tasks.SHRINK, self._plan(variant), outcome)
+            plan = self._plan(variant, self._store.recipe(variant))
+            self._start(partial(self._record_case, variant), tasks.SHRINK, plan, outcome)
 
     def _review(self, variant: int) -> None:
         for outcome in self._store.outcomes(variant):
             if not outcome.is_failure:
                 continue
             self.failures += 1
-            group = (outcome.target, outcome.kind, outcome.signature)
-            if outcome.signature:
-                self.groups[group] += 1
-            # Only shrinking tells which group a wrong result is in. Each step in shrinking a timeout is slow.
-            enough = 1 if outcome.kind == TIMEOUT else _SHRUNK_PER_GROUP
-            is_due = outcome.kind == WRONG_RESULT or self.groups[group] <= enough
-            if is_due and not self._store.has_case(variant, outcome.target):
+            self._seen[outcome.group] += 1
+            if _is_due(outcome, self._seen[outcome.group]) and not self._store.has_case(variant, outcome.target):
                 self._to_shrink.append((variant, outcome))
+                self._unshrunk[variant] += 1
+
+
+def _is_due(outcome: Outcome, ordinal: int) -> bool:
+    """Whether to shrink a failure, which is the `ordinal`-th with its signature."""
+    if outcome.kind == WRONG_RESULT:  # Only shrinking tells its group. One pass may have several bugs, but few.
+        return not outcome.signature or ordinal <= _SHRUNK_PER_GROUP or math.isqrt(ordinal) ** 2 == ordinal
+    return ordinal <= (1 if outcome.kind == TIMEOUT else _SHRUNK_PER_GROUP)  # Each step with a timeout is slow.

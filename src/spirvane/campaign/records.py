@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 from spirvane.documents import check_fields
 from spirvane.errors import UsageError
@@ -18,6 +18,9 @@ INCONCLUSIVE = "inconclusive"  # Rounding may explain it, or the variant itself 
 RUN, PROVE = JUDGES = ("run", "prove")  # Of a module that a tool has made.
 
 OURS = "spirvane"  # The target under which the fuzzer's and the interpreter's own faults are listed.
+
+Passes = tuple[str, ...]  # An optimizer's flags.
+Group = tuple[str, str, str]  # A target, a kind and a signature.
 
 
 @dataclass(frozen=True)
@@ -70,6 +73,14 @@ class Subject:
     set_aside: str = ""  # Why it is not used.
 
 
+class Recipe(NamedTuple):
+    """What steering chose for one variant."""
+
+    shader: int
+    length: int | None = None  # In transformations. None leaves it to the fuzzer.
+    favored: tuple[str, ...] = ()  # Kinds of transformation.
+
+
 @dataclass(frozen=True)
 class Plan:
     """How to make one variant, and where to run it."""
@@ -79,6 +90,7 @@ class Plan:
     targets: tuple[str, ...]
     seed: int | None = None  # None stands for the original.
     donors: tuple[bytes, ...] = ()
+    recipe: Recipe = Recipe(0)  # noqa: RUF009
 
 
 @dataclass(frozen=True)
@@ -87,18 +99,41 @@ class Outcome:
 
     target: str
     kind: str
-    signature: str = ""  # A wrong result has none until it is shrunk. A pass has the prover's verdict, if any.
+    signature: str = ""  # A wrong result has only its pass until it is shrunk. A pass has the prover's verdict, if any.
     log: str = ""
     results: str = ""  # The text of a results file, if the target got that far.
     inputs: str = ""  # The text of an inputs file, if it fails on the prover's and not on the suite's.
+    passes: Passes = ()  # Those that ran, if the target has any. Once a failure is confirmed, the last is to blame.
+    subgroup_size: int = 0  # The target's, if the reference was run with that and not with the suite's.
 
     @property
     def is_failure(self) -> bool:
         return self.kind in KINDS
 
+    @property
+    def group(self) -> Group:
+        return self.target, self.kind, self.signature
+
+    @property
+    def last_pass(self) -> str:
+        return self.passes[-1].partition("=")[0] if self.passes else ""
+
+    def signed(self, symptom: str) -> Outcome:
+        """With a signature of the last pass and the symptom."""
+        return replace(self, signature=": ".join(filter(None, (self.last_pass, symptom))))
+
     def repeats(self, other: Outcome) -> bool:
+        first, second = (each.signature.removeprefix(each.last_pass).removeprefix(": ") for each in (self, other))
         is_alike = self.target == other.target and self.kind == other.kind
-        return is_alike and (self.kind == WRONG_RESULT or self.signature == other.signature)
+        is_same_pass = self.last_pass == other.last_pass or not (self.passes and other.passes)
+        return is_alike and is_same_pass and (self.kind == WRONG_RESULT or first == second)
+
+
+class Reduction(NamedTuple):
+    """A small module that fails as a case does, though it computes something else."""
+
+    binary: bytes
+    passes: Passes
 
 
 @dataclass(frozen=True)
@@ -110,6 +145,7 @@ class Case:
     transformations: str  # The text of a transformations file.
     length: int
     may_round: bool
+    reduction: Reduction | None = None
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,7 @@ from spirvane.campaign.store import Store
 from spirvane.campaign.trial import trial_of
 from spirvane.differ.api import diff
 from spirvane.errors import SpirvError
+from spirvane.formats.api import disassemble
 from spirvane.fuzzer.api import load_transformations
 from spirvane.workload.comparison import differences
 from spirvane.workload.encoding import png_bytes
@@ -60,6 +61,8 @@ def _describe(campaign: Path, settings: Settings, finding: Finding) -> dict[str,
     }
     with contextlib.suppress(SpirvError):  # A variant that is our own fault may not even be readable.
         shown["diff"] = diff(finding.subject.binary, case.binary, context=2).splitlines()
+    if case.reduction:
+        shown["reduced"] = disassemble(case.reduction.binary)
     if outcome.results:
         expected, tolerance = trial_of(settings, finding.subject).evidence(case)
         actual = parse_result(outcome.results)

@@ -25,7 +25,7 @@ _NOISE = [
 
 def signature(log: str) -> str:
     """How the process ended, if the log starts with that, and the line that tells most of why."""
-    lines = [line.strip() for line in log.splitlines() if line.strip()]
+    lines = [line.strip() for line in log.splitlines() if line.strip() and not line.startswith("warning:")]
     ending = [lines.pop(0)] if lines and _ENDING.fullmatch(lines[0]) else []
     cause = _cause(lines)
     for pattern, replacement in _NOISE:

@@ -5,18 +5,31 @@ from __future__ import annotations
 import json
 import sqlite3
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import asdict, astuple
 from pathlib import Path
+from typing import Any
 
-from spirvane.campaign.records import KINDS, PASSED, Case, Finding, Outcome, Settings, Subject
+from spirvane.campaign.records import (
+    KINDS,
+    PASSED,
+    WRONG_RESULT,
+    Case,
+    Finding,
+    Group,
+    Outcome,
+    Recipe,
+    Reduction,
+    Settings,
+    Subject,
+)
 from spirvane.documents import parse_json
 from spirvane.errors import SpirvError
 from spirvane.files import confined
 
 FILE_NAME = "campaign.sqlite"
-VERSION = 1
+VERSION = 2
 _LOCK_NAME = "campaign.lock"
 
 # Shader n's original is variant -1 - n.
@@ -31,12 +44,22 @@ CREATE TABLE cases (
     variant INTEGER, target TEXT, log TEXT, results TEXT, binary BLOB, transformations TEXT, length INTEGER,
     may_round INTEGER, PRIMARY KEY (variant, target));
 """
-# The digest of each file as it was last written, and the inputs that the prover found for a run or its case.
-# A store can do without these, so it has the same version either way.
-_ADDITIONS = """
+# `written` has the digest of each file as it was last written, and `witnesses` the inputs that the prover found.
+# Shrinking changes a run's kind and signature, so the first of each, which decide what is shrunk, are kept too.
+_TO_VERSION_2 = f"""
 CREATE TABLE IF NOT EXISTS written (name TEXT PRIMARY KEY, digest TEXT);
 CREATE TABLE IF NOT EXISTS witnesses (variant INTEGER, target TEXT, inputs TEXT, PRIMARY KEY (variant, target));
+ALTER TABLE runs ADD first_kind TEXT;
+ALTER TABLE runs ADD first_signature TEXT;
+ALTER TABLE runs ADD passes TEXT DEFAULT '[]';
+ALTER TABLE runs ADD subgroup_size INTEGER DEFAULT 0;
+ALTER TABLE runs ADD wanted_length INTEGER;
+ALTER TABLE runs ADD favored TEXT DEFAULT '[]';
+UPDATE runs SET first_kind = kind, first_signature = CASE kind WHEN '{WRONG_RESULT}' THEN '' ELSE signature END;
+ALTER TABLE cases ADD reduced BLOB;
+ALTER TABLE cases ADD reduced_passes TEXT DEFAULT '[]';
 """
+_STEPS = (_SCHEMA, _TO_VERSION_2)  # Each leads to the next version.
 
 
 @contextmanager
@@ -48,9 +71,8 @@ def open_store(folder: Path) -> Iterator[Store]:
             version = connection.execute("PRAGMA user_version").fetchone()[0]
             if version > VERSION:
                 raise SpirvError(f"{path} has version {version}, but this spirvane reads up to {VERSION}")
-            if not version:
-                connection.executescript(f"BEGIN; {_SCHEMA} PRAGMA user_version = {VERSION}; COMMIT;")
-            connection.executescript(_ADDITIONS)
+            for reached, step in enumerate(_STEPS[version:], version + 1):
+                connection.executescript(f"BEGIN; {step} PRAGMA user_version = {reached}; COMMIT;")
             yield Store(connection)
     except sqlite3.Error as error:
         raise SpirvError(f"cannot use {path}: {error}") from None
@@ -95,10 +117,13 @@ class Store:
     def subjects(self) -> list[Subject]:
         return [Subject(*row[1:]) for row in self._query("SELECT * FROM shaders ORDER BY number")]
 
-    def add_runs(self, variant: int, shader: int, outcomes: list[Outcome]) -> None:
+    def add_runs(self, variant: int, recipe: Recipe, outcomes: list[Outcome]) -> None:
         with self._connection:
-            rows = [(variant, each.target, shader, each.kind, each.signature, self.seconds) for each in outcomes]
-            self._connection.executemany("INSERT OR IGNORE INTO runs VALUES (?, ?, ?, ?, ?, ?)", rows)
+            for each in outcomes:
+                verdict = each.kind, each.signature
+                row = (variant, each.target, recipe.shader, *verdict, self.seconds, *verdict, json.dumps(each.passes))
+                rest = (each.subgroup_size, recipe.length, json.dumps(recipe.favored))
+                self._query("INSERT OR IGNORE INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", (*row, *rest))
             witnesses = [(variant, each.target, each.inputs) for each in outcomes if each.inputs]
             self._connection.executemany("INSERT OR IGNORE INTO witnesses VALUES (?, ?, ?)", witnesses)
             self._query("UPDATE campaign SET seconds = ?", (self.seconds,))
@@ -106,8 +131,10 @@ class Store:
     def add_case(self, variant: int, case: Case) -> None:
         key, outcome = (variant, case.outcome.target), case.outcome
         with self._connection:
-            row = (*key, outcome.log, outcome.results, *astuple(case)[1:])
-            self._query("INSERT OR IGNORE INTO cases VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
+            reduced, passes = case.reduction or (None, ())
+            row = (*key, outcome.log, outcome.results, case.binary, case.transformations, case.length, case.may_round)
+            rest = (reduced, json.dumps(passes))
+            self._query("INSERT OR IGNORE INTO cases VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", (*row, *rest))
             self._query("INSERT OR REPLACE INTO witnesses VALUES (?, ?, ?)", (*key, outcome.inputs))
             verdict = (outcome.kind, outcome.signature)
             self._query("UPDATE runs SET kind = ?, signature = ? WHERE variant = ? AND target = ?", (*verdict, *key))
@@ -121,15 +148,31 @@ class Store:
             self._connection.executemany("INSERT OR REPLACE INTO written VALUES (?, ?)", digests.items())
 
     def outcomes(self, variant: int) -> list[Outcome]:
-        """Without their logs. Empty if the variant has not been tried."""
+        """As they were before any shrinking, and without their logs. Empty if the variant has not been tried."""
         rows = self._query(
             """
-            SELECT target, kind, signature, '', '', coalesce(inputs, '')
+            SELECT target, first_kind, first_signature, '', '', coalesce(inputs, ''), passes, subgroup_size
             FROM runs LEFT JOIN witnesses USING (variant, target) WHERE variant = ? ORDER BY target
             """,
             (variant,),
         )
-        return [Outcome(*row) for row in rows]
+        return [_outcome(row) for row in rows]
+
+    def recipe(self, variant: int) -> Recipe:
+        """Of a variant that has been tried."""
+        row = self._query("SELECT shader, wanted_length, favored FROM runs WHERE variant = ?", (variant,)).fetchone()
+        return Recipe(row[0], row[1], _words(row[2]))
+
+    def failures(self, variant: int) -> list[tuple[Group, int, str | None]]:
+        """Each with its shader, and with its transformations if it has been shrunk."""
+        rows = self._query(
+            f"""
+            SELECT target, kind, signature, shader, transformations FROM runs LEFT JOIN cases USING (variant, target)
+            WHERE variant = ? AND kind IN {KINDS} ORDER BY target
+            """,
+            (variant,),
+        )
+        return [(row[:3], row[3], row[4]) for row in rows]
 
     def has_case(self, variant: int, target: str) -> bool:
         return bool(self._query("SELECT 1 FROM cases WHERE variant = ? AND target = ?", (variant, target)).fetchone())
@@ -178,12 +221,24 @@ class Store:
                 SELECT *, row_number() OVER (PARTITION BY target, kind, signature ORDER BY length, variant) AS place
                 FROM runs JOIN cases USING (variant, target) LEFT JOIN witnesses USING (variant, target)
             )
-            SELECT target, kind, signature, log, results, coalesce(inputs, ''), binary, transformations, length,
-                may_round, shader, variant, size, first_seconds
+            SELECT target, kind, signature, log, results, coalesce(inputs, ''), passes, subgroup_size, binary,
+                transformations, length, may_round, reduced, reduced_passes, shader, variant, size, first_seconds
             FROM groups JOIN ranked USING (target, kind, signature) WHERE place = 1 ORDER BY 1, 2, size DESC, 3
             """
         )
-        return [
-            Finding(Case(Outcome(*row[:6]), row[6], row[7], row[8], bool(row[9])), subjects[row[10]], *row[11:])
-            for row in rows
-        ]
+        return [Finding(_case(row), subjects[row[14]], *row[15:]) for row in rows]
+
+
+def _words(text: str) -> tuple[str, ...]:
+    return tuple(parse_json(text))
+
+
+def _outcome(row: Sequence[Any]) -> Outcome:
+    target, kind, signature, log, results, inputs, passes, subgroup_size = row
+    return Outcome(target, kind, signature, log, results, inputs, _words(passes), subgroup_size)
+
+
+def _case(row: Sequence[Any]) -> Case:
+    binary, transformations, length, may_round, reduced, passes = row[8:14]
+    reduction = Reduction(reduced, _words(passes)) if reduced else None
+    return Case(_outcome(row[:8]), binary, transformations, length, bool(may_round), reduction)

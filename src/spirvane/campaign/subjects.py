@@ -10,6 +10,7 @@ from itertools import product
 from pathlib import Path
 
 from spirvane.campaign.records import PASSED, Settings, Subject
+from spirvane.campaign.targets import find_target
 from spirvane.campaign.trial import Trial
 from spirvane.campaign.workers import Task
 from spirvane.errors import InvalidModule, SpirvError
@@ -104,7 +105,8 @@ def _with_inputs(subject: Subject, settings: Settings | None) -> Subject:
 def _suits_targets(subject: Subject, settings: Settings) -> bool:
     """Vulkan lets a driver estimate the level of detail, and round either way at the edge of a texel."""
     trial = Trial(settings, subject)
-    return all(trial.try_once(name, subject.binary, False).kind == PASSED for name in settings.targets)
+    runs = [(name, find_target(name, settings).passes_for(None)) for name in settings.targets]
+    return all(trial.try_once(name, subject.binary, False, passes).kind == PASSED for name, passes in runs)
 
 
 def _first_line(error: object) -> str:

@@ -31,8 +31,9 @@ from spirvane.files import is_within
 from spirvane.terminal import printable
 
 _USUAL_VARIANTS = 100
-_TARGETS = """self (the default), spirv-opt, vulkan[:DEVICE], webgpu, naga, 'cmd:PROGRAM ARGS {input} {output}' or
-'exec:PROGRAM ARGS {input} {inputs} {results}'; may be repeated"""
+_TARGETS = """self (the default) or spirv-opt, each with an optional :FLAGS or :random; spirv-cross, interpreter,
+vulkan[:DEVICE], webgpu, naga, 'cmd:PROGRAM ARGS {input} {output}' or 'exec:PROGRAM ARGS {input} {inputs} {results}';
+may be repeated"""
 
 
 def _amount(text: str) -> float:
@@ -167,7 +168,7 @@ def _progress(variants: int | None) -> Iterator[Callable[[Hunt], None]]:
         bar = progress.add_task("trying the originals", total=variants)
 
         def show(hunt: Hunt) -> None:
-            text = f"{hunt.tried} variants, {hunt.failures} failures, {len(hunt.groups)} findings"
+            text = f"{hunt.tried} variants, {hunt.failures} failures, {len(hunt.findings)} findings"
             progress.update(bar, completed=hunt.tried, description=text)
 
         yield show
@@ -185,7 +186,7 @@ def _recheck(folder: Path, given: dict[str, Any], workers: Workers) -> int:
             failing += 1
         else:
             plan = Plan(settings, finding.subject, settings.targets)
-            case = (finding.binary, finding.may_round, finding.failure.inputs)
+            case = (finding.binary, finding.may_round, finding.failure.inputs, finding.failure.passes)
             futures.append((finding, workers.submit(tasks.RECHECK, plan, *case)))
     for finding, future in futures:
         outcomes = sorted(future.result(), key=lambda outcome: (outcome.is_failure, outcome.kind != PASSED))

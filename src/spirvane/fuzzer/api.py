@@ -35,6 +35,7 @@ def fuzz(
     donors: Sequence[bytes] = (),
     passes: Iterable[str] | None = None,
     count: int | None = None,
+    favored: Iterable[str] = (),
     exact: bool = False,
     enable_all_passes: bool = False,
     strategy: str = STRATEGIES[0],
@@ -49,6 +50,7 @@ def fuzz(
 
     By default the seed picks some passes, which run until there are `count` transformations, or a few
     hundred. `passes` names those to run instead: once each in order, or repeatedly until `count` is reached.
+    Without it, those in `favored` are always among the seed's, and get more turns.
     `exact` leaves out all that may change how floats round, and `target="wgsl"` all that WGSL could refuse.
     Raises InvalidModule if `binary` is not valid.
     """
@@ -56,19 +58,23 @@ def fuzz(
     count = None if count is None else _integer("count", count)
     if count is not None and count < 0:
         raise UsageError(f"count must not be negative, found {count}")
-    if isinstance(passes, str):
-        raise UsageError(f"passes must be a list of names, found the string {passes!r}")
+    for name, names in (("passes", passes), ("favored", favored)):
+        if isinstance(names, str):
+            raise UsageError(f"{name} must be a list of names, found the string {names!r}")
     for name, value, allowed in (("strategy", strategy, STRATEGIES), ("target", target, TARGETS)):
         if value not in allowed:
             raise UsageError(f"{name} must be one of {', '.join(allowed)}, found {value!r}")
     named = None if passes is None else [find_pass(name) for name in passes]
+    preferred = [find_pass(name) for name in favored]
+    if preferred and named is not None:
+        raise UsageError("favored is for passes that the seed picks, so it cannot go with passes")
     with PausedCollector():
         transformer = _Original(binary, target_env, facts, uniforms, validate_each, validator_options).open()
         transformer.cx.stays_uniform = target == "wgsl"
         transformer.cx.donors = Donors(as_binaries(donors, "donors"), transformer.warnings)
         schedule = Schedule(transformer, seed, (ROUNDS if exact else 0) | (NOT_WGSL if target == "wgsl" else 0))
         if named is None:
-            schedule.run_random(count, strategy, enable_all_passes)
+            schedule.run_random(count, strategy, enable_all_passes, preferred)
         else:
             schedule.run_named(named, count)
         return transformer.finish()

@@ -127,11 +127,12 @@ class Schedule:
                 return
             idle_rounds = idle_rounds + 1 if len(done) == before else 0
 
-    def run_random(self, count: int | None, strategy: str, enable_all: bool) -> None:
+    def run_random(self, count: int | None, strategy: str, enable_all: bool, favored: list[Pass]) -> None:
         random, done = self._random, self._transformer.done
         if count is None:
             count = random.between(180, 340) + min(self._transformer.cx.size // 8, 1000)
         enabled = [one for one in PASSES if enable_all or random.chance(_ENABLED_PERCENT)]
+        enabled += favored * (len(enabled) // (2 * len(favored)) + 1) if favored else []  # A third of the turns.
         if not self._run_among(enabled, count, strategy) and len(done) < count:
             self._run_among(PASSES.copy(), count, strategy)  # The few that this seed enabled have nothing to work on.
 
