@@ -122,9 +122,13 @@ class _Run:
             pipelines[key] = pipelines.pop(key)
         else:
             self._lasting = Objects(self._objects.context)
-            layout, stage = self._bind_resources(vk.VK_PIPELINE_BIND_POINT_COMPUTE), self._stage("compute")
-            info = vk.VkComputePipelineCreateInfo(stage=stage, layout=layout)
-            pipeline = vk.vkCreateComputePipelines(self._objects.device, None, 1, [info], None)[0]
+            try:
+                layout, stage = self._bind_resources(vk.VK_PIPELINE_BIND_POINT_COMPUTE), self._stage("compute")
+                info = vk.VkComputePipelineCreateInfo(stage=stage, layout=layout)
+                pipeline = vk.vkCreateComputePipelines(self._objects.device, None, 1, [info], None)[0]
+            except vk.VkError:
+                self._lasting.close()
+                raise
             pipelines[key] = self._lasting.own("Pipeline", pipeline), self._lasting
         if len(pipelines) > KEPT_PIPELINES:
             pipelines.pop(next(iter(pipelines)))[1].close()
