@@ -87,6 +87,8 @@ def _select_cases(module: Module, header: Block, join: Block, limit: int) -> boo
             return False
         arms += arm
     brought = {join.id if label == header.id else label: value for value, label in phis[0].incoming()}
+    if len(phis[0].incoming()) != len(set(switch.targets())):  # The join may be the header of a loop.
+        return False
     if 2 * len(cases) > 2 * len(arms) + 3:  # More than the labels, the branches, the merge and the phi that go.
         return False
     builder = Builder.before(module, header.body_end)
