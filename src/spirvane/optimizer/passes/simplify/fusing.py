@@ -36,10 +36,13 @@ def fuse_operations(module: Module, functions: list[Function], options: Options)
     for function in functions:
         for block in control_flow(module, function).order():
             for instruction in reversed(block.instructions()):  # The largest pattern first.
-                if instruction.is_placed and instruction.opcode == op.F_ADD:
+                # Shortcut: no row is about what has no `result_id`.
+                if not instruction.is_placed or not instruction.result_id:
+                    continue
+                if instruction.opcode == op.F_ADD:
                     _spread_factors(matcher.folder, instruction)
                 operands = instruction.operands
-                if instruction.is_placed and instruction.result_id and matcher.apply(instruction):
+                if matcher.apply(instruction):
                     erase_unused(module, [module.definition(operand) for operand in operands])
                     changed = True
     return changed

@@ -23,11 +23,11 @@ from spirvane.ir.code import NO_ID, Function, Instruction
 from spirvane.ir.module import Module
 from spirvane.ir.types import Type
 from spirvane.optimizer.passes.simplify.floats import FloatModes
-from spirvane.optimizer.passes.simplify.folding import UNUSED_LANE
 from spirvane.optimizer.passes.simplify.simplifier import erase_unused
 from spirvane.semantics.operations import operation_arguments, operation_key
 from spirvane.semantics.table import LANEWISE
 
+MOST_LANES: Final = 4  # That any module may have in a vector.
 _DEEPEST: Final = 6  # Levels of operations that are packed at once.
 _MOST_USERS: Final = 16  # Of a vector, among which alike operations are looked for.
 # Some operands of these stay scalars.
@@ -118,8 +118,10 @@ class _Packer:
         builder = Builder.before(self._module, construct)
         operands: list[int] = []
         for run in runs:
-            is_whole = len(runs) == 1  # Then the construction goes too, and lanes that are only moved are no gain.
-            is_gain = len(run) > 1 and not (is_whole and lane_source(self._module, run[0]))
+            # If it is the whole, the construction goes too, and lanes that are only moved are no gain.
+            is_whole = len(runs) == 1
+            is_vector = is_whole or 1 < len(run) <= MOST_LANES
+            is_gain = is_vector and not (is_whole and lane_source(self._module, run[0]))
             if is_gain and self._growth(run, [construct] * len(run), _DEEPEST) < int(is_whole):
                 operands.append(self._packed(builder, run, [construct] * len(run), _DEEPEST))
             else:
@@ -185,7 +187,8 @@ class _Packer:
         source = module.definition(picker.operands[CompositeExtract.COMPOSITE])
         lanes = picker.operands[VectorShuffle.COMPONENTS if picker.opcode == op.VECTOR_SHUFFLE else -1 :]
         whole = module.types.get(source.type_id)
-        if not whole.is_vector or len(lanes) >= whole.count or UNUSED_LANE in lanes or max(lanes) >= whole.count:
+        # Shortcut: nothing but what `is_vector` is lanewise and has parts.
+        if not whole.is_vector or len(lanes) >= whole.count or max(lanes) >= whole.count:
             return False
         if not (self._is_only_for(source.result_id, picker) and self._is_lanewise(source)):
             return False
@@ -210,6 +213,7 @@ class _Packer:
         """The same operation on several lanes of a vector is done once, and then its lanes are extracted."""
         module, arguments = self._module, operation_arguments(operation)
         vector = lane_source(module, arguments[0])
+        # Shortcut: `not vector` leaves no twins.
         if not vector or module.use_count(vector) > _MOST_USERS:
             return False
         twins: dict[int, Instruction] = {}  # By lane.

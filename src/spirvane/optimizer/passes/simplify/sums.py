@@ -21,18 +21,17 @@ from spirvane.grammar import op
 from spirvane.ir.code import NO_ID, Function, Instruction
 from spirvane.ir.constants import NOT_CONSTANT, to_signed
 from spirvane.ir.module import Module
-from spirvane.ir.types import IEEE, Type
+from spirvane.ir.types import Type
 from spirvane.optimizer.options import Options
 from spirvane.optimizer.passes.simplify.floats import FAST
 from spirvane.optimizer.passes.simplify.folding import Folder, splat_bits
 from spirvane.optimizer.passes.simplify.matcher import is_ordinary_size
-from spirvane.optimizer.passes.simplify.packing import lane_source, splatted
+from spirvane.optimizer.passes.simplify.packing import MOST_LANES, lane_source, splatted
 from spirvane.optimizer.passes.simplify.simplifier import erase_unused
 from spirvane.semantics.operations import UNDEFINED
 from spirvane.semantics.values import float_bits, float_from_bits, rounded
 
 _MOST_NODES: Final = 64
-_MOST_LANES: Final = 4  # That any module may have in a vector.
 _SIGNS: Final = {
     op.I_ADD: [1, 1], op.F_ADD: [1, 1], op.I_SUB: [1, -1], op.F_SUB: [1, -1], op.S_NEGATE: [-1], op.F_NEGATE: [-1],
 }  # fmt: skip
@@ -72,7 +71,8 @@ class _Sum:
 
     def regroup(self) -> bool:
         module, numeric = self._module, self._type
-        is_plain = (numeric.is_scalar or numeric.is_vector) and numeric.width >= 32 and numeric.encoding == IEEE
+        # Implied: what is added and is not `numeric.is_scalar or numeric.is_vector` has no width.
+        is_plain = (numeric.is_scalar or numeric.is_vector) and numeric.width >= 32
         if not is_plain or not self._is_free(self._root) or not self._flatten():
             return False
         terms = {value: factor for value, factor in self._terms.items() if self._bits(factor)}
@@ -150,7 +150,11 @@ class _Sum:
         splats = [value for value in terms if splatted(self._module, value) and self._is_only_here(value)]
         if len(splats) < 2:
             return 0
-        lane = self._add_up(self._type.scalar, {splatted(self._module, value): terms.pop(value) for value in splats})
+        scalars: _Terms = {}
+        for value in splats:
+            scalar = splatted(self._module, value)
+            scalars[scalar] = scalars.get(scalar, 0) + terms.pop(value)
+        lane = self._add_up(self._type.scalar, scalars)
         terms[self._make(op.COMPOSITE_CONSTRUCT, self._type, [lane] * self._type.count)] = 1
         return len(splats)
 
@@ -166,14 +170,14 @@ class _Sum:
         freed = 0
         for sources, by_lane in groups.items():
             vector = module.type_of(sources[0])
-            if len(sources) == 1 and 1 < len(by_lane) <= _MOST_LANES:
+            if len(sources) == 1 and 1 < len(by_lane) <= MOST_LANES:
                 # A lane that is not summed may hold any bits, so a weight of zero would not do.
                 used, summed = sorted(by_lane), sources[0]
                 if len(used) < vector.count:
                     vector = module.types.vector(self._type, len(used))
                     summed = self._make(op.VECTOR_SHUFFLE, vector, [summed, summed, *used])
                 operands = [summed, self._folder.constant(vector, [self._bits(terms[by_lane[at]]) for at in used])]
-            elif len(by_lane) == vector.count and module.type_of(sources[-1]) is vector:
+            elif len(by_lane) == vector.count and [module.type_of(source) for source in sources] == [vector, vector]:
                 operands = list(sources)
             else:
                 continue
@@ -197,7 +201,7 @@ class _Sum:
         for weights, products in groups.items():
             if (
                 len(products) == module.type_of(weights).count
-                and max(len(products), self._type.count) <= _MOST_LANES
+                and max(len(products), self._type.count) <= MOST_LANES
                 and is_structured(module)
             ):
                 columns = [column for at in range(len(products)) for column in products[at].operands[:-1]]
