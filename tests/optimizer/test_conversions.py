@@ -64,12 +64,21 @@ def test_swizzles_read_zero_from_an_inactive_invocation():
     assert without_amd(body, 8, [[10 + i, 0, 0, 0] for i in range(8)]) == wanted
 
 
-@pytest.mark.parametrize("other", ["%v %uint_0", "%v %a"])
-def test_arguments_that_may_overlap_are_not_copied(other):
+@pytest.mark.parametrize(
+    "other",
+    [
+        "OpAccessChain %Function_uint %v %uint_0",
+        "OpAccessChain %Function_uint %v %a",
+        "OpSelect %Function_uint %c %p %p",
+        "OpVariable %Function_uint Function\nOpDecorate %v Volatile",
+    ],
+)
+def test_arguments_that_may_overlap_or_are_volatile_are_not_copied(other):
     before = module_of(f"""
+        OpCapability VariablePointers
         %v = OpVariable %Function_v2uint Function
         %p = OpAccessChain %Function_uint %v %uint_0
-        %q = OpAccessChain %Function_uint {other}
+        %q = {other}
         %call = OpFunctionCall %void %f %p %q
         %type = OpTypeFunction %void %Function_uint %Function_uint
         %f = OpFunction %void None %type

@@ -262,3 +262,36 @@ def test_no_pass_at_all_leaves_no_name_of_a_dropped_line():
         %line = OpExtInst %void %debug DebugLine %source %uint_2 %uint_2 %uint_1 %uint_1
     """)
     assert spirvane.validate(spirvane.optimize(binary, [])) == []
+
+
+TWINS = """%One = OpTypeStruct %uint
+%Twin = OpTypeStruct %uint
+%t = OpVariable %Private_arr2_One Private
+%p = OpAccessChain %Private_One %t %uint_0
+%twin = OpLoad %Twin %var_Private_Twin
+OpStore %p %twin
+"""
+
+
+@pytest.mark.parametrize(
+    ("flag", "then"),
+    [
+        ("--forward-stores", "%r = OpLoad %One %p"),
+        ("--copy-memory", ""),
+        ("--gather-accesses", "%q = OpAccessChain %Private_One %t %uint_1\nOpStore %q %twin"),
+    ],
+)
+def test_a_struct_that_is_stored_as_its_twin_keeps_its_type(flag, then):
+    before = module_of(TWINS + then)
+    assert spirvane.optimize(before, [flag], relax_struct_store=True)[20:] == before[20:]
+
+
+@pytest.mark.parametrize(
+    ("held", "indices"),
+    [("%Whole = OpTypeStruct" + " %arr1_uint" * 200, 2), ("%Whole = OpTypeStruct %" + "arr1_" * 32 + "uint", 33)],
+    ids=["wide", "deep"],
+)
+def test_no_part_is_sought_in_a_huge_type(held, indices):
+    part = f"%p = OpAccessChain %Private_uint %var_Private_Whole{' %uint_0' * indices}\n%r = OpLoad %uint %p"
+    before = module_of(f"{held}\nOpStore %var_Private_Whole %null_Whole\n{part}")
+    assert spirvane.optimize(before, ["--forward-stores"])[20:] == before[20:]

@@ -14,6 +14,7 @@ from spirvane.ir.constants import to_signed
 from spirvane.optimizer.passes.loops.counting import ENDLESS, Comparison, Linear, most_laps
 from spirvane.optimizer.passes.loops.dependence import EARLIER, LATER, SAME_LAP, equal_in
 from support.commands import spirvane_command
+from support.fragments import module_of
 from support.programs.checking import find_fault, run
 from support.programs.loops import generate_loops
 from support.running import glsl
@@ -31,6 +32,8 @@ layout(binding = 6) volatile buffer Shaky {{ int shaky[4][16]; }};
 layout(binding = 7) buffer Many {{ int cells[64]; }} many[2];
 layout(binding = 8, r32i) uniform iimageBuffer texels;
 layout(binding = 9) readonly buffer Wide {{ int first; int second; }};
+layout(binding = 10, r32i) uniform coherent iimageBuffer seenTexels;
+layout(binding = 11) uniform Sets {{ int number; }} sets[2];
 shared int tile;
 int p[16];
 void bump() {{ p[0]++; }}
@@ -80,6 +83,9 @@ def counts(binary):
         (UNSWITCH, f"{UP} if (own > 2) a[i]++;", 2, 1),
         (UNSWITCH, f"{UP} {{ if (n > 2) a[i]++; s += subgroupAdd(i); }}", 2, 1),
         (UNSWITCH, f"{UP} switch (n) {{ case 0: case 1: s++; case 2: t++; break; default: a[i]++; }}", 3, None),
+        (UNSWITCH, f"{UP} {{ if (pushed > 0) a[i]++; if (a[i] == 77) return; }}", 2, None),
+        (UNSWITCH, f"for (int j = 0; j < 2; j++) {{ {UP} if (pushed > 0) a[i]++; if (pushed > 0) s++; }}", 4, None),
+        (PEEL, f"{UP} {{ if (i == 0) s++; if (a[i] == 77) return; }}", 1, None),
         (PEEL, f"{TO_N} if (i == 0) s = a[i]; else s += a[i - 1];", 1, None),
         (PEEL, f"{TO_N} if (i == n - 1) s += a[i]; else t += a[i];", 2, 1),
         (PEEL, f"{TO_N} if (i < n - 2) rows[id][i]++;", 2, 1),
@@ -91,6 +97,8 @@ def counts(binary):
         (SPLIT, f"{TO_N} {{ s += a[i]; if (i > 3) break; t *= b[i]; }}", 2, 2),
         (SPLIT, f"{TO_N} {{ a[2 * i] = i; b[i] = a[2 * i + 3]; }}", 2, 0),
         (SPLIT, f"{TO_N} {{ others[id][i] = i; aparts[id][i] = 2; }}", 2, 0),
+        (SPLIT, "int m = subgroupMax(n); for (int i = 0; i < m; i++) { a[i] = i; b[i] = i; }", 2, 0),
+        (FUSE, f"if (n > 2) n = 3; {TO_N} s++; {TO_N} t++;", 1, 1),
         (FUSE, f"{TO_N} a[i + 1] = i; {TO_N} b[i] = a[i];", 1, 0),
         (FUSE, f"{UP} a[i] = i; {UP} b[i] = a[i + 6];", 1, 0),
         (FUSE, f"{UP} s += a[i]; b[0] = 1; for (int j = 7; j > 1; j--) t += b[j];", 1, 0),
@@ -130,7 +138,17 @@ def test_changed(flag, code, loops, selections):
         (UNSWITCH, f"s = tile; {TO_N} if (s > 4) t++;"),
         (UNSWITCH, f"s = int(sqrt(float(count))); {TO_N} if (s > 4) t++;"),
         (UNSWITCH, f"s = first; {TO_N} if (second > 4) t++;"),
+        (UNSWITCH, f"s = sets[0].number; {TO_N} if (sets[1].number > 4) t++;"),
+        (UNSWITCH, f"s = n; {'s += n; ' * 50} {TO_N} if (s > 4) t++;"),
+        (UNSWITCH, f"{UP} switch (n) {{ {' '.join(f'case {number}: s++; break;' for number in range(40))} }}"),
         (PEEL, f"{UP} if (i == 2) s++;"),
+        (PEEL, f"{UP} {{ if (i == n) s++; if (a[i] + i == 0) t++; }}"),
+        (PEEL, f"{UP} {{ if (i << n == 0) s++; if (i << -1 == 0) t++; if ((n + 1) * i == 0) t--; }}"),
+        (PEEL, "for (int i; i < 6; i++) if (i == 0) s++;"),
+        (PEEL, "for (int i = 0; i < 99; i += n + 1) if (i == 0) s++;"),
+        (PEEL, "for (int i = 0; i < 99; i = 2 * i + 1) if (i == 0) s++;"),
+        (PEEL, "for (int i = n; i == 0; i++) if (i == n) s++;"),
+        (PEEL, f"{UP} {{ int u = n, v = own; {'u ^= 5; v ^= 3; ' * 60} if (i < u + v) s++; }}"),
         (PEEL, f"{UP} if (i < 9) s++;"),
         (PEEL, f"{UP} if (i == a[i]) s++;"),
         (PEEL, f"{UP} if (i + n < 3) s++;"),
@@ -169,6 +187,9 @@ def test_changed(flag, code, loops, selections):
         (SPLIT, f"{TO_N} {{ a[i] = i; while (b[i] > 9) b[i]--; }}"),
         (SPLIT, f"{TO_N} {{ a[i] = i; if (subgroupElect()) b[i] = i; }}"),
         (SPLIT, f"{TO_N} {{ a[i] = i; {'b[i]++; ' * 64} }}"),
+        (SPLIT, f"{TO_N} {{ a[i] = i; s += imageLoad(seenTexels, i).x; }}"),
+        (SPLIT, f"{TO_N} {{ a[i] = i; for (int j = 0; j < 2; j++) b[j] = i; }}"),
+        (SPLIT, f"{TO_N} {{ a[i] = i; int unused = b[i]; }}"),
         ("--loop-fission=50", f"{TO_N} {{ a[i] = i; b[i] = i; }}"),
         (FUSE, f"{TO_N} a[i] = i; {TO_N} b[i] = a[i + 1];"),
         (FUSE, f"{TO_N} b[i] = a[i]; {TO_N} a[i + 1] = i;"),
@@ -191,6 +212,10 @@ def test_changed(flag, code, loops, selections):
         (FUSE, f"switch (n) {{ case 0: {TO_N} s++; case 1: {TO_N} t++; }}"),
         (FUSE, f"{TO_N} s++; for (int i = 0, u; u = subgroupAdd(i), i < n; i++) t += u;"),
         (FUSE, f"{UP} rows[id][i * 1073741824] = i; {UP} s += rows[id][i * 1073741824];"),
+        (FUSE, "while (n > 9) s++; while (n > 9) t++;"),
+        (FUSE, "int u; for (int i = 0; i < u; i++) s++; for (int i = 0; i < u; i++) t++;"),
+        (FUSE, f"{UP} a[b[i] & 7] = i; {UP} s += a[i];"),
+        (FUSE, f"{UP} a[i] = i; {UP} s += a[b[i] & 7];"),
         ("--loop-fusion=3", f"{TO_N} s += a[i]; {TO_N} t += b[i];"),
     ],
 )
@@ -218,11 +243,34 @@ def test_unswitching_stops_doubling():
     assert counts(spirvane.optimize(promoted(f"{UP} {{ {branches} }}"), [UNSWITCH]))[0] == 16
 
 
-def test_nothing_is_copied_without_room():
-    before = promoted(f"{TO_N} {{ if (flag > 0) a[i]++; if (i == 0) b[i]++; if (i < n - 2) s++; }}")
+@pytest.mark.parametrize("turn", ["i == 0", "i < n - 2"])
+def test_nothing_is_copied_without_room(turn):
+    before = promoted(f"{TO_N} {{ if (flag > 0) a[i]++; if ({turn}) b[i]++; }}")
     for flag in (UNSWITCH, PEEL, SPLIT):
         after = spirvane.optimize(before, [flag], max_id_bound=spirvane.load(before).bound + 20)
         assert counts(after) == counts(before)
+
+
+def looping(choice):
+    """A loop of a fragment, which starts a selection with this branch."""
+    return f"""OpBranch %head\n%head = OpLabel\nOpLoopMerge %exit %latch None\nOpBranch %body\n%body = OpLabel
+        OpSelectionMerge %join None\n{choice}\n%then = OpLabel\nOpStore %out %a\nOpBranch %join\n%join = OpLabel
+        OpBranch %latch\n%latch = OpLabel\n%r = OpLoad %uint %out\n%more = OpULessThan %bool %r %a
+        OpBranchConditional %more %head %exit\n%exit = OpLabel\n"""
+
+
+def test_a_switch_with_no_number_left_for_its_default_stays():
+    cases = " ".join(f"{number} %then" for number in range(256))
+    before = module_of("OpCapability Int8\n%byte = OpUConvert %uchar %a\n" + looping(f"OpSwitch %byte %join {cases}"))
+    assert spirvane.optimize(before, [UNSWITCH])[20:] == before[20:]
+
+
+def test_no_copy_is_nested_too_deeply():
+    opening = "OpSelectionMerge %end{0} None\nOpBranchConditional %d %in{0} %end{0}\n%in{0} = OpLabel\n"
+    closing, levels = "OpBranch %end{0}\n%end{0} = OpLabel\n", range(1020)
+    code = [*map(opening.format, levels), looping("OpBranchConditional %c %then %join")]
+    before = module_of("".join([*code, *map(closing.format, reversed(levels))]))
+    assert spirvane.optimize(before, [UNSWITCH], skip_validation=True)[20:] == before[20:]
 
 
 def linear(step, constant):

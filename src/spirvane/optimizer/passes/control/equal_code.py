@@ -21,7 +21,6 @@ from spirvane.analysis.effects import (
     depends_on_lanes,
     effects,
     is_access_chain,
-    is_speculatable,
 )
 from spirvane.analysis.flow import ControlFlow, control_flow
 from spirvane.analysis.linkage import is_pinned
@@ -47,12 +46,13 @@ def merge_equal_code(module: Module, functions: list[Function]) -> bool:
     edits = sum([function.edit_count for function in functions])
     for function in functions:
         flow, places = control_flow(module, function), Places(module)
-        headers = [block for block in flow.order() if block.merge is not None and not block.is_loop_header]
+        headers = [block for block in flow.order() if block.merge is not None]
         for header in reversed(headers):
             if header.terminator.opcode == op.BRANCH_CONDITIONAL:
                 _hoist(module, flow, places, header)
         for header in reversed(headers):
             join = module.block(header.body_end.operands[SelectionMerge.MERGE_BLOCK])
+            # Shortcut: unless it `is_reachable`, it is pruned below.
             if flow.is_reachable(join) and not join.is_loop_header:
                 _sink(module, flow, places, join)
         for header in headers:
@@ -70,16 +70,11 @@ def merge_equal_functions(module: Module) -> bool:
     firsts: dict[_Shape, Function] = {}
     changed = False
     for function in calls.bottom_up(calls.functions):
-        users = module.users(function.id)
-        if (
-            function.is_declaration
-            or is_pinned(module, function)
-            or any(one.opcode != op.FUNCTION_CALL for one in users)
-        ):
+        if is_pinned(module, function) or any(one.opcode != op.FUNCTION_CALL for one in module.users(function.id)):
             continue
         code = [one for block in function.blocks() for one in [block.label, *block.instructions()]]
         first = firsts.setdefault(_shape(module, [function.definition, *function.parameters(), *code]), function)
-        if first is not function and not any(module.extended_set(one).is_debug_info for one in code):
+        if first is not function:
             module.replace_uses(function.id, first.id)
             erase_function(module, function)
             changed = True
@@ -104,6 +99,7 @@ def _may_move(module: Module, places: Places, instruction: Instruction) -> bool:
     """Whether invocations that now run it in different arms may run it together."""
     if instruction.opcode in (op.LOAD, op.STORE):
         place = places.accessed_by(instruction)
+        # Shortcut: an `UNKNOWN` place has no type, and so no size.
         is_plain = place.region != UNKNOWN and plain_size(places.type_at(place)) > 0
         return is_plain and not place.picks_descriptor()
     is_pure = effects(module, instruction) & ~PARTIAL == 0
@@ -115,13 +111,12 @@ def _hoist(module: Module, flow: ControlFlow, places: Places, header: Block) -> 
     if len(arms) != 2 or any(len(entrances(module, arm)) != 1 for arm in arms):
         return
     ours, theirs = [_opening(module, places, arm) for arm in arms]
-    # Each is looked at again when the last of its operands has moved.
+    # Each is looked at again when one of its operands has moved. Until all have, it can have no twin.
     twins: list[dict[_Shape, Instruction]] = [{}, {}]
     pending = [*ours, *theirs]
     for one in pending:
         side = int(one in theirs)
-        is_ready = all(module.definition(operand).parent is not arms[side] for operand in one.ids())
-        if one.parent is not arms[side] or not is_ready:
+        if one.parent is not arms[side]:
             continue
         shape = _shape(module, [one])
         twin = twins[1 - side].pop(shape, None)
@@ -151,7 +146,8 @@ def _sink(module: Module, flow: ControlFlow, places: Places, join: Block) -> Non
         return
     for _ in range(_MOST_SUNK):
         stores = [_last_store(module, source) for source in sources]
-        if not (_are_alike(module, stores) and _sink_stores(module, flow, places, join, stores)):
+        # Shortcut: once `_sink_stores` has refused, it would again.
+        if not (_are_alike(module, stores) and _sink_stores(module, places, join, stores)):
             break
     pending = join.phis()
     for phi in islice(pending, _MOST_SUNK):
@@ -160,11 +156,7 @@ def _sink(module: Module, flow: ControlFlow, places: Places, join: Block) -> Non
             module.use_count(one.result_id) == 1 and one.parent is module.block(label)
             for one, (_, label) in zip(values, phi.incoming(), strict=True)
         )
-        if (
-            is_own
-            and _are_alike(module, values)
-            and all(is_speculatable(module, one) and _may_move(module, places, one) for one in values)
-        ):
+        if is_own and _are_alike(module, values) and all(_may_move(module, places, one) for one in values):
             pending += _sink_values(module, join, phi, values)
 
 
@@ -197,9 +189,9 @@ def _are_alike(module: Module, instructions: list[Instruction]) -> bool:
     return len(shapes) == 1
 
 
-def _sink_stores(module: Module, flow: ControlFlow, places: Places, join: Block, stores: list[Instruction]) -> bool:
+def _sink_stores(module: Module, places: Places, join: Block, stores: list[Instruction]) -> bool:
     first = stores[0]
-    if first.opcode != op.STORE or not all(_may_move(module, places, store) for store in stores):
+    if not all(_may_move(module, places, store) for store in stores):
         return False
     pointers = [module.definition(store.operands[Store.POINTER]) for store in stores]
     pointer = pointers[0]
@@ -251,9 +243,9 @@ def _merge_cases(module: Module, header: Block) -> None:
         case = module.block(label)
         code, ending = case.instructions(), case.terminator
         is_closed = ending.opcode in (op.RETURN, op.RETURN_VALUE) or ending.targets() == [join.id]
-        if case is join or not is_closed or case.merge is not None or len(entrances(module, case)) != 1:
+        if not is_closed or len(entrances(module, case)) != 1:
             continue
-        if any(one.opcode == op.PHI or depends_on_lanes(module, one) for one in code):
+        if any(depends_on_lanes(module, one) for one in code):
             continue
         own = {one.result_id: -1 - at for at, one in enumerate(code)}
         shape = (_shape(module, code), *[own.get(value, value) for value in brought.get(label, [])])

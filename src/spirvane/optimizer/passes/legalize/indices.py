@@ -78,6 +78,7 @@ class _Indices:
         found = []
         if is_descriptor_class(pointer.storage_class) and (single.is_descriptor or is_block(module, single)):
             for at, index in enumerate(step.operands[AccessChain.INDEXES :], AccessChain.INDEXES):
+                # Shortcut: no part of what is no array has a count.
                 if not part.is_array:
                     break
                 if part.count and not module.definition(index).info.is_constant:

@@ -115,11 +115,6 @@ def keep_hints(module: Module, loop: Loop, control: int) -> None:
     module.set_operands(loop.merge, [*loop.merge.operands[: LoopMerge.LOOP_CONTROL], hints])
 
 
-def has_plain_header(loop: Loop) -> bool:
-    """Whether the branch of its header would be allowed in a block without a merge instruction."""
-    return len(set(loop.header.terminator.targets()) - {loop.construct.merge_id, loop.construct.continue_id}) < 2
-
-
 def _cut(module: Module, block: Block) -> Block:
     tail = split_block(module, block.terminator)
     add_branch(module, block, tail)

@@ -115,10 +115,12 @@ class Counting:
 
     def linear(self, value: int) -> Linear | None:
         found = self._sum(value, _DEEPEST_SUM)
-        for phi, factor in [] if found is None else found.factors.items():
+        if found is None:
+            return None
+        for phi, factor in found.factors.items():
             if isinstance(phi, Instruction):
                 counter = self._counter(phi)
-                if found is None or counter is None:
+                if counter is None:
                     return None
                 found = found.plus(Linear(found.width, {phi: 1}), -factor).plus(counter, factor)
         return found
@@ -152,6 +154,7 @@ class Counting:
     def is_past_test(self, block: Block) -> bool:
         limit = self.limit
         return (
+            # Implied: it is asked only of loops for which `limit is not None`.
             limit is not None and block is not limit.test and self.loop.flow.dominators().dominates(limit.test, block)
         )
 

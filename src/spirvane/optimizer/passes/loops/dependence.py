@@ -83,8 +83,8 @@ def _describe(module: Module, counting: Counting, instruction: Instruction, writ
         if derives_pointer(root.opcode):
             indices[:0] = map(counting.linear, root.operands[AccessChain.INDEXES :])
             root = module.definition(root.operands[AccessChain.BASE])
-    if is_buffer_class(pointer.storage_class) and module.types.get(root.type_id).element.is_array and indices:
-        indices[0] = None  # Two descriptors may be for one buffer.
+    if is_buffer_class(pointer.storage_class) and module.types.get(root.type_id).element.is_array:
+        indices[:1] = [None]  # Two descriptors may be for one buffer.
     is_regular = block in loop.members and loop.runs_every_lap(block)
     return Access(instruction, writes, pointer.storage_class, root, indices, counting.last_lap(block), is_regular)
 

@@ -57,7 +57,7 @@ def _needed(module: Module, loop: Loop, wanted: Iterable[Instruction]) -> set[In
     pending = list(needed)
     while pending:
         for source in map(module.definition, pending.pop().ids()):
-            if source.parent in loop.members and source not in needed and source.opcode != op.LABEL:
+            if source.parent in loop.members and source not in needed:
                 needed.add(source)
                 pending.append(source)
     return needed
@@ -109,6 +109,7 @@ def _best_cut(module: Module, strands: dict[Instruction, int], accesses: list[Ac
         for other_position, other in enumerate(accesses):
             front, back = strands[access.instruction], strands[other.instruction]
             sooner = EARLIER | SAME_LAP if other_position < position else EARLIER
+            # Shortcut: unless `front < back`, it reaches that far already.
             if front < back and meeting_laps(module, other, access) & sooner:
                 reach[front] = max(reach[front], back)
     cuts = []

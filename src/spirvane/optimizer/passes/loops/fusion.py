@@ -23,7 +23,7 @@ from spirvane.grammar.enums import LoopControl
 from spirvane.grammar.operands import Branch, LoopMerge, Phi
 from spirvane.ir.code import Block, Function, Instruction
 from spirvane.ir.module import Module
-from spirvane.optimizer.passes.loops.copies import add_preheader, has_plain_header, keep_hints
+from spirvane.optimizer.passes.loops.copies import add_preheader, keep_hints
 from spirvane.optimizer.passes.loops.counting import ENDLESS, Counting, Limit
 from spirvane.optimizer.passes.loops.dependence import LATER, find_accesses, meeting_laps
 from spirvane.optimizer.passes.loops.pressure import register_pressure
@@ -67,9 +67,7 @@ def _way_on(module: Module, loop: Loop) -> list[Block]:
         following = module.block(blocks[-1].terminator.operands[Branch.TARGET_LABEL])
         own_merge = following.merge if following.is_loop_header else None
         ways_in = [user for user in module.users(following.id) if user.opcode != op.PHI and user is not own_merge]
-        if len(ways_in) != (2 if following.is_loop_header else 1) or loop.flow.dominators().dominates(
-            following, loop.header
-        ):
+        if len(ways_in) != (2 if following.is_loop_header else 1):
             break
         blocks.append(following)
     return blocks
@@ -77,7 +75,7 @@ def _way_on(module: Module, loop: Loop) -> list[Block]:
 
 def _is_simple(loop: Loop) -> bool:
     """Whether its one way out is a test that is in no selection, and its latch does nothing else."""
-    if len(loop.exits) != 1 or loop.control & LoopControl.NO_FUSION_ALTERA or not has_plain_header(loop):
+    if len(loop.exits) != 1 or loop.control & LoopControl.NO_FUSION_ALTERA:
         return False
     test = loop.exits[0]
     return loop.level(test) is loop.construct and loop.latch.terminator.opcode == (

@@ -8,7 +8,7 @@ from typing import Final
 
 from spirvane.analysis.effects import is_access_chain, is_pure, is_speculatable, pointer_root
 from spirvane.analysis.loops import Loop
-from spirvane.analysis.variables import is_local_class, is_variable
+from spirvane.analysis.variables import is_local_class
 from spirvane.edit.builder import Builder
 from spirvane.grammar import op
 from spirvane.grammar.enums import Decoration, StorageClass
@@ -100,6 +100,7 @@ class Invariants:
 
     def _stays_at_first(self, test: Block) -> bool:
         branch = test.terminator
+        # Shortcut: the label of a plain branch has no formula.
         if branch.opcode != op.BRANCH_CONDITIONAL:
             return False
         formula = Formula(self._module, self._loop, branch.operands[BranchConditional.CONDITION])
@@ -112,6 +113,7 @@ class Invariants:
     def _is_safe(self, step: Instruction) -> bool:
         if is_speculatable(self._module, step) or self.key(step.result_id) in self._certain_keys:
             return True
+        # Shortcut: nothing but an `op.LOAD` is pure and takes a pointer into a uniform buffer.
         return step.opcode == op.LOAD and self._is_in_bound_buffer(self._module.definition(step.operands[Load.POINTER]))
 
     def _is_in_bound_buffer(self, chain: Instruction) -> bool:
@@ -120,9 +122,7 @@ class Invariants:
         base = module.definition(chain.operands[AccessChain.BASE]) if is_access_chain(chain.opcode) else chain
         part = module.types.get(base.type_id).element
         is_uniform = module.types.get(base.type_id).storage_class == StorageClass.UNIFORM
-        if base is chain or not (
-            is_variable(base) and is_uniform and module.annotations.has(part.id, Decoration.BLOCK)
-        ):
+        if not (is_uniform and module.annotations.has(part.id, Decoration.BLOCK)):
             return False
         for index in map(module.constants.index, chain.operands[AccessChain.INDEXES :]):
             if not 0 <= index < part.count:

@@ -25,7 +25,7 @@ from spirvane.ir.code import Block, Function, Instruction
 from spirvane.ir.module import Module
 from spirvane.optimizer.options import Options
 from spirvane.optimizer.passes.control.trip_counts import count_trips
-from spirvane.optimizer.passes.loops.copies import Copy, Enclosure, enclose, has_plain_header
+from spirvane.optimizer.passes.loops.copies import Copy, Enclosure, enclose
 from spirvane.optimizer.passes.loops.counting import ENDLESS, Comparison, Counting
 from spirvane.optimizer.passes.loops.rounds import Round, change_loops
 
@@ -59,7 +59,7 @@ def _peel(threshold: int, current: Round, loop: Loop) -> bool:
     settling = [phi for phi in loop.header.phis() if _settles(module, counting, phi)]
     if first or settling:
         return _peel_first(module, loop, first, settling)
-    return has_plain_header(loop) and any(_peel_until(current, counting, turn) for turn in turns)
+    return any(_peel_until(current, counting, turn) for turn in turns)
 
 
 def _settles(module: Module, counting: Counting, phi: Instruction) -> bool:
@@ -89,6 +89,7 @@ def _find_turn(counting: Counting, block: Block) -> _Turn | None:
 
 def _turn_of_equality(counting: Counting, block: Block, comparison: Comparison) -> _Turn | None:
     gap, last, limit = comparison.counter.plus(comparison.bound, -1), counting.last_lap(block), counting.limit
+    # Implied: where `limit is None`, the laps are endless.
     if limit is None or abs(gap.step) * last >= 1 << gap.width:
         return None
     if gap.is_known and not gap.constant:

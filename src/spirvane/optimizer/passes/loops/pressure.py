@@ -27,7 +27,7 @@ def register_pressure(module: Module, loops: list[Loop]) -> int:
             if value in starts:
                 is_carried = starts[value] >= position
                 ends[value] = max(ends.get(value, 0), len(code) if is_carried else position)
-            elif source.owner is not None and source.opcode not in (op.LABEL, op.FUNCTION) and not is_variable(source):
+            elif source.owner is not None and source.opcode != op.LABEL and not is_variable(source):
                 lasting.add(value)
     changes = [0] * (len(code) + 1)
     for value, end in ends.items():

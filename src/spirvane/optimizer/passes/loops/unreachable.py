@@ -24,7 +24,7 @@ def break_instead(module: Module, functions: list[Function]) -> bool:
             for loop in find_loops(module, function, with_idle=True):
                 if loop.construct not in outdated and _break_from(module, loop):
                     outdated.update(loop.nest())
-            if not outdated:
+            if not outdated:  # Shortcut: further rounds would find the same.
                 break
             sort_blocks(module, function)
             changed = True

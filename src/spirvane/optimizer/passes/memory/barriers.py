@@ -47,7 +47,7 @@ def _find_idle(module: Module, function: Function) -> list[Instruction]:
         while earlier is not None and not _is_shared(module, earlier):
             earlier = earlier.previous
         earlier = earlier and survivors.get(earlier, earlier)
-        if earlier is None or earlier in idle or barrier in idle:
+        if earlier is None:
             continue
         if _covers(module, earlier, barrier):
             idle[barrier], survivors[barrier] = None, earlier
@@ -83,9 +83,9 @@ def _covers(module: Module, stronger: Instruction, weaker: Instruction) -> bool:
     if not (_only_orders(module, stronger) and _only_orders(module, weaker)):
         return False
     if weaker.opcode == op.CONTROL_BARRIER:
-        return stronger.opcode == weaker.opcode and stronger.operands == weaker.operands
+        return stronger.operands == weaker.operands
     scope, semantics = [module.constants.bits(operand) for operand in weaker.operands]
     wider, more = [module.constants.bits(operand) for operand in stronger.operands[-2:]]
     # No scope beyond the workgroup sees its memory.
-    is_local = scope == Scope.DEVICE and semantics == MemorySemantics.ACQUIRE_RELEASE | MemorySemantics.WORKGROUP_MEMORY
+    is_local = semantics == MemorySemantics.ACQUIRE_RELEASE | MemorySemantics.WORKGROUP_MEMORY
     return (wider == scope >= 0 or (is_local and wider == Scope.WORKGROUP)) and not semantics & ~more

@@ -68,15 +68,15 @@ class _Forwarder:
     def _forward(self, block: Block, facts: list[_Fact]) -> list[_Fact]:
         for instruction in block.instructions():
             if instruction.opcode in (op.LOAD, op.STORE):
-                if self._is_constant(instruction):  # Shortcut: its place would be `READ_ONLY`, or tell nothing.
+                if self._is_constant(instruction):
                     continue
                 place = self._places.accessed_by(instruction)
                 if place.region == UNKNOWN:
                     facts = []
                 elif instruction.opcode == op.STORE:
                     facts = self._store(instruction, place, facts)
-                elif place.region != READ_ONLY and not self._reuse(instruction, place, facts):
-                    facts.append(_Fact(place, instruction.result_id, False))
+                elif place.region != READ_ONLY:  # Value numbering sees to those, and they would crowd out the rest.
+                    self._load(instruction, place, facts)
                 if len(facts) > _MOST_FACTS:
                     facts.pop(0)
             # Shortcut: without `facts` there is nothing to forget.
@@ -88,7 +88,7 @@ class _Forwarder:
         storage = self._module.type_of(access.operands[Load.POINTER]).storage_class
         return storage in (StorageClass.INPUT, StorageClass.UNIFORM_CONSTANT, StorageClass.PUSH_CONSTANT)
 
-    def _reuse(self, load: Instruction, place: Place, facts: list[_Fact]) -> bool:
+    def _load(self, load: Instruction, place: Place, facts: list[_Fact]) -> None:
         module = self._module
         for fact in facts:
             if not fact.place.contains(place):
@@ -96,15 +96,15 @@ class _Forwarder:
             known, inner = module.definition(fact.value), place.path[len(fact.place.path) :]
             if not (fact.is_stored or is_as_precise(module, known, load)):
                 continue
-            if not inner and known.type_id == load.type_id:
+            if known.type_id == load.type_id:
                 replace_value(module, load, fact.value)
-            elif inner and self._has_part(fact, inner):
+            elif self._has_part(fact, inner):
                 module.rewrite(load, op.COMPOSITE_EXTRACT, [fact.value, *inner])
             else:
                 continue
             self.changed = True
-            return True
-        return False
+            return
+        facts.append(_Fact(place, load.result_id, False))
 
     def _has_part(self, fact: _Fact, path: list[int]) -> bool:
         part = self._module.type_of(fact.value)

@@ -16,7 +16,7 @@ from spirvane.analysis.effects import READS, WRITES, effects
 from spirvane.analysis.flow import ControlFlow, control_flow
 from spirvane.analysis.pointers import is_only_picked_from
 from spirvane.analysis.qualifiers import is_as_precise
-from spirvane.analysis.variables import any_member_has, is_buffer_class, is_local_class, is_stage_class
+from spirvane.analysis.variables import any_member_has, is_buffer_class, is_local_class
 from spirvane.edit.builder import Builder
 from spirvane.edit.values import inherit
 from spirvane.grammar import op
@@ -131,15 +131,17 @@ class _Gatherer:
             return False
         parent = place.ancestor(len(place.path) - 1)
         whole = self._places.type_at(parent)
+        # Implied: with another `len(one[1].path)`, its value has another type, which is refused below.
         siblings = [one for one in waiting if len(one[1].path) == len(place.path) and parent.contains(one[1])]
         by_index = {one.path[-1]: store for store, one in siblings}
+        # Shortcut: with another `len(by_index)`, the lists differ too.
         if len(by_index) != whole.count or sorted(by_index) != list(range(whole.count)):
             return False
         stores = [by_index[index] for index in range(whole.count)]
         parts = [store.operands[Store.OBJECT] for store in stores]
         is_constant = all(module.constants.is_fixed(part) for part in parts)
         cost = 1 + bool(parent.path) + (not is_constant)
-        if cost >= sum([self._cost(store) for store in stores]) or not self._is_movable_whole(parent, whole):
+        if cost >= sum([self._cost(store) for store in stores]) or not self._is_movable_whole(whole):
             return False
         if any(module.type_of(part) is not whole.child(index) for index, part in enumerate(parts)):
             return False
@@ -160,15 +162,13 @@ class _Gatherer:
         pointer = self._module.definition(access.operands[Load.POINTER])
         return 1 + (pointer.opcode != op.VARIABLE and self._module.use_count(pointer.result_id) == 1)
 
-    def _is_movable_whole(self, place: Place, whole: Type) -> bool:
+    def _is_movable_whole(self, whole: Type) -> bool:
         """Drivers expect the blocks of built-ins, and arrays of blocks, to be reached by member."""
-        module = self._module
-        if is_stage_class(module.type_of(place.variable).storage_class):
-            held = whole.without_arrays()
-            if any_member_has(module, held, Decoration.BUILT_IN):
-                return False
-            if whole.is_array and module.annotations.has(held.id, Decoration.BLOCK):
-                return False
+        module, held = self._module, whole.without_arrays()
+        if any_member_has(module, held, Decoration.BUILT_IN):
+            return False
+        if whole.is_array and module.annotations.has(held.id, Decoration.BLOCK):
+            return False
         return plain_size(whole) > 0
 
     def _pointer_to(self, ancestor: Place, access: Instruction) -> int:
@@ -187,6 +187,7 @@ class _Gatherer:
             if place is not None and place.region != UNKNOWN:
                 if self._is_ordinary(instruction, place):
                     (constant if place.region == READ_ONLY else others).append((instruction, place))
+            # Shortcut: without `others` there is nothing to join.
             elif others and (place is not None or effects(self._module, instruction) & WRITES):
                 self._join_all(others)
                 others = []
@@ -199,14 +200,13 @@ class _Gatherer:
             if step >= part.count > 0:
                 return False
             part = part.child(max(step, 0))
-        return len(load.operands) == Load.MEMORY_ACCESS and part.id == load.type_id and plain_size(part) > 0
+        return len(load.operands) == Load.MEMORY_ACCESS and plain_size(part) > 0
 
     def _reuse(self, load: Instruction, place: Place) -> bool:
         """Take it from a composite that a dominating block has loaded."""
         for steps in range(place.fixed_from(), len(place.path)):
             whole = self._loaded.get((place.variable, *place.path[:steps]))
-            is_usable = whole is not None and self.flow.is_available(whole, load)
-            if whole is not None and is_usable and is_as_precise(self._module, whole, load):
+            if whole is not None and self.flow.is_available(whole, load) and is_as_precise(self._module, whole, load):
                 self._extract(load, whole.result_id, place.path[steps:])
                 return True
         return False
@@ -239,7 +239,7 @@ class _Gatherer:
         is_gain = saved + is_lanes > 1 + bool(steps)
         if not is_gain or all(len(place.path) == steps for _, place in loads):
             return False
-        if not self._is_movable_whole(ancestor, whole) or not self._may_load(ancestor, whole, loads):
+        if not self._is_movable_whole(whole) or not self._may_load(ancestor, whole, loads):
             return False
         first = loads[0][0]
         pointer = self._pointer_to(ancestor, first)

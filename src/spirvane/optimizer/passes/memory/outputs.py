@@ -21,7 +21,7 @@ from spirvane.grammar.enums import Decoration, ExecutionModel, StorageClass
 from spirvane.grammar.operands import Load
 from spirvane.ir.code import Function, Instruction
 from spirvane.ir.module import Module
-from spirvane.optimizer.passes.memory.places import UNKNOWN, Place, Places, plain_size
+from spirvane.optimizer.passes.memory.places import Place, Places, plain_size
 from spirvane.optimizer.passes.memory.promote import promote_variables
 from spirvane.optimizer.passes.simplify.simplifier import erase_unused
 
@@ -39,6 +39,7 @@ def promote_outputs(module: Module) -> bool:
     locals_of: dict[Function, list[Instruction]] = {}
     for variable in module.globals.instructions() if functions else []:  # Shortcut: without `functions`, none is found.
         is_output = module.types.get(variable.type_id).storage_class == StorageClass.OUTPUT
+        # Shortcut: nothing but an `op.VARIABLE` has places.
         if variable.opcode != op.VARIABLE or not is_output or initializer_of(variable):
             continue
         for accesses in _accesses_by_output(module, places, variable):
@@ -72,7 +73,7 @@ def _accesses_by_output(module: Module, places: Places, variable: Instruction) -
                 pointers.append(user.result_id)
             elif user.opcode in (op.LOAD, op.STORE):
                 place = places.accessed_by(user)
-                if place.region == UNKNOWN or place.variable != variable.result_id or len(place.path) < is_by_member:
+                if place.variable != variable.result_id or len(place.path) < is_by_member:
                     return []
                 found.setdefault(tuple(_output_of(module, place).path), []).append(user)
             elif user.opcode != op.ENTRY_POINT:

@@ -146,7 +146,7 @@ def plain_size(whole: Type) -> int:
         is_address = part.is_pointer and not is_logical_pointer(part)
         if part.is_bool or is_address or (part.is_scalar and part.width >= 32):
             size += copies
-        elif not part.is_composite or not 0 < part.count * copies <= _MOST_PARTS or len(pending) > _MOST_PARTS:
+        elif not part.is_composite or not part.count or len(pending) > _MOST_PARTS:
             return 0
         elif part.is_struct:
             pending += [(member, copies) for member in part.members]

@@ -78,7 +78,7 @@ class _Finder:
             for instruction in block.instructions():
                 if instruction.opcode in (op.BRANCH_CONDITIONAL, op.SWITCH, op.SELECT):
                     self._decide(instruction, suspects)
-                if instruction.result_id and self._width(instruction.result_id):
+                if self._width(instruction.result_id):
                     self._visit(flow, instruction, suspects)
         self._forget(len(flow.blocks))
         erase_unused(self._module, suspects)
@@ -165,7 +165,7 @@ class _Finder:
             found = self._of_built_in(instruction, width)
         else:
             key, arguments = operation_key(module, instruction), operation_arguments(instruction)
-            if not arguments or not all(self._width(argument) for argument in arguments):
+            if not all(self._width(argument) for argument in arguments):
                 return
             operands = [self._range(argument) for argument in arguments]
             found, at = range_of(key, width, operands), unchanged_operand(key, operands)
@@ -175,7 +175,7 @@ class _Finder:
         result = module.types.get(instruction.type_id)
         if found is not None and found.is_exact:
             same = module.constants.scalar(result, found.low)
-        if same != NO_ID and module.type_of(same) is result:
+        if module.type_of(same) is result:
             suspects += [module.definition(operand) for operand in instruction.ids()]
             replace_value(module, instruction, same)
             self.changed = True
