@@ -175,8 +175,7 @@ class _Gatherer:
         module = self._module
         indices = [module.constants.uint(step) if step >= 0 else -step for step in ancestor.path]
         pointer = Builder.before(module, access).access_chain(ancestor.variable, indices)
-        if ancestor.picks_descriptor():
-            inherit(module, module.definition(access.operands[Load.POINTER]), pointer)
+        inherit(module, module.definition(access.operands[Load.POINTER]), pointer)
         return pointer
 
     def gather_loads(self, block: Block) -> None:
@@ -223,6 +222,7 @@ class _Gatherer:
             if not self._join_loads(group[0][1].ancestor(steps), group):
                 pending += _grouped([access for access in group if len(access[1].path) > steps], steps + 1)
                 for load, place in group:
+                    # Shortcut: a load that `_narrow` has erased would be available nowhere.
                     if len(place.path) == steps and not self._narrow(load, place):
                         self._remember(load, place)
 

@@ -11,7 +11,6 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from spirvane.analysis.effects import is_pure
 from spirvane.analysis.flow import control_flow
 from spirvane.analysis.qualifiers import has_same_decorations
 from spirvane.edit.annotations import copy_decorations
@@ -69,7 +68,7 @@ class _Packer:
 
     def visit(self, instruction: Instruction) -> bool:
         module = self._module
-        if not instruction.is_placed:
+        if not instruction.is_placed:  # Shortcut: only twins go before their turn, and with them their lanes.
             return False
         before = [module.definition(operand) for operand in instruction.ids()]
         if instruction.opcode == op.COMPOSITE_CONSTRUCT:
@@ -85,7 +84,7 @@ class _Packer:
     def _is_lanewise(self, instruction: Instruction) -> bool:
         module = self._module
         key = operation_key(module, instruction)
-        if key not in LANEWISE or key in _UNEVEN or not is_pure(module, instruction):
+        if key not in LANEWISE or key in _UNEVEN:
             return False
         lanes = module.types.get(instruction.type_id).lanes
         for value in [instruction.result_id, *operation_arguments(instruction)]:
@@ -141,7 +140,7 @@ class _Packer:
         if operation_key(module, one) != operation_key(module, other) or not has_same_decorations(module, one, other):
             return False
         types = [[module.type_of(value) for value in operation_arguments(each)] for each in (one, other)]
-        return types[0] == types[1] and self._is_lanewise(one) and self._is_lanewise(other)
+        return types[0] == types[1] and all(map(self._is_lanewise, (one, other)))
 
     def _columns(self, scalars: list[int], users: list[Instruction], depth: int) -> list[list[int]]:
         """The operands of the one operation that could compute them all, if there is one."""
@@ -224,7 +223,7 @@ class _Packer:
                 if is_alike and all(map(module.constants.is_fixed, operation_arguments(user)[1:])):
                     twins[pick.operands[CompositeExtract.INDEXES]] = user
         is_whole = len(twins) == module.type_of(vector).count
-        if operation not in twins.values() or not (is_whole or len(twins) == 3):
+        if not (is_whole or len(twins) == 3):
             return False
         if any(operation.block.precedes(twin, operation) for twin in twins.values() if twin is not operation):
             return False

@@ -98,7 +98,7 @@ class _Sum:
     def _is_inner(self, node: Instruction) -> bool:
         module = self._module
         is_own = node.parent is self._root.parent and module.use_count(node.result_id) == 1
-        return is_own and has_same_decorations(module, node, self._root) and self._is_free(node)
+        return is_own and has_same_decorations(module, node, self._root)
 
     def _flatten(self) -> bool:
         """False if a constant is not an ordinary number."""
@@ -113,6 +113,7 @@ class _Sum:
             if parts and (node is self._root or self._is_inner(node)):
                 self.nodes.append(node)
                 pending += [(part, factor * weight) for part, weight in reversed(parts)]
+            # Shortcut: all the scalars of what is not `module.constants.is_fixed` are undefined.
             elif module.constants.is_fixed(value) and UNDEFINED not in self._folder.scalars(value):
                 lanes = zip(self._constant, self._folder.scalars(value), strict=True)
                 self._constant = [total + factor * self._number(bits) for total, bits in lanes]

@@ -203,6 +203,7 @@ class _Finder:
             return None
         counter, amount = step.operands
         bits = module.constants.bits(amount)
+        # Shortcut: `NOT_CONSTANT` is odd, and as a stride is too long for any range.
         if counter != phi.result_id or bits == NOT_CONSTANT:
             return None
         stride = to_signed(bits, width) * (1 if step.opcode == op.I_ADD else -1)
@@ -227,6 +228,7 @@ class _Finder:
         module, branch = self._module, header.terminator
         if branch.opcode == op.BRANCH:
             branch = flow.successors(header)[0].terminator
+        # Shortcut: the selector of what is no `op.BRANCH_CONDITIONAL` is no comparison.
         if branch.opcode == op.BRANCH_CONDITIONAL and len(flow.successors(branch.block)) == 2:
             for target in flow.successors(branch.block):
                 if len(flow.predecessors(target)) == 1 and flow.dominators().dominates(target, step.block):

@@ -136,7 +136,7 @@ def range_of(key: int, width: int, operands: list[Range]) -> Range | None:
 
 
 def _of_unary(key: int, width: int, x: Range) -> Range | None:
-    if key == op.BITCAST and x.width == width:
+    if key == op.BITCAST:
         return x
     if key in (op.NOT, op.LOGICAL_NOT):
         return with_bits(width, ~x.possible, ~x.ones)
