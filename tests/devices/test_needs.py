@@ -126,6 +126,12 @@ def test_wgpu_on_a_device_that_cannot_filter_wide_floats(way):
     assert prepared.result(devices.on_webgpu_without("float32-filterable", prepared.job))["data"][0] == 32
 
 
+def test_a_set_of_instructions_without_its_extension():
+    text = spirvane.disassemble(shader("AMD_shader_trinary_minmax", "", "data[0] = min3(data[1], data[2], 3);"))
+    text = text.replace('OpExtension "SPV_AMD_shader_trinary_minmax"', "")
+    assert "VK_AMD_shader_trinary_minmax" in needed(spirvane.assemble(text, target_env="vulkan1.2"))
+
+
 def test_an_index_beyond_an_array_without_a_length_meets_its_first_element():
     blocks = "layout(binding = 1) buffer S { int word; } blocks[];"
     binary = shader("EXT_nonuniform_qualifier", blocks, "data[0] = blocks[data[1]].word;")

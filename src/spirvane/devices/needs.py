@@ -147,8 +147,9 @@ def _of_declarations(module: Module) -> Iterator[Need]:
     for number in sorted(capabilities):
         name = spell(kind.CAPABILITY, number)
         yield Need(known.get(number, (f"support for {name}",)), f"the capability {name}")
-    for extension in module.extensions.instructions():
-        name = extension.string(0)
+    # A set of instructions may be imported without its extension being declared.
+    imported = [each.string(0) for each in module.imports.instructions() if each.string(0) in registry.EXTENSIONS]
+    for name in (*(each.string(0) for each in module.extensions.instructions()), *imported):
         yield Need(registry.EXTENSIONS.get(name, (f"support for {name}",)), f"the extension {name}")
     if Capability.INTERPOLATION_FUNCTION in capabilities:
         yield _need("shaderSampleRateInterpolationFunctions", "the capability InterpolationFunction")
