@@ -14,11 +14,13 @@ import re
 import shlex
 import subprocess
 import time
+import traceback
 import warnings
 from collections import Counter
 from pathlib import Path
 
 import spirvane
+from spirvane.analysis.entry_points import entry_points
 from spirvane.campaign.proving import LIBERTY, refutation
 from spirvane.interpreter.runner import Runner
 from spirvane.workload.inputs import inputs_json
@@ -71,7 +73,7 @@ def main() -> None:
     for path in paths:
         if taken == options.sample:
             break
-        if spirvane.validate(path.read_bytes()) or not spirvane.reflect(path.read_bytes()).entry_points:
+        if spirvane.validate(path.read_bytes()) or not entry_points(spirvane.load(path.read_bytes())):
             continue
         taken += 1
         for tool in options.tools:
@@ -79,11 +81,16 @@ def main() -> None:
             output.parent.mkdir(parents=True, exist_ok=True)
             if not (record := output.with_suffix(".json")).exists():
                 start = time.process_time()
-                verdict, reason = judge(tool, path, output, options.timeout)
+                try:
+                    verdict, reason = judge(tool, path, output, options.timeout)
+                except spirvane.Unsupported as error:
+                    verdict, reason = "unknown", str(error)
+                except Exception:
+                    verdict, reason = "crash of ours", traceback.format_exc()
                 record.write_text(json.dumps([verdict, reason, time.process_time() - start]))
             verdict, reason, _ = json.loads(record.read_text())
             counts[tool][verdict] += 1
-            if verdict in ("different", "no valid output"):
+            if verdict in ("different", "no valid output", "crash of ours"):
                 print(f"{output}: {verdict}: {reason}", flush=True)
     for tool, found in counts.items():
         print(f"{tool}: {taken} modules: " + ", ".join(f"{count} {verdict}" for verdict, count in found.most_common()))
