@@ -10,8 +10,9 @@ import spirvane
 from support import peers
 
 DOCS = Path(__file__).parent.parent / "docs"
-ROW = re.compile(r"\]\((findings/\S+)\) \| (?:`(--\S+)` \| )?(-?\d+) \| (-?\d+) \| (.*) \|$", re.MULTILINE)
-ROWS = ROW.findall((DOCS / "findings.md").read_text())
+ROW = re.compile(r"\]\((findings/\S+)\)(?: †)? \| (?:`(--[^`]+)` \| )?(-?\d+) \| (-?\d+) \| (.*) \|$", re.MULTILINE)
+ROWS = ROW.findall((DOCS / "findings.md").read_text("utf-8"))
+ENDINGS = {-signal.SIGSEGV: "A segmentation fault", -signal.SIGABRT: "An abort"}
 
 
 def binary_of(path):
@@ -25,6 +26,7 @@ def stored(binary, given):
 
 
 def test_every_file_is_listed():
+    assert f"These {len(ROWS)} rows" in (DOCS / "findings.md").read_text("utf-8")
     assert {DOCS / row[0] for row in ROWS} == set(DOCS.glob("findings/*"))
 
 
@@ -37,8 +39,8 @@ def test_ours(path, given, right):
 
 @pytest.mark.parametrize(("path", "flag", "given", "_", "found"), [row for row in ROWS if row[1]])
 def test_spirv_opt(path, flag, given, _, found):
-    done = peers.call("spirv-opt", flag, "-", "-o", "-", data=binary_of(path))
-    if done.returncode == -signal.SIGSEGV:
-        assert found == "A segmentation fault"
+    done = peers.call("spirv-opt", *flag.split(), "-", "-o", "-", data=binary_of(path), folder=peers.NEWEST)
+    if done.returncode:
+        assert found == ENDINGS[done.returncode]
     else:
         assert found == ("An invalid module" if peers.complaint(done.stdout) else stored(done.stdout, given))
