@@ -171,18 +171,19 @@ class _Simplifier:
         operands = instruction.operands
         for at in range(ExtInst.OPERANDS if instruction.opcode == op.EXT_INST else 0, len(operands)):
             source = module.definition(operands[at])
+            # Shortcut: what has a literal is not lanewise, and a second choice would not fold.
             if not instruction.is_id(at) or (source.opcode == op.SELECT and select not in (NO_INSTRUCTION, source)):
                 return NO_ID
             if source.opcode == op.SELECT:
                 select = source
-            elif not is_known(source):
+            elif not is_known(source):  # Shortcut: it would not fold.
                 return NO_ID
         if select is NO_INSTRUCTION or operation_key(module, instruction) not in LANEWISE:
             return NO_ID
         condition, *arms = select.operands
         if module.type_of(condition).lanes != module.types.get(instruction.type_id).lanes:
             return NO_ID
-        if not all(module.constants.is_fixed(arm) for arm in arms) or module.types.get(instruction.type_id).is_matrix:
+        if not all(module.constants.is_fixed(arm) for arm in arms):
             return NO_ID
         results = [
             self.folder.fold(instruction, instruction.opcode, _with(instruction, select.result_id, arm)) for arm in arms
