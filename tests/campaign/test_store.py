@@ -24,7 +24,7 @@ from support.commands import spirvane_command
 from support.hunting import add_shader, findings, hunt, planted
 from support.system import Stoppable
 
-FLAGS = ["--target", planted("error"), "--seed", "3", "--variants", "16"]
+FLAGS = ["--target", planted("error"), "--seed", "42", "--variants", "16"]
 
 
 def runs(folder):

@@ -28,7 +28,8 @@ _TELLING = [
         r"OpLoopMerge",
         r"OpImage\w+|OpAtomic\w+|OpGroup\w+|OpDPd\w+|OpFwidth\w*|OpKill|OpControlBarrier",
         r"(?!Op)\w+",
-        r"OpShift\w+|OpBitField\w+|OpBitCount|OpBitReverse|Op[SUF](Div|Rem|Mod)|Op\w+(Extended|Carry|Borrow)",
+        r"OpShiftRight\w+",
+        r"OpShiftLeft\w+|OpBitField\w+|OpBitCount|OpBitReverse|Op[SUF](Div|Rem|Mod)|Op\w+(Extended|Carry|Borrow)",
         r"Op\w*Matrix\w*|OpOuterProduct|OpTranspose|OpDot|OpVector\w+|OpCompositeInsert|OpSelect|OpCopyMemory",
         r"OpConvert[SU]ToF|Op[SUF]Convert",
         r"OpConvert\w+",  # Often only there to store a float among integers.
