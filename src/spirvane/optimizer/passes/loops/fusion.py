@@ -40,6 +40,7 @@ def _fuse(registers: int, current: Round, first: Loop) -> bool:
     module = current.module
     *between, header = _way_on(module, first)
     second = current.loop_at(header)
+    # Implied: with another `construct.parent` it is the loop around the first, and so uses its values.
     if second is None or second.construct.parent is not first.construct.parent:
         return False
     if not (_is_simple(first) and _is_simple(second)):
