@@ -195,7 +195,7 @@ class _Packer:
         if len({value for value in arguments if not self._is_free_to_pick(value, source, len(lanes))}) > 1:
             return False
         builder = Builder.before(module, picker)
-        picked = {value: _pick(builder, value, lanes) for value in arguments}
+        picked = {value: _pick(builder, value, lanes) for value in dict.fromkeys(arguments)}
         replace_value(module, picker, self._like(builder, source, len(lanes), [picked[value] for value in arguments]))
         return True
 
@@ -267,6 +267,7 @@ class _Packer:
 
 def _is_ordinary(numeric: Type) -> bool:
     """Narrow numbers may be there for loads, stores and conversions alone."""
+    # Implied: what fails `numeric.is_scalar or numeric.is_vector` and has a width is a matrix, which is never packed.
     return (numeric.is_scalar or numeric.is_vector) and (numeric.scalar.is_bool or numeric.width >= 32)
 
 

@@ -181,9 +181,12 @@ class _Simplifier:
         if select is NO_INSTRUCTION or operation_key(module, instruction) not in LANEWISE:
             return NO_ID
         condition, *arms = select.operands
-        if module.type_of(condition).lanes != module.types.get(instruction.type_id).lanes:
+        result = module.types.get(instruction.type_id)
+        if module.type_of(condition).lanes != result.lanes:
             return NO_ID
         if not all(module.constants.is_fixed(arm) for arm in arms):
+            return NO_ID
+        if not (result.is_scalar or result.is_vector):  # Before SPIR-V 1.4, nothing else can be selected.
             return NO_ID
         results = [
             self.folder.fold(instruction, instruction.opcode, _with(instruction, select.result_id, arm)) for arm in arms
