@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 import spirvane
+from support.commands import spirvane_command
+from support.folders import SHADER
 from support.fragments import module_of
 from support.glslang import compile_glsl
 
@@ -88,3 +90,8 @@ def test_arguments_that_may_overlap_or_are_volatile_are_not_copied(other):
         OpReturn
         OpFunctionEnd""")
     assert spirvane.optimize(before, ["--fix-func-call-param"], relax_logical_pointer=True)[20:] == before[20:]
+
+
+def test_a_missing_struct_is_a_fault_of_the_file_and_not_of_the_usage():
+    done = spirvane_command("opt", "--struct-packing=Absent:std430", "-", "-o", "-", data=SHADER)
+    assert done.status == 1 and "no struct with offsets that is called 'Absent'" in done.errors

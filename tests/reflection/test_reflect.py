@@ -1,6 +1,7 @@
 """What reflection finds, as objects, as NumPy types, as JSON and as tables."""
 
 import json
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -138,3 +139,17 @@ def test_tables_keep_names_from_driving_the_terminal():
     binary = compute_assembly("").replace(b"block", b"\x1b[2J\n")
     done = spirvane_command("reflect", "-", data=binary)
     assert "  0    0        ?[2J?  storage_buffer  1      read_write" in done.text
+
+
+def test_reflections_compare_by_what_they_describe():
+    def described(weight):
+        return spirvane.reflect(
+            glsl(f"""#extension GL_EXT_buffer_reference : require
+            layout(buffer_reference) buffer Node;
+            layout(buffer_reference) buffer Node {{ Node next; {weight} weight; }};
+            layout(binding = 0) buffer List {{ Node first; }};
+            void main() {{ first = first.next; }}""")
+        ).descriptors
+
+    assert described("float") == described("float") == pickle.loads(pickle.dumps(described("float")))
+    assert len({*described("float"), *described("float"), *described("int")}) == 2

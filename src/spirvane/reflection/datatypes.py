@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
+from zlib import crc32
 
 from spirvane.errors import Unsupported
 
@@ -25,7 +26,7 @@ class Member:
 
 @dataclass(eq=False, repr=False)
 class DataType:
-    """Sizes, offsets and strides are in bytes."""
+    """Sizes, offsets and strides are in bytes. Two are equal if they, and all their parts, are described alike."""
 
     kind: str  # bool, int, uint, float, pointer, vector, matrix, array, struct or opaque.
     name: str
@@ -37,6 +38,37 @@ class DataType:
     members: list[Member] = field(default_factory=list)
     is_row_major: bool = False
     pointee: DataType | None = None
+    _digest: int = field(default=0, init=False)
+
+    def seal(self) -> DataType:
+        """Once its parts are there. Types key many tables, so the hash must tell deep ones apart without a walk."""
+        name = crc32(self.name.encode(errors="surrogateescape"))  # Python's own hash of it differs between processes.
+        self._digest = hash((name, self.size, self.stride, *(member.offset for member in self.members), *self._inner()))
+        return self
+
+    def __hash__(self) -> int:
+        return self._digest
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, DataType):
+            return NotImplemented
+        pending, seen = [(self, other)], set[tuple[int, int]]()  # Pointers make cycles.
+        while pending:
+            ours, theirs = pending.pop()
+            if ours is not theirs and (id(ours), id(theirs)) not in seen:
+                if ours._own() != theirs._own():
+                    return False
+                seen.add((id(ours), id(theirs)))
+                pending += zip(ours._inner(), theirs._inner(), strict=True)
+        return True
+
+    def _own(self) -> tuple[object, ...]:
+        members = [(member.name, member.offset) for member in self.members]
+        shape = self.size, self.count, self.stride, self.is_row_major, len(self._inner())
+        return self._digest, self.kind, self.name, shape, members
+
+    def _inner(self) -> list[DataType]:
+        return [part for part in (self.element, self.pointee, *(member.type for member in self.members)) if part]
 
     def __repr__(self) -> str:
         return f"<DataType {self.name}>"

@@ -303,7 +303,7 @@ class Reflector:
             if missing := [child for child in children if child not in described]:
                 stack += [layout, *reversed(missing)]
                 continue
-            described[layout] = self._describe(layout)
+            described[layout] = self._describe(layout).seal()
             if described[layout].kind == "pointer":
                 pointers.append((described[layout], layouts.of(layout.type.element)))
                 stack.append(pointers[-1][1])

@@ -91,6 +91,7 @@ def _signed(whole: DataType) -> DataType:
             new.kind, new.name = "int", f"i{8 * part.size}"
         elif part.element and new.element:
             new.name = part.name.replace(f"<{part.element.name}", f"<{new.element.name}", 1)
+        new.seal()
     return made[whole]
 
 

@@ -13,7 +13,7 @@ from typing import Final
 from spirvane.analysis.packing import HLSL, SCALAR, STD140, STD430, Packer, Rule
 from spirvane.analysis.variables import any_member_has, is_block
 from spirvane.edit.annotations import decorate, undecorate
-from spirvane.errors import UsageError
+from spirvane.errors import SpirvError
 from spirvane.grammar.enums import Decoration
 from spirvane.ir.module import Module
 from spirvane.ir.types import Type
@@ -39,7 +39,7 @@ def pack_struct(module: Module, request: tuple[str, Rule]) -> bool:
     laid_out = [one for one in declared if any_member_has(module, one, Decoration.OFFSET)]
     named = {struct for struct in laid_out if module.annotations.name(struct.id) == name}
     if not named:
-        raise UsageError(f"--struct-packing found no struct with offsets that is called {name!r}")
+        raise SpirvError(f"--struct-packing found no struct with offsets that is called {name!r}")
     inside = _with_parts(named)
     packer = Packer(module, rule, partial(refuse, module))
     for struct in declared:  # Parts come before wholes.
