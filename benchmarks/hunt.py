@@ -17,7 +17,8 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             usage = launch([*SPIRVANE, "hunt", "--variants", count, "--jobs", jobs, "--out", folder])
         rate = count / usage.wall_seconds
-        print(f"{count:6} variants, --jobs {jobs}: {rate:.1f}/s, {usage.megabytes:.0f} MB, status {usage.status}")
+        speed = f"{rate:.1f}/s, {usage.cpu_seconds:.1f} s of CPU"
+        print(f"{count:6} variants, --jobs {jobs}: {speed}, {usage.megabytes:.0f} MB, status {usage.status}")
 
 
 if __name__ == "__main__":

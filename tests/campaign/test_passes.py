@@ -9,11 +9,14 @@ import pytest
 
 import spirvane
 from spirvane.campaign import sequences
+from spirvane.campaign.records import Settings
 from spirvane.campaign.steering import Steering, horizon
-from spirvane.campaign.subjects import built_in_binaries
+from spirvane.campaign.subjects import PREPARE, built_in_binaries, read_subject
+from spirvane.campaign.trial import Trial
 from support import peers
 from support.commands import spirvane_command
 from support.hunting import add_shader, findings, hunt
+from support.system import IS_WINDOWS
 
 DOCS = Path(__file__).parents[2] / "docs"
 
@@ -89,3 +92,17 @@ def test_favored_passes_get_more_turns():
     assert share(favored=["split-block"]) > share() + 20
     with pytest.raises(spirvane.UsageError, match="cannot go with"):
         share(favored=["split-block"], passes=["split-block"])
+
+
+@pytest.mark.skipif(IS_WINDOWS, reason="the stand-in is a shell script")
+@pytest.mark.parametrize(
+    ("source", "verdict"), [("a = b + 1; if (b > 9) c = b / 9;", "passed"), ("(", "invalid-output")]
+)
+def test_what_spirv_cross_writes_goes_back_through_glslang(source, verdict, tmp_path, peers_on_path, monkeypatch):
+    text = f"#version 450\nlayout(binding = 0) buffer B {{ uint a, c; }}; void main() {{ uint b = a; {source} }}"
+    (tmp_path / "spirv-cross").write_text(f"#!/bin/sh\nfor last; do :; done\necho '{text}' > \"$last\"\n")
+    (tmp_path / "spirv-cross").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
+    subject = PREPARE.run(read_subject("divide", str(add_shader(tmp_path) / "divide.spvasm"), None))
+    settings = Settings(seed=len(source))  # A target is kept for its settings, with the path that it found.
+    assert Trial(settings, subject).try_once("spirv-cross", subject.binary, False, ()).kind == verdict

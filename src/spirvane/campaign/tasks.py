@@ -101,7 +101,11 @@ def _shrink(plan: Plan, failure: Outcome) -> Case:
     def still_fails(binary: bytes) -> bool:
         if failure.target == OURS:
             return confirm(binary, whole.may_change_rounding) is not None
-        return trial.fails_again(failure, binary, whole.may_change_rounding)
+        may_round, earlier = whole.may_change_rounding, failure.passes[:-1]
+        if not trial.fails_again(failure, binary, may_round):
+            return False
+        # Or shrinking could slip to a like bug in an earlier pass.
+        return not (earlier and trial.try_once(failure.target, binary, may_round, earlier, failure.inputs).is_failure)
 
     found = [whole]
     steps = _SHRINK_STEPS_FOR_TIMEOUTS if failure.kind == TIMEOUT else _SHRINK_STEPS
