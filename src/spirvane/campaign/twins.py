@@ -114,7 +114,8 @@ def _unless_exact(instruction: Instruction, change: Change) -> Change:
     opcode, operands = instruction.opcode, instruction.operands
 
     def guarded(builder: Builder, value: int) -> int:
-        of_type, first, second = builder.module.type_of(value), operands[0], operands[-1]
+        of_type, (first, *others) = builder.module.type_of(value), operands
+        second = others[-1] if others else first
         if opcode in (op.CONVERT_S_TO_F, op.CONVERT_U_TO_F):
             limit = 2.0 ** (np.finfo(f"f{of_type.scalar.width // 8}").nmant + 1)
             is_off = builder.test(op.F_ORD_GREATER_THAN_EQUAL, [_size(builder, value), _real(builder, of_type, limit)])
