@@ -156,10 +156,11 @@ def call_often(kernel):
         assert found.tolist() == [1 + count + bias] * count
 
 
-def test_the_interpreter_compiles_once_for_each_specialization():
-    from spirvane.interpreter import runner
+def test_the_interpreter_compiles_once_for_each_specialization(monkeypatch):
+    from spirvane.interpreter.scalar.program import Program
 
-    with mock.patch.object(runner, "Program", wraps=runner.Program) as compiled:
+    monkeypatch.setenv("SPIRVANE_ENGINE", "scalar")
+    with mock.patch.object(Program, "__init__", autospec=True, side_effect=Program.__init__) as compiled:
         call_often(Kernel(peers.compile_glsl(AXPY)))
     assert compiled.call_count == 2
 

@@ -102,7 +102,7 @@ class Experiment:
         for row, (first, second) in zip(table, product(range(len(edges)), repeat=2), strict=True):
             row[:3] = edges[first], edges[second], edges[(3 * first + 5 * second + 1) % len(edges)]
         self.inputs = spirvane.Inputs(workgroups=(len(table), 1, 1), buffers={(0, 0): self.numbers(table)})
-        result = spirvane.run(self.binary, self.inputs)
+        result = spirvane.run(self.binary, self.inputs, maintenance8=True)
         assert result.is_comparable
         self.table = result.buffers[0, 0].view(table.dtype)
         unknown = result.undefined_bytes.get((0, 0), bytes(table.nbytes))

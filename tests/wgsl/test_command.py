@@ -72,7 +72,9 @@ def test_a_storage_image_without_a_format():
 
 
 def test_a_folder_ends_with_refusals_by_cause(tmp_path):
-    shutil.copytree(EXAMPLES, tmp_path / "in")
+    (tmp_path / "in").mkdir()
+    for name in ("blur", "tint", "broken"):
+        shutil.copy(EXAMPLES / f"{name}.spvasm", tmp_path / "in")
     for name in ("first", "second"):
         (tmp_path / f"in/{name}.spv").write_bytes(compute("data[0] = subgroupInclusiveMin(data[1]);"))
     done = spirvane_command("wgsl", tmp_path / "in", "-o", tmp_path / "out")

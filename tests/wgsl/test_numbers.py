@@ -34,7 +34,7 @@ def on_both(binary, slot=(0, 1), **given):
     """A buffer, from the interpreter and from wgpu."""
     verify_each_lowering(binary)
     accepted(binary)
-    expected = spirvane.run(binary, strict=True, **given)
+    expected = spirvane.run(binary, strict=True, maintenance8=True, **given)
     prepared = DeviceRun(binary, expected.inputs, "webgpu", spirvane.to_wgsl)
     return expected.buffers[slot], prepared.result(devices.on_webgpu(prepared.job)).buffers[slot]
 

@@ -15,10 +15,10 @@ from spirvane.grammar.enums import Capability
 from spirvane.grammar.environments import DEFAULT_ENVIRONMENT, find_environment
 from spirvane.ir.module import Module
 from spirvane.validator.driver import check_binary, load_walkable
-from spirvane.validator.options import ALLOW_WORKGROUP_OFFSETS, Options
+from spirvane.validator.options import ALLOW_IDLE_OFFSETS, Options
 
 _DEFAULTS = Options({})
-FOR_JOBS: dict[str, Any] = {ALLOW_WORKGROUP_OFFSETS: True}  # What a job on a module lets pass, and `validate` does not.
+FOR_JOBS: dict[str, Any] = {ALLOW_IDLE_OFFSETS: True}  # What a job on a module lets pass, and `validate` does not.
 
 
 def validate(

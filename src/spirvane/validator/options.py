@@ -34,9 +34,9 @@ WILL_BE_LEGALIZED: Final = "will_be_legalized"
 ALLOW_LATE_COUNTERS: Final = "allow_late_counters"
 # Set by what reads or describes buffers, and would otherwise have to guess where a member without an Offset lies.
 NEEDS_OFFSETS: Final = "needs_offsets"
-# Set by every job but validation: older compilers leave offsets and strides on Workgroup types, where they do no harm.
-ALLOW_WORKGROUP_OFFSETS: Final = "allow_workgroup_offsets"
-_INTERNAL: Final = (WILL_BE_LEGALIZED, ALLOW_LATE_COUNTERS, NEEDS_OFFSETS, ALLOW_WORKGROUP_OFFSETS)
+# Set by every job but validation: compilers leave offsets on Workgroup, Input and Output types, which does no harm.
+ALLOW_IDLE_OFFSETS: Final = "allow_idle_offsets"
+_INTERNAL: Final = (WILL_BE_LEGALIZED, ALLOW_LATE_COUNTERS, NEEDS_OFFSETS, ALLOW_IDLE_OFFSETS)
 
 # The specification's universal limits, with what each one counts.
 LIMITS: Final = {
@@ -68,7 +68,7 @@ class Options:
 
         self.before_hlsl_legalization = bool(given.get("before_hlsl_legalization"))
         self.needs_offsets = bool(given.get(NEEDS_OFFSETS))
-        self.allow_workgroup_offsets = bool(given.get(ALLOW_WORKGROUP_OFFSETS))
+        self.allow_idle_offsets = bool(given.get(ALLOW_IDLE_OFFSETS))
         self.will_be_legalized = bool(given.get(WILL_BE_LEGALIZED))
         self.allow_late_counters = bool(given.get(ALLOW_LATE_COUNTERS))
         self.relax_logical_pointer = bool(given.get("relax_logical_pointer")) or self.before_hlsl_legalization

@@ -18,6 +18,7 @@ from spirvane.edit.builder import Builder
 from spirvane.edit.debug import erase_all
 from spirvane.edit.declarations import declare_before, set_interface
 from spirvane.edit.pointers import retype_derived
+from spirvane.edit.values import replace_value
 from spirvane.grammar import op
 from spirvane.grammar.enums import Decoration, ExecutionModel, StorageClass
 from spirvane.grammar.operands import CompositeInsert, Store, Variable
@@ -72,8 +73,7 @@ def trim_outputs(outputs: Side, demand: Demand, keeps_variables: bool) -> None:
     remove_dead_lanes(module, list(dict.fromkeys(mask.block.function for mask in masks)))
     for mask in masks:  # They have done their work, and what was stored in a dead part does no harm.
         if mask.is_placed:
-            module.replace_uses(mask.result_id, mask.operands[CompositeInsert.COMPOSITE])
-            module.erase(mask)
+            replace_value(module, mask, mask.operands[CompositeInsert.COMPOSITE])
     _retire(outputs, undeclared)
 
 

@@ -160,7 +160,7 @@ def _check_built_ins(cx: Checker, entry: EntryPoint, variables: list[Instruction
 
 def _check_offsets(cx: Checker, variable: Instruction) -> None:
     held = stored_type(cx.module, variable)
-    if not held.is_struct or not any_member_has(cx.module, held, Decoration.OFFSET):
+    if not held.is_struct or cx.options.allow_idle_offsets or not any_member_has(cx.module, held, Decoration.OFFSET):
         return
     if cx.has_capability(Capability.MESH_SHADING_NV):  # What its tasks pass on is laid out.
         return

@@ -157,7 +157,7 @@ def _may_have_strays(cx: Checker, variable: Instruction) -> bool:
         return False
     if is_local_class(storage_class):
         return cx.version > SPIRV_1_4
-    if storage_class == StorageClass.WORKGROUP and cx.options.allow_workgroup_offsets:
+    if storage_class == StorageClass.WORKGROUP and cx.options.allow_idle_offsets:
         return False
     is_optional = storage_class in (StorageClass.WORKGROUP, StorageClass.UNIFORM_CONSTANT)
     return is_optional and not needs_layout(cx, variable)

@@ -28,7 +28,7 @@ from spirvane.edit.blocks import add_phi
 from spirvane.edit.builder import Builder
 from spirvane.edit.functions import erase_function
 from spirvane.edit.pruning import prune_blocks
-from spirvane.edit.values import replace_value
+from spirvane.edit.values import replace_value, stand_for
 from spirvane.grammar import op
 from spirvane.grammar.operands import SelectionMerge, Store
 from spirvane.ir.code import Block, Function, Instruction
@@ -75,7 +75,7 @@ def merge_equal_functions(module: Module) -> bool:
         code = [one for block in function.blocks() for one in [block.label, *block.instructions()]]
         first = firsts.setdefault(_shape(module, [function.definition, *function.parameters(), *code]), function)
         if first is not function:
-            module.replace_uses(function.id, first.id)
+            stand_for(module, function.definition, first.id)
             erase_function(module, function)
             changed = True
     return changed
