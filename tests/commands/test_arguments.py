@@ -158,7 +158,7 @@ def test_skipped_validation_on_damaged_modules():
         damaged = words.copy()
         damaged[chance.randrange(len(words) // 2, len(words))] = chance.randrange(1, words[3])
         try:
-            spirvane.optimize(damaged, skip_validation=True)
+            spirvane.optimize(damaged, skip_validation=True, warn=lambda _: None)
         except spirvane.InvalidModule:
             refused += 1
     assert 0 < refused < 100

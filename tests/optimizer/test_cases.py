@@ -15,7 +15,6 @@ from pathlib import Path
 import pytest
 
 import spirvane
-from spirvane.errors import UsageError
 from spirvane.optimizer.table import PASS_OF_FLAG, PASSES
 from support import peers
 from support.checks import file_check
@@ -44,8 +43,9 @@ def optimized(flags, text, **options):
 @pytest.mark.parametrize(("flags", "text"), CASES)
 def test_case(flags, text, capsys):
     if refusal := re.search("; REFUSED: (.*)", text):
-        with pytest.raises((spirvane.Unsupported, UsageError), match=re.escape(refusal[1])):
+        with pytest.raises(spirvane.SpirvError, match=re.escape(refusal[1])) as raised:
             optimized(flags, text)
+        assert not isinstance(raised.value, spirvane.InvalidModule)
         return
     before, after, target_env = optimized(flags, text, time_report=True)
     assert spirvane.validate(after, target_env=target_env) == []
