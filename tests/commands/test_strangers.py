@@ -28,7 +28,7 @@ def finding():
 
 
 def test_only_a_program_on_the_command_line_is_started(finding):
-    for line in ("hunt --recheck out", f"hunt --recheck {finding}", "hunt --variants 2 -o out a.spv"):
+    for line in ("hunt --recheck out", f"hunt --recheck {finding.as_posix()}", "hunt --variants 2 -o out a.spv"):
         done = command(line)
         assert done.status and "if you trust it, add --target" in done.text + done.errors
     assert "findings: 1 in 1 variants" in command(HUNT).text
