@@ -4,15 +4,11 @@ import argparse
 import sys
 
 from spirvane.cli import flags
-from spirvane.cli.given import add_given, difference_path, given_inputs
+from spirvane.cli.given import add_given, given_inputs
 from spirvane.cli.main import REFUSED, SUCCESS
-from spirvane.cli.outputs import Output, claim, names_folder
-from spirvane.files import write_file
-from spirvane.formats.source import read_source
+from spirvane.cli.pairs import Pair
 from spirvane.interpreter.api import equiv
 from spirvane.interpreter.equivalence import EQUIV_STEP_LIMIT, RUNS
-from spirvane.interpreter.loading import load_runnable
-from spirvane.workload.inputs import inputs_json
 
 
 def new_parser() -> argparse.ArgumentParser:
@@ -32,18 +28,13 @@ def new_parser() -> argparse.ArgumentParser:
 def main(arguments: list[str]) -> int:
     options = new_parser().parse_args(arguments)
 
-    inputs, first, second = given_inputs(options), read_source(options.first), read_source(options.second)
-    is_named = options.output is not None and not names_folder(options.output)
-    if is_named:
-        claim([Output(options.output, "the inputs that show a difference")])
-    with second:
-        load_runnable(second.binary).release()  # So that its faults get its own name and lines.
+    inputs, pair = given_inputs(options), Pair(options)
+    first, second, report = pair.first, pair.second, pair.report
     with first:
         limit = options.step_limit or EQUIV_STEP_LIMIT
         outcome = equiv(
             first.binary, second.binary, inputs, runs=options.runs, tolerance=options.tolerance, step_limit=limit
         )
-    report = sys.stderr if options.output == "-" else sys.stdout
     if outcome.difference is not None:
         print(
             f"{first.name} and {second.name} differ, after {outcome.compared} run(s)\n{outcome.difference}", file=report
@@ -53,10 +44,7 @@ def main(arguments: list[str]) -> int:
         if outcome.depends_on_order:
             print("the result may depend on the order of atomic operations", file=report)
         if outcome.inputs is not None:
-            text = inputs_json(outcome.inputs)
-            path = options.output if is_named else difference_path(options.output or "", text)
-            write_file(path, text)
-            print(f"to see it again, run each module with --inputs {path}", file=report)
+            pair.save_difference(outcome.inputs)
         return REFUSED
     for diagnostic in first.locate(outcome.undefined):
         print(diagnostic.render(first.name), file=sys.stderr)

@@ -1,17 +1,11 @@
 """spirvane prove"""
 
 import argparse
-import sys
 
 from spirvane.cli import flags
-from spirvane.cli.given import difference_path
 from spirvane.cli.main import REFUSED, SUCCESS
-from spirvane.cli.outputs import Output, claim, names_folder
-from spirvane.files import write_file
-from spirvane.formats.source import read_source
-from spirvane.interpreter.loading import load_runnable
+from spirvane.cli.pairs import Pair
 from spirvane.prover.api import TIMEOUT, prove
-from spirvane.workload.inputs import inputs_json
 
 
 def new_parser() -> argparse.ArgumentParser:
@@ -29,19 +23,11 @@ def new_parser() -> argparse.ArgumentParser:
 def main(arguments: list[str]) -> int:
     options = new_parser().parse_args(arguments)
 
-    first, second = read_source(options.first), read_source(options.second)
-    is_named = options.output is not None and not names_folder(options.output)
-    if is_named:
-        claim([Output(options.output, "the inputs that show a difference")])
-    with second:
-        load_runnable(second.binary).release()  # So that its faults get its own name and lines.
+    pair = Pair(options)
+    first, second, report = pair.first, pair.second, pair.report
     with first:
         proof = prove(first.binary, second.binary, entry_point=options.entry_point, timeout=options.timeout)
-    report = sys.stderr if options.output == "-" else sys.stdout
     print(f"{proof.verdict}: {proof.reason}", file=report)
     if proof.inputs is not None:
-        text = inputs_json(proof.inputs)
-        path = options.output if is_named else difference_path(options.output or "", text)
-        write_file(path, text)
-        print(f"to see it again, run each module with --inputs {path}", file=report)
+        pair.save_difference(proof.inputs)
     return SUCCESS if proof else REFUSED
