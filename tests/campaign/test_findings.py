@@ -1,7 +1,6 @@
 """Planted bugs are found, shrunk and told apart."""
 
 import re
-import shlex
 import sys
 from unittest import mock
 
@@ -13,7 +12,7 @@ from spirvane.campaign.records import Plan, Settings
 from spirvane.campaign.signatures import signature
 from spirvane.campaign.subjects import PREPARE, read_subject
 from spirvane.cli.main import version_line
-from spirvane.command_lines import join_command
+from spirvane.command_lines import join_command, split_command
 from support import devices
 from support.commands import spirvane_command
 from support.hunting import add_shader, findings, hunt, planted
@@ -26,10 +25,10 @@ def test_a_campaign_with_planted_bugs(tmp_path):
     assert hunt(tmp_path, *targets, "--variants", 10, "--seed", 42).status == 1
     found = findings(tmp_path)
     crashes = sorted(each["signature"] for each in found if each["kind"] == "crash")
-    assert crashes == [
-        "exit status 1: error: cannot flatten block N at word N",
-        "killed by signal 6 (Aborted): inline.cpp:12: assertion failed for %ID in input.spv <script>",
-    ]
+    assert crashes[0] == "exit status 1: error: cannot flatten block N at word N"
+    ending = "exit status 3|killed by exception 0xc0000409" if IS_WINDOWS else r"killed by signal 6 \(Abort.*\)"
+    (aborted,) = crashes[1:]
+    assert re.fullmatch(f"({ending}): inline.cpp:12: assertion failed for %ID in input.spv <script>", aborted)
     assert sum(each["kind"] == "invalid-output" for each in found) == 1
     wrong = [each["signature"] for each in found if each["kind"] == "wrong-result"]
     assert {"set-branch-weights", "set-memory-access"} <= set(wrong)
@@ -46,7 +45,7 @@ def test_a_campaign_with_planted_bugs(tmp_path):
         assert len(reduced) < (folder / "variant.spv").stat().st_size
         script = (folder / "shader.amber").read_text()
         assert "RUN pipeline 1 1 1" in script and ("EXPECT set0_binding0" in script) == (each["kind"] == "wrong-result")
-    again = spirvane_command(*shlex.split((folder / "reproduce.txt").read_text())[1:])
+    again = spirvane_command(*split_command((folder / "reproduce.txt").read_text().strip())[1:])
     assert again.status == 1 and "still fails" in again.text
 
     page = (tmp_path / "out/report.html").read_text()

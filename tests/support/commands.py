@@ -22,7 +22,7 @@ class Done(NamedTuple):
 
 
 def spirvane_command(*arguments, data=b""):
-    output, errors = io.TextIOWrapper(io.BytesIO(), encoding="utf-8", write_through=True), io.StringIO()
+    output, errors = io.TextIOWrapper(io.BytesIO(), encoding="utf-8", newline="", write_through=True), io.StringIO()
     with tempfile.TemporaryFile() as given:
         given.write(data)
         given.seek(0)

@@ -276,5 +276,6 @@ def verdict_over_reals(rule):
     before, after = reals.divisors[: rule.pattern.count("(FDiv")], reals.divisors[rule.pattern.count("(FDiv") :]
     is_wrong = z3.Or(claim.is_wrong, *(z3.And(claim.applies, each == 0) for each in after))
     condition = z3.And(is_wrong, *reals.facts, *(each != 0 for each in before))
-    is_proved = _is_impossible(z3.SolverFor("QF_NRA", ctx=context), condition)
+    # The default for this logic tries its tactics against timers.
+    is_proved = _is_impossible(z3.Tactic("qfnra-nlsat", ctx=context).solver(), condition)
     return OPEN if is_proved is None else PROVED if is_proved else REFUTED
