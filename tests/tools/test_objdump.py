@@ -7,6 +7,7 @@ import pytest
 import spirvane
 from support import peers
 from support.commands import spirvane_command
+from support.system import link
 
 
 def holding(*files):
@@ -47,7 +48,9 @@ def test_names_become_ordinary_and_distinct(tmp_path):
     }
     assert export(holding(*((name, plain) for name, plain in names.items())), tmp_path / "out").status == 0
     assert os.listdir(tmp_path) == ["out"]
-    assert {path.name: path.read_text() for path in tmp_path.glob("out/*")} == {each: each for each in names.values()}
+    assert {path.name: path.read_text("utf-8") for path in tmp_path.glob("out/*")} == {
+        each: each for each in names.values()
+    }
 
 
 def test_each_text_is_listed_once():
@@ -70,6 +73,6 @@ def test_nothing_is_replaced_unasked(tmp_path):
         "which is the input" in spirvane_command("objdump", "--source", "-f", "--outdir", folder, folder / "old").errors
     )
     (folder / "old").unlink()
-    (folder / "old").symlink_to(tmp_path / "outside")
+    link(tmp_path / "outside", folder / "old")
     assert "leads out of the folder" in export(binary, folder, "--force").errors
     assert not (tmp_path / "outside").exists()
