@@ -18,7 +18,9 @@ import spirvane
 from spirvane.campaign.hunt import Hunt
 from spirvane.campaign.records import Case, Outcome, Settings, Subject
 from spirvane.campaign.store import open_store
-from spirvane.campaign.workers import Workers
+from spirvane.campaign.subjects import PREPARE, read_subject
+from spirvane.campaign.trial import trial_of
+from spirvane.campaign.workers import Task, Workers, local_workers
 from spirvane.fuzzer.records import Transformation
 from support.commands import spirvane_command
 from support.hunting import add_shader, findings, hunt, planted
@@ -120,34 +122,59 @@ def test_a_stored_campaign_opens_whole_and_goes_on(version, tmp_path):
 class Dawdlers(Workers):
     """They make up results from the plans alone, and take any time to."""
 
-    def submit(self, task, plan, *failure):
-        def work():
-            time.sleep(random.random() / 500)
-            chance = random.Random(repr((plan.seed, plan.recipe)))
-            if failure:
-                outcome = replace(failure[0], signature=f"--pass: {chance.randrange(9)}")
-                record = Transformation(chance.choice(["split-block", "add-dead-block"]), {})
-                return Case(outcome, b"", spirvane.dump_transformations([record]), 1, False)
-            is_wrong = plan.seed is not None and chance.random() < 0.2
-            return [Outcome("self", "wrong-result", "--pass") if is_wrong else Outcome("self", "passed")]
+    largest_batch = 0
 
-        return self._executor.submit(work)
+    def submit_batch(self, task, plans):
+        self.largest_batch = max(self.largest_batch, len(plans))
+        return self._executor.submit(lambda: [self.make_up(plan) for plan in plans])
+
+    def submit(self, task, plan, failure):
+        return self._executor.submit(self.make_up, plan, failure)
+
+    def make_up(self, plan, failure=None):
+        time.sleep(random.random() / 500)
+        chance = random.Random(repr((plan.seed, plan.recipe)))
+        if failure:
+            outcome = replace(failure, signature=f"--pass: {chance.randrange(9)}")
+            record = Transformation(chance.choice(["split-block", "add-dead-block"]), {})
+            return Case(outcome, b"", spirvane.dump_transformations([record]), 1, False)
+        is_wrong = plan.seed is not None and chance.random() < 0.2
+        return [Outcome("self", "wrong-result", "--pass") if is_wrong else Outcome("self", "passed")]
 
 
-def test_steering_depends_on_neither_workers_nor_stops(tmp_path):
-    def rows(folder, jobs, *stops):
+def test_steering_depends_on_neither_workers_nor_stops_nor_batches(tmp_path):
+    def rows(folder, jobs, *stops, batch_seconds=0):
         for variants in stops:
             with open_store(tmp_path / folder) as store, ThreadPoolExecutor(jobs) as pool:
                 store._query("PRAGMA synchronous = OFF")
                 if store.beginning() is None:
                     store.begin(Settings(), "", [Subject(name, b"") for name in "abc"])
-                Hunt(store, Settings(), Dawdlers(pool, lambda: jobs), lambda _: None).run(variants, None)
+                workers = Dawdlers(pool, lambda: jobs, batch_seconds)
+                Hunt(store, Settings(), workers, lambda _: None).run(variants, None)
+                assert (workers.largest_batch > 1) == bool(batch_seconds)
                 found = [(store.recipe(variant), store.failures(variant)) for variant in range(variants)]
         return found
 
     alone = rows("alone", 1, 250)
-    assert alone == rows("many", 90, 70, 130, 250)
+    assert alone == rows("many", 90, 70, 130, 250) == rows("batched", 2, 101, 250, batch_seconds=1e6)
     assert sum(bool(recipe.favored) for recipe, _ in alone) > 20
+
+
+def test_what_ends_the_process_of_a_batch_is_blamed_alone():
+    task = Task(eval, lambda log, line: log)
+    with local_workers(1) as workers:
+        assert workers.submit_batch(task, ["1", "2"]).result() == [1, 2]
+        assert workers.submit_batch(task, ["1", "__import__('os')._exit(7)", "3"]).result() == [1, "exit status 7", 3]
+
+
+def test_a_large_suite_runs_each_original_once_while_there_is_room(tmp_path, monkeypatch):
+    subject = PREPARE.run(read_subject("divide", str(add_shader(tmp_path) / "divide.spvasm"), None))
+    suite = [replace(subject, name=str(number)) for number in range(100)]
+    first = [trial_of(Settings(), each) for each in suite]
+    assert first == [trial_of(Settings(), each) for each in suite]
+    monkeypatch.setattr("spirvane.campaign.trial._KEPT_BYTES", 50 * first[0].weight)
+    trial_of(Settings(), subject)
+    assert trial_of(Settings(), suite[0]) is not first[0]
 
 
 def test_a_newer_or_damaged_store_is_refused(tmp_path):

@@ -169,13 +169,19 @@ def test_calls_that_would_grow_too_large_are_left_to_the_scalar_engine(monkeypat
 
 def test_the_engine_is_chosen_by_the_number_of_invocations():
     binary = compute("data[id] = id;")
-    for count, forced, in_lanes in [(8, "", 0), (64, "", 64), (8, "lanes", 8), (64, "scalar", 0)]:
+    for count, forced, in_lanes in [(8, "", 0), (64, "", 0), (256, "", 256), (8, "lanes", 8), (64, "scalar", 0)]:
         inputs = spirvane.Inputs(workgroups=(count, 1, 1), seed=0)
         runner = Runner(binary, inputs)
         run_in(forced, runner, inputs)
         assert runner.groups_in_lanes == in_lanes
     with pytest.raises(spirvane.UsageError, match="SPIRVANE_ENGINE"):
         run_in("quick", runner, inputs)
+
+
+def test_a_small_run_takes_to_lanes_once_it_proves_long():
+    binary = compute("for (int i = 0; i < 700; i++) data[id] += i;")
+    inputs = spirvane.Inputs(workgroups=(64, 1, 1), seed=0)
+    assert 55 < agreed(binary, inputs, engine="")[1] < 64
 
 
 def test_memory_follows_the_buffers_and_progress_is_told(monkeypatch):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import random
+import time
 from collections import Counter, deque
 from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
@@ -15,7 +16,7 @@ from spirvane.campaign.records import PASSED, TIMEOUT, WRONG_RESULT, Case, Group
 from spirvane.campaign.steering import Steering, horizon
 from spirvane.campaign.store import Store
 from spirvane.campaign.subjects import built_in_binaries
-from spirvane.campaign.workers import Task, Workers
+from spirvane.campaign.workers import Workers
 from spirvane.fuzzer.api import load_transformations
 
 _DONORS = 4  # For each variant.
@@ -38,6 +39,9 @@ class Hunt:
         self._targets: dict[int, tuple[str, ...]] = {}  # By shader: those that get its original right.
         self._usable: list[int] = []
         self._running: dict[Future[Any], Callable[[Any], None]] = {}
+        self._unsent: list[tuple[int, Recipe]] = []
+        self._batch_size = 1
+        self._start_time, self._tried_before = time.monotonic(), self.tried
         self._to_shrink: deque[tuple[int, Outcome]] = deque()
         self._reviewed = 0  # The failures of all earlier variants have been counted, and queued if they are to shrink.
         self._unshrunk: Counter[int] = Counter()  # By variant: its failures that are queued or being shrunk.
@@ -51,11 +55,12 @@ class Hunt:
             is_late = seconds is not None and self._store.seconds >= seconds
             if variant > begun and (is_late or (variants is not None and variant >= variants)):
                 break
-            if not self._store.outcomes(variant):
+            if variant > begun or not self._store.outcomes(variant):
                 self._teach(steering, horizon(variant))
                 self._try(variant, steering.recipe(self._settings.seed, variant))
             variant += 1
             self._shrink_what_is_due()
+        self._send()
         while self._running or self._to_shrink:
             self._collect()
             self._shrink_what_is_due()
@@ -65,8 +70,10 @@ class Hunt:
         for shader in shaders:
             if not self._store.outcomes(-1 - shader):
                 self._try(-1 - shader, Recipe(shader))
+        self._send()
         while self._running:
             self._collect()
+        self._start_time = time.monotonic()
         for shader in shaders:
             self._review(-1 - shader)
             passed = {outcome.target for outcome in self._store.outcomes(-1 - shader) if outcome.kind == PASSED}
@@ -78,6 +85,9 @@ class Hunt:
         """Wait until all before `end` is known, and shrunk if it is to be."""
         while self._learned < end:
             self._shrink_what_is_due()
+            if self._unsent and self._unsent[0][0] <= self._learned:
+                self._send()
+                continue
             if self._learned >= self._reviewed or self._unshrunk[self._learned]:
                 self._collect()
                 continue
@@ -94,21 +104,34 @@ class Hunt:
         return Plan(self._settings, self._subjects[shader], self._targets[shader], seed, tuple(donors), recipe)
 
     def _try(self, variant: int, recipe: Recipe) -> None:
-        self._start(partial(self._record, variant, recipe), tasks.TRY, self._plan(variant, recipe))
+        self._unsent.append((variant, recipe))
+        if len(self._unsent) >= self._batch_size:
+            self._send()
 
-    def _start(self, record: Callable[[Any], None], task: Task[Any], *arguments: object) -> None:
-        while len(self._running) > self._workers.count():  # One more than the workers, so that none waits.
+    def _send(self) -> None:
+        batch, self._unsent = self._unsent, []
+        if not batch:
+            return
+        count, plans = self._make_room(), [self._plan(*each) for each in batch]
+        self._running[self._workers.submit_batch(tasks.TRY, plans)] = partial(self._record, batch)
+        rate = (self.tried - self._tried_before) / (1 + time.monotonic() - self._start_time) / count
+        unawaited = batch[-1][0] - horizon(batch[-1][0])  # So many can run at once, and every worker needs a share.
+        self._batch_size = int(min(rate * self._workers.batch_seconds, unawaited / (count + 2)))
+
+    def _make_room(self) -> int:
+        """For one task more than there are workers, so that none waits. Returns how many there are."""
+        while len(self._running) > (count := self._workers.count()):
             self._collect()
-        self._running[self._workers.submit(task, *arguments)] = record
+        return count
 
     def _collect(self) -> None:
         for future in wait(self._running, return_when=FIRST_COMPLETED).done:
             self._running.pop(future)(future.result())
         self._on_progress(self)
 
-    def _record(self, variant: int, recipe: Recipe, outcomes: list[Outcome]) -> None:
-        self._store.add_runs(variant, recipe, outcomes)
-        self.tried += variant >= 0
+    def _record(self, batch: list[tuple[int, Recipe]], found: list[list[Outcome]]) -> None:
+        self._store.add_runs((*each, outcomes) for each, outcomes in zip(batch, found, strict=True))
+        self.tried += sum(variant >= 0 for variant, _ in batch)
 
     def _record_case(self, variant: int, case: Case) -> None:
         self._store.add_case(variant, case)
@@ -124,7 +147,8 @@ class Hunt:
         while self._to_shrink:
             variant, outcome = self._to_shrink.popleft()
             plan = self._plan(variant, self._store.recipe(variant))
-            self._start(partial(self._record_case, variant), tasks.SHRINK, plan, outcome)
+            self._make_room()
+            self._running[self._workers.submit(tasks.SHRINK, plan, outcome)] = partial(self._record_case, variant)
 
     def _review(self, variant: int) -> None:
         for outcome in self._store.outcomes(variant):

@@ -117,16 +117,21 @@ class Store:
     def subjects(self) -> list[Subject]:
         return [Subject(*row[1:]) for row in self._query("SELECT * FROM shaders ORDER BY number")]
 
-    def add_runs(self, variant: int, recipe: Recipe, outcomes: list[Outcome]) -> None:
+    def add_runs(self, runs: Iterable[tuple[int, Recipe, list[Outcome]]]) -> None:
+        """Each is a variant's number and recipe, and its outcomes."""
         with self._connection:
-            for each in outcomes:
-                verdict = each.kind, each.signature
-                row = (variant, each.target, recipe.shader, *verdict, self.seconds, *verdict, json.dumps(each.passes))
-                rest = (each.subgroup_size, recipe.length, json.dumps(recipe.favored))
-                self._query("INSERT OR IGNORE INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", (*row, *rest))
-            witnesses = [(variant, each.target, each.inputs) for each in outcomes if each.inputs]
-            self._connection.executemany("INSERT OR IGNORE INTO witnesses VALUES (?, ?, ?)", witnesses)
+            for variant, recipe, outcomes in runs:
+                for outcome in outcomes:
+                    self._add_run(variant, recipe, outcome)
             self._query("UPDATE campaign SET seconds = ?", (self.seconds,))
+
+    def _add_run(self, variant: int, recipe: Recipe, outcome: Outcome) -> None:
+        key, verdict = (variant, outcome.target), (outcome.kind, outcome.signature)
+        row = (*key, recipe.shader, *verdict, self.seconds, *verdict, json.dumps(outcome.passes))
+        rest = (outcome.subgroup_size, recipe.length, json.dumps(recipe.favored))
+        self._query("INSERT OR IGNORE INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", (*row, *rest))
+        if outcome.inputs:
+            self._query("INSERT OR IGNORE INTO witnesses VALUES (?, ?, ?)", (*key, outcome.inputs))
 
     def add_case(self, variant: int, case: Case) -> None:
         key, outcome = (variant, case.outcome.target), case.outcome

@@ -13,6 +13,7 @@ from spirvane.campaign.reducing import reduce_case, telling_operation
 from spirvane.campaign.targets import WEBGPU_TARGETS, find_target
 from spirvane.campaign.trial import Trial, crash_of_ours, trial_of
 from spirvane.campaign.workers import Task
+from spirvane.collector import PausedCollector
 from spirvane.errors import SpirvError, UsageError
 from spirvane.fuzzer.api import dump_transformations, fuzz, shrink
 from spirvane.fuzzer.catalog import KINDS
@@ -65,11 +66,12 @@ def _original(plan: Plan) -> Variant:
 
 def _try(plan: Plan) -> list[Outcome]:
     trial = trial_of(plan.settings, plan.subject)
-    try:
-        variant = _make_variant(plan, trial)
-    except Exception:
-        return _lost(traceback.format_exc(), plan)
-    return trial.examine(variant.binary, variant.may_change_rounding, _passes(plan))
+    with PausedCollector():
+        try:
+            variant = _make_variant(plan, trial)
+        except Exception:
+            return _lost(traceback.format_exc(), plan)
+        return trial.examine(variant.binary, variant.may_change_rounding, _passes(plan))
 
 
 def _passes(plan: Plan, drawn: Passes = ()) -> dict[str, Passes]:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import copy
 import traceback
 from dataclasses import replace
-from functools import lru_cache
 
 from spirvane.campaign import proving, records
 from spirvane.campaign.liberties import ANY_SUBGROUP_SIZE, open_choice
@@ -25,6 +24,9 @@ from spirvane.workload.inputs import Inputs, parse_inputs
 from spirvane.workload.results import RunResult, result_json
 
 _STEPS_ALONE = 20_000  # For a module that the reducer has made, whose loops may no longer end.
+_KEPT_BYTES = 256 << 20
+
+_kept: dict[tuple[Settings, Subject], Trial] = {}
 
 
 def crash_of_ours(log: str) -> Outcome:
@@ -41,6 +43,8 @@ class Trial:
         # A subject that does not say was admitted with every remainder defined.
         self.inputs = replace(given, maintenance8=given.maintenance8 is not False)
         self.expected = Runner(subject.binary, self.inputs).run(self.inputs)
+        outputs = sum(each.nbytes for each in self.expected.outputs.values())
+        self.weight = 16 * len(subject.binary) + 4 * len(subject.inputs) + outputs  # About the bytes that it holds.
         self._step_limit = STEP_LIMIT
         self._is_reduced = False
         self._by_size: dict[int, RunResult] = {}
@@ -259,6 +263,10 @@ def _kind_of(target: str, error: SpirvError, is_original: bool) -> str:
     return records.INVALID_OUTPUT if target == "webgpu" else records.CRASH
 
 
-@lru_cache(64)
 def trial_of(settings: Settings, subject: Subject) -> Trial:
-    return Trial(settings, subject)
+    """Shaders take turns, so a process keeps as many trials as it has room for."""
+    if (settings, subject) not in _kept:
+        if sum(each.weight for each in _kept.values()) > _KEPT_BYTES:
+            _kept.clear()
+        _kept[settings, subject] = Trial(settings, subject)
+    return _kept[settings, subject]

@@ -10,13 +10,14 @@ import weakref
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from spirvane.devices.isolation import Crashed, Isolated, TimedOut
 from spirvane.errors import SpirvError, UsageError, missing_extra
 
 Result = TypeVar("Result")
 _LONGEST_TASK_SECONDS = 3600
+_CLUSTER_BATCH_SECONDS = 2  # Dask spends longer on a task than a worker does on a variant.
 
 _own = threading.local()
 _processes: weakref.WeakSet[Isolated] = weakref.WeakSet()
@@ -28,12 +29,20 @@ class Task(NamedTuple, Generic[Result]):
 
 
 class Workers:
-    def __init__(self, executor: Executor, count: Callable[[], int]) -> None:
+    def __init__(self, executor: Executor, count: Callable[[], int], batch_seconds: float = 0) -> None:
         self._executor = executor
         self.count = count  # A cluster may grow or shrink.
+        self.batch_seconds = batch_seconds  # How much work is worth sending at once.
 
     def submit(self, task: Task[Result], *arguments: object) -> Future[Result]:
-        return self._executor.submit(_in_own_process, task, *arguments)
+        return self._submit(_in_own_process, task, *arguments)
+
+    def submit_batch(self, task: Task[Result], arguments: list[Any]) -> Future[list[Result]]:
+        """The task for each argument in turn."""
+        return self._submit(_each_in_own_process, task, arguments)
+
+    def _submit(self, function: Callable[..., Result], *arguments: object) -> Future[Result]:
+        return self._executor.submit(function, *arguments)
 
 
 class NoWorkers(Workers):
@@ -43,7 +52,7 @@ class NoWorkers(Workers):
         super().__init__(Executor(), lambda: 1)
         self._reason = reason
 
-    def submit(self, task: Task[Result], *arguments: object) -> Future[Result]:
+    def _submit(self, function: Callable[..., Result], *arguments: object) -> Future[Result]:
         raise UsageError(self._reason)
 
 
@@ -56,6 +65,17 @@ def _in_own_process(task: Task[Result], *arguments: object) -> Result:
         return process.call(task.run, *arguments)
     except (Crashed, TimedOut) as error:
         return task.give_up(str(error), *arguments)
+
+
+def _each_in_own_process(task: Task[Result], arguments: list[Any]) -> list[Result]:
+    """If the batch ends its process, each has a turn of its own, so that the right one is blamed."""
+    together = Task(_run_each, lambda *_: [])
+    found = _in_own_process(together, task.run, arguments) if len(arguments) > 1 else []
+    return found or [_in_own_process(task, argument) for argument in arguments]
+
+
+def _run_each(run: Callable[[Any], Result], arguments: list[Any]) -> list[Result]:
+    return list(map(run, arguments))
 
 
 @contextmanager
@@ -81,4 +101,6 @@ def cluster_workers(address: str) -> Iterator[Workers]:
     except (OSError, ValueError) as error:
         raise SpirvError(f"cannot reach a Dask scheduler at {address}: {error}") from None
     with client:
-        yield Workers(client.get_executor(pure=False), lambda: max(1, sum(client.nthreads().values())))
+        yield Workers(
+            client.get_executor(pure=False), lambda: max(1, sum(client.nthreads().values())), _CLUSTER_BATCH_SECONDS
+        )

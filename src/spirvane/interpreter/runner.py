@@ -6,7 +6,6 @@ import os
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
-from itertools import takewhile
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -41,6 +40,9 @@ if TYPE_CHECKING:
 
 STEP_LIMIT = 10_000_000
 _FEWEST_FOR_LANES = 32  # Invocations.
+# Building lanes takes as long as a short run, so a run of fewer invocations in small groups begins without them.
+_FEWEST_FOR_LANES_AT_ONCE = 256
+_STEPS_BEFORE_LANES = 2000
 Progress = Callable[[int, int], None]  # Takes how many groups are done, and how many there are.
 
 
@@ -172,11 +174,17 @@ class Runner:
 
         self.groups_in_lanes, engine = 0, _forced_engine()
         is_wide = engine == "lanes" or (engine != "scalar" and grid.invocations >= _FEWEST_FOR_LANES)
-        if is_wide and self._way.has_lanes and not self._watch and (lanes := self._lanes(interface)) is not None:
-            self.groups_in_lanes = lanes.run(grid, interface, step_limit, engine == "lanes", run_group, progress)
-        else:
-            for group in takewhile(run_group, range(grid.groups)):
-                progress(group + 1, grid.groups)
+        wants_lanes = is_wide and self._way.has_lanes and not self._watch
+        is_short = grid.invocations < _FEWEST_FOR_LANES_AT_ONCE and together < _FEWEST_FOR_LANES
+        patience = _STEPS_BEFORE_LANES if is_short and not engine and not self._built else 0
+        for group in range(grid.groups):
+            if wants_lanes and scheduler.steps >= patience and (lanes := self._lanes(interface)) is not None:
+                is_forced = engine == "lanes"
+                self.groups_in_lanes = lanes.run(grid, group, interface, step_limit, is_forced, run_group, progress)
+                break
+            if not run_group(group):
+                break
+            progress(group + 1, grid.groups)
 
         is_interpolated = entry.stage == "fragment" and any(each.location is not None for each in entry.inputs)
         result = RunResult(may_round=program.may_round or is_interpolated, is_interpreted=True, entry=entry)

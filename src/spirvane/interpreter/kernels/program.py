@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from spirvane.analysis.calls import CallGraph
 from spirvane.analysis.entry_points import EntryPoint
 from spirvane.analysis.variables import stored_type
@@ -16,6 +18,7 @@ from spirvane.interpreter.scalar.program import Program, global_name
 from spirvane.interpreter.scalar.writer import Pointer
 from spirvane.ir.annotations import ABSENT
 from spirvane.ir.code import Instruction
+from spirvane.semantics.values import Scalar
 
 _WRITERS = {**pointers.WRITERS, **groups.WRITERS}
 
@@ -30,8 +33,9 @@ class KernelProgram(Program):
         self.built_ins: list[tuple[str, Instruction]] = []
         self.lasting: list[Instruction] = []  # The variables in global and constant memory.
         super().__init__(writer, calls, entry)
-        function, namespace = self.entry, self.namespace
-        self.entry = lambda cells, at: function(cells, at, *namespace["arguments"])
+
+    def start(self, cells: list[Scalar]) -> Any:
+        return self.namespace[f"f{self.function.id}"](cells, (), *self.namespace["arguments"])
 
     def _declare(self, variable: Instruction) -> None:
         writer, storage_class, result = self.writer, variable.operands[Variable.STORAGE_CLASS], variable.result_id

@@ -38,17 +38,21 @@ class LaneProgram:
     def run(
         self,
         grid: Grid,
+        first: int,
         interface: Interface,
         step_limit: int,
         is_forced: bool,
         run_group: Callable[[int], bool],
         progress: Callable[[int, int], None],
     ) -> int:
-        """`run_group` is `scalar`, and returns False if the run must stop. Returns how many groups lanes ran."""
+        """From the `first` group on. Returns how many groups lanes ran.
+
+        `run_group` is `scalar`, and returns False if the run must stop.
+        """
         run = Run(grid, self.program.writer.monitor, interface, self.program.namespace, self.causes)
         run.step_limit, run.is_forced = step_limit, is_forced
         slicer = _Slicer(self.graph, run, run_group)
-        slicer.run(progress)
+        slicer.run(first, progress)
         return slicer.groups_in_lanes
 
 
@@ -65,9 +69,9 @@ class _Slicer:
         self._least = 1 if run.is_forced else -(-FEWEST_LANES // size)  # In groups, like the next.
         self._most = min(max(WIDEST // size, 1), room // (size * graph.lane_bytes + graph.group_bytes + 1))
 
-    def run(self, progress: Callable[[int, int], None]) -> None:
+    def run(self, first: int, progress: Callable[[int, int], None]) -> None:
         """Slices shrink while groups are guilty, and `scalar` gets ever longer turns. So attempts cost only a share."""
-        total, at = self._run.grid.groups, 0
+        total, at = self._run.grid.groups, first
         span, turn, guilty = self._most, 1, total
         ceiling = self._most  # It falls when there is too much to remember, and recovers slowly.
         while at < total:

@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from itertools import chain, islice
 
 from spirvane.grammar import op
 from spirvane.grammar.enums import StorageClass
@@ -30,6 +31,7 @@ from spirvane.ir.module import Module
 from spirvane.ir.types import Type
 from spirvane.semantics.expressions import GLSL
 from spirvane.semantics.operations import (
+    Operation,
     bind_operation,
     first_undefined,
     operation_arguments,
@@ -69,11 +71,18 @@ def write_operation(writer: Writer, instruction: Instruction) -> None:
         return
     operands = [writer.atoms(argument) for argument in arguments]
     names = writer.names(instruction.result_id)
-    general = f"{listed(names)} = {writer.call(operation.apply, arguments)}"
+    # Python takes several times as long to compile nested lists, and most of these lines never run.
+    regrouping = writer.constant(partial(_apply_to_scalars, operation, operands))
+    general = f"{', '.join(names)}, = {regrouping}({', '.join(chain.from_iterable(operands))})"
     quick = shortcut(writer, operation.plan, operands, names)
     if results[0].scalar.is_float and not operation.plan.keeps_bits and _may_show_bits(module, instruction):
         quick += f"; decline() if {' or '.join(f'{name} != {name}' for name in names)} else None"
     writer.attempt(quick, general)
+
+
+def _apply_to_scalars(operation: Operation, operands: list[list[str]], *scalars: Scalar) -> list[Scalar]:
+    rest = iter(scalars)
+    return operation.apply([list(islice(rest, len(operand))) for operand in operands])
 
 
 def _may_show_bits(module: Module, instruction: Instruction) -> bool:

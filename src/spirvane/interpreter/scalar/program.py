@@ -1,8 +1,9 @@
-"""An entry point and all that it calls, translated to Python and compiled."""
+"""An entry point and all that it calls, translated to Python. Each function is compiled when it is first called."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from types import TracebackType
 from typing import Any
 
@@ -22,7 +23,6 @@ from spirvane.ir.code import NO_INSTRUCTION, Function, Instruction
 from spirvane.semantics.specialization import MAX_SCALARS
 from spirvane.semantics.values import Scalar
 
-_FILE_NAME = "<shader>"
 _DEEPEST_CALLS = 32  # Chains of calls above this height go through the scheduler, not Python's stack.
 _IN_CELLS = (StorageClass.PRIVATE, StorageClass.INPUT, StorageClass.OUTPUT)
 # An interlock orders only the fragments of one pixel, and each pixel has one.
@@ -73,6 +73,7 @@ class Program:
         self.helper_cells: list[int] = []
         self._waiting: set[int] = set()
         self._generators: set[int] = set()
+        self._first_lines: dict[str, int] = {}  # Of each compiled function, by its file name.
 
         self.function = root = module.function(entry.function_id)
         self.used = {variable.result_id: variable for variable in variables_used(module, calls, root)}
@@ -94,8 +95,10 @@ class Program:
         self.waits = root.id in self._waiting  # If so, all the invocations of a group have their stacks at once.
         self.is_generator = root.id in self._generators
         self.is_fenced = self.has_atomics and bool(writer.releases)  # If not, nothing can order two groups.
-        exec(compile("\n".join(writer.lines), _FILE_NAME, "exec"), self.namespace)
-        self.entry: Callable[..., Any] = self.namespace[f"f{root.id}"]
+
+    def start(self, cells: list[Scalar]) -> Any:
+        """Call the entry point. This gives a generator if `is_generator`."""
+        return self.namespace[f"f{self.function.id}"](cells, ())
 
     def may_write(self, variable: int) -> bool:
         return variable in self.writer.written or 0 in self.writer.written
@@ -107,8 +110,8 @@ class Program:
         """The instruction that was running when an exception was raised."""
         site = NO_INSTRUCTION
         while traceback is not None:
-            if traceback.tb_frame.f_code.co_filename == _FILE_NAME:
-                site = self.writer.sites[traceback.tb_lineno - 1]
+            if (first := self._first_lines.get(traceback.tb_frame.f_code.co_filename)) is not None:
+                site = self.writer.sites[first + traceback.tb_lineno - 1]
             traceback = traceback.tb_next
         return site
 
@@ -160,7 +163,7 @@ class Program:
         self.shared.append((variables, size, bool(initializers)))
 
     def _write_function(self, function: Function, callees: list[Function], height: int) -> None:
-        writer = self.writer
+        writer, first = self.writer, len(self.writer.lines)
         waits = any(callee.id in self._waiting for callee in callees) or any(
             each.opcode in self.waiting_opcodes for each in function.code()
         )
@@ -170,6 +173,15 @@ class Program:
         if waits or height > _DEEPEST_CALLS:
             self._generators.add(function.id)
             writer.line("yield")  # Never reached. It makes this a generator even if no other yield is reachable.
+        name = f"f{function.id}"
+        self.namespace[name] = partial(self._compile_and_call, name, first, len(writer.lines))
+
+    def _compile_and_call(self, name: str, first: int, end: int, *arguments: object) -> object:
+        """Compiling takes longer than a small run, and lanes or a branch that is never taken may make it needless."""
+        file_name = f"<shader {name}>"
+        self._first_lines[file_name] = first
+        exec(compile("\n".join(self.writer.lines[first:end]), file_name, "exec"), self.namespace)
+        return self.namespace[name](*arguments)
 
     def _write_instruction(self, instruction: Instruction) -> None:
         writer, opcode = self.writer, instruction.opcode

@@ -7,6 +7,7 @@ which reconverges lanes as early as possible. A workgroup barrier opens once not
 from __future__ import annotations
 
 from itertools import repeat
+from operator import length_hint
 from typing import Any
 
 from spirvane.grammar import op
@@ -23,10 +24,12 @@ class Scheduler:
         self._monitor = monitor
         self._subgroup_size = subgroup_size
         self._step_limit = step_limit
+        self.steps = 0  # Calls and loop iterations, in all the groups so far.
 
     def run(self, invocations: list[Invocation]) -> bool:
         """Returns False if they reached the step limit, which ends the whole run."""
-        self._program.namespace["steps"] = repeat(None, self._step_limit + len(invocations))
+        allowed = self._step_limit + len(invocations)
+        left = self._program.namespace["steps"] = repeat(None, allowed)
         self._monitor.behind_barrier = []
         size = self._subgroup_size
         subgroups = [invocations[start : start + size] for start in range(0, len(invocations), size)]
@@ -45,6 +48,7 @@ class Scheduler:
             message = f"still running after {self._step_limit:,} loop iterations and calls; the loop may be endless"
             self._monitor.record(Finding("step-limit", stop.site, message, self._monitor.current.place, None))
             return False
+        self.steps += allowed - length_hint(left)
         return True
 
     def _resume(self, invocation: Invocation, result: Any) -> None:
@@ -53,7 +57,7 @@ class Scheduler:
         monitor.current = invocation
         try:
             if not stack:
-                started = program.entry(invocation.cells, ())
+                started = program.start(invocation.cells)
                 stack += [started] if program.is_generator else []
             while stack:
                 try:
