@@ -1,5 +1,6 @@
 """--verify=prove"""
 
+from functools import cache
 from unittest import mock
 
 import pytest
@@ -19,7 +20,9 @@ def kernel(statements):
     return glsl(f"layout(binding = 0) buffer B {{ float x, y; uint n; int m; }}; void main() {{ {statements}; }}")
 
 
-RARE = kernel("uint k = n; n = k > 123456u ? 1u : 2u; m = m < -654321 ? 3 : 4")
+@cache
+def rare():
+    return kernel("uint k = n; n = k > 123456u ? 1u : 2u; m = m < -654321 ? 3 : 4")
 
 
 def replacing(old, new):
@@ -45,27 +48,27 @@ def optimize(binary, *passes, **options):
 
 
 def test_a_proved_run_says_nothing():
-    done = spirvane_command("opt", "-Os", "--verify=prove", "--proof-timeout", 60, "-", "-o", "-", data=RARE)
-    assert (done.status, done.errors, done.output) == (0, "", spirvane.optimize(RARE, ["-Os"]))
+    done = spirvane_command("opt", "-Os", "--verify=prove", "--proof-timeout", 60, "-", "-o", "-", data=rare())
+    assert (done.status, done.errors, done.output) == (0, "", spirvane.optimize(rare(), ["-Os"]))
 
 
 @pytest.mark.parametrize(("first", "second"), [(unsigned_edge, signed_edge), (signed_edge, unsigned_edge)])
 def test_the_first_pass_that_can_be_refuted_is_named(first, second):
-    spirvane.optimize(RARE, [first, second], verify=True)
+    spirvane.optimize(rare(), [first, second], verify=True)
     with pytest.raises(spirvane.InvalidModule, match=rf"changed-by-pass\]: {first.__name__} changed") as raised:
-        optimize(RARE, "--ssa-rewrite", first, second, "-O")
-    assert spirvane.equiv(RARE, spirvane.optimize(RARE, [first]), raised.value.inputs, runs=1).difference
+        optimize(rare(), "--ssa-rewrite", first, second, "-O")
+    assert spirvane.equiv(rare(), spirvane.optimize(rare(), [first]), raised.value.inputs, runs=1).difference
 
 
 def test_steps_are_proved_where_the_whole_is_not():
     def only_steps(*passes):
-        last, prove = spirvane.optimize(RARE, passes), proving.prove
+        last, prove = spirvane.optimize(rare(), passes), proving.prove
 
         def shy(before, after, timeout):
-            return Proof("unknown", "too far") if (before, after) == (RARE, last) else prove(before, after)
+            return Proof("unknown", "too far") if (before, after) == (rare(), last) else prove(before, after)
 
         with mock.patch.object(proving, "prove", shy):
-            return optimize(RARE, *passes)
+            return optimize(rare(), *passes)
 
     assert only_steps("--ssa-rewrite", "--compact-ids") == []
     with pytest.raises(spirvane.InvalidModule, match="signed_edge changed"):
@@ -84,14 +87,14 @@ def test_a_liberty_leaves_a_step_open_and_a_fault_does_not():
 
 
 def test_the_command_saves_the_inputs(tmp_path):
-    (tmp_path / "in.spv").write_bytes(RARE)
-    wrong = spirvane.optimize(RARE, [signed_edge])
-    with mock.patch.object(proving, "prove", return_value=spirvane.prove(RARE, wrong, timeout=60)):
+    (tmp_path / "in.spv").write_bytes(rare())
+    wrong = spirvane.optimize(rare(), [signed_edge])
+    with mock.patch.object(proving, "prove", return_value=spirvane.prove(rare(), wrong, timeout=60)):
         flags = ["--ssa-rewrite", "--verify=prove", "-o", tmp_path / "out.spv"]
         done = spirvane_command("opt", tmp_path / "in.spv", *flags)
     saved = tmp_path / "out.difference.inputs.json"
     assert done.status == 1 and "--ssa-rewrite changed" in done.errors and str(saved) in done.errors
-    assert spirvane.equiv(RARE, wrong, spirvane.Inputs.load(saved), runs=1).difference
+    assert spirvane.equiv(rare(), wrong, spirvane.Inputs.load(saved), runs=1).difference
     assert not (tmp_path / "out.spv").exists()
 
 
@@ -100,4 +103,4 @@ def test_the_command_saves_the_inputs(tmp_path):
 )
 def test_wrong_flags_are_refused(flags):
     with pytest.raises(UsageError, match="--verify=prove"):
-        spirvane.optimize(RARE, flags.split())
+        spirvane.optimize(rare(), flags.split())
