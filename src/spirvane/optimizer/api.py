@@ -20,7 +20,7 @@ from spirvane.optimizer.legality import require_legal
 from spirvane.optimizer.options import DEFAULT_PEELING_THRESHOLD, Options
 from spirvane.optimizer.plan import PROVE, Plan
 from spirvane.optimizer.steps import Step
-from spirvane.validator.api import FOR_JOBS, loaded, validate
+from spirvane.validator.api import faults_for_job, loaded
 from spirvane.validator.options import WILL_BE_LEGALIZED
 
 
@@ -108,10 +108,14 @@ def _run(
 def _run_verified(
     driver: Driver, plan: Plan, binary: bytes, by_proof: bool, seconds: float | None, warn: Callable[[str], object]
 ) -> None:
-    from spirvane.optimizer.proving import ProvingVerifier  # These load the interpreter and NumPy.
-    from spirvane.optimizer.verification import Verifier
+    from spirvane.optimizer.verification import Verifier  # It loads the interpreter and NumPy.
 
-    verifier = ProvingVerifier(driver, binary, seconds, warn) if by_proof else Verifier(driver, binary)
+    if by_proof:
+        from spirvane.optimizer.proving import ProvingVerifier
+
+        verifier: Verifier = ProvingVerifier(driver, binary, seconds, warn)
+    else:
+        verifier = Verifier(driver, binary)
     driver.after_change.append(verifier.record)
     driver.run(plan)
     verifier.check()
@@ -130,6 +134,6 @@ def _print(moment: str, driver: Driver) -> None:
 def _validate(after_all: bool, rules: dict[str, Any], driver: Driver, step: Step) -> None:
     """A user's own pass is always checked, because the passes after it rely on a valid module."""
     if after_all or step.is_users:
-        faults = [fault for fault in validate(driver.binary(), **rules, **FOR_JOBS) if fault.code != CANNOT_JUDGE]
+        faults = [fault for fault in faults_for_job(driver.binary(), **rules) if fault.code != CANNOT_JUDGE]
         if faults:
             raise InvalidModule([Diagnostic("broken-by-pass", f"{step.name} left the module invalid"), *faults])

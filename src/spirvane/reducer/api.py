@@ -10,7 +10,7 @@ from spirvane.errors import Diagnostic, UsageError
 from spirvane.grammar.environments import DEFAULT_ENVIRONMENT
 from spirvane.reducer.driver import Reducer
 from spirvane.reducer.oracle import Oracle
-from spirvane.validator.api import FOR_JOBS, load_valid, validate
+from spirvane.validator.api import faults_for_job, load_valid
 
 
 def reduce(
@@ -43,7 +43,7 @@ def reduce(
         raise UsageError(f"the target function {target_function} is not the id of a function with a body")
 
     def faults_of(candidate: bytes) -> list[Diagnostic]:
-        return validate(candidate, target_env=target_env, max_errors=1, **options, **FOR_JOBS)
+        return faults_for_job(candidate, target_env=target_env, max_errors=1, **options)
 
     oracle = Oracle(is_interesting, jobs, step_limit)
     oracle.require(binary)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 from spirvane.analysis.capabilities import has_capability
 from spirvane.analysis.declarations import is_long_constant
@@ -15,10 +14,10 @@ from spirvane.grammar.enums import Capability
 from spirvane.grammar.environments import DEFAULT_ENVIRONMENT, find_environment
 from spirvane.ir.module import Module
 from spirvane.validator.driver import check_binary, load_walkable
-from spirvane.validator.options import ALLOW_IDLE_OFFSETS, Options
+from spirvane.validator.options import Options, for_job
 
 _DEFAULTS = Options({})
-FOR_JOBS: dict[str, Any] = {ALLOW_IDLE_OFFSETS: True}  # What a job on a module lets pass, and `validate` does not.
+_JOB_DEFAULTS = for_job({})
 
 
 def validate(
@@ -31,12 +30,14 @@ def validate(
     The options are spirv-val's flags with underscores, such as `scalar_block_layout=True` or
     `max_struct_depth=100`. No bytes make this raise; a wrong argument raises UsageError.
     """
-    with PausedCollector():
-        try:
-            _load(binary, target_env, max_errors, options).release()
-        except (InvalidModule, CannotJudge) as error:
-            return error.diagnostics
-    return []
+    return _faults(binary, target_env, max_errors, Options(options) if options else _DEFAULTS)
+
+
+def faults_for_job(
+    binary: bytes, *, target_env: str = DEFAULT_ENVIRONMENT, max_errors: int = 0, **options: object
+) -> list[Diagnostic]:
+    """As `validate`, but only those for which a job would refuse the module."""
+    return _faults(binary, target_env, max_errors, _job_rules(options))
 
 
 def load_valid(
@@ -47,7 +48,7 @@ def load_valid(
     Raises CannotJudge if it finds only what the built-in grammar lacks.
     """
     with PausedCollector():
-        return _workable(_load(binary, target_env, max_errors, options | FOR_JOBS))
+        return _workable(_load(binary, target_env, max_errors, _job_rules(options)))
 
 
 @contextmanager
@@ -66,16 +67,15 @@ def loaded(
     If the job then fails as it could not on a valid module, this raises InvalidModule with the module's faults.
     What the built-in grammar lacks raises CannotJudge, unless the job `carries` such things and does not fail on them.
     """
-    module = None
-    options |= FOR_JOBS
+    module, rules = None, _job_rules(options)
     try:
-        module = load_walkable(binary, find_environment(target_env), Options(options)) if is_trusted else None
-        module = _load(binary, target_env, max_errors, options, carries) if module is None else module
+        module = load_walkable(binary, find_environment(target_env), rules) if is_trusted else None
+        module = _load(binary, target_env, max_errors, rules, carries) if module is None else module
         yield _workable(module)
     except Exception as error:
         if (is_trusted or (module is not None and module.has_unknowns)) and is_unforeseen(error):
             try:
-                _load(binary, target_env, max_errors, options).release()
+                _load(binary, target_env, max_errors, rules).release()
             except (InvalidModule, CannotJudge) as cause:
                 raise cause from None
         raise
@@ -93,8 +93,20 @@ def _workable(module: Module) -> Module:
     return module
 
 
-def _load(binary: bytes, target_env: str, max_errors: int, options: dict[str, object], carries: bool = False) -> Module:
+def _job_rules(options: dict[str, object]) -> Options:
+    return for_job(options) if options else _JOB_DEFAULTS
+
+
+def _faults(binary: bytes, target_env: str, max_errors: int, rules: Options) -> list[Diagnostic]:
+    with PausedCollector():
+        try:
+            _load(binary, target_env, max_errors, rules).release()
+        except (InvalidModule, CannotJudge) as error:
+            return error.diagnostics
+    return []
+
+
+def _load(binary: bytes, target_env: str, max_errors: int, rules: Options, carries: bool = False) -> Module:
     if not isinstance(max_errors, int) or max_errors < 0:
         raise UsageError(f"max_errors must be a whole number, found {max_errors!r}")
-    rules = Options(options) if options else _DEFAULTS
     return check_binary(as_binary(binary), find_environment(target_env), rules, max_errors, {}, carries)

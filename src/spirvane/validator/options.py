@@ -93,6 +93,11 @@ class Options:
         self.max_id_bound = _limit(given, "max_id_bound")
 
 
+def for_job(given: dict[str, object]) -> Options:
+    """With what every job on a module lets pass, and `validate` does not."""
+    return Options({**given, ALLOW_IDLE_OFFSETS: True})
+
+
 def _size_and_alignment(name: str, value: object) -> tuple[int, int]:
     if isinstance(value, (tuple, list)) and len(value) == 2:
         size, alignment = value

@@ -14,12 +14,12 @@ from spirvane.grammar.operands import OpCapability
 from spirvane.ir.annotations import ABSENT
 from spirvane.ir.module import Module
 from spirvane.validator.driver import check_binary
-from spirvane.validator.options import Options
+from spirvane.validator.options import NEEDS_OFFSETS, for_job
 from spirvane.wgsl.options import Job
 from spirvane.wgsl.reader.module import read_module
 
 # Any block layout will do, since a lowering keeps the bytes where they are.
-_ANY_LAYOUT: Final = Options({"skip_block_layout": True, "needs_offsets": True, "allow_idle_offsets": True})
+_ANY_LAYOUT: Final = for_job({"skip_block_layout": True, NEEDS_OFFSETS: True})
 _POINTER_CAPABILITIES: Final = (
     Capability.VARIABLE_POINTERS, Capability.VARIABLE_POINTERS_STORAGE_BUFFER, Capability.UNTYPED_POINTERS_KHR,
     Capability.PHYSICAL_STORAGE_BUFFER_ADDRESSES, Capability.WORKGROUP_MEMORY_EXPLICIT_LAYOUT_KHR,
