@@ -24,7 +24,7 @@ from spirvane.campaign.workers import Task, Workers, local_workers
 from spirvane.fuzzer.records import Transformation
 from support.commands import spirvane_command
 from support.hunting import add_shader, findings, hunt, planted
-from support.system import Stoppable
+from support.system import IS_WINDOWS, Stoppable
 
 FLAGS = ["--target", planted("error"), "--seed", "42", "--variants", "16"]
 
@@ -108,12 +108,13 @@ def test_a_wrong_target_starts_no_campaign(target, message, tmp_path):
 def test_a_stored_campaign_opens_whole_and_goes_on(version, tmp_path):
     shutil.copytree(Path(__file__).with_name(f"campaign-{version}"), tmp_path, dirs_exist_ok=True)
     before = findings(tmp_path)
-    assert (
-        "still fails" in spirvane_command("hunt", "--recheck", tmp_path / "out", "--target", before[0]["target"]).text
-    )
     (tmp_path / "out/findings.json").unlink()
     assert hunt(tmp_path, "--variants", 0).status == 1
     assert findings(tmp_path) == before != []
+    if IS_WINDOWS:
+        pytest.skip("it opens, but its target needs sh")
+    recheck = spirvane_command("hunt", "--recheck", tmp_path / "out", "--target", before[0]["target"])
+    assert "still fails" in recheck.text
     done = runs(tmp_path)
     hunt(tmp_path, "--variants", len(done) + 1, "--target", before[0]["target"], "--jobs", 1)
     assert runs(tmp_path)[: len(done)] == done and len(runs(tmp_path)) == len(done) + 2
@@ -173,7 +174,7 @@ def test_a_large_suite_runs_each_original_once_while_there_is_room(tmp_path, mon
     first = [trial_of(Settings(), each) for each in suite]
     assert first == [trial_of(Settings(), each) for each in suite]
     monkeypatch.setattr("spirvane.campaign.trial._KEPT_BYTES", 50 * first[0].weight)
-    trial_of(Settings(), subject)
+    trial_of(Settings(), replace(subject, name="one too many"))
     assert trial_of(Settings(), suite[0]) is not first[0]
 
 
