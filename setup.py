@@ -51,10 +51,12 @@ _COLD_LOWERINGS = "coherence convergence discards image_atomics modes precision 
 COLD |= {f"wgsl/lowerings/{name}.py" for name in _COLD_LOWERINGS.split()}
 COLD |= {f"wgsl/reader/{name}.py" for name in ("flattening", "moved_halves", "overrides")}
 COLD |= {"wgsl/pointers", "wgsl/lowerings/numbers"}
-# These are built at -O2, and the others at -O1, which keeps the build within five minutes on two cores.
+# These are built at -O2, and the others at -O1, which compiles in two thirds of the time.
 HOTTEST = ("_core",)
 # With hidden symbols, calls inside a library are direct and can be inlined.
 C_FLAGS = {"linux": ["-fvisibility=hidden", "-fno-plt"], "darwin": ["-fvisibility=hidden"]}.get(sys.platform, [])
+# Python's own flags ask for warnings, and GCC takes longer to look for misleading indentation than to parse the C.
+C_FLAGS += ["-Wno-all"]
 # The top levels of modules are a fifth of the C, and the slowest to optimize.
 RUNS_ONCE = re.compile(r"^(?=char CPyDef_\w+_top_level__\(void\) \{)", re.MULTILINE)
 MARKED = "#ifdef UNOPTIMIZED\nUNOPTIMIZED\n#endif\n"
