@@ -36,6 +36,19 @@ def needed(binary):
     return {re.sub(r"^\w+\.", "", need.ways[0]) for need in needs.needs_of(job) if need.ways and not need.is_optional}
 
 
+@pytest.mark.parametrize(
+    ("body", "given", "optional"),
+    [("% 3", True, [False]), ("% 3", None, [True]), ("% 3", False, []), ("/ 3", True, [])],
+)
+def test_signed_remainders_get_maintenance8(body, given, optional):
+    binary = shader("", "", f"data[0] = data[0] {body};")
+    inputs = spirvane.Inputs(buffers={(0, 0): np.array([-7], np.int32)}, maintenance8=given)
+    found = needs.needs_of(DeviceRun(binary, inputs, "vulkan").job)
+    assert [need.is_optional for need in found if need.ways == ("maintenance8",)] == optional
+    if optional:
+        assert spirvane.run(binary, inputs, device="vulkan").buffers[0, 0].tolist() == [2]
+
+
 ARITHMETIC = "EXT_shader_explicit_arithmetic_types"
 CASES = {
     "": ("", "", "data[0] = 1;"),

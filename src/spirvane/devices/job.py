@@ -176,6 +176,7 @@ class Job:
     shared_bytes: int = 0
     varyings: int = 0  # Locations.
     features: frozenset[str] = frozenset()  # Of WebGPU or wgpu, that it cannot do without.
+    maintenance8: bool | None = False  # Whether signed remainders need that feature of Vulkan. None only prefers it.
 
     def groups(self) -> list[list[Slot]]:
         """The bindings of each descriptor set from 0 on."""

@@ -89,6 +89,8 @@ def needs_of(job: Job) -> Iterator[Need]:
     """Raises Unsupported for a module that Vulkan does not allow, on which a driver may do anything."""
     # So that a shader that strays outside a resource harms only its own result.
     yield from (Need((each,), "safety", True) for each in ("robustBufferAccess", "robustImageAccess"))
+    if job.maintenance8 is not False:
+        yield Need(("maintenance8",), "the signed remainders of negative numbers", job.maintenance8 is None)
     if "vertex" in job.shaders:
         yield _need("queue that draws", "a draw")
     if "fragment" in job.shaders:

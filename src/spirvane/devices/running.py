@@ -69,6 +69,7 @@ class DeviceRun:
             targets={},
             workgroup_size=self._entry.workgroup_size or (1, 1, 1),
             shared_bytes=stages[0].shared_bytes(),
+            maintenance8=any(stage.loaded.has_signed_remainders for stage in stages) and self._inputs.maintenance8,
         )
         if "fragment" in self._stages:
             job = self._with_fragments(job, self._stages["fragment"])

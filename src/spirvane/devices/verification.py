@@ -91,7 +91,7 @@ class _Verifier:
             if not can_show_a_difference(expected, inputs) or expected.depends_on_order:
                 continue
             try:
-                original = open_device("vulkan").run(self._binary, inputs)
+                original = self._on_vulkan(inputs)
                 is_steady = not find_difference(expected, original, self._tolerance * expected.may_round)
                 if is_steady and (difference := self._difference(inputs, expected)):
                     return Mismatch(difference, inputs)
@@ -113,6 +113,10 @@ class _Verifier:
             depths[slot] = tuple(level[..., :1] for level in image.levels)
         return replace(inputs, images={**inputs.images, **depths})
 
+    def _on_vulkan(self, inputs: Inputs) -> RunResult:
+        """A driver without `maintenance8` still shows how it rounds."""
+        return open_device("vulkan").run(self._binary, replace(inputs, maintenance8=None))
+
     def _difference(self, inputs: Inputs, expected: RunResult) -> Difference | None:
         tolerance = self._tolerance * expected.may_round
         actual = open_device("webgpu").run(self._binary, inputs, **self._options)
@@ -123,7 +127,7 @@ class _Verifier:
             return None
         # A driver rounds, filters and forms subgroups its own way. What it also does to the original is not our doing.
         try:
-            original = open_device("vulkan").run(self._binary, inputs)
+            original = self._on_vulkan(inputs)
         except (Unsupported, DeviceError, DeviceMissing):
             return difference
         return find_difference(original, actual, tolerance, expected) and difference
