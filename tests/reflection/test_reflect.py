@@ -153,3 +153,16 @@ def test_reflections_compare_by_what_they_describe():
 
     assert described("float") == described("float") == pickle.loads(pickle.dumps(described("float")))
     assert len({*described("float"), *described("float"), *described("int")}) == 2
+
+
+def test_a_length_that_only_a_device_knows_is_refused():
+    binary = spirvane.assemble("""
+        OpCapability Shader OpCapability Linkage OpCapability CooperativeMatrixKHR OpCapability VulkanMemoryModel
+        OpExtension "SPV_KHR_cooperative_matrix"
+        OpMemoryModel Logical Vulkan
+        %u32 = OpTypeInt 32 0 %zero = OpConstant %u32 0 %three = OpConstant %u32 3
+        %matrix = OpTypeCooperativeMatrixKHR %u32 %three %three %three %zero
+        %length = OpSpecConstantOp %u32 CooperativeMatrixLengthKHR %matrix
+        %array = OpTypeArray %u32 %length""")
+    with pytest.raises(spirvane.Unsupported, match="length of a cooperative matrix"):
+        spirvane.reflect(binary)

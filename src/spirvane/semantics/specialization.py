@@ -77,6 +77,9 @@ class Specialization:
 
     def _evaluate(self, definition: Instruction) -> list[Scalar]:
         module, opcode = self._module, definition.opcode
+        if definition.info.is_type:  # No other constant has a type among its operands.
+            place = f"%{definition.result_id}; only a device knows it"
+            raise Unsupported("a constant that depends on the length of a cooperative matrix", place)
         of_type = module.types.get(definition.type_id)
         size = self.size(of_type)
         if opcode == op.UNDEF:
