@@ -24,6 +24,7 @@ from spirvane.campaign.workers import Task, Workers, local_workers
 from spirvane.fuzzer.records import Transformation
 from support.commands import spirvane_command
 from support.hunting import add_shader, findings, hunt, planted
+from support.running import glsl
 from support.system import IS_WINDOWS, Stoppable
 
 FLAGS = ["--target", planted("error"), "--seed", "42", "--variants", "16"]
@@ -92,6 +93,14 @@ def test_shaders_are_set_aside_with_their_reasons(tmp_path):
     done = hunt(tmp_path, "--variants", 1)
     assert done.status == 0
     assert [line.split(": set aside: ")[0] for line in done.errors.splitlines()] == ["empty.spv", "zero.spvasm"]
+
+
+def test_only_given_inputs_may_take_long(tmp_path):
+    body = "for (int i = 0; i < 1100000; i++) sum += i;"
+    (tmp_path / "long.spv").write_bytes(glsl(f"layout(binding = 0) buffer B {{ int sum; }}; void main() {{ {body} }}"))
+    assert PREPARE.run(read_subject("long", str(tmp_path / "long.spv"), None)).set_aside.startswith("step-limit")
+    (tmp_path / "long.inputs.json").write_text('{"values": {"sum": 0}}')
+    assert PREPARE.run(read_subject("long", str(tmp_path / "long.spv"), None)).set_aside == ""
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,8 @@ from spirvane.campaign.workers import Task
 from spirvane.errors import InvalidModule, SpirvError
 from spirvane.formats.binary.reader import read_stream
 from spirvane.formats.source import read_source
-from spirvane.interpreter.runner import Runner
+from spirvane.interpreter.equivalence import EQUIV_STEP_LIMIT
+from spirvane.interpreter.runner import STEP_LIMIT, Runner
 from spirvane.terminal import printable
 from spirvane.validator.api import validate
 from spirvane.workload.arrays import ArrayBytes
@@ -92,7 +93,8 @@ def _with_inputs(subject: Subject, settings: Settings | None) -> Subject:
     can_vary = not subject.inputs and any(map(is_texture, runner.entry.descriptors))
     for is_varied, choice in product((True, False) if can_vary else (False,), choices):
         inputs = replace(runner.complete(choice, is_varied), maintenance8=bool(choice.maintenance8))
-        result = runner.run(inputs)
+        # Made-up inputs often give a loop no end.
+        result = runner.run(inputs, STEP_LIMIT if subject.inputs else EQUIV_STEP_LIMIT)
         if result.depends_on_order:
             raise SpirvError("its result depends on the order of atomic operations")
         if not result.undefined:

@@ -157,14 +157,20 @@ def _begin(store: Store, found: list[Task], settings: Settings, workers: Workers
         workers.submit(tasks.START, settings).result()
     if beginning is None:
         prepared = [workers.submit(subjects.PREPARE, subject, settings) for subject in suite]
-        store.begin(settings, digest, [future.result() for future in prepared])
+        with _bar() as progress:
+            ready = [future.result() for future in progress.track(prepared, description="making inputs")]
+        store.begin(settings, digest, ready)
+
+
+def _bar() -> Progress:
+    columns = (BarColumn(), TextColumn("{task.description}"), TimeElapsedColumn())
+    console = progress_console()
+    return Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
 
 
 @contextmanager
 def _progress(variants: int | None) -> Iterator[Callable[[Hunt], None]]:
-    columns = (BarColumn(), TextColumn("{task.description}"), TimeElapsedColumn())
-    console = progress_console()
-    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
+    with _bar() as progress:
         bar = progress.add_task("trying the originals", total=variants)
 
         def show(hunt: Hunt) -> None:
