@@ -13,6 +13,15 @@ import sys
 import dask
 from distributed import LocalCluster
 
+# Dask's own watching would take a share of the same cores.
+QUIET = {
+    "distributed.worker.profile.enabled": False,
+    "distributed.worker.memory.monitor-interval": "10s",
+    "distributed.scheduler.work-stealing": False,
+    "distributed.admin.tick.interval": "1s",
+    "distributed.admin.system-monitor.interval": "10s",
+}
+
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
@@ -23,7 +32,7 @@ def main() -> int:
     parser.add_argument("--workers", type=int, default=os.cpu_count())
     options = parser.parse_args()
     limits = ["--variants", options.variants, *(["--minutes", options.minutes] if options.minutes else [])]
-    dask.config.set({"distributed.worker.profile.enabled": False})  # It would take a share of the same cores.
+    dask.config.set(QUIET)
     # Each of the worker's threads drives a process of its own, so one worker is enough.
     with LocalCluster(
         n_workers=1, threads_per_worker=options.workers, host="127.0.0.1", dashboard_address=None
