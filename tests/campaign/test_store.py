@@ -177,6 +177,16 @@ def test_what_ends_the_process_of_a_batch_is_blamed_alone():
         assert workers.submit_batch(task, ["1", "__import__('os')._exit(7)", "3"]).result() == [1, "exit status 7", 3]
 
 
+def test_a_batch_that_is_stopped_starts_no_more_processes(tmp_path):
+    log = tmp_path / "log"
+    line = f"open({str(log)!r}, 'a').write('.') and __import__('time').sleep(600)"
+    with local_workers(1) as workers:
+        future = workers.submit_batch(Task(eval, lambda *_: None), [line, line])
+        while not log.exists():
+            time.sleep(0.01)
+    assert future.result(60) == []
+
+
 def test_a_large_suite_runs_each_original_once_while_there_is_room(tmp_path, monkeypatch):
     subject = PREPARE.run(read_subject("divide", str(add_shader(tmp_path) / "divide.spvasm"), None))
     suite = [replace(subject, name=str(number)) for number in range(100)]

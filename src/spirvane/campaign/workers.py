@@ -17,7 +17,8 @@ from spirvane.errors import SpirvError, UsageError, missing_extra
 
 Result = TypeVar("Result")
 _LONGEST_TASK_SECONDS = 3600
-_CLUSTER_BATCH_SECONDS = 2  # Dask spends longer on a task than a worker does on a variant.
+# A worker idles between tasks, and Dask spends longer on one than a worker does on a variant.
+_LOCAL_BATCH_SECONDS, _CLUSTER_BATCH_SECONDS = 0.5, 2
 
 _own = threading.local()
 _processes: weakref.WeakSet[Isolated] = weakref.WeakSet()
@@ -71,7 +72,8 @@ def _each_in_own_process(task: Task[Result], arguments: list[Any]) -> list[Resul
     """If the batch ends its process, each has a turn of its own, so that the right one is blamed."""
     together = Task(_run_each, lambda *_: [])
     found = _in_own_process(together, task.run, arguments) if len(arguments) > 1 else []
-    return found or [_in_own_process(task, argument) for argument in arguments]
+    is_stopped = hasattr(_own, "process") and _own.process not in _processes
+    return found if found or is_stopped else [_in_own_process(task, argument) for argument in arguments]
 
 
 def _run_each(run: Callable[[Any], Result], arguments: list[Any]) -> list[Result]:
@@ -82,11 +84,11 @@ def _run_each(run: Callable[[Any], Result], arguments: list[Any]) -> list[Result
 def local_workers(count: int) -> Iterator[Workers]:
     pool = ThreadPoolExecutor(count)
     try:
-        yield Workers(pool, lambda: count)
+        yield Workers(pool, lambda: count, _LOCAL_BATCH_SECONDS)
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
-        for process in list(_processes):
-            process.close()
+        while _processes:
+            _processes.pop().close()
 
 
 @contextmanager
