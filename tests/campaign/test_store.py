@@ -16,7 +16,7 @@ import pytest
 
 import spirvane
 from spirvane.campaign.hunt import Hunt
-from spirvane.campaign.records import Case, Outcome, Settings, Subject
+from spirvane.campaign.records import Case, Outcome, Recipe, Settings, Subject
 from spirvane.campaign.store import open_store
 from spirvane.campaign.subjects import PREPARE, read_subject
 from spirvane.campaign.trial import trial_of
@@ -168,6 +168,18 @@ def test_steering_depends_on_neither_workers_nor_stops_nor_batches(tmp_path):
     alone = rows("alone", 1, 250)
     assert alone == rows("many", 90, 70, 130, 250) == rows("batched", 2, 101, 250, batch_seconds=1e6)
     assert sum(bool(recipe.favored) for recipe, _ in alone) > 20
+
+
+def test_resuming_fills_the_gaps_and_reads_only_failures(tmp_path):
+    passed = [Outcome("self", "passed")]
+    with open_store(tmp_path) as store, ThreadPoolExecutor(1) as pool:
+        store.begin(Settings(), "", [Subject("a", b"")])
+        assert store.first_untried() == 0
+        store.add_runs((variant, Recipe(0), passed) for variant in range(-1, 5000) if variant not in (4990, 4995))
+        queries = []
+        store._connection.set_trace_callback(queries.append)
+        Hunt(store, Settings(), Dawdlers(pool, lambda: 1), lambda _: None).run(0, None)
+        assert store.first_untried() == 5000 and len(queries) < 200
 
 
 def test_what_ends_the_process_of_a_batch_is_blamed_alone():

@@ -43,6 +43,8 @@ class Hunt:
         self._batch_size = 1
         self._start_time, self._tried_before = time.monotonic(), self.tried
         self._to_shrink: deque[tuple[int, Outcome]] = deque()
+        # These two spare a query for each variant that passed, which would make a long campaign slow to resume.
+        self._resumed_at, self._failed = store.first_untried(), store.failed_variants()
         self._reviewed = 0  # The failures of all earlier variants have been counted, and queued if they are to shrink.
         self._unshrunk: Counter[int] = Counter()  # By variant: its failures that are queued or being shrunk.
         self._learned = 0  # Steering knows the failures of all earlier variants.
@@ -50,7 +52,7 @@ class Hunt:
     def run(self, variants: int | None, seconds: float | None) -> None:
         """Stop at whichever limit comes first. Both count what earlier starts did."""
         self._try_originals()
-        variant, begun, steering = 0, self._store.last_variant(), Steering(self._usable)
+        variant, begun, steering = self._resumed_at, self._store.last_variant(), Steering(self._usable)
         while self._usable:
             is_late = seconds is not None and self._store.seconds >= seconds
             if variant > begun and (is_late or (variants is not None and variant >= variants)):
@@ -84,16 +86,19 @@ class Hunt:
     def _teach(self, steering: Steering, end: int) -> None:
         """Wait until all before `end` is known, and shrunk if it is to be."""
         while self._learned < end:
-            self._shrink_what_is_due()
-            if self._unsent and self._unsent[0][0] <= self._learned:
-                self._send()
-                continue
             if self._learned >= self._reviewed or self._unshrunk[self._learned]:
-                self._collect()
+                self._advance()
                 continue
-            for group, shader, text in self._store.failures(self._learned):
+            for group, shader, text in self._store.failures(self._learned) if self._learned in self._failed else ():
                 steering.learn(group, shader, None if text is None else tasks.kinds_of(load_transformations(text)))
             self._learned += 1
+
+    def _advance(self) -> None:
+        if self._unsent and self._unsent[0][0] <= self._learned:
+            self._send()
+        else:
+            self._collect()
+        self._shrink_what_is_due()
 
     def _plan(self, variant: int, recipe: Recipe) -> Plan:
         shader = recipe.shader
@@ -131,6 +136,8 @@ class Hunt:
 
     def _record(self, batch: list[tuple[int, Recipe]], found: list[list[Outcome]]) -> None:
         self._store.add_runs((*each, outcomes) for each, outcomes in zip(batch, found, strict=True))
+        for (variant, _), outcomes in zip(batch, found, strict=True):
+            self._failed.update(variant for outcome in outcomes if outcome.is_failure)
         self.tried += sum(variant >= 0 for variant, _ in batch)
 
     def _record_case(self, variant: int, case: Case) -> None:
@@ -141,7 +148,7 @@ class Hunt:
 
     def _shrink_what_is_due(self) -> None:
         """Variants are reviewed in order, so the choice of which to shrink does not depend on timing."""
-        while self._store.outcomes(self._reviewed):
+        while self._reviewed < self._resumed_at or self._store.outcomes(self._reviewed):
             self._review(self._reviewed)
             self._reviewed += 1
         while self._to_shrink:
@@ -151,7 +158,7 @@ class Hunt:
             self._running[self._workers.submit(tasks.SHRINK, plan, outcome)] = partial(self._record_case, variant)
 
     def _review(self, variant: int) -> None:
-        for outcome in self._store.outcomes(variant):
+        for outcome in self._store.outcomes(variant) if variant in self._failed else ():
             if not outcome.is_failure:
                 continue
             self.failures += 1

@@ -188,6 +188,17 @@ class Store:
     def last_variant(self) -> int:
         return int(self._query("SELECT coalesce(max(variant), -1) FROM runs").fetchone()[0])
 
+    def first_untried(self) -> int:
+        query = """
+            WITH tried AS (SELECT -1 AS number UNION ALL SELECT variant FROM runs WHERE variant >= 0)
+            SELECT min(number) + 1 FROM tried WHERE NOT EXISTS (SELECT 1 FROM runs WHERE variant = number + 1)
+            """
+        return int(self._query(query).fetchone()[0])
+
+    def failed_variants(self) -> set[int]:
+        """Before any shrinking."""
+        return {variant for (variant,) in self._query(f"SELECT variant FROM runs WHERE first_kind IN {KINDS}")}
+
     def tally(self) -> dict[str, dict[str, int]]:
         """For each target, how many variants had each outcome."""
         return self._count("kind", "variant >= 0")
