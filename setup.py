@@ -51,7 +51,7 @@ _COLD_LOWERINGS = "coherence convergence discards image_atomics modes precision 
 COLD |= {f"wgsl/lowerings/{name}.py" for name in _COLD_LOWERINGS.split()}
 COLD |= {f"wgsl/reader/{name}.py" for name in ("flattening", "moved_halves", "overrides")}
 COLD |= {"wgsl/pointers", "wgsl/lowerings/numbers"}
-# These are built at -O2, and the others at -O1, which compiles in two thirds of the time.
+# These are built at -O2, and the others at -O1, which compiles sooner.
 HOTTEST = ("_core",)
 # With hidden symbols, calls inside a library are direct and can be inlined.
 C_FLAGS = {"linux": ["-fvisibility=hidden", "-fno-plt"], "darwin": ["-fvisibility=hidden"]}.get(sys.platform, [])

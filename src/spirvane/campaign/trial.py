@@ -27,6 +27,7 @@ _STEPS_ALONE = 20_000  # For a module that the reducer has made, whose loops may
 _KEPT_BYTES = 256 << 20
 
 _kept: dict[tuple[Settings, Subject], Trial] = {}
+_kept_weight = 0
 
 
 def crash_of_ours(log: str) -> Outcome:
@@ -265,8 +266,11 @@ def _kind_of(target: str, error: SpirvError, is_original: bool) -> str:
 
 def trial_of(settings: Settings, subject: Subject) -> Trial:
     """Shaders take turns, so a process keeps as many trials as it has room for."""
+    global _kept_weight
     if (settings, subject) not in _kept:
-        if sum(each.weight for each in _kept.values()) > _KEPT_BYTES:
+        if _kept_weight > _KEPT_BYTES:
             _kept.clear()
-        _kept[settings, subject] = Trial(settings, subject)
+            _kept_weight = 0
+        trial = _kept[settings, subject] = Trial(settings, subject)
+        _kept_weight += trial.weight
     return _kept[settings, subject]

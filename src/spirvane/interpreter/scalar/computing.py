@@ -71,7 +71,7 @@ def write_operation(writer: Writer, instruction: Instruction) -> None:
         return
     operands = [writer.atoms(argument) for argument in arguments]
     names = writer.names(instruction.result_id)
-    # Python takes several times as long to compile nested lists, and most of these lines never run.
+    # Python takes longer to compile nested lists, and most of these lines never run.
     regrouping = writer.constant(partial(_apply_to_scalars, operation, operands))
     general = f"{', '.join(names)}, = {regrouping}({', '.join(chain.from_iterable(operands))})"
     quick = shortcut(writer, operation.plan, operands, names)
